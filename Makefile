@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: setup demo test test-kafka test-faults lint kafka bench pin
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-compile --constraint requirements.txt --editable '.[train,dev]'
+	touch $@
+
+demo: setup
+	$(BIN)/flarewatch demo
+
+test: setup
+	$(BIN)/pytest
+
+test-kafka: setup .cache/kafka/fetched
+	$(BIN)/pytest -m kafka
+
+test-faults: setup .cache/kafka/fetched
+	$(BIN)/pytest -m faults
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+kafka: setup .cache/kafka/fetched
+	$(BIN)/python -m deploy.kafka.broker
+
+bench: setup .cache/kafka/fetched
+	$(BIN)/python -m benchmarks.throughput
+
+# Needs uv. Run it after changing the dependencies in pyproject.toml.
+pin:
+	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		pyproject.toml --output-file requirements.txt
+
+.cache/kafka/fetched: deploy/kafka/pom.xml
+	rm -rf $(@D)
+	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DoutputDirectory="$(CURDIR)/$(@D)"
+	touch $@

@@ -1,0 +1,1 @@
+"""Estimators, their training and pre-trained files: tables in, numbers out."""

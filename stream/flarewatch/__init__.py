@@ -1,0 +1,1 @@
+"""Streaming flight monitoring: recorder frames in, scored landings and alerts out."""

@@ -1,0 +1,9 @@
+"""Errors whose message is all that a user needs: commands print it as one line."""
+
+
+class FlarewatchError(Exception):
+    """A problem with a file, a setting or a server, which the user can put right."""
+
+
+class BadRecordError(FlarewatchError):
+    """An input record that cannot be used. It is rejected, and the rest carry on."""

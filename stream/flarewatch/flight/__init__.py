@@ -1,0 +1,1 @@
+"""What one aircraft did, worked out from its frames."""

@@ -1,0 +1,1 @@
+"""Readers that turn recording files into frames."""

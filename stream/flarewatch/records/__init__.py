@@ -1,0 +1,1 @@
+"""The records that Flarewatch reads and writes."""

@@ -1,0 +1,105 @@
+"""Frames: one JSON object per aircraft per second.
+
+A frame travels, and waits in memory, as its bytes, so an operator's own parameters stay with it.
+Every frame gets a `Glance`. Only the few near an event are decoded into a whole `Frame`.
+"""
+
+from typing import Any, TypeVar
+
+import msgspec
+
+from flarewatch.errors import BadRecordError
+from flarewatch.records.inputs import MAX_RECORD_BYTES, InputSchema, Name, UnixSeconds, read_object
+from flarewatch.records.parameters import PARAMETERS
+
+Numbers = float | list[float | None] | None
+"""One value, or evenly spaced samples within the second."""
+Flags = bool | float | list[bool | float | None] | None
+
+
+class Header(msgspec.Struct, gc=False):
+    """Whose frame this is, and of which second."""
+
+    tail: Name
+    t: UnixSeconds
+    upload: Name | None = None
+    """Marks a post-flight recording, which may revise what the live feed gave."""
+    schema: InputSchema = 1
+
+
+class Glance(Header, gc=False):
+    """The little that it takes to follow the phases of a flight."""
+
+    radio_alt_ft: Numbers = None
+    pressure_alt_ft: Numbers = None
+    cas_kt: Numbers = None
+    groundspeed_kt: Numbers = None
+    on_ground: Flags = None
+    main_gear_on_ground: Flags = None
+
+
+class Labelled(Header, gc=False):
+    """A header with the labels that a frame may carry."""
+
+    type: Name | None = None
+    flight: Name | None = None
+
+
+Frame: type[Labelled] = msgspec.defstruct(  # type: ignore[assignment]
+    "Frame",
+    [(p.name, Flags if p.is_discrete else Numbers, None) for p in PARAMETERS.values()],
+    bases=(Labelled,),
+    module=__name__,
+    gc=False,
+)
+"""A whole frame: one attribute for each row of the catalogue."""
+
+_Shape = TypeVar("_Shape", bound=Header)
+_decode_glance = msgspec.json.Decoder(Glance).decode
+_decode_frame = msgspec.json.Decoder(Frame).decode
+
+
+def read_glance(data: bytes) -> Glance:
+    """Check a frame and read its glance, or raise `BadRecordError`."""
+    try:
+        if len(data) <= MAX_RECORD_BYTES:
+            return _decode_glance(data)
+    except (ValueError, RecursionError):
+        pass
+    return _salvage(data, Glance)
+
+
+def read_frame(data: bytes) -> Labelled:
+    """Decode all of a frame, or raise `BadRecordError`."""
+    try:
+        return _decode_frame(data)
+    except (ValueError, RecursionError):
+        return _salvage(data, Frame)
+
+
+def _salvage(data: bytes, shape: type[_Shape]) -> _Shape:
+    """Read a frame that the fast decoder refused, losing only its bad samples."""
+    fields = read_object(data)
+    for name in PARAMETERS.keys() & fields.keys() & set(shape.__struct_fields__):
+        kinds = (int, float, bool) if PARAMETERS[name].is_discrete else (int, float)
+        value = fields[name]
+        if isinstance(value, list):
+            fields[name] = [_sample(item, kinds) for item in value]
+        else:
+            fields[name] = _sample(value, kinds)
+    for name in ("type", "flight"):
+        fields[name] = _label(fields.get(name))
+    try:
+        return msgspec.convert(fields, shape)
+    except ValueError as error:
+        raise BadRecordError(f"bad frame: {error}") from None
+
+
+def _sample(value: Any, kinds: tuple[type, ...]) -> Any:
+    return value if type(value) in kinds and abs(value) < 1e300 else None
+
+
+def _label(value: Any) -> str | None:
+    """A flight number may be written as a number."""
+    text = str(value) if type(value) in (str, int) else ""
+    return text if 0 < len(text) <= 64 and text.isprintable() else None

@@ -1,0 +1,54 @@
+"""What all input records share: their feeds, their limits, and how their JSON is read."""
+
+import json
+from enum import StrEnum
+from typing import Annotated, Any
+
+import msgspec
+
+from flarewatch.errors import BadRecordError
+
+MAX_RECORD_BYTES = 64 * 1024
+INPUT_SCHEMA = 1
+
+Name = Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
+# The upper bound is in the year 2286, so that milliseconds cannot pass for seconds.
+UnixSeconds = Annotated[float, msgspec.Meta(ge=0, lt=10**10)]
+InputSchema = Annotated[int, msgspec.Meta(ge=1, le=INPUT_SCHEMA)]
+
+
+class Feed(StrEnum):
+    """A kind of input, named after its topic."""
+
+    FRAMES = "qar.frames"
+    EVENTS = "flight.events"
+
+
+class Line(msgspec.Struct, frozen=True, gc=False):
+    """An input record as JSON, exactly as it would travel on Kafka."""
+
+    feed: Feed
+    number: int
+    """Its line or second within a file, from 1."""
+    data: bytes
+
+
+def read_object(data: bytes) -> dict[str, Any]:
+    """Parse a JSON object, reading the bare NaN that Python producers write as null."""
+    if len(data) > MAX_RECORD_BYTES:
+        raise BadRecordError(f"too large: {len(data):,} bytes; the limit is {MAX_RECORD_BYTES:,}")
+    try:
+        fields = json.loads(data, parse_constant=lambda _: None)
+    except ValueError as error:
+        raise BadRecordError(f"broken JSON: {error}") from None
+    except RecursionError:
+        raise BadRecordError("broken JSON: nested too deeply") from None
+    if not isinstance(fields, dict):
+        raise BadRecordError("wrong type: a record is a JSON object")
+    return fields
+
+
+def check_tail(tail: str) -> None:
+    """Refuse a tail that could not be told from another, or shown safely, in a terminal."""
+    if not tail.isprintable() or tail != tail.strip():
+        raise BadRecordError(f"bad tail {tail!a}: it has control characters or outer spaces")

@@ -1,0 +1,58 @@
+"""The parameter catalogue. A new parameter is one row here."""
+
+from typing import Literal, NamedTuple
+
+Keep = Literal["nearest", "highest", "lowest", "largest"]
+
+
+class Parameter(NamedTuple):
+    """A recorded quantity. Samples outside `low` to `high` are not data."""
+
+    name: str
+    unit: str
+    low: float
+    high: float
+    meaning: str
+    keep: Keep = "nearest"
+    """Which of a second's samples stands for it when resampling. None is ever averaged."""
+
+    @property
+    def is_discrete(self) -> bool:
+        return self.unit == "bool"
+
+
+_ROWS = (
+    Parameter("radio_alt_ft", "ft", -20, 10_000, "Radio height"),
+    Parameter("pressure_alt_ft", "ft", -2_500, 60_000, "Pressure altitude"),
+    Parameter("cas_kt", "kt", 0, 500, "Calibrated airspeed"),
+    Parameter("groundspeed_kt", "kt", 0, 800, "Ground speed"),
+    Parameter("mach", "Mach", 0, 1.1, "Mach number"),
+    Parameter("vertical_speed_fpm", "ft/min", -15_000, 15_000, "Vertical speed, up", "lowest"),
+    Parameter("normal_g", "g", -2, 6, "Normal acceleration, 1 at rest", "highest"),
+    Parameter("longitudinal_g", "g", -1, 1, "Longitudinal acceleration, forwards", "largest"),
+    Parameter("lateral_g", "g", -1, 1, "Lateral acceleration", "largest"),
+    Parameter("pitch_deg", "deg", -90, 90, "Pitch, nose up", "highest"),
+    Parameter("roll_deg", "deg", -180, 180, "Roll, right wing down", "largest"),
+    Parameter("heading_deg", "deg", -180, 360, "True heading"),
+    Parameter("on_ground", "bool", 0, 1, "Air/ground flag, which lags contact"),
+    Parameter("main_gear_on_ground", "bool", 0, 1, "Either main-gear squat switch", "highest"),
+    Parameter("spoilers_out", "bool", 0, 1, "Ground spoilers deployed"),
+    Parameter("brakes_on", "bool", 0, 1, "Wheel brakes applied"),
+    Parameter("gear_down", "bool", 0, 1, "Gear down and locked"),
+    Parameter("flap_deg", "deg", -5, 60, "Trailing-edge flap angle"),
+    Parameter("glideslope_dots", "dots", -10, 10, "Glideslope deviation", "largest"),
+    Parameter("localizer_dots", "dots", -10, 10, "Localiser deviation", "largest"),
+    Parameter("vref_kt", "kt", 50, 220, "Landing reference speed"),
+    Parameter("selected_speed_kt", "kt", 50, 400, "Speed selected by the crew; not Vref"),
+    Parameter("n1_pct", "%", 0, 125, "Fan speed, mean of the engines"),
+    Parameter("fuel_flow_kgh", "kg/h", 0, 60_000, "Fuel flow, all engines"),
+    Parameter("fuel_qty_kg", "kg", 0, 300_000, "Fuel on board"),
+    Parameter("gross_weight_kg", "kg", 500, 650_000, "Gross weight"),
+    Parameter("sat_c", "degC", -100, 65, "Static air temperature"),
+    Parameter("wind_speed_kt", "kt", 0, 300, "Wind speed"),
+    Parameter("wind_dir_deg", "deg", -180, 360, "True direction that the wind blows from"),
+    Parameter("lat_deg", "deg", -90, 90, "Latitude"),
+    Parameter("lon_deg", "deg", -180, 180, "Longitude"),
+)
+
+PARAMETERS = {row.name: row for row in _ROWS}

@@ -1,0 +1,32 @@
+"""Where each aircraft is now. Unlike a result, a status is soon replaced and never revised."""
+
+from typing import Literal
+
+import msgspec
+
+Phase = Literal["unknown", "ground", "takeoff", "climb", "cruise", "descent", "approach", "landing"]
+
+
+class AircraftStatus(msgspec.Struct, frozen=True, gc=False):
+    """One aircraft, as of its latest frame."""
+
+    tail: str
+    t: float
+    phase: Phase
+    silent: bool
+    flight: str | None
+    type: str | None
+    origin: str | None
+    destination: str | None
+    lat_deg: float | None
+    lon_deg: float | None
+    pressure_alt_ft: float | None
+    groundspeed_kt: float | None
+    heading_deg: float | None
+
+
+class FleetStatus(msgspec.Struct, tag_field="kind", tag="fleet_status", frozen=True):
+    """Aircraft whose status has changed. They travel together, as a fleet's worth is many."""
+
+    aircraft: list[AircraftStatus]
+    schema: int = 1

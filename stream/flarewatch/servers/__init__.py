@@ -1,0 +1,1 @@
+"""Throw-away servers on loopback, for the demo and the tests."""

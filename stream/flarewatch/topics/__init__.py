@@ -1,0 +1,1 @@
+"""Topic names and Kafka clients."""
