@@ -1,0 +1,117 @@
+"""Cells as numbers and as discretes, however they are spelt."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from flarewatch.errors import FlarewatchError
+from flarewatch.recordings.layout import Cell, Channel
+from flarewatch.recordings.notices import warn
+from flarewatch.recordings.table import Column, Floats, key
+
+_EMPTY = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "nan", "none", "null"}
+# Beyond this share, unreadable cells are a form that was not understood, not damage.
+_TOLERATED_SHARE = 0.01
+_GROUPED = {
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
+}
+
+
+def is_empty(word: str) -> bool:
+    return key(word) in _EMPTY
+
+
+def number(word: str, decimal: str) -> float | None:
+    """The number that a word spells, or None."""
+    text = " ".join(word.split()).replace("\N{MINUS SIGN}", "-")
+    other = "," if decimal == "." else "."
+    if _GROUPED[decimal].fullmatch(text):
+        text = re.sub(f"[{other}' ]", "", text)
+    try:
+        return None if other in text or "_" in text else float(text.replace(",", "."))
+    except ValueError:
+        return None
+
+
+def decimal_mark(columns: Iterable[Column]) -> str:
+    """The mark that the file's numbers use: 0,97 settles it, but 1,404 alone cannot."""
+    votes = {".": 0, ",": 0}
+    doubtful = None
+    for column in columns:
+        if column.words is None:
+            votes["."] += int(np.count_nonzero(column.values % 1 > 0))
+            continue
+        for index, word in enumerate(column.words):
+            marks = [mark for mark in votes if mark in word]
+            fits = [mark for mark in votes if marks and number(word, mark) is not None]
+            if len(fits) == 1:
+                votes[fits[0]] += 1
+            elif fits and "," in word:
+                doubtful = doubtful or column.cite(index)
+    if doubtful and votes["."] == votes[","]:
+        raise FlarewatchError(
+            f'{doubtful}, where the comma may mark decimals or thousands; set decimal = "," or '
+            '"." in the layout'
+        )
+    return "," if votes[","] > votes["."] else "."
+
+
+def numbers(column: Column, decimal: str, no_data: Sequence[Cell] = ()) -> Floats:
+    """The column as numbers, with NaN for no data."""
+    values = column.values
+    if column.words is not None:
+        absent = _EMPTY | {key(code) for code in no_data if isinstance(code, str)}
+        meanings = [math.nan if key(w) in absent else number(w, decimal) for w in column.words]
+        values = translate(column, meanings, "is not a number; if it means no data, add to no_data")
+    return values
+
+
+def without(values: Floats, no_data: Sequence[Cell]) -> Floats:
+    """Blank the no-data codes, which may have been through single precision, and infinities."""
+    absent = np.isinf(values)
+    for code in no_data:
+        if not isinstance(code, str):
+            absent |= np.abs(values - code) <= 1e-6 * abs(code)
+    return np.where(absent, np.nan, values)
+
+
+def discretes(column: Column, decimal: str, channel: Channel) -> Floats:
+    """The column as 1 and 0, by the layout's words."""
+    states: dict[Cell, float] = {_cell(cell, "."): math.nan for cell in channel.no_data}
+    states |= {_cell(cell, "."): 1.0 for cell in channel.true}
+    states |= {_cell(cell, "."): 0.0 for cell in channel.false}
+    if column.words is None:
+        codes, indices = np.unique(column.values, return_inverse=True)
+        places = np.where(np.isnan(column.values), np.nan, indices.reshape(column.values.shape))
+        words = [f"{code:.15g}".replace(".", decimal) for code in codes]
+        column = Column(column.name, places, words, column.row_numbers)
+    blank = states.get("", math.nan)
+    meanings = [
+        states.get(_cell(word, decimal), blank if is_empty(word) else None)
+        for word in column.words or ()
+    ]
+    values = translate(column, meanings, "is in neither `true` nor `false`")
+    return np.where(np.isnan(column.values), blank, values)
+
+
+def translate(column: Column, meanings: Sequence[float | None], problem: str) -> Floats:
+    """Apply each word's meaning. A few words with none cost their samples; many stop the file."""
+    if None not in meanings:
+        return column.translate(meanings)  # type: ignore[arg-type]
+    unknown = column.translate([float(meaning is None) for meaning in meanings]) == 1
+    if unknown.any():
+        message = f"{column.cite(int(column.values[unknown][0]))}, which {problem}"
+        if unknown.sum() > max(1, _TOLERATED_SHARE * np.isfinite(column.values).sum()):
+            raise FlarewatchError(message)
+        warn(f"{message}; cells read as missing: {unknown.sum()}")
+    return column.translate([math.nan if meaning is None else meaning for meaning in meanings])
+
+
+def _cell(cell: Cell, decimal: str) -> Cell:
+    if not isinstance(cell, str):
+        return cell
+    value = number(cell, decimal)
+    return key(cell) if value is None or math.isnan(value) else value

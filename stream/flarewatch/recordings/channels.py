@@ -1,0 +1,109 @@
+"""Columns to parameters: a row of samples for each second, in the catalogue's units."""
+
+import math
+
+import numpy as np
+
+from flarewatch.errors import FlarewatchError
+from flarewatch.recordings import cells, units
+from flarewatch.recordings.layout import Channel, Layout
+from flarewatch.recordings.series import hold, unwrap
+from flarewatch.recordings.table import Column, Floats, Table
+from flarewatch.recordings.timeline import Timeline
+from flarewatch.records.parameters import PARAMETERS
+
+
+def read_parameters(table: Table, timeline: Timeline, layout: Layout) -> dict[str, Floats]:
+    """Every parameter whose columns are in the table. A discrete is 1 or 0."""
+    found = {
+        name: _parameter(table, timeline, channel, PARAMETERS[name].unit)
+        for name, channel in layout.parameters.items()
+        if all(table.named(column) for column in channel.columns)
+    }
+    for name, samples in found.items():
+        if condition := layout.parameters[name].only_when:
+            state = found.get(condition.parameter, np.full_like(samples, np.nan))
+            samples[~_holds(state, condition.margin_s)] = np.nan
+    _blank_null_island(found.get("lat_deg"), found.get("lon_deg"))
+    return found
+
+
+def interleave(parts: list[Floats]) -> Floats:
+    """Columns that are successive samples of one signal."""
+    return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+
+def _parameter(table: Table, timeline: Timeline, channel: Channel, unit: str) -> Floats:
+    signals = [_signal(table, name, channel) for name in channel.columns]
+    if channel.combine == "samples":
+        signals = [interleave(signals)]
+    signals = [_clean(timeline.fold(signal), channel) for signal in signals]
+    samples = signals[0] if len(signals) == 1 else _combine(signals, channel)
+    return samples if unit == "bool" else _convert(samples, channel, unit)
+
+
+def _signal(table: Table, name: str, channel: Channel) -> Floats:
+    columns = table.named(name)
+    if len(columns) > 1 and channel.repeats is None:
+        raise FlarewatchError(
+            f'column {name!r} appears {len(columns)} times; set repeats = "samples" if they are '
+            'successive samples, or "first"'
+        )
+    chosen = columns[:1] if channel.repeats == "first" else columns
+    return interleave([_values(column, table.decimal, channel) for column in chosen])
+
+
+def _values(column: Column, decimal: str, channel: Channel) -> Floats:
+    if channel.true:
+        return cells.discretes(column, decimal, channel)
+    return cells.numbers(column, decimal, channel.no_data)
+
+
+def _clean(samples: Floats, channel: Channel) -> Floats:
+    samples = cells.without(samples, () if channel.true else channel.no_data)
+    if channel.above is not None:
+        samples = np.where(np.isnan(samples), np.nan, samples > channel.above)
+    return hold(samples, channel.hold_s * samples.shape[1]) if channel.hold_s else samples
+
+
+def _combine(signals: list[Floats], channel: Channel) -> Floats:
+    """One engine's missing sample makes the total missing: a part must not pass for the whole."""
+    rate = math.lcm(*(signal.shape[1] for signal in signals))
+    stack = np.stack([signal.repeat(rate // signal.shape[1], axis=1) for signal in signals])
+    combined: Floats
+    match channel.combine:
+        case "any":
+            combined = np.where((stack == 1).any(axis=0), 1, stack.max(axis=0))
+        case "all":
+            combined = np.where((stack == 0).any(axis=0), 0, stack.min(axis=0))
+        case "sum":
+            combined = stack.sum(axis=0)
+        case "mean":
+            combined = stack.mean(axis=0)
+        case _:
+            combined = np.median(stack, axis=0)
+    return combined
+
+
+def _convert(samples: Floats, channel: Channel, unit: str) -> Floats:
+    if channel.wrap:
+        samples = unwrap(samples, channel.wrap)
+    if channel.curve:
+        readings, meanings = zip(*channel.curve, strict=True)
+        samples = np.interp(samples, readings, meanings)
+    factor, offset = units.conversion(channel.unit, unit)
+    samples = samples * (channel.scale * factor) + (channel.offset * factor + offset)
+    return samples if channel.at_least is None else np.maximum(samples, channel.at_least)
+
+
+def _holds(state: Floats, margin_s: int) -> np.ndarray[tuple[int], np.dtype[np.bool]]:
+    false = np.pad((state == 0).any(axis=1), margin_s)
+    near_false = np.convolve(false, np.ones(2 * margin_s + 1), "valid") > 0
+    return np.asarray((state == 1).any(axis=1) & ~near_false)
+
+
+def _blank_null_island(lat_deg: Floats | None, lon_deg: Floats | None) -> None:
+    """A navigation unit that is not aligned reports exactly 0, 0."""
+    if lat_deg is not None and lon_deg is not None and lat_deg.shape == lon_deg.shape:
+        unaligned = (lat_deg == 0) & (lon_deg == 0)
+        lat_deg[unaligned] = lon_deg[unaligned] = np.nan

@@ -1,0 +1,146 @@
+"""What the file's clock reads at each row."""
+
+import re
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from flarewatch.errors import FlarewatchError
+from flarewatch.recordings import cells, dates
+from flarewatch.recordings.layout import Clock
+from flarewatch.recordings.series import hold
+from flarewatch.recordings.table import Column, Floats, Table
+
+DAY_S = 86_400
+# A leap year, so that 29 February is a date.
+DEFAULT_YEAR = 2000
+FIRST_YEAR, LAST_YEAR = 1971, 2099
+# Smaller numbers count from the start of the recording: as Unix time, they end in 1973.
+_MIN_UNIX_S = 10**8
+
+
+class Readings(NamedTuple):
+    """Seconds for each row, with NaN where the clock is blank or impossible."""
+
+    seconds: Floats
+    since: Literal["epoch", "midnight", "start"]
+
+
+def read_clock(table: Table, clock: Clock, year: int | None, file_name: str) -> Readings | None:
+    """The clock's readings, or None if it has no valid one."""
+    if not clock.columns or not all(table.named(name) for name in clock.columns):
+        return None
+    if clock.timestamp:
+        readings = _timestamps(table.named(clock.timestamp)[0], table.decimal, clock)
+    else:
+        readings = _join(_midnights(table, clock, year, file_name), _times_of_day(table, clock))
+    if np.isnan(readings.seconds).all():
+        return None
+    offset_s = 0 if readings.since == "start" else clock.utc_offset_h * 3600
+    return readings._replace(seconds=readings.seconds - offset_s)
+
+
+def _timestamps(column: Column, decimal: str, clock: Clock) -> Readings:
+    if any(":" in word for word in column.words or ()):
+        midnights = dates.midnights(column, clock.date_format)[:, 0]
+        return _join(midnights, dates.times_of_day(column)[:, 0])
+    seconds = cells.without(cells.numbers(column, decimal), ())[:, 0]
+    present = seconds[~np.isnan(seconds)]
+    typical = float(np.median(present)) if present.size else 0
+    if typical >= 10**10:
+        raise FlarewatchError(
+            f"column {column.name!r} holds times such as {typical:.0f}, too large for Unix "
+            "seconds; divide milliseconds by 1,000"
+        )
+    if typical < _MIN_UNIX_S:
+        return Readings(_within(seconds, -_MIN_UNIX_S, _MIN_UNIX_S), "start")
+    return Readings(_within(seconds, _MIN_UNIX_S, 10**10 - DAY_S), "epoch")
+
+
+def _join(midnights: Floats, times_s: Floats) -> Readings:
+    """A date that is missing, or that never changes, leaves the time of day to show midnight."""
+    undated = bool(np.isnan(midnights).all())
+    if undated or np.nanmin(midnights) == np.nanmax(midnights):
+        present = ~np.isnan(times_s)
+        longest_gap_s = DAY_S / 2 if undated else DAY_S - 3600
+        times_s = times_s.copy()
+        times_s[present] = np.unwrap(times_s[present], longest_gap_s, period=DAY_S)
+    return Readings(times_s, "midnight") if undated else Readings(midnights + times_s, "epoch")
+
+
+def _times_of_day(table: Table, clock: Clock) -> Floats:
+    if clock.hour:
+        return _seconds(*(_part(table, name) for name in (clock.hour, clock.minute, clock.second)))
+    column = table.named(clock.time)[0]
+    if not clock.time_format and column.words is not None:
+        return dates.times_of_day(column)[:, 0]
+    values = _part(table, clock.time)
+    if clock.time_format == "hhmmss":
+        return _seconds(values // 10_000, values // 100 % 100, values % 100)
+    if clock.time_format is None and not np.isnan(values).all():
+        raise FlarewatchError(
+            f'column {column.name!r} holds numbers; set clock.time_format to "hhmmss" or "seconds"'
+        )
+    return _within(values, 0, 2 * DAY_S)
+
+
+def _seconds(hour: Floats, minute: Floats, second: Floats) -> Floats:
+    return (
+        hold(_within(hour, 0, 23)) * 3600
+        + hold(_within(minute, 0, 59)) * 60
+        + _within(second, 0, 60)
+    )
+
+
+def _midnights(table: Table, clock: Clock, year: int | None, file_name: str) -> Floats:
+    if clock.date:
+        return hold(_date_column(table.named(clock.date)[0], clock.date_format))
+    if not clock.month:
+        return np.full(len(table), np.nan)
+    month = hold(_within(_part(table, clock.month), 1, 12))
+    day = hold(_within(_part(table, clock.day), 1, 31))
+    if clock.year:
+        years = _part(table, clock.year)
+        years = np.where(years < 100, years + np.where(years < 70, 2000, 1900), years)
+        return _calendar(hold(_within(years, FIRST_YEAR, LAST_YEAR)), month, day)
+    steps = np.diff(month, prepend=month[:1])
+    new_years = np.cumsum(steps == -11) - np.cumsum(steps == 11)
+    return _calendar((year or _year_in(file_name)) + new_years, month, day)
+
+
+def _date_column(column: Column, date_format: str | None) -> Floats:
+    if column.words is not None:
+        return dates.midnights(column, date_format)[:, 0]
+    values = column.values[:, 0]
+    if (values >= _MIN_UNIX_S).any():
+        return values // DAY_S * DAY_S
+    codes, indices = np.unique(values, return_inverse=True)
+    spelt = Column(column.name, indices[:, None].astype(float), [f"{c:.0f}" for c in codes])
+    return dates.midnights(spelt, date_format)[:, 0]
+
+
+def _calendar(year: Floats, month: Floats, day: Floats) -> Floats:
+    codes, indices = np.unique(year * 10_000 + month * 100 + day, return_inverse=True)
+    return np.array([_midnight(code) for code in codes])[indices]
+
+
+def _midnight(yyyymmdd: float) -> float:
+    try:
+        code = int(yyyymmdd)
+        return datetime(code // 10_000, code // 100 % 100, code % 100, tzinfo=UTC).timestamp()
+    except ValueError:
+        return np.nan
+
+
+def _year_in(file_name: str) -> int:
+    date = re.search(r"(?<!\d)(19[89]\d|20\d\d)[-_.]?(0[1-9]|1[0-2])[-_.]?[0-3]\d", file_name)
+    return int(date[1]) if date else DEFAULT_YEAR
+
+
+def _part(table: Table, name: str | None) -> Floats:
+    return cells.numbers(table.named(name)[0], table.decimal)[:, 0]
+
+
+def _within(values: Floats, low: float, high: float) -> Floats:
+    return np.where((values >= low) & (values <= high), values, np.nan)

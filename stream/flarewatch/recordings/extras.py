@@ -1,0 +1,46 @@
+"""An operator's own columns, which travel in frames under their own names."""
+
+import math
+
+from flarewatch.recordings import cells
+from flarewatch.recordings.channels import interleave
+from flarewatch.recordings.encoding import Field, number_field
+from flarewatch.recordings.layout import Layout
+from flarewatch.recordings.table import Column, Floats, Table, key
+from flarewatch.recordings.timeline import Timeline
+from flarewatch.records.frames import Frame
+
+# Under one of these names, an unconverted column would pass for part of the record.
+_RESERVED = {*Frame.__struct_fields__, "event"}
+
+
+def read_extras(table: Table, timeline: Timeline, layout: Layout) -> dict[str, Field]:
+    """The columns that the layout does not use, as they were recorded."""
+    used = {key(name) for name in layout.columns()}
+    fields = {}
+    for columns in (group for name, group in table.columns.items() if name not in used):
+        name = columns[0].name.strip()
+        name = f"raw_{name}" if name in _RESERVED else name
+        parts = [part for c in columns if (part := _numbers(c, table.decimal)) is not None]
+        if len(parts) == len(columns):
+            fields[name] = number_field(name, cells.without(timeline.fold(interleave(parts)), ()))
+        else:
+            fields[name] = _text(columns, timeline)
+    return fields
+
+
+def _numbers(column: Column, decimal: str) -> Floats | None:
+    if column.words is None:
+        return column.values
+    read = [math.nan if cells.is_empty(w) else cells.number(w, decimal) for w in column.words]
+    meanings = [meaning for meaning in read if meaning is not None]
+    return column.translate(meanings) if len(meanings) == len(read) else None
+
+
+def _text(columns: list[Column], timeline: Timeline) -> Field:
+    words: list[str] = []
+    parts = []
+    for column in columns:
+        parts.append(column.values + (len(words) if column.words else math.nan))
+        words += column.words or ()
+    return Field(timeline.fold(interleave(parts)), str, words)

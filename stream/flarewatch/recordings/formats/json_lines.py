@@ -1,0 +1,46 @@
+"""JSON Lines, passed through unparsed: judging a record is the monitor's job, as on Kafka."""
+
+import gzip
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from io import BufferedIOBase
+from pathlib import Path
+
+from flarewatch.errors import BadRecordError, FlarewatchError
+from flarewatch.recordings.formats import GZIP_SIGNATURE
+from flarewatch.recordings.notices import parsing
+from flarewatch.records.inputs import MAX_RECORD_BYTES, Feed, Line, read_object
+
+# With room for a byte-order mark and a line end, a line that is cut here is still too large.
+_READ_BYTES = MAX_RECORD_BYTES + 8
+
+
+def read_json_lines(path: Path) -> Iterator[Line]:
+    empty = True
+    with path.open("rb") as raw, parsing("gzipped JSON Lines"):
+        file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(GZIP_SIGNATURE) else raw
+        for number, data in enumerate(_lines(file), 1):
+            if data:
+                empty = False
+                yield Line(_feed(data), number, data)
+    if empty:
+        raise FlarewatchError("the file is empty")
+
+
+def _lines(file: BufferedIOBase) -> Iterator[bytes]:
+    while line := file.readline(_READ_BYTES):
+        if len(line) < _READ_BYTES or line.endswith(b"\n"):
+            yield line.removeprefix(BOM_UTF8).strip()
+            continue
+        yield line
+        while line and not line.endswith(b"\n"):
+            line = file.readline(_READ_BYTES)
+
+
+def _feed(data: bytes) -> Feed:
+    try:
+        if b'"event"' in data and isinstance(read_object(data).get("event"), str):
+            return Feed.EVENTS
+    except BadRecordError:
+        pass
+    return Feed.FRAMES

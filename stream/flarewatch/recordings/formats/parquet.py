@@ -1,0 +1,35 @@
+"""Parquet files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from flarewatch.recordings.cells import decimal_mark
+from flarewatch.recordings.formats.arrow import to_column
+from flarewatch.recordings.layout import Layout
+from flarewatch.recordings.notices import parsing
+from flarewatch.recordings.table import Header, Table, check_size
+
+_WHAT = "a Parquet file"
+
+
+class ParquetFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with parsing(_WHAT), pq.ParquetFile(path) as file:
+            self._metadata = file.metadata
+            self._header = Header(file.schema_arrow.names)
+
+    def headers(self, layout: Layout) -> Sequence[Header]:
+        return [self._header]
+
+    def load(self, header: Header, positions: Sequence[int], layout: Layout) -> Table:
+        check_size(self._metadata.num_rows * len(positions))
+        names = list(dict.fromkeys(header.names[position] for position in positions))
+        with parsing(_WHAT), pq.ParquetFile(self._path, metadata=self._metadata) as file:
+            # Files are read side by side, a process each, so threads would only compete.
+            table = file.read(names, use_threads=False)
+            columns = list(map(to_column, table.column_names, table.columns))
+        text = (column for column in columns if column.words is not None)
+        return Table.of(columns, layout.decimal or decimal_mark(text))

@@ -1,0 +1,63 @@
+"""Tails, flight numbers and types."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from flarewatch.errors import FlarewatchError
+from flarewatch.recordings import cells
+from flarewatch.recordings.layout import Label
+from flarewatch.recordings.series import hold
+from flarewatch.recordings.table import Column, Ints, Table
+
+
+def read_label(table: Table, label: Label) -> Column | None:
+    """The label of each row. An empty cell takes the one above, as in a spreadsheet."""
+    column = _as_words(table.named(label.column)[0]) if table.named(label.column) else None
+    if column is None or np.isnan(column.values).all():
+        fixed = np.zeros((len(table), 1))
+        return Column("", fixed, [label.value]) if label.value else None
+    present = column.values[~np.isnan(column.values)]
+    if label.whole_file:
+        indices = np.full_like(column.values, np.bincount(present.astype(int)).argmax())
+    else:
+        indices = np.nan_to_num(hold(column.values), nan=present[0])
+    return Column(column.name, indices, column.words)
+
+
+def split_by_tail(table: Table, label: Label) -> Iterator[tuple[str | None, Ints | None]]:
+    """Each aircraft's tail, with its rows unless it has them all."""
+    column = read_label(table, label)
+    if column is None or column.words is None:
+        yield None, None
+        return
+    indices = column.values[:, 0].astype(np.int64)
+    if (indices == indices[0]).all():
+        yield column.words[indices[0]], None
+        return
+    order = np.argsort(indices, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(indices[order])) + 1):
+        yield column.words[indices[rows[0]]], rows
+
+
+def check_tail(tail: str) -> str:
+    """Refuse here, once, a tail for which every frame would be rejected."""
+    if not (0 < len(tail) <= 64 and tail.isprintable() and tail == tail.strip()):
+        raise FlarewatchError(f"bad tail {tail[:70]!a}: it needs 1 to 64 printable characters")
+    return tail
+
+
+def _as_words(column: Column) -> Column:
+    """Entries that differ only in outer spaces or letter case become one."""
+    values = column.values[:, :1]
+    if column.words is None:
+        # A recorder writes 0 for a number that it has not been given.
+        codes = np.unique(values[np.isfinite(values) & (values != 0)])
+        indices = np.where(np.isin(values, codes), np.searchsorted(codes, values), np.nan)
+        return Column(column.name, indices, [f"{code:.15g}" for code in codes])
+    places: dict[str, int] = {}
+    meanings = [
+        np.nan if cells.is_empty(word) else places.setdefault(word.strip().upper(), len(places))
+        for word in column.words
+    ]
+    return Column(column.name, column.translate(meanings)[:, :1], list(places))

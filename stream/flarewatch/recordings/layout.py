@@ -1,0 +1,221 @@
+"""Layouts: how an export's columns become parameters. Each class is a table of the TOML file."""
+
+import difflib
+import math
+import re
+import tomllib
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from flarewatch.errors import FlarewatchError
+from flarewatch.recordings import units
+from flarewatch.records.inputs import Name
+from flarewatch.records.parameters import PARAMETERS
+
+MAX_RATE_HZ = 256
+
+Cell = str | float
+_Seconds = Annotated[int, Meta(ge=0, le=3600)]
+
+
+class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A misspelt key is an error, as ignoring it would misread the file."""
+
+
+class Wrap(_Table, frozen=True):
+    """A reading that overflows every `period`, and truly lies between `low` and `high`."""
+
+    period: Annotated[float, Meta(gt=0, le=1e12)]
+    low: float
+    high: float
+
+
+class OnlyWhen(_Table, frozen=True):
+    """Data only while a discrete parameter is true, and not within `margin_s` of it being false."""
+
+    parameter: str
+    margin_s: _Seconds = 0
+
+
+class Channel(_Table, frozen=True):
+    """The source of one parameter. The steps apply in the order of these fields."""
+
+    column: str | Annotated[tuple[str, ...], Meta(min_length=1)]
+    optional: bool = False
+    repeats: Literal["samples", "first"] | None = None
+    no_data: tuple[Cell, ...] = ()
+    true: tuple[Cell, ...] = ()
+    false: tuple[Cell, ...] = ()
+    above: float | None = None
+    hold_s: _Seconds = 0
+    combine: Literal["samples", "mean", "sum", "median", "any", "all"] | None = None
+    wrap: Wrap | None = None
+    curve: tuple[tuple[float, float], ...] = ()
+    scale: float = 1
+    offset: float = 0
+    unit: str | None = None
+    at_least: float | None = None
+    only_when: OnlyWhen | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,) if isinstance(self.column, str) else self.column
+
+
+class Label(_Table, frozen=True):
+    """The source of a tail, a flight number or a type: a column, or else a fixed value."""
+
+    column: str | None = None
+    value: Name | None = None
+    whole_file: bool = False
+    """Take the commonest entry for the whole file, as a recorder garbles a few."""
+
+
+class Clock(_Table, frozen=True):
+    """The columns that give each row's time."""
+
+    timestamp: str | None = None
+    date: str | None = None
+    time: str | None = None
+    year: str | None = None
+    month: str | None = None
+    day: str | None = None
+    hour: str | None = None
+    minute: str | None = None
+    second: str | None = None
+    date_format: str | None = None
+    time_format: Literal["hhmmss", "seconds"] | None = None
+    utc_offset_h: Annotated[float, Meta(ge=-14, le=14)] = 0
+    tolerance_s: Annotated[float, Meta(ge=0)] = 0
+    """Above 0, rows are evenly spaced and only a larger step in the clock is a gap."""
+
+    @property
+    def columns(self) -> list[str]:
+        dates = (self.timestamp, self.date, self.year, self.month, self.day)
+        return [name for name in (*dates, self.time, self.hour, self.minute, self.second) if name]
+
+
+class Layout(_Table, frozen=True):
+    """One kind of export."""
+
+    parameters: Annotated[dict[str, Channel], Meta(min_length=1)]
+    description: str = ""
+    encoding: str = "utf-8"
+    decimal: Literal[".", ","] | None = None
+    sheet: str | None = None
+    header_rows: Annotated[int, Meta(ge=1, le=10)] = 1
+    rows_per_second: Annotated[int, Meta(ge=1, le=MAX_RATE_HZ)] | None = None
+    file_name: str | None = None
+    """A pattern whose groups `tail` and `start` stand in for what the columns lack."""
+    extras: bool = False
+    check_units: bool = True
+    clock: Clock = Clock()
+    tail: Label = Label()
+    flight: Label = Label()
+    type: Label = Label()
+
+    @property
+    def labels(self) -> dict[str, Label]:
+        return {"tail": self.tail, "flight": self.flight, "type": self.type}
+
+    def columns(self, *, required: bool = False) -> list[str]:
+        """The names of the columns that it reads, or only of those it cannot do without."""
+        channels = [c for c in self.parameters.values() if not (required and c.optional)]
+        labels = [label.column for label in self.labels.values() if label.column]
+        names = [name for channel in channels for name in channel.columns]
+        return list(dict.fromkeys(names + self.clock.columns + labels))
+
+
+def parse_layout(text: str) -> Layout:
+    """Read and check a layout, or raise `FlarewatchError`."""
+    try:
+        fields = tomllib.loads(text)
+        if isinstance(fields.get("parameters"), dict):
+            entries = fields["parameters"].items()
+            fields["parameters"] = {name: _parse_channel(name, entry) for name, entry in entries}
+        layout = msgspec.convert(fields, Layout)
+        b"a".decode(layout.encoding, "replace")
+        re.compile(layout.file_name or "")
+    except (ValueError, LookupError, re.error) as error:
+        raise FlarewatchError(str(error)) from None
+    _check_clock(layout.clock)
+    for name, channel in layout.parameters.items():
+        if channel.only_when:
+            _check_condition(name, channel.only_when, layout)
+    return layout
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A hint to append to a message about a name that was not found."""
+    spellings = {other.casefold(): other for other in known}
+    close = difflib.get_close_matches(name.casefold(), spellings, n=1)
+    return f" (did you mean {spellings[close[0]]!r}?)" if close else ""
+
+
+def _parse_channel(name: str, entry: object) -> Channel:
+    if name not in PARAMETERS:
+        raise FlarewatchError(f"unknown parameter {name!r}{did_you_mean(name, PARAMETERS)}")
+    try:
+        channel = msgspec.convert(entry, Channel)
+        if len(channel.columns) > 1 and not channel.combine:
+            raise FlarewatchError("it has several columns; say how to `combine` them")
+        if PARAMETERS[name].is_discrete:
+            _check_discrete(channel)
+        else:
+            _check_quantity(channel, PARAMETERS[name].unit)
+    except (msgspec.ValidationError, FlarewatchError) as error:
+        raise FlarewatchError(f"parameters.{name}: {error}") from None
+    return channel
+
+
+def _check_discrete(channel: Channel) -> None:
+    # Recorders disagree on whether 1 is ground or air, so there is no default.
+    by_words = bool(channel.true and channel.false)
+    if by_words == (channel.above is not None):
+        raise FlarewatchError("a discrete needs either `true` and `false`, or `above`")
+    if both := set(channel.true) & set(channel.false):
+        raise FlarewatchError(f"{both.pop()!r} is both true and false")
+    if channel.combine in ("mean", "sum", "median"):
+        raise FlarewatchError("discretes combine by any, all or samples")
+    if channel.unit or channel.wrap or channel.curve or (channel.scale, channel.offset) != (1, 0):
+        raise FlarewatchError("a discrete has no unit, wrap, curve, scale or offset")
+
+
+def _check_quantity(channel: Channel, catalogue_unit: str) -> None:
+    units.conversion(channel.unit, catalogue_unit)
+    by_words = channel.true or channel.false or channel.above is not None
+    if by_words or channel.combine in ("any", "all"):
+        raise FlarewatchError("true, false, above, any and all are for discretes")
+    if not channel.scale or not math.isfinite(channel.scale + channel.offset):
+        raise FlarewatchError("scale and offset must be finite, and scale cannot be 0")
+    if len(channel.curve) == 1 or any(a[0] >= b[0] for a, b in pairwise(channel.curve)):
+        raise FlarewatchError("a curve needs two or more points, in rising order of reading")
+    if channel.wrap and not 0 < channel.wrap.high - channel.wrap.low <= 16 * channel.wrap.period:
+        raise FlarewatchError("wrap.high must be above wrap.low, by at most 16 periods")
+
+
+def _check_condition(name: str, condition: OnlyWhen, layout: Layout) -> None:
+    other = layout.parameters.get(condition.parameter)
+    if other is None or other.only_when or not PARAMETERS[condition.parameter].is_discrete:
+        raise FlarewatchError(
+            f"parameters.{name}: only_when must name a discrete in this layout that has no "
+            f"only_when of its own, not {condition.parameter!r}"
+        )
+
+
+def _check_clock(clock: Clock) -> None:
+    dates = [bool(name) for name in (clock.date, clock.year, clock.month, clock.day)]
+    times = [bool(name) for name in (clock.time, clock.hour, clock.minute, clock.second)]
+    date_fits = dates in ([0, 0, 0, 0], [1, 0, 0, 0], [0, 1, 1, 1], [0, 0, 1, 1])
+    time_fits = times in ([1, 0, 0, 0], [0, 1, 1, 1])
+    if clock.columns not in ([], [clock.timestamp]) and (
+        clock.timestamp or not (date_fits and time_fits)
+    ):
+        raise FlarewatchError(
+            "clock: give `timestamp` alone, or a time (`time`, or `hour`, `minute` and `second`) "
+            "with any date (`date`, or `month` and `day` with or without `year`)"
+        )

@@ -1,0 +1,54 @@
+"""The layouts that ship with Flarewatch, and an operator's own."""
+
+from functools import cache
+from pathlib import Path
+
+from flarewatch.errors import FlarewatchError
+from flarewatch.recordings.layout import Channel, Clock, Label, Layout, parse_layout
+from flarewatch.recordings.table import Header
+from flarewatch.records.parameters import PARAMETERS
+
+PLAIN = "plain"
+_FOLDER = Path(__file__).with_name("layouts")
+_MAX_LAYOUT_BYTES = 1024 * 1024
+
+
+@cache
+def shipped_files() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
+
+
+@cache
+def shipped_layouts() -> dict[str, Layout]:
+    return {name: load_layout(name) for name in shipped_files()}
+
+
+def load_layout(name_or_path: str | Path) -> Layout:
+    """A shipped layout by its name, or a TOML file, checked."""
+    path = shipped_files().get(str(name_or_path), Path(name_or_path))
+    try:
+        if not path.is_file():
+            known = ", ".join([*shipped_files(), PLAIN])
+            raise FlarewatchError(f"neither a file nor a shipped layout ({known})")
+        if path.stat().st_size > _MAX_LAYOUT_BYTES:
+            raise FlarewatchError("too large to be a layout")
+        return parse_layout(path.read_text("utf-8-sig"))
+    except (OSError, UnicodeError, FlarewatchError) as error:
+        raise FlarewatchError(f"layout {name_or_path}: {error}") from None
+
+
+def plain_layout(header: Header) -> Layout:
+    """The layout of a table whose columns have the catalogue's names, and so its units."""
+    times = [name for name in ("t", "timestamp", "time") if header.has(name)]
+    clock = Clock(timestamp=times[0] if times else None)
+    if times == ["time"] and header.has("date"):
+        clock = Clock(date="date", time="time")
+    tail, flight, type_ = (Label(n if header.has(n) else None) for n in ("tail", "flight", "type"))
+    parameters = {name: _plain_channel(name) for name in PARAMETERS if header.has(name)}
+    return Layout(parameters, clock=clock, tail=tail, flight=flight, type=type_)
+
+
+def _plain_channel(name: str) -> Channel:
+    if PARAMETERS[name].is_discrete:
+        return Channel(name, repeats="samples", true=(1, "true", "yes"), false=(0, "false", "no"))
+    return Channel(name, repeats="samples", unit=PARAMETERS[name].unit)

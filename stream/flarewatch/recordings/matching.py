@@ -1,0 +1,134 @@
+"""Which layout fits a file, and which of the file's rows is its header."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from flarewatch.errors import FlarewatchError
+from flarewatch.recordings import units
+from flarewatch.recordings.layout import Layout, did_you_mean
+from flarewatch.recordings.library import PLAIN, load_layout, plain_layout, shipped_layouts
+from flarewatch.recordings.notices import warn
+from flarewatch.recordings.options import ReadOptions
+from flarewatch.recordings.table import Header, Source, key
+from flarewatch.records.parameters import PARAMETERS
+
+ANY_LAYOUT = Layout({})
+"""For looking at a file before its layout is known."""
+_NO_HEADER = Header([])
+_SHOWN_NAMES = 6
+
+
+class Match(NamedTuple):
+    """A layout, and the row that has most of its columns."""
+
+    name: str
+    layout: Layout
+    header: Header
+    found: int
+
+    @property
+    def is_convincing(self) -> bool:
+        if self.name == PLAIN:
+            return len(self.layout.parameters) >= 2 or 1 < self.found == len(self.header.positions)
+        return self.found >= 2 / 3 * len(self.layout.columns())
+
+
+def best_match(source: Source, name: object = None) -> Match | None:
+    """The named layout, however badly it fits, or else the shipped one that clearly fits best."""
+    if name is not None:
+        name = str(name)
+        return _match_plain(source) if name == PLAIN else _match(source, name, load_layout(name))
+    shipped = [_match(source, *entry) for entry in shipped_layouts().items()]
+    matches = [match for match in (*shipped, _match_plain(source)) if match.is_convincing]
+    return max(matches, key=lambda match: match.found, default=None)
+
+
+def choose_layout(source: Source, options: ReadOptions) -> tuple[Layout, Header]:
+    """The layout to read with, or an error that names the columns in doubt."""
+    match = best_match(source, options.layout)
+    if match is None or not match.layout.parameters or not match.found:
+        raise FlarewatchError(_no_fit(source, match))
+    layout, header = match.layout, match.header
+    if missing := [name for name in layout.columns(required=True) if not header.has(name)]:
+        hint = did_you_mean(missing[0], _unused(header, layout))
+        message = f"layout {match.name} reads columns that are not here: {_some(missing)}{hint}"
+        # An export that lacks a few of the usual columns is still a flight to be monitored.
+        if options.layout is not None:
+            raise FlarewatchError(message)
+        warn(message)
+    if options.extras:
+        layout = replace(layout, extras=True)
+    if match.name == PLAIN and not layout.extras and (unknown := _unused(header, layout)):
+        hint = did_you_mean(unknown[0], PARAMETERS)
+        warn(f"columns that are not in the catalogue are left out: {_some(unknown)}{hint}")
+    _check_stated_units(header, layout)
+    return layout, header
+
+
+def wanted_positions(header: Header, layout: Layout) -> list[int]:
+    names = header.positions if layout.extras else {key(name) for name in layout.columns()}
+    return sorted(position for name in names for position in header.positions.get(name, ()))
+
+
+def likeliest_header(headers: Sequence[Header]) -> Header:
+    """The first of the rows with most names, when no layout says which to look for."""
+    return max(headers, key=_count_names, default=_NO_HEADER)
+
+
+def _count_names(header: Header) -> int:
+    return sum(name.strip()[:1].isalpha() for name in header.names)
+
+
+def _match(source: Source, name: str, layout: Layout) -> Match:
+    keys = {key(column) for column in layout.columns()}
+    header = _best_header(source.headers(layout), keys)
+    return Match(name, layout, header, len(keys & header.positions.keys()))
+
+
+def _match_plain(source: Source) -> Match:
+    header = _best_header(source.headers(ANY_LAYOUT), {key(name) for name in PARAMETERS})
+    layout = plain_layout(header)
+    return Match(PLAIN, layout, header, len(layout.columns()))
+
+
+def _best_header(headers: Sequence[Header], keys: set[str]) -> Header:
+    return max(headers, key=lambda h: len(keys & h.positions.keys()), default=_NO_HEADER)
+
+
+def _unused(header: Header, layout: Layout) -> list[str]:
+    used = {key(name) for name in layout.columns()}
+    return [header.names[at[0]] for name, at in header.positions.items() if name not in used]
+
+
+def _no_fit(source: Source, match: Match | None) -> str:
+    names = likeliest_header(source.headers(match.layout if match else ANY_LAYOUT)).names
+    if not names:
+        return "no row of column names was found"
+    if any("\0" in name or "\N{REPLACEMENT CHARACTER}" in name for name in names):
+        return "it is not a recording, or is text in another encoding, which a layout must state"
+    subject = f"layout {match.name} has none of" if match else "no shipped layout fits"
+    return f"{subject} its columns ({_some(names)}); draft one with `flarewatch layout suggest`"
+
+
+def _check_stated_units(header: Header, layout: Layout) -> None:
+    """The same export may come in pounds from one fleet and in kilograms from another."""
+    for name, channel in layout.parameters.items():
+        if channel.unit is None or channel.curve or abs(channel.scale) != 1:
+            continue
+        unit = PARAMETERS[name].unit
+        for position in (p for c in channel.columns for p in header.positions.get(key(c), ())):
+            rows = header.below[: layout.header_rows - 1]
+            for stated in (row[position] for row in rows if position < len(row)):
+                if units.lookup(stated, unit) not in (None, units.lookup(channel.unit, unit)):
+                    raise FlarewatchError(
+                        f"the header gives column {header.names[position]!r} in "
+                        f"{stated.strip()!r}, but the layout has {channel.unit!r}"
+                    )
+
+
+def _some(names: Iterable[str]) -> str:
+    shown = [repr(name.strip()[:40]) for name in names]
+    more = f" and {len(shown) - _SHOWN_NAMES} more" if len(shown) > _SHOWN_NAMES else ""
+    return ", ".join(shown[:_SHOWN_NAMES]) + more

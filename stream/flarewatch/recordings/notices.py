@@ -1,0 +1,48 @@
+"""Errors and warnings about a file. Each is one line, and names the file."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+from flarewatch.errors import FlarewatchError
+
+_log = logging.getLogger("flarewatch.recordings")
+_file: ContextVar[Path] = ContextVar("file")
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name to any failure in reading it."""
+    try:
+        yield
+    except (OSError, FlarewatchError) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+        line = "".join(c if c.isprintable() else " " for c in f"{path}: {cause}")
+        raise FlarewatchError(line) from None
+
+
+@contextmanager
+def parsing(what: str) -> Iterator[None]:
+    """Surround a call to a file library: on damaged input they raise errors of every class."""
+    try:
+        yield
+    except (FlarewatchError, PermissionError):
+        raise
+    except Exception as error:
+        raise FlarewatchError(f"truncated, damaged or not {what} ({str(error)[:160]})") from None
+
+
+@contextmanager
+def about(path: Path) -> Iterator[None]:
+    """Say which file warnings are about."""
+    token = _file.set(path)
+    try:
+        yield
+    finally:
+        _file.reset(token)
+
+
+def warn(message: str) -> None:
+    _log.warning("%s: %s", _file.get(), message)
