@@ -7,3 +7,7 @@ class FlarewatchError(Exception):
 
 class BadRecordError(FlarewatchError):
     """An input record that cannot be used. It is rejected, and the rest carry on."""
+
+
+class LateFrameError(BadRecordError):
+    """A sound frame that came after its place in the order was given up."""

@@ -22,6 +22,8 @@ class Header(msgspec.Struct, gc=False):
 
     tail: Name
     t: UnixSeconds
+    type: Name | None = None
+    flight: Name | None = None
     upload: Name | None = None
     """Marks a post-flight recording, which may revise what the live feed gave."""
     schema: InputSchema = 1
@@ -38,17 +40,10 @@ class Glance(Header, gc=False):
     main_gear_on_ground: Flags = None
 
 
-class Labelled(Header, gc=False):
-    """A header with the labels that a frame may carry."""
-
-    type: Name | None = None
-    flight: Name | None = None
-
-
-Frame: type[Labelled] = msgspec.defstruct(  # type: ignore[assignment]
+Frame: type[Header] = msgspec.defstruct(  # type: ignore[assignment]
     "Frame",
     [(p.name, Flags if p.is_discrete else Numbers, None) for p in PARAMETERS.values()],
-    bases=(Labelled,),
+    bases=(Header,),
     module=__name__,
     gc=False,
 )
@@ -69,12 +64,17 @@ def read_glance(data: bytes) -> Glance:
     return _salvage(data, Glance)
 
 
-def read_frame(data: bytes) -> Labelled:
+def read_frame(data: bytes) -> Header:
     """Decode all of a frame, or raise `BadRecordError`."""
     try:
         return _decode_frame(data)
     except (ValueError, RecursionError):
         return _salvage(data, Frame)
+
+
+def second_of(frame: Header) -> int:
+    """The whole second that a frame stands for. Rounding absorbs a sender's jitter."""
+    return int(frame.t + 0.5)
 
 
 def _salvage(data: bytes, shape: type[_Shape]) -> _Shape:

@@ -43,6 +43,7 @@ class Landing(FlightRecord, tag="landing", kw_only=True, frozen=True):
     peak_g: float | None
     score: float | None
     """From 0 to 1; None when too little of the landing was recorded to score it."""
+    threshold: float | None
     anomalous: bool
     inspection: Inspection
     measurements: dict[str, float | None]
@@ -52,7 +53,7 @@ class Landing(FlightRecord, tag="landing", kw_only=True, frozen=True):
     """What the recording lacked."""
     cues: dict[str, float]
     """When each sign of contact appeared, in seconds after `t`."""
-    model_version: str
+    model_version: str | None
 
 
 class Trace(Record, tag="trace", kw_only=True, frozen=True):

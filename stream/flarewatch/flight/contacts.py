@@ -1,0 +1,72 @@
+"""What follows first contact: bounces, and perhaps a lift-off."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flarewatch.flight.signals import Floats, Series, Signals
+from flarewatch.flight.stance import CLEAR_FT
+
+_HOP_FT = 1.5
+_HOP_S = 0.75
+# Switches chatter for up to a second as the struts settle.
+_CHATTER_S = 1.9
+_FLAG_LAG_S = 3.5
+_UNLOADED_G = 0.92
+_DEPARTED_S = 10
+
+
+class Contacts(NamedTuple):
+    times: list[float]
+    """The first contact, then the end of each bounce."""
+    lift_off_t: float | None
+
+
+def find_contacts(signals: Signals, first_t: float) -> Contacts:
+    """Every return to the runway. A hop counts only if two kinds of sensor agree on it."""
+    height = signals["radio_alt_ft"].between(first_t, np.inf)
+    if height.is_empty:
+        switch = _best_switch(signals).between(first_t, np.inf)
+        after_closing = np.logical_or.accumulate(switch.values > 0)
+        hops = _runs(switch.t, after_closing & (switch.values == 0), _CHATTER_S)
+    else:
+        wheels_ft = float(height.between(first_t, height.t[0] + 1).values.min())
+        has_touched = np.logical_or.accumulate(height.values <= wheels_ft + _HOP_FT)
+        hops = _runs(height.t, has_touched & (height.values > wheels_ft + _HOP_FT), _HOP_S)
+
+    times, lift_off_t = [first_t], None
+    for start_t, end_t in hops:
+        if end_t < np.inf:
+            times += [end_t] if _is_hop(signals, start_t, end_t) else []
+        elif _has_departed(signals, start_t):
+            lift_off_t = start_t
+    return Contacts(times, lift_off_t)
+
+
+def _best_switch(signals: Signals) -> Series:
+    gear = signals["main_gear_on_ground"]
+    return signals["on_ground"] if gear.is_empty else gear
+
+
+def _runs(t: Floats, airborne: NDArray[np.bool_], least_s: float) -> list[tuple[float, float]]:
+    """The stretches of flight. One that lasts to the end of the clip ends at infinity."""
+    edges = np.flatnonzero(np.diff(airborne, prepend=False, append=False))
+    times = np.append(t, np.inf)[edges].reshape(-1, 2)
+    return [(float(start), float(end)) for start, end in times if end - start >= least_s]
+
+
+def _is_hop(signals: Signals, start_t: float, end_t: float) -> bool:
+    gear = signals["main_gear_on_ground"].between(start_t, end_t)
+    if not gear.is_empty and not signals["radio_alt_ft"].is_empty:
+        return gear.lowest() == 0
+    flag = signals["on_ground"].between(start_t, end_t + _FLAG_LAG_S).lowest()
+    least_g = signals["normal_g"].between(start_t - 0.5, end_t).lowest()
+    return flag != 1 and (least_g is None or least_g < _UNLOADED_G)
+
+
+def _has_departed(signals: Signals, start_t: float) -> bool:
+    if _best_switch(signals).between(signals.seconds[-1] - 1, np.inf).lowest() == 1:
+        return False
+    height_ft = signals["radio_alt_ft"].between(start_t, np.inf).highest() or 0
+    return height_ft > CLEAR_FT or bool(signals.seconds[-1] - start_t >= _DEPARTED_S)

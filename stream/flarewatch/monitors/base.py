@@ -1,0 +1,54 @@
+"""What every monitor is: keyed state that records change, and that can be saved key by key."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import ClassVar
+
+from flarewatch.records.inputs import Feed
+from flarewatch.records.outputs import Output
+
+
+class Monitor(ABC):
+    """Given the same records for a key, in the same order, a monitor gives the same outputs.
+
+    Keys share nothing. That lets a checkpoint save some keys now and the rest later.
+    """
+
+    state_version: ClassVar[int]
+    """Raise it whenever a snapshot's meaning changes, and migrate older ones in `restore`."""
+
+    def __init__(self) -> None:
+        self.changed: set[str] = set()
+        """Keys whose state has moved on. Whoever saves them removes them."""
+        self.spoke: set[str] = set()
+        """Keys with an output. Their state must be saved together with it."""
+        self.claim: Callable[[str], None] = lambda key: None
+        """Called before state is made for a new key. It raises if the key belongs elsewhere."""
+
+    @abstractmethod
+    def feed(self, feed: Feed, data: bytes) -> None:
+        """Take one record. If this raises `BadRecordError`, the record changed nothing."""
+
+    @abstractmethod
+    def key_of(self, feed: Feed, data: bytes) -> str:
+        """The key that a record would change."""
+
+    @abstractmethod
+    def tick(self, elapsed_s: float) -> None:
+        """Note that time has passed with the input flowing, so that silence means something."""
+
+    @abstractmethod
+    def finish(self) -> None:
+        """Note that the input has ended."""
+
+    @abstractmethod
+    def drain(self) -> list[Output]:
+        """The outputs since the last call. Call it before taking snapshots."""
+
+    @abstractmethod
+    def snapshot(self, key: str) -> dict[str, bytes]:
+        """A key's state in named parts, or nothing if it has none. Unchanged parts cost no I/O."""
+
+    @abstractmethod
+    def restore(self, key: str, parts: Mapping[str, bytes], version: int) -> None:
+        """Take back a snapshot made at the given `state_version`."""
