@@ -19,6 +19,7 @@ from flarewatch.recordings.labels import check_tail, read_label, split_by_tail
 from flarewatch.recordings.layout import Layout
 from flarewatch.recordings.matching import choose_layout, wanted_positions
 from flarewatch.recordings.options import ReadOptions
+from flarewatch.recordings.physics import check_units
 from flarewatch.recordings.table import Ints, Table
 from flarewatch.recordings.timeline import Timeline, make_timeline
 from flarewatch.records.inputs import Line
@@ -31,7 +32,7 @@ def decode(path: Path, kind: str, options: ReadOptions) -> Iterator[Line]:
     table = source.load(header, wanted_positions(header, layout), layout)
     if not len(table):
         raise FlarewatchError("it has a header but no data")
-    with np.errstate(invalid="ignore", over="ignore"):
+    with np.errstate(all="ignore"):
         aircraft = [
             _decode_aircraft(path, table, rows, options.tail or tail, layout, options)
             for tail, rows in split_by_tail(table, layout.tail)
@@ -56,6 +57,8 @@ def _decode_aircraft(
     readings = read_clock(table, layout.clock, defaults.check_year(options.year), path.name)
     timeline = make_timeline(table, readings.seconds if readings else None, layout)
     parameters = read_parameters(table, timeline, layout)
+    if layout.check_units:
+        check_units(parameters, timeline.seconds)
     fields = {name: number_field(name, samples) for name, samples in parameters.items()}
     checksum = cache(lambda: defaults.fingerprint(field.samples for field in fields.values()))
 

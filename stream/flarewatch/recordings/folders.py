@@ -1,17 +1,78 @@
 """The recordings in a folder."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from flarewatch.errors import FlarewatchError
+from flarewatch.recordings import formats, notices
 from flarewatch.recordings.options import DEFAULTS, ReadOptions
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xls")
+_SHOWN_NAMES = 10
 
 
 def find(paths: Iterable[Path], options: ReadOptions = DEFAULTS) -> list[Path]:
-    """Expand folders to the recordings in them, sorted."""
-    suffixes = (".mat", ".parquet", ".jsonl", ".jsonl.gz")
-    return [
-        file
-        for path in paths
-        for file in (sorted(path.rglob("*")) if path.is_dir() else [path])
-        if file == path or file.name.lower().endswith(suffixes)
-    ]
+    """Expand each folder to the recordings in and under it, sorted. No file comes twice.
+
+    A file that is named outright is always kept, and so is one that may be a recording but cannot
+    be read, so that `read` says what is wrong with it. A warning names the files that are left out.
+    """
+    found: dict[str, Path] = {}
+    for path in paths:
+        with notices.naming(path):
+            files = _recordings_in(path, options) if path.is_dir() else [path]
+        for file in files:
+            found.setdefault(os.path.realpath(file), file)
+    return list(found.values())
+
+
+def _recordings_in(folder: Path, options: ReadOptions) -> list[Path]:
+    verdicts = {file: _may_be_recording(file, options) for file in sorted(_files(folder))}
+    others = [str(file.relative_to(folder)) for file, keep in verdicts.items() if not keep]
+    shown = ", ".join(others[:_SHOWN_NAMES])
+    shown += f" and {len(others) - _SHOWN_NAMES} more" if len(others) > _SHOWN_NAMES else ""
+    if len(others) == len(verdicts):
+        raise FlarewatchError("no recordings in this folder" + (f", only {shown}" if shown else ""))
+    if others:
+        with notices.about(folder):
+            notices.warn(f"left out, as no layout fits and they look like no recording: {shown}")
+    return [file for file, keep in verdicts.items() if keep]
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise FlarewatchError(f"{error.filename}: {error.strerror}")
+
+    visited = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (place := os.path.realpath(parent)) in visited:
+            folders.clear()
+            continue
+        visited.add(place)
+        folders[:] = sorted(name for name in folders if not _is_hidden(name))
+        yield from (Path(parent, name) for name in names if not _is_hidden(name))
+
+
+def _is_hidden(name: str) -> bool:
+    """Excel keeps a ~$ file beside a workbook that is open."""
+    return name.startswith((".", "~$"))
+
+
+def _may_be_recording(path: Path, options: ReadOptions) -> bool:
+    if formats.kind_by_name(path) in (formats.JSON_LINES, formats.MATLAB):
+        return True
+    from flarewatch.recordings.matching import resembles_recording
+
+    is_table = bool(formats.kind_by_name(path)) or any(
+        suffix.lower() in _TABLE_SUFFIXES for suffix in path.suffixes
+    )
+    try:
+        kind = formats.identify(path)
+        if kind == formats.JSON_LINES:
+            return formats.starts_with_record(path)
+        return resembles_recording(formats.open_source(path, kind), options, is_table)
+    except FlarewatchError:
+        return is_table
+    except OSError:
+        return True

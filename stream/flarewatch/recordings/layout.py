@@ -138,15 +138,22 @@ def parse_layout(text: str) -> Layout:
             entries = fields["parameters"].items()
             fields["parameters"] = {name: _parse_channel(name, entry) for name, entry in entries}
         layout = msgspec.convert(fields, Layout)
-        b"a".decode(layout.encoding, "replace")
         re.compile(layout.file_name or "")
-    except (ValueError, LookupError, re.error) as error:
+    except (ValueError, re.error) as error:
         raise FlarewatchError(str(error)) from None
+    check_encoding(layout.encoding)
     _check_clock(layout.clock)
     for name, channel in layout.parameters.items():
         if channel.only_when:
             _check_condition(name, channel.only_when, layout)
     return layout
+
+
+def check_encoding(encoding: str) -> None:
+    try:
+        b"a".decode(encoding, "replace")
+    except (LookupError, ValueError):
+        raise FlarewatchError(f"unknown encoding {encoding!r}") from None
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
@@ -177,6 +184,8 @@ def _check_discrete(channel: Channel) -> None:
     by_words = bool(channel.true and channel.false)
     if by_words == (channel.above is not None):
         raise FlarewatchError("a discrete needs either `true` and `false`, or `above`")
+    if "?" in (*channel.true, *channel.false):
+        raise FlarewatchError('replace "?" with the cells that mean true and false')
     if both := set(channel.true) & set(channel.false):
         raise FlarewatchError(f"{both.pop()!r} is both true and false")
     if channel.combine in ("mean", "sum", "median"):

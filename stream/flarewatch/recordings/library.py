@@ -23,9 +23,13 @@ def shipped_layouts() -> dict[str, Layout]:
     return {name: load_layout(name) for name in shipped_files()}
 
 
+def layout_path(name_or_path: str | Path) -> Path:
+    return shipped_files().get(str(name_or_path), Path(name_or_path))
+
+
 def load_layout(name_or_path: str | Path) -> Layout:
     """A shipped layout by its name, or a TOML file, checked."""
-    path = shipped_files().get(str(name_or_path), Path(name_or_path))
+    path = layout_path(name_or_path)
     try:
         if not path.is_file():
             known = ", ".join([*shipped_files(), PLAIN])

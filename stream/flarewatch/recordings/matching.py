@@ -12,6 +12,7 @@ from flarewatch.recordings.library import PLAIN, load_layout, plain_layout, ship
 from flarewatch.recordings.notices import warn
 from flarewatch.recordings.options import ReadOptions
 from flarewatch.recordings.table import Header, Source, key
+from flarewatch.recordings.vocabulary import guess
 from flarewatch.records.parameters import PARAMETERS
 
 ANY_LAYOUT = Layout({})
@@ -77,6 +78,29 @@ def likeliest_header(headers: Sequence[Header]) -> Header:
     return max(headers, key=_count_names, default=_NO_HEADER)
 
 
+def check_is_text(header: Header) -> None:
+    if not _count_names(header):
+        raise FlarewatchError("not a recording: no row of column names was found")
+    if not _is_legible(header):
+        raise FlarewatchError(
+            "not a recording, or text in another `encoding`, which must be stated"
+        )
+
+
+def resembles_recording(source: Source, options: ReadOptions, is_table: bool) -> bool:
+    """Whether a layout fits, or else the header leaves room for doubt."""
+    match = best_match(source, options.layout)
+    if match and (match.is_convincing or match.found >= 2):
+        return True
+    header = likeliest_header(source.headers(ANY_LAYOUT))
+    parameters = {found.parameter for name in header.names if (found := guess(name))}
+    return len(parameters) >= 3 or (is_table and not _is_legible(header))
+
+
+def _is_legible(header: Header) -> bool:
+    return not any("\0" in name or "\N{REPLACEMENT CHARACTER}" in name for name in header.names)
+
+
 def _count_names(header: Header) -> int:
     return sum(name.strip()[:1].isalpha() for name in header.names)
 
@@ -103,11 +127,9 @@ def _unused(header: Header, layout: Layout) -> list[str]:
 
 
 def _no_fit(source: Source, match: Match | None) -> str:
-    names = likeliest_header(source.headers(match.layout if match else ANY_LAYOUT)).names
-    if not names:
-        return "no row of column names was found"
-    if any("\0" in name or "\N{REPLACEMENT CHARACTER}" in name for name in names):
-        return "it is not a recording, or is text in another encoding, which a layout must state"
+    header = likeliest_header(source.headers(match.layout if match else ANY_LAYOUT))
+    check_is_text(header)
+    names = header.names
     subject = f"layout {match.name} has none of" if match else "no shipped layout fits"
     return f"{subject} its columns ({_some(names)}); draft one with `flarewatch layout suggest`"
 

@@ -56,6 +56,12 @@ def kind_by_name(path: Path) -> str | None:
     return _SUFFIXES.get(Path(path.name.lower().removesuffix(".gz")).suffix)
 
 
+def starts_with_record(path: Path) -> bool:
+    """Whether JSON under another name is frames or events, and not, say, settings."""
+    with path.open("rb") as file:
+        return b'"tail"' in file.readline(4096)
+
+
 def open_source(path: Path, kind: str) -> "Source":
     if kind == MATLAB:
         from flarewatch.recordings.formats.matlab import MatlabFile

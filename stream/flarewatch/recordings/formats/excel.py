@@ -21,7 +21,7 @@ class Workbook:
     def __init__(self, path: Path) -> None:
         with parsing("an Excel workbook"), path.open("rb") as file:
             _check_unpacked_size(path)
-            book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+            book = CalamineWorkbook.from_filelike(file)
             self._sheets = {name: _filled_rows(book, name) for name in book.sheet_names}
         self._headers = [h for name, rows in self._sheets.items() for h in _headers(name, rows)]
 
@@ -58,19 +58,15 @@ def _check_unpacked_size(path: Path) -> None:
 
 
 def _filled_rows(book: CalamineWorkbook, sheet: str) -> list[list[Any]]:
-    rows = book.get_sheet_by_name(sheet).to_python()
+    rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python()
     return [row for row in rows if any(cell != "" for cell in row)]
 
 
 def _headers(sheet: str, rows: list[list[Any]]) -> list[Header]:
-    texts = [
-        [cell if isinstance(cell, str) else "" for cell in row]
-        for row in rows[: HEADER_SEARCH_ROWS + 10]
-    ]
+    texts = [list(map(str, row)) for row in rows[: HEADER_SEARCH_ROWS + 10]]
     return [
         Header(names, texts[row + 1 :], row, sheet)
         for row, names in enumerate(texts[:HEADER_SEARCH_ROWS])
-        if any(names)
     ]
 
 
