@@ -11,3 +11,7 @@ class BadRecordError(FlarewatchError):
 
 class LateFrameError(BadRecordError):
     """A sound frame that came after its place in the order was given up."""
+
+
+class UnreachableError(FlarewatchError):
+    """Kafka or Redis is away. A worker that is already running waits for it."""

@@ -85,6 +85,10 @@ class FlightMonitor(Monitor):
         """The status of each aircraft for which there is news since the last call."""
         return [status for aircraft in self.fleet.values() if (status := aircraft.take_status())]
 
+    def count_tracked(self) -> int:
+        """How many aircraft have not been evicted for silence."""
+        return sum(bool(aircraft.feeds.tracks) for aircraft in self.fleet.values())
+
     def count_unfinished(self) -> int:
         """How many tracks hold frames that may yet give a result."""
         return sum(t.is_unfinished for each in self.fleet.values() for t in each.feeds.tracks)

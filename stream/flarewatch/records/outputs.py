@@ -6,6 +6,8 @@ from typing import Literal
 
 import msgspec
 
+from flarewatch.records.inputs import MAX_RECORD_BYTES
+
 OUTPUT_SCHEMA = 1
 
 Outcome = Literal["full_stop", "touch_and_go"]
@@ -104,6 +106,22 @@ read_output = _decoder.decode
 def record_id(kind: str, *parts: object) -> str:
     """An id that is the same on every run, and does not spell out the tail."""
     return f"{kind}-{blake2b(encode(parts), digest_size=10).hexdigest()}"
+
+
+def reject(
+    reason: str, source: str, partition: int | None, position: int, data: bytes, t: float = 0.0
+) -> Rejected:
+    """The record of an input that was not used."""
+    return Rejected(
+        id=record_id("rejected", source, partition, position),
+        t=t,
+        reason=reason[:500].encode(errors="backslashreplace").decode(),
+        source=source,
+        partition=partition,
+        position=position,
+        size=len(data),
+        data=data[:MAX_RECORD_BYTES],
+    )
 
 
 def final_revisions(records: Iterable[Output]) -> list[Output]:

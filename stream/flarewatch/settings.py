@@ -1,0 +1,86 @@
+"""Settings, from flags, then `FLAREWATCH_*` variables, then one TOML file."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import unquote
+
+import msgspec
+from msgspec import Meta
+
+from flarewatch.errors import FlarewatchError
+
+DEFAULT_FILE = Path("flarewatch.toml")
+Positive = Annotated[float, Meta(gt=0)]
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Each is described in docs/operations.md."""
+
+    broker: str = "127.0.0.1:9092"
+    redis: str = "redis://127.0.0.1:6379/0"
+    prefix: Annotated[str, Meta(pattern=r"^[\w.-]{0,100}\Z")] = ""
+    partitions: Annotated[int, Meta(ge=1, le=1024)] = 6
+    delivery: Literal["exactly-once", "at-least-once"] = "exactly-once"
+    checkpoint_s: Positive = 10.0
+    status_s: Positive = 5.0
+    group_timeout_s: Annotated[float, Meta(ge=1, le=300)] = 8.0
+    horizon_days: Positive = 7.0
+    http: str | None = None
+    log_format: Literal["json", "text"] | None = None
+
+    kafka_tls: bool | None = None
+    kafka_ca_file: str | None = None
+    kafka_cert_file: str | None = None
+    kafka_key_file: str | None = None
+    kafka_sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    kafka_username: str | None = None
+    kafka_password: str | None = None
+    redis_password: str | None = None
+    redis_ca_file: str | None = None
+
+    def __repr__(self) -> str:
+        return f"Settings(broker={self.broker!r}, redis={self.redis_address!r}, ...)"
+
+    @property
+    def redis_address(self) -> str:
+        """The Redis URL without any password, for messages."""
+        scheme, separator, rest = self.redis.partition("://")
+        if not separator:
+            scheme, rest = "", scheme
+        return f"{scheme}{separator}{rest.rpartition('@')[2].partition('?')[0]}"
+
+    def redact(self, text: str) -> str:
+        """Blank out every password, whichever library put it in the text."""
+        in_url = self.redis.partition("://")[2].rpartition("@")[0].partition(":")[2]
+        in_query = self.redis.partition("password=")[2].partition("&")[0]
+        secrets = {self.kafka_password, self.redis_password}
+        secrets |= {in_url, unquote(in_url), in_query, unquote(in_query)}
+        for secret in sorted(filter(None, secrets), key=len, reverse=True):
+            text = text.replace(secret, "***")
+        return text
+
+
+def load_settings(file: Path | None = None, **flags: object) -> Settings:
+    """Merge the three sources. A flag of None was not given."""
+    variables = {
+        name: value
+        for name in Settings.__struct_fields__
+        if (value := os.environ.get(f"FLAREWATCH_{name.upper()}"))
+    }
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        return msgspec.convert(_read_file(file) | variables | given, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        raise FlarewatchError(f"bad setting: {error}") from None
+
+
+def _read_file(file: Path | None) -> dict[str, object]:
+    if file is None and not DEFAULT_FILE.exists():
+        return {}
+    file = file or DEFAULT_FILE
+    try:
+        return tomllib.loads(file.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise FlarewatchError(f"cannot read the settings in {file}: {error}") from None

@@ -1,0 +1,106 @@
+"""Kafka clients, all with the same security, partitioner and isolation."""
+
+import logging
+from functools import lru_cache
+from typing import Any
+
+from aiokafka.partitioner import murmur2
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
+from confluent_kafka.admin import AdminClient, ClusterMetadata
+
+from flarewatch.errors import FlarewatchError, UnreachableError
+from flarewatch.settings import Settings
+
+TIMEOUT_S = 10.0
+_CONNECT_TIMEOUT_S = 5.0
+
+log = logging.getLogger(__name__)
+log.addHandler(logging.NullHandler())
+
+
+def connect(settings: Settings) -> tuple[AdminClient, ClusterMetadata]:
+    """Reach the cluster, or say in one line why not."""
+    problems: list[KafkaError] = []
+    config = _config(settings)
+    config["error_cb"] = problems.append
+    try:
+        admin = AdminClient(config)
+    except KafkaException as error:
+        raise FlarewatchError(settings.redact(f"bad Kafka setting: {explain(error)}")) from None
+    try:
+        return admin, admin.list_topics(timeout=_CONNECT_TIMEOUT_S)
+    except KafkaException as error:
+        admin.poll(0)
+        causes = [each.str() for each in problems if each.code() != KafkaError._ALL_BROKERS_DOWN]
+        cause = causes[0].split(": ", 1)[-1] if causes else explain(error)
+        message = f"cannot reach Kafka at {settings.broker}: {cause}"
+        raise UnreachableError(settings.redact(message)) from None
+
+
+def new_consumer(settings: Settings, group: str, **extra: Any) -> Consumer:
+    """A consumer that sees only committed records, and never commits an offset by itself."""
+    config = {
+        "group.id": f"{settings.prefix}flarewatch.{group}",
+        "isolation.level": "read_committed",
+        "enable.auto.commit": False,
+        "auto.offset.reset": "earliest",
+        "partition.assignment.strategy": "cooperative-sticky",
+        "session.timeout.ms": int(settings.group_timeout_s * 1000),
+        "heartbeat.interval.ms": 500,
+        "fetch.wait.max.ms": 100,
+        # Back-pressure: fetching pauses at this much unread, however long the backlog is.
+        "queued.max.messages.kbytes": 16 * 1024,
+        "fetch.max.bytes": 8 * 1024 * 1024,
+        "fetch.queue.backoff.ms": 10,
+    }
+    return Consumer(_config(settings) | config | _dotted(extra))
+
+
+def new_producer(settings: Settings, **extra: Any) -> Producer:
+    config = {
+        "enable.idempotence": True,
+        # The Java client's partitioner. librdkafka's default puts the same key elsewhere.
+        "partitioner": "murmur2_random",
+        "compression.type": "lz4",
+        "queue.buffering.max.kbytes": 64 * 1024,
+        "retry.backoff.ms": 10,
+    }
+    return Producer(_config(settings) | config | _dotted(extra))
+
+
+@lru_cache(maxsize=1 << 16)
+def partition_for(key: str, partitions: int) -> int:
+    """Where the Java client, and `new_producer`, would put a key."""
+    return int(murmur2(key.encode()) & 0x7FFFFFFF) % partitions
+
+
+def explain(error: KafkaException) -> str:
+    cause = error.args[0]
+    return cause.str() if isinstance(cause, KafkaError) else str(cause)
+
+
+def _config(settings: Settings) -> dict[str, Any]:
+    uses_sasl = bool(settings.kafka_username)
+    uses_tls = settings.kafka_tls
+    if uses_tls is None:
+        # A password travels in the clear only when the operator has said so.
+        uses_tls = bool(uses_sasl or settings.kafka_ca_file or settings.kafka_cert_file)
+    config = {
+        "bootstrap.servers": settings.broker,
+        "client.id": "flarewatch",
+        "logger": log,
+        "reconnect.backoff.max.ms": 1000,
+        "security.protocol": ("SASL_" if uses_sasl else "") + ("SSL" if uses_tls else "PLAINTEXT"),
+        "ssl.ca.location": settings.kafka_ca_file,
+        "ssl.certificate.location": settings.kafka_cert_file,
+        "ssl.key.location": settings.kafka_key_file,
+        "sasl.mechanism": settings.kafka_sasl if uses_sasl else None,
+        "sasl.username": settings.kafka_username,
+        "sasl.password": settings.kafka_password,
+    }
+    return {name: value for name, value in config.items() if value is not None}
+
+
+def _dotted(config: dict[str, Any]) -> dict[str, Any]:
+    """librdkafka's names have dots where Python's keywords cannot; callbacks keep theirs."""
+    return {n if callable(v) else n.replace("_", "."): v for n, v in config.items()}

@@ -1,0 +1,128 @@
+"""Plays recordings into Kafka, as themselves or re-timed across a fleet."""
+
+import heapq
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import cycle
+from typing import NamedTuple
+
+import msgspec
+
+from flarewatch.errors import BadRecordError, FlarewatchError
+from flarewatch.records.frames import Header
+from flarewatch.records.inputs import Feed, Line, read_object
+from flarewatch.topics.sending import Sender
+
+# Longer gaps, as between two flights or around a wrong clock, are not sat through.
+_LONGEST_PAUSE_S = 60
+_STAGGER_S = 600
+_decode_header = msgspec.json.Decoder(Header).decode
+
+
+class Cue(NamedTuple):
+    """A record ready to send. One that cannot be read is sent too, for the worker to reject."""
+
+    t: float | None
+    feed: Feed
+    key: bytes | None
+    data: bytes
+
+
+class Template(NamedTuple):
+    """A record without its tail and time."""
+
+    offset_s: float
+    feed: Feed
+    rest: bytes
+
+    def fill(self, tail: bytes, start_t: int) -> Cue:
+        t = start_t + self.offset_s
+        return Cue(t, self.feed, tail, b'{"tail":"%b","t":%.15g%b' % (tail, t, self.rest))
+
+
+def as_recorded(lines: Iterable[Line]) -> Iterator[Cue]:
+    for line in lines:
+        t, tail = _address(line.data)
+        yield Cue(t, line.feed, tail, line.data)
+
+
+def as_upload(cues: Iterable[Cue], upload: str) -> Iterator[Cue]:
+    """Mark each frame as part of a post-flight recording."""
+    mark = b',"upload":%b}' % msgspec.json.encode(upload)
+    for cue in cues:
+        is_frame = cue.feed is Feed.FRAMES and cue.key is not None
+        yield cue._replace(data=cue.data.rstrip()[:-1] + mark) if is_frame else cue
+
+
+def templates_of(lines: Iterable[Line]) -> list[list[Template]]:
+    """One flight plan for each aircraft in a file. Unreadable records have no place in them."""
+    by_tail: dict[bytes, list[tuple[float, Feed, bytes]]] = defaultdict(list)
+    for t, feed, tail, data in as_recorded(lines):
+        if t is not None and tail is not None:
+            fields = {k: v for k, v in read_object(data).items() if k not in ("tail", "t")}
+            rest = b"," + msgspec.json.encode(fields)[1:] if fields else b"}"
+            by_tail[tail].append((t, feed, rest))
+    plans = []
+    for records in by_tail.values():
+        records.sort(key=lambda record: record[0])
+        frames = [t for t, feed, _ in records if feed is Feed.FRAMES]
+        if frames:
+            plans.append([Template(t - int(frames[0]), feed, rest) for t, feed, rest in records])
+    return plans
+
+
+def as_fleet(plans: list[list[Template]], size: int, start_t: int) -> Iterator[Cue]:
+    """`size` aircraft that each fly one whole plan, setting off within ten minutes."""
+    if not plans:
+        raise FlarewatchError("the files hold no frames to make a fleet from")
+    # Named after the start, so that a second fleet is not taken for duplicates of the first.
+    tails = [b"FW%04X-%05d" % (start_t % 0x10000, number + 1) for number in range(size)]
+    spread_s = min(_STAGGER_S, size * 10)
+    flights = [
+        _fly(plan, tail, start_t + number * spread_s // size)
+        for number, (tail, plan) in enumerate(zip(tails, cycle(plans)))
+    ]
+    return heapq.merge(*flights, key=lambda cue: cue.t or 0)
+
+
+def play(
+    cues: Iterable[Cue], sender: Sender, speed: float, on_progress: Callable[[int], None]
+) -> int:
+    """Send records at `speed` times real time, or flat out at 0. Returns how many were sent."""
+    sent = reported = 0
+    due, clock_t = time.monotonic(), None
+    for t, feed, key, data in cues:
+        pause_s = 0.0
+        if speed and t is not None and feed is Feed.FRAMES:
+            step_s = t - (clock_t or t)
+            if not -_LONGEST_PAUSE_S < step_s < 0:
+                clock_t = t
+            due += step_s / speed if 0 < step_s <= _LONGEST_PAUSE_S else 0
+            pause_s = due - time.monotonic()
+        if pause_s > 0 or sent - reported >= 500:
+            sender.producer.poll(0)
+            sender.check()
+            on_progress(reported := sent)
+            time.sleep(max(pause_s, 0))
+        sender.send(feed, key, data)
+        sent += 1
+    sender.flush()
+    on_progress(sent)
+    return sent
+
+
+def _fly(plan: list[Template], tail: bytes, start_t: int) -> Iterator[Cue]:
+    return (template.fill(tail, start_t) for template in plan)
+
+
+def _address(data: bytes) -> tuple[float, bytes] | tuple[None, None]:
+    try:
+        try:
+            header = _decode_header(data)
+        except (ValueError, RecursionError):
+            fields = read_object(data)
+            header = msgspec.convert({key: fields.get(key) for key in ("tail", "t")}, Header)
+        return header.t, header.tail.encode()
+    except (BadRecordError, ValueError):
+        return None, None

@@ -1,0 +1,59 @@
+"""Lag and connection state, from librdkafka's statistics, which cost no request."""
+
+import msgspec
+
+
+class _Broker(msgspec.Struct):
+    nodeid: int
+    state: str
+
+
+class _Partition(msgspec.Struct):
+    broker: int
+    fetch_state: str
+    fetchq_cnt: int
+    next_offset: int
+    ls_offset: int
+
+
+class _Topic(msgspec.Struct):
+    partitions: dict[int, _Partition]
+
+
+class _Report(msgspec.Struct):
+    name: str
+    brokers: dict[str, _Broker]
+    topics: dict[str, _Topic]
+
+
+class Statistics:
+    """The latest reports of some consumers whose topics have the same partitions."""
+
+    def __init__(self) -> None:
+        self._reports: dict[str, _Report] = {}
+
+    def update(self, text: str) -> None:
+        report = msgspec.json.decode(text, type=_Report)
+        self._reports[report.name] = report
+
+    @property
+    def is_connected(self) -> bool:
+        return any(_brokers_up(report) for report in self._reports.values())
+
+    def lag(self, partition: int) -> int | None:
+        """Records not yet read, over all the topics, or None if a leader is out of touch."""
+        lags = []
+        for report in self._reports.values():
+            up = _brokers_up(report)
+            for topic in report.topics.values():
+                state = topic.partitions.get(partition)
+                if state is None or state.fetch_state == "none":
+                    continue
+                if state.broker not in up or min(state.ls_offset, state.next_offset) < 0:
+                    return None
+                lags.append(max(state.ls_offset - state.next_offset, 0) + state.fetchq_cnt)
+        return sum(lags) if lags else None
+
+
+def _brokers_up(report: _Report) -> set[int]:
+    return {broker.nodeid for broker in report.brokers.values() if broker.state == "UP"}

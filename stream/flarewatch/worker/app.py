@@ -1,0 +1,76 @@
+"""The worker: a Faust app with the flight stage, the agent that writes Redis, and the probes."""
+
+import asyncio
+import gc
+import logging
+import signal
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import faust
+from faust.app.base import BootStrategy
+
+from flarewatch.settings import Settings
+from flarewatch.topics.admin import has_history, prepare_topics
+from flarewatch.views.store import open_views
+from flarewatch.worker import flights
+from flarewatch.worker.logs import start_logging
+from flarewatch.worker.probes import Probes
+from flarewatch.worker.pump import AgentPump, Pump
+from flarewatch.worker.stage import Stage
+from flarewatch.worker.viewer import Viewer
+
+log = logging.getLogger(__name__)
+
+
+class _Boot(BootStrategy):
+    """Only the agents. Faust's web server would listen on every address."""
+
+    def server(self) -> Any:
+        return self.agents()
+
+
+class _App(faust.App):
+    BootStrategy = _Boot
+
+
+def run_worker(settings: Settings) -> None:
+    """Run until SIGTERM or SIGINT, then checkpoint and leave the group."""
+    if not has_history(settings, flights.NAME):
+        # At a first start, an absent Redis is a wrong setting. Later it is an outage to ride out.
+        open_views(settings).close()
+    partitions = prepare_topics(settings, [flights.NAME])
+    start_logging(settings)
+    with TemporaryDirectory(prefix="flarewatch-") as scratch:
+        asyncio.run(_serve(settings, partitions, scratch))
+
+
+async def _serve(settings: Settings, partitions: int, scratch: str) -> None:
+    stopping = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+
+    app = _App("flarewatch", datadir=scratch, web_enabled=False)
+    spec = flights.flights_stage(settings)
+    pumps: list[Pump[Any]] = [
+        Pump(spec.name, lambda: Stage(spec, settings, partitions)),
+        AgentPump(app, "views", lambda: Viewer(settings)),
+    ]
+    await app.start()
+    try:
+        app.flow_control.resume()
+        for service in (Probes(settings.http, pumps), *pumps):
+            await app.add_runtime_dependency(service)
+        # A batch makes thousands of short-lived objects, and none of them forms a cycle.
+        gc.freeze()
+        gc.set_threshold(100_000, 20, 20)
+
+        stopped = asyncio.create_task(stopping.wait())
+        await asyncio.wait([stopped, *(p.running for p in pumps)], return_when="FIRST_COMPLETED")
+        for pump in pumps:
+            await pump.finish()
+        for pump in pumps:
+            pump.running.result()
+    finally:
+        await app.stop()
+    log.info("stopped")

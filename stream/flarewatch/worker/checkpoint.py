@@ -1,0 +1,122 @@
+"""The stored form of a monitor's state: records on a compacted topic, one partition for each input.
+
+Saving every key with every alert would be too slow, so a commit saves only the keys that spoke.
+The manifest then says how to get back to a consistent whole:
+
+    resume    where to read the inputs from; every key's saved state covers what comes before
+    ahead     keys saved since then, and where; their earlier records are skipped
+    reached   how far any commit got; what was rejected or forwarded before it is not sent again
+
+A key that is not ahead has published nothing since `resume`, so working it out again repeats
+nothing. A full checkpoint saves all changed keys and moves `resume` up.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from flarewatch.errors import FlarewatchError
+from flarewatch.monitors.base import Monitor
+
+FORMAT = 1
+MANIFEST_KEY = b"manifest"
+# Well under a broker's default limit of 1 MB a record.
+_CHUNK_BYTES = 512 * 1024
+
+Offsets = dict[str, int]
+"""The next offset to read, by feed."""
+Entry = tuple[bytes, bytes | None]
+"""A record's key and value. A value of None deletes the key."""
+
+
+class Manifest(msgspec.Struct):
+    format: int = FORMAT
+    resume: Offsets = {}
+    reached: Offsets = {}
+    ahead: dict[str, Offsets] = {}
+
+    def advanced(self, position: Offsets, saved: Iterable[str], is_full: bool) -> "Manifest":
+        """The manifest after saving some keys at `position`."""
+        ahead = self.ahead | {key: _furthest(position, self.ahead.get(key, {})) for key in saved}
+        if is_full:
+            ahead = {key: at for key, at in ahead.items() if _furthest(position, at) != position}
+        resume = dict(position) if is_full else self.resume
+        return Manifest(FORMAT, resume, _furthest(position, self.reached), ahead)
+
+
+class _Format(msgspec.Struct):
+    format: int
+
+
+class StateStore:
+    """Turns a monitor's snapshots into records and back, writing only the parts that changed.
+
+    A record's key is the JSON array [key, part, chunk]. Its value is the monitor's state version
+    in two bytes, big-endian, and then that chunk of the part.
+    """
+
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor = monitor
+        self._stored: dict[str, dict[bytes, int]] = {}
+
+    def load(self, entries: Iterable[Entry]) -> Manifest:
+        """Restore the monitor from all the records of a partition, oldest first."""
+        latest = dict(entries)
+        try:
+            manifest = _read_manifest(latest.pop(MANIFEST_KEY, None))
+            chunks: dict[str, dict[tuple[str, int], bytes]] = defaultdict(dict)
+            for name, value in latest.items():
+                if value is not None:
+                    key, part, index = msgspec.json.decode(name, type=tuple[str, str, int])
+                    chunks[key][part, index] = value
+                    self._stored.setdefault(key, {})[name] = hash(value)
+            for key, values in chunks.items():
+                self._restore(key, values)
+        except (ValueError, KeyError) as error:
+            raise FlarewatchError(f"a checkpoint is damaged: {error}") from error
+        return manifest
+
+    def changes(self, keys: Iterable[str]) -> Iterator[Entry]:
+        """The records that bring the stored state of some keys up to date."""
+        for key in keys:
+            stored, current = self._stored.pop(key, {}), dict(self._chunks(key))
+            hashes = {name: hash(value) for name, value in current.items()}
+            yield from ((n, value) for n, value in current.items() if stored.get(n) != hashes[n])
+            yield from ((name, None) for name in stored.keys() - current.keys())
+            if hashes:
+                self._stored[key] = hashes
+
+    def _chunks(self, key: str) -> Iterator[tuple[bytes, bytes]]:
+        version = self._monitor.state_version.to_bytes(2)
+        for part, data in self._monitor.snapshot(key).items():
+            for index, start in enumerate(range(0, len(data) or 1, _CHUNK_BYTES)):
+                name = msgspec.json.encode((key, part, index))
+                yield name, version + data[start : start + _CHUNK_BYTES]
+
+    def _restore(self, key: str, chunks: dict[tuple[str, int], bytes]) -> None:
+        version = max(int.from_bytes(value[:2]) for value in chunks.values())
+        _check_version("state", version, self._monitor.state_version)
+        parts: dict[str, bytes] = defaultdict(bytes)
+        for (part, _), value in sorted(chunks.items()):
+            parts[part] += value[2:]
+        self._monitor.restore(key, dict(parts), version)
+
+
+def _read_manifest(data: bytes | None) -> Manifest:
+    if data is None:
+        return Manifest()
+    _check_version("format", msgspec.json.decode(data, type=_Format).format, FORMAT)
+    return msgspec.json.decode(data, type=Manifest)
+
+
+def _check_version(what: str, found: int, known: int) -> None:
+    if found > known:
+        raise FlarewatchError(
+            f"a checkpoint has {what} version {found}, but this release reads up to {known}: "
+            "upgrade this worker"
+        )
+
+
+def _furthest(one: Offsets, other: Offsets) -> Offsets:
+    return {feed: max(one.get(feed, 0), other.get(feed, 0)) for feed in one | other}

@@ -1,0 +1,41 @@
+"""The per-aircraft stage: the flight monitor on frames and flight events."""
+
+from flarewatch.monitors.flights import DAY_S, FlightMonitor
+from flarewatch.records.inputs import Feed
+from flarewatch.records.outputs import encode
+from flarewatch.records.status import FleetStatus
+from flarewatch.settings import Settings
+from flarewatch.topics import names
+from flarewatch.topics.sending import Letter
+from flarewatch.worker import metrics
+from flarewatch.worker.shard import StageSpec
+from flarewatch_models.landing.model import LandingModel
+
+NAME = "flights"
+_STATUSES_A_RECORD = 500
+
+
+def flights_stage(settings: Settings) -> StageSpec[FlightMonitor]:
+    model = LandingModel.load()
+    return StageSpec(
+        NAME,
+        lambda: FlightMonitor(model, settings.horizon_days * DAY_S),
+        lead=Feed.EVENTS,
+        bulk=(Feed.FRAMES,),
+        report=_report,
+        observe=_observe,
+    )
+
+
+def _report(monitor: FlightMonitor) -> list[Letter]:
+    statuses = monitor.take_statuses()
+    starts = range(0, len(statuses), _STATUSES_A_RECORD)
+    groups = [statuses[start : start + _STATUSES_A_RECORD] for start in starts]
+    return [Letter(names.STATUS, g[0].tail.encode(), encode(FleetStatus(g))) for g in groups]
+
+
+def _observe(monitor: FlightMonitor, partition: int) -> None:
+    metrics.AIRCRAFT.labels(NAME, partition).set(monitor.count_tracked())
+    metrics.UNFINISHED.labels(NAME, partition).set(monitor.count_unfinished())
+    metrics.DUPLICATES.inc(monitor.duplicates)
+    monitor.duplicates = 0

@@ -1,0 +1,129 @@
+"""Faust services that move batches from Kafka to whatever handles them.
+
+Faust's own topic consumer is not used. Unless its `exactly_once` is on it reads aborted records,
+it acknowledges records that an agent failed on or that it skipped in a rebalance, and it costs
+more than all of a frame's processing. Agents get their batches from a channel instead.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, Generic, Protocol, TypeVar
+
+import faust
+from confluent_kafka import KafkaException
+from redis import RedisError
+
+from flarewatch.errors import UnreachableError
+from flarewatch.topics.clients import explain
+from flarewatch.worker import metrics
+
+Batch = TypeVar("Batch")
+Result = TypeVar("Result")
+_OUTAGES = (KafkaException, RedisError, UnreachableError)
+_RETRY_S = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Part(Protocol[Batch]):
+    """Blocking work on Kafka. After an outage it is closed, and a new one takes up its work."""
+
+    @property
+    def is_up(self) -> bool: ...
+
+    def poll(self) -> Batch: ...
+
+    def apply(self, batch: Batch) -> None: ...
+
+    def close(self, is_sound: bool) -> None: ...
+
+
+class Pump(faust.Service, Generic[Batch]):
+    """Runs a part on a thread of its own, through any outage, until it is asked to finish."""
+
+    def __init__(self, name: str, open_part: Callable[[], Part[Batch]]) -> None:
+        super().__init__()
+        self.name = name
+        self.is_up = False
+        self.stepped_at = time.monotonic()
+        self._open_part = open_part
+        self._thread = ThreadPoolExecutor(1, name)
+        self._is_finishing = False
+        self._problem: str | None = None
+
+    async def on_started(self) -> None:
+        self.running = asyncio.create_task(self._run())
+
+    async def on_stop(self) -> None:
+        await self.finish()
+
+    async def finish(self) -> None:
+        """Complete the batch in hand, and close the part."""
+        self._is_finishing = True
+        await asyncio.wait([self.running])
+
+    async def _hand_over(self, part: Part[Batch], batch: Batch) -> None:
+        await self._call(part.apply, batch)
+
+    async def _run(self) -> None:
+        while not self._is_finishing:
+            self.stepped_at = time.monotonic()
+            try:
+                await self._run_part(await self._call(self._open_part))
+            except _OUTAGES as error:
+                problem = explain(error) if isinstance(error, KafkaException) else str(error)
+                if problem != self._problem:
+                    log.warning("%s starts afresh: %s", self.name, problem)
+                self._problem = problem
+                metrics.RESTARTS.labels(self.name).inc()
+                await asyncio.sleep(_RETRY_S)
+
+    async def _run_part(self, part: Part[Batch]) -> None:
+        try:
+            while not self._is_finishing:
+                await self._hand_over(part, await self._call(part.poll))
+                self.stepped_at = time.monotonic()
+                self._set_up(part.is_up)
+        except Exception:
+            self._set_up(False)
+            with suppress(*_OUTAGES):
+                await self._call(part.close, False)
+            raise
+        self._set_up(False)
+        await self._call(part.close, True)
+
+    def _set_up(self, is_up: bool) -> None:
+        if is_up and not self.is_up:
+            log.info("%s is up", self.name)
+            self._problem = None
+        self.is_up = is_up
+        metrics.UP.labels(self.name).set(is_up)
+
+    async def _call(self, function: Callable[..., Result], *arguments: object) -> Result:
+        return await self.loop.run_in_executor(self._thread, function, *arguments)
+
+
+class AgentPump(Pump[Batch]):
+    """Hands each batch to a Faust agent, and polls again only when the agent is done with it."""
+
+    def __init__(self, app: faust.App, name: str, open_part: Callable[[], Part[Batch]]) -> None:
+        super().__init__(name, open_part)
+        self._channel = app.channel()
+        app.agent(self._channel, name=name)(self._agent)
+
+    async def _hand_over(self, part: Part[Batch], batch: Batch) -> None:
+        done = self.loop.create_future()
+        await self._channel.put((part, batch, done))  # type: ignore[arg-type]
+        await done
+
+    async def _agent(self, stream: faust.StreamT[Any]) -> None:
+        async for part, batch, done in stream:
+            # Faust would log an error and go on to the next batch, so the pump gets it instead.
+            try:
+                done.set_result(await self._call(part.apply, batch))
+            except Exception as error:
+                done.set_exception(error)

@@ -1,0 +1,185 @@
+"""One partition of a stage: its monitor, how far it has read, and its commits."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from typing import Generic, NamedTuple, TypeVar
+
+import msgspec
+from confluent_kafka import Consumer, Message, TopicPartition
+
+from flarewatch.errors import BadRecordError, FlarewatchError, LateFrameError
+from flarewatch.monitors.base import Monitor
+from flarewatch.records.inputs import Feed
+from flarewatch.records.outputs import Alert, Output, encode, reject
+from flarewatch.settings import Settings
+from flarewatch.topics import names
+from flarewatch.topics.clients import TIMEOUT_S, partition_for
+from flarewatch.topics.reading import new_reader, read_to_end
+from flarewatch.topics.sending import Letter
+from flarewatch.worker import metrics
+from flarewatch.worker.checkpoint import MANIFEST_KEY, Offsets, StateStore
+from flarewatch.worker.journal import Journal
+
+# Each key that is ahead takes a line in every manifest.
+_MAX_AHEAD = 1000
+
+M = TypeVar("M", bound=Monitor)
+log = logging.getLogger(__name__)
+
+
+class StageSpec(NamedTuple, Generic[M]):
+    """A monitor and the feeds that it reads. They have the same partitions and the same keys."""
+
+    name: str
+    new_monitor: Callable[[], M]
+    lead: Feed
+    """A low-rate feed. It is read first, and the consumer group shares it out."""
+    bulk: tuple[Feed, ...] = ()
+    """High-rate feeds, read in batches by whoever has the same partition of the lead."""
+    report: Callable[[M], list[Letter]] = lambda monitor: []
+    """Status records, sent every `status_s`."""
+    observe: Callable[[M, int], None] = lambda monitor, partition: None
+    """Updates the monitor's own metrics, once a second."""
+
+
+class _MisplacedError(Exception):
+    """A record came on another partition than its key's."""
+
+
+class Shard(Generic[M]):
+    """After any exception, throw it away and open another: that starts from the checkpoint."""
+
+    def __init__(self, spec: StageSpec[M], settings: Settings, partition: int, count: int) -> None:
+        self.monitor = spec.new_monitor()
+        self.monitor.claim = self._claim
+        self.partition = partition
+        self.checkpointed_at = time.monotonic()
+        self._spec, self._settings, self._count = spec, settings, count
+        self._topic = names.checkpoints(spec.name)
+        self._outputs: list[Output] = []
+        self._forwards: list[Letter] = []
+        self._has_forwarded = False
+        self._fed_since: float | None = None
+        self._store = StateStore(self.monitor)
+        self._journal = Journal(settings, spec.name, partition)
+        with closing(new_reader(settings)) as reader:
+            stored = read_to_end(reader, settings.prefix + self._topic, partition)
+            self._manifest = self._store.load((m.key() or b"", m.value()) for m in stored)
+            self.position: Offsets = {f: self._start(reader, f) for f in (spec.lead, *spec.bulk)}
+            # With the lead feed read first, a backlog's landings need no revision to name them.
+            lead, offset = settings.prefix + spec.lead, self.position[spec.lead]
+            self.feed(spec.lead, read_to_end(reader, lead, partition, offset))
+
+    @property
+    def is_recovering(self) -> bool:
+        """True until it has got back to where the last owner was."""
+        return any(at < self._manifest.reached.get(feed, 0) for feed, at in self.position.items())
+
+    def feed(self, feed: Feed, messages: Iterable[Message]) -> None:
+        """Give the monitor the next records of one feed."""
+        take = self.monitor.feed
+        position, reached = self.position[feed], self._manifest.reached.get(feed, 0)
+        count = 0
+        for message in messages:
+            offset, data = message.offset() or 0, message.value() or b""
+            if offset < position:
+                continue
+            position = offset + 1
+            if offset < reached:
+                self._feed_again(feed, offset, data)
+                continue
+            if not count and self._fed_since is None:
+                self._fed_since = message.timestamp()[1] / 1000
+            count += 1
+            try:
+                take(feed, data)
+            except BadRecordError as error:
+                self._reject(feed, message, error)
+            except _MisplacedError as error:
+                self._forward(feed, error.args[0], data)
+        self.position[feed] = position
+        metrics.RECORDS.labels(feed).inc(count)
+
+    def commit(self, is_full: bool = False, with_status: bool = False) -> None:
+        """Publish what there is to say, with the checkpoint that makes it safe to."""
+        monitor = self.monitor
+        outputs = [*self._outputs, *monitor.drain()]
+        letters = [*map(_letter, outputs), *self._forwards]
+        letters += self._spec.report(monitor) if with_status else []
+        is_full = is_full or len(self._manifest.ahead) + len(monitor.spoke) > _MAX_AHEAD
+        has_news = bool(monitor.changed) or self.position != self._manifest.resume
+
+        if letters or (is_full and has_news):
+            keys = monitor.changed | monitor.spoke if is_full else set(monitor.spoke)
+            manifest = self._manifest.advanced(self.position, keys, is_full)
+            entries = [*self._store.changes(keys), (MANIFEST_KEY, msgspec.json.encode(manifest))]
+            checkpoint = [Letter(self._topic, *entry, self.partition) for entry in entries]
+            self._journal.commit(letters, checkpoint)
+            self._manifest = manifest
+            monitor.changed -= keys
+            monitor.spoke.clear()
+            self._count_published(outputs)
+        self._outputs, self._forwards, self._fed_since = [], [], None
+        if is_full:
+            self.checkpointed_at = time.monotonic()
+
+    def close(self) -> None:
+        self._journal.close()
+        # The monitor refers back to this shard. Parting them frees both without the collector.
+        del self.monitor.claim
+
+    def _start(self, reader: Consumer, feed: Feed) -> int:
+        place = TopicPartition(self._settings.prefix + feed, self.partition)
+        low, high = reader.get_watermark_offsets(place, TIMEOUT_S)
+        if self._manifest.reached.get(feed, 0) > high:
+            raise FlarewatchError(
+                f"{place.topic}[{self.partition}] is shorter than its checkpoint says; "
+                f"if it was re-created, delete {self._settings.prefix}{self._topic} too"
+            )
+        resume = self._manifest.resume.get(feed, low)
+        if resume < low:
+            log.error("%s[%d] lost %d unread offsets", place.topic, self.partition, low - resume)
+            metrics.AGED_OUT.labels(feed).inc(low - resume)
+        return max(resume, low)
+
+    def _feed_again(self, feed: Feed, offset: int, data: bytes) -> None:
+        """Redo the last owner's unsaved work. It has already rejected or forwarded what it had to."""
+        try:
+            saved_at = self._manifest.ahead.get(self.monitor.key_of(feed, data), {})
+            if offset >= saved_at.get(feed, 0):
+                self.monitor.feed(feed, data)
+        except (BadRecordError, _MisplacedError):
+            pass
+
+    def _claim(self, key: str) -> None:
+        if partition_for(key, self._count) != self.partition:
+            raise _MisplacedError(key)
+
+    def _forward(self, feed: Feed, key: str, data: bytes) -> None:
+        """Pass a record on to its key's partition, so that a key never has two owners."""
+        self._forwards.append(Letter(feed, key.encode(), data, partition_for(key, self._count)))
+        metrics.FORWARDED.labels(feed).inc()
+        if not self._has_forwarded:
+            self._has_forwarded = True
+            advice = "key by tail and use the murmur2 partitioner"
+            log.warning("forwarding %s from %s[%d]: %s", key, feed, self.partition, advice)
+
+    def _reject(self, feed: Feed, message: Message, error: BadRecordError) -> None:
+        source, t = self._settings.prefix + feed, max(message.timestamp()[1], 0) / 1000
+        offset, data = message.offset() or 0, message.value() or b""
+        self._outputs.append(reject(str(error), source, self.partition, offset, data, t))
+        metrics.REJECTED.labels(feed, "late" if type(error) is LateFrameError else "bad").inc()
+
+    def _count_published(self, outputs: list[Output]) -> None:
+        for output in outputs:
+            metrics.PUBLISHED.labels(output.kind).inc()
+            if isinstance(output, Alert) and self._fed_since is not None:
+                metrics.ALERT_LATENCY.observe(max(time.time() - self._fed_since, 0))
+
+
+def _letter(record: Output) -> Letter:
+    """Keyed by tail, so that a record's revisions stay in order on one partition."""
+    key: str = getattr(record, "tail", record.id)
+    return Letter(names.topic_for(record), key.encode(), encode(record))

@@ -1,0 +1,174 @@
+"""A stage's share of the partitions: which shards this worker has, their input and their clock."""
+
+import logging
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Generic
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+
+from flarewatch.records.inputs import Feed
+from flarewatch.settings import Settings
+from flarewatch.topics.clients import new_consumer
+from flarewatch.topics.statistics import Statistics
+from flarewatch.worker import metrics
+from flarewatch.worker.shard import M, Shard, StageSpec
+
+BATCH_RECORDS = 10_000
+BATCH_WAIT_S = 0.05
+_TICK_S = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Stage(Generic[M]):
+    """The group shares out the lead feed; the bulk feeds follow by manual assignment.
+
+    So partitions move only inside `poll`, between batches. The group decides who *should* own a
+    partition. Safety does not rest on it, but on each shard's journal.
+    """
+
+    def __init__(self, spec: StageSpec[M], settings: Settings, partitions: int) -> None:
+        self._spec, self._settings, self._partitions = spec, settings, partitions
+        self._shards: dict[int, Shard[M]] = {}
+        self._has_joined = self._is_abandoned = False
+        self._ticked_at = self._reported_at = time.monotonic()
+        self._fed: set[int] = set()
+        self._feeds = {settings.prefix + feed: feed for feed in (spec.lead, *spec.bulk)}
+        self._statistics = Statistics()
+        watched = {"statistics_interval_ms": 1000, "stats_cb": self._statistics.update}
+        self._lead = new_consumer(settings, spec.name, **watched)
+        self._bulk = new_consumer(settings, spec.name, **watched)
+        self._lead.subscribe(
+            [settings.prefix + spec.lead],
+            on_assign=self._on_assign,
+            on_revoke=self._on_revoke,
+            on_lost=self._on_lost,
+        )
+
+    @property
+    def is_up(self) -> bool:
+        return self._has_joined and self._statistics.is_connected
+
+    def poll(self) -> list[tuple[Shard[M], Feed, list[Message]]]:
+        """The next records for each shard, the lead feed's first."""
+        bulk = self._sort(self._bulk.consume(BATCH_RECORDS, BATCH_WAIT_S))
+        lead = []
+        for _ in range(BATCH_RECORDS):
+            if (message := self._lead.poll(0)) is None:
+                break
+            lead += self._sort([message])
+        return [part for part in lead + bulk if self._shards.get(part[0].partition) is part[0]]
+
+    def apply(self, batch: list[tuple[Shard[M], Feed, list[Message]]]) -> None:
+        """Feed a batch to its monitors, and commit what they say."""
+        for shard, feed, messages in batch:
+            shard.feed(feed, messages)
+            self._fed.add(shard.partition)
+        now = time.monotonic()
+        is_tick = now - self._ticked_at >= _TICK_S
+        if is_tick:
+            # Time that this process spent frozen is no silence of the aircraft.
+            self._tick(min(now - self._ticked_at, 2 * _TICK_S))
+            self._ticked_at = now
+        with_status = now - self._reported_at >= self._settings.status_s
+        if with_status:
+            self._reported_at = now
+        for shard in self._shards.values():
+            is_full = now - shard.checkpointed_at >= self._settings.checkpoint_s
+            shard.commit(is_full, with_status)
+            if is_full:
+                self._show_position(shard)
+            if is_tick:
+                self._observe(shard)
+
+    def close(self, is_sound: bool) -> None:
+        """Leave the group, with a last checkpoint unless something has gone wrong."""
+        self._is_abandoned = not is_sound
+        try:
+            self._release(list(self._shards))
+        finally:
+            self._is_abandoned = True
+            self._lead.close()
+            self._bulk.close()
+
+    def _sort(self, messages: list[Message]) -> list[tuple[Shard[M], Feed, list[Message]]]:
+        by_place: dict[tuple[str | None, int | None], list[Message]] = defaultdict(list)
+        for message in messages:
+            if (error := message.error()) is not None:
+                raise KafkaException(error)
+            by_place[message.topic(), message.partition()].append(message)
+        return [
+            (self._shards[partition], self._feeds[topic], own)
+            for (topic, partition), own in by_place.items()
+            if topic is not None and partition in self._shards
+        ]
+
+    def _tick(self, elapsed_s: float) -> None:
+        """Silence counts only while input flows: in an outage, every aircraft seems silent."""
+        for partition, shard in self._shards.items():
+            is_flowing = partition in self._fed or self._statistics.lag(partition) == 0
+            if is_flowing and not shard.is_recovering:
+                shard.monitor.tick(elapsed_s)
+        self._fed.clear()
+
+    def _observe(self, shard: Shard[M]) -> None:
+        labels = (self._spec.name, shard.partition)
+        metrics.CHECKPOINT_AGE.labels(*labels).set(time.monotonic() - shard.checkpointed_at)
+        if (lag := self._statistics.lag(shard.partition)) is not None:
+            metrics.LAG.labels(*labels).set(lag)
+        self._spec.observe(shard.monitor, shard.partition)
+
+    def _show_position(self, shard: Shard[M]) -> None:
+        """Group offsets are for Kafka's own lag tools. The checkpoint is what a worker resumes from."""
+        with suppress(KafkaException):
+            self._lead.commit(offsets=self._places([shard], *self._feeds.values()))
+
+    def _places(self, shards: list[Shard[M]], *feeds: Feed) -> list[TopicPartition]:
+        return [
+            TopicPartition(self._settings.prefix + feed, shard.partition, shard.position[feed])
+            for shard in shards
+            for feed in feeds
+        ]
+
+    def _on_assign(self, _: Consumer, places: list[TopicPartition]) -> None:
+        if self._is_abandoned:
+            return
+        partitions = [place.partition for place in places]
+        if any(partition >= self._partitions for partition in partitions):
+            raise KafkaException(KafkaError(KafkaError._STATE, "the partitions have changed"))
+        with ThreadPoolExecutor(8) as pool:
+            shards = list(pool.map(self._open, partitions))
+        self._lead.incremental_assign(self._places(shards, self._spec.lead))
+        self._bulk.incremental_assign(self._places(shards, *self._spec.bulk))
+        self._has_joined = True
+        if shards:
+            log.info("took partitions %s of %s", sorted(partitions), self._spec.name)
+
+    def _open(self, partition: int) -> Shard[M]:
+        shard = Shard(self._spec, self._settings, partition, self._partitions)
+        self._shards[partition] = shard
+        return shard
+
+    def _on_revoke(self, _: Consumer, places: list[TopicPartition]) -> None:
+        self._release([place.partition for place in places])
+
+    def _on_lost(self, _: Consumer, places: list[TopicPartition]) -> None:
+        if not self._is_abandoned:
+            raise KafkaException(KafkaError(KafkaError._ASSIGNMENT_LOST, "the group timed out"))
+
+    def _release(self, partitions: list[int]) -> None:
+        shards = [self._shards.pop(each) for each in partitions if each in self._shards]
+        try:
+            if shards and not self._is_abandoned:
+                self._bulk.incremental_unassign(self._places(shards, *self._spec.bulk))
+                for shard in shards:
+                    shard.commit(is_full=True, with_status=True)
+                    self._show_position(shard)
+                log.info("gave up partitions %s of %s", sorted(partitions), self._spec.name)
+        finally:
+            for shard in shards:
+                shard.close()
+                metrics.forget_shard(self._spec.name, shard.partition)

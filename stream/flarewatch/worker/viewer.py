@@ -1,0 +1,66 @@
+"""Keeps Redis up to date. It has its own consumer group, so alerts never wait for Redis."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from confluent_kafka import KafkaException, Message, TopicPartition
+
+from flarewatch.settings import Settings
+from flarewatch.topics.clients import new_consumer
+from flarewatch.views.filling import BATCH_RECORDS, SOURCES, refill, write_messages
+from flarewatch.views.store import open_views
+
+_CHECK_S = 2.0
+
+log = logging.getLogger(__name__)
+
+
+class Viewer:
+    """Offsets are committed after the writes, and the writes are idempotent."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._views = open_views(settings)
+        self._refill: Iterator[int] | None = None
+        self._checked_at = 0.0
+        self._consumer = new_consumer(settings, "views")
+        self._consumer.subscribe([settings.prefix + topic for topic in SOURCES])
+
+    @property
+    def is_up(self) -> bool:
+        return self._refill is None
+
+    def poll(self) -> list[Message]:
+        if self._refill is None and time.monotonic() - self._checked_at >= _CHECK_S:
+            self._checked_at = time.monotonic()
+            if not self._views.is_whole():
+                log.info("Redis is new or has lost data; filling the views from the topics")
+                self._refill = refill(self._views, self._settings)
+        if self._refill is not None:
+            return []
+        # One at a time: a batch call can drop records if partitions move in the middle of it.
+        messages: list[Message] = []
+        message = self._consumer.poll(0.2)
+        while message is not None:
+            if (error := message.error()) is not None:
+                raise KafkaException(error)
+            messages.append(message)
+            message = self._consumer.poll(0) if len(messages) < BATCH_RECORDS else None
+        return messages
+
+    def apply(self, batch: list[Message]) -> None:
+        if self._refill is not None and next(self._refill, None) is None:
+            self._refill = None
+        write_messages(self._views, batch)
+        ends = {(m.topic() or "", m.partition() or 0): (m.offset() or 0) + 1 for m in batch}
+        if ends:
+            # If this fails, as during a rebalance, the records are only written once more.
+            with suppress(KafkaException):
+                self._consumer.commit(offsets=[TopicPartition(*at, n) for at, n in ends.items()])
+
+    def close(self, is_sound: bool) -> None:
+        self._refill = None
+        self._consumer.close()
+        self._views.close()
