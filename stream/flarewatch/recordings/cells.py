@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from flarewatch.recordings.table import Column, Floats, key
 _EMPTY = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "nan", "none", "null"}
 # Beyond this share, unreadable cells are a form that was not understood, not damage.
 _TOLERATED_SHARE = 0.01
+_OTHER_MARK = {".": ",", ",": "."}
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
@@ -26,8 +28,8 @@ def is_empty(word: str) -> bool:
 
 def number(word: str, decimal: str) -> float | None:
     """The number that a word spells, or None."""
-    text = " ".join(word.split()).replace("\N{MINUS SIGN}", "-")
-    other = "," if decimal == "." else "."
+    text = " ".join(normalize("NFKC", word).split()).replace("\N{MINUS SIGN}", "-")
+    other = _OTHER_MARK[decimal]
     if _GROUPED[decimal].fullmatch(text):
         text = re.sub(f"[{other}' ]", "", text)
     try:
@@ -36,13 +38,18 @@ def number(word: str, decimal: str) -> float | None:
         return None
 
 
-def decimal_mark(columns: Iterable[Column]) -> str:
+def decimal_mark(columns: Sequence[Column]) -> str:
     """The mark that the file's numbers use: 0,97 settles it, but 1,404 alone cannot."""
+    if not any("," in "".join(column.words or ()) for column in columns):
+        return "."
     votes = {".": 0, ",": 0}
-    doubtful = None
+    doubtful, has_fractions = None, False
     for column in columns:
         if column.words is None:
-            votes["."] += int(np.count_nonzero(column.values % 1 > 0))
+            # 61.200 may have been a whole number, but neither 0.97 nor 1.0078 can have been.
+            values = column.values[column.values % 1 > 0]
+            votes["."] += int(np.count_nonzero((abs(values) < 1) | (values.round(3) != values)))
+            has_fractions = has_fractions or bool(values.size)
             continue
         for index, word in enumerate(column.words):
             marks = [mark for mark in votes if mark in word]
@@ -51,7 +58,7 @@ def decimal_mark(columns: Iterable[Column]) -> str:
                 votes[fits[0]] += 1
             elif fits and "," in word:
                 doubtful = doubtful or column.cite(index)
-    if doubtful and votes["."] == votes[","]:
+    if doubtful and votes["."] == votes[","] and not has_fractions:
         raise FlarewatchError(
             f'{doubtful}, where the comma may mark decimals or thousands; set decimal = "," or '
             '"." in the layout'
@@ -61,12 +68,18 @@ def decimal_mark(columns: Iterable[Column]) -> str:
 
 def numbers(column: Column, decimal: str, no_data: Sequence[Cell] = ()) -> Floats:
     """The column as numbers, with NaN for no data."""
-    values = column.values
-    if column.words is not None:
-        absent = _EMPTY | {key(code) for code in no_data if isinstance(code, str)}
-        meanings = [math.nan if key(w) in absent else number(w, decimal) for w in column.words]
-        values = translate(column, meanings, "is not a number; if it means no data, add to no_data")
-    return values
+    if column.words is None:
+        return column.values
+    absent = _EMPTY | {key(code) for code in no_data if isinstance(code, str)}
+
+    def read(mark: str) -> list[float | None]:
+        return [math.nan if key(w) in absent else number(w, mark) for w in column.words or ()]
+
+    meanings = read(decimal)
+    # A spreadsheet leaves alone a column that it took for text, so one file can have both marks.
+    if None in meanings and None not in (others := read(_OTHER_MARK[decimal])):
+        meanings = others
+    return translate(column, meanings, "is not a number; if it means no data, add it to no_data")
 
 
 def without(values: Floats, no_data: Sequence[Cell]) -> Floats:

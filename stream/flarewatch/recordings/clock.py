@@ -18,6 +18,7 @@ DEFAULT_YEAR = 2000
 FIRST_YEAR, LAST_YEAR = 1971, 2099
 # Smaller numbers count from the start of the recording: as Unix time, they end in 1973.
 _MIN_UNIX_S = 10**8
+_SERIAL_EPOCH_DAYS = 25_569
 
 
 class Readings(NamedTuple):
@@ -53,6 +54,8 @@ def _timestamps(column: Column, decimal: str, clock: Clock) -> Readings:
             f"column {column.name!r} holds times such as {typical:.0f}, too large for Unix "
             "seconds; divide milliseconds by 1,000"
         )
+    if _is_serial(typical) and 0 < np.median(np.abs(np.diff(present, append=0))) < 60 / DAY_S:
+        return Readings(_from_serial(seconds), "epoch")
     if typical < _MIN_UNIX_S:
         return Readings(_within(seconds, -_MIN_UNIX_S, _MIN_UNIX_S), "start")
     return Readings(_within(seconds, _MIN_UNIX_S, 10**10 - DAY_S), "epoch")
@@ -115,9 +118,20 @@ def _date_column(column: Column, date_format: str | None) -> Floats:
     values = column.values[:, 0]
     if (values >= _MIN_UNIX_S).any():
         return values // DAY_S * DAY_S
+    if _is_serial(np.fmax.reduce(values)) and not date_format:
+        return _from_serial(values // 1)
     codes, indices = np.unique(values, return_inverse=True)
     spelt = Column(column.name, indices[:, None].astype(float), [f"{c:.0f}" for c in codes])
     return dates.midnights(spelt, date_format)[:, 0]
+
+
+def _is_serial(value: float) -> bool:
+    """Whether it could be a spreadsheet's date, which counts days."""
+    return 0 < value - _SERIAL_EPOCH_DAYS < (LAST_YEAR - 1970) * 365
+
+
+def _from_serial(days: Floats) -> Floats:
+    return _within((days - _SERIAL_EPOCH_DAYS) * DAY_S, 0, 10**10 - DAY_S)
 
 
 def _calendar(year: Floats, month: Floats, day: Floats) -> Floats:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from flarewatch.recordings.formats import open_source
 from flarewatch.recordings.labels import check_tail, read_label, split_by_tail
 from flarewatch.recordings.layout import Layout
 from flarewatch.recordings.matching import choose_layout, wanted_positions
+from flarewatch.recordings.notices import warn
 from flarewatch.recordings.options import ReadOptions
 from flarewatch.recordings.physics import check_units
 from flarewatch.recordings.table import Ints, Table
@@ -25,56 +27,72 @@ from flarewatch.recordings.timeline import Timeline, make_timeline
 from flarewatch.records.inputs import Line
 
 
+class _Aircraft(NamedTuple):
+    """One tail's share of a file."""
+
+    tail: str | None
+    rows: Ints | None
+    table: Table
+    readings: Readings | None
+
+
 def decode(path: Path, kind: str, options: ReadOptions) -> Iterator[Line]:
     """Read and check the whole file now. Only the encoding of frames is left to the iterator."""
     source = open_source(path, kind)
     layout, header = choose_layout(source, options)
-    table = source.load(header, wanted_positions(header, layout), layout)
-    if not len(table):
-        raise FlarewatchError("it has a header but no data")
     with np.errstate(all="ignore"):
-        aircraft = [
-            _decode_aircraft(path, table, rows, options.tail or tail, layout, options)
-            for tail, rows in split_by_tail(table, layout.tail)
-        ]
-    if len(aircraft) == 1:
-        return aircraft[0][1]
-    if options.tail:
-        raise FlarewatchError(f"it holds {len(aircraft)} tails, so one tail cannot replace them")
-    timed = (zip(seconds.tolist(), lines, strict=True) for seconds, lines in aircraft)
+        table = source.load(header, wanted_positions(header, layout), layout)
+        if not len(table):
+            raise FlarewatchError("it has a header but no data")
+        fleet = _fleet(table, layout, path, options)
+        decoded = [_decode_aircraft(aircraft, layout, path, options) for aircraft in fleet]
+    if len(decoded) == 1:
+        return decoded[0][1]
+    timed = (zip(seconds.tolist(), lines, strict=True) for seconds, lines in decoded)
     return map(itemgetter(1), heapq.merge(*timed, key=itemgetter(0)))
 
 
+def _fleet(table: Table, layout: Layout, path: Path, options: ReadOptions) -> list[_Aircraft]:
+    year = defaults.check_year(options.year)
+    fleet = []
+    for tail, rows in split_by_tail(table, layout.tail):
+        own = table if rows is None else table.select(rows)
+        fleet.append(_Aircraft(tail, rows, own, read_clock(own, layout.clock, year, path.name)))
+    # A row of totals at the foot of a table is not an aircraft.
+    timed = [aircraft for aircraft in fleet if aircraft.readings] or fleet
+    if len(timed) < len(fleet):
+        untimed = ", ".join(repr(aircraft.tail) for aircraft in fleet if not aircraft.readings)
+        warn(f"tails left out for having no valid time: {untimed[:200]}")
+    if options.tail and len(timed) > 1:
+        raise FlarewatchError(f"it holds {len(timed)} tails, so one tail cannot replace them")
+    return timed
+
+
 def _decode_aircraft(
-    path: Path,
-    table: Table,
-    rows: Ints | None,
-    tail: str | None,
-    layout: Layout,
-    options: ReadOptions,
+    aircraft: _Aircraft, layout: Layout, path: Path, options: ReadOptions
 ) -> tuple[Ints, Iterator[Line]]:
-    table = table if rows is None else table.select(rows)
-    readings = read_clock(table, layout.clock, defaults.check_year(options.year), path.name)
+    table, readings = aircraft.table, aircraft.readings
     timeline = make_timeline(table, readings.seconds if readings else None, layout)
     parameters = read_parameters(table, timeline, layout)
-    if layout.check_units:
-        check_units(parameters, timeline.seconds)
+    checked = {name: parameters[name] for name in parameters if layout.parameters[name].check_units}
+    check_units(checked, timeline.seconds)
     fields = {name: number_field(name, samples) for name, samples in parameters.items()}
     checksum = cache(lambda: defaults.fingerprint(field.samples for field in fields.values()))
 
-    tail = tail or defaults.tail_in_name(path, layout) or defaults.made_up_tail(path, checksum())
+    tail = options.tail or aircraft.tail or defaults.tail_in_name(path, layout)
+    tail = check_tail(tail or defaults.made_up_tail(path, checksum()))
     seconds = timeline.seconds
     if readings is None or readings.since != "epoch":
         start_s = _given_start_s(path, layout, options)
         start_s = defaults.made_up_start_s(checksum()) if start_s is None else start_s
         seconds = seconds + _origin_s(readings, int(seconds[0]), start_s)
 
-    carried = read_extras(table, timeline, layout) if layout.extras else {}
     numbers = timeline.numbers
-    if rows is not None:
-        numbers = rows[(numbers - 1) * timeline.rows_per_second] + 1
+    if aircraft.rows is not None:
+        numbers = aircraft.rows[(numbers - 1) * timeline.rows_per_second] + 1
+    carried = read_extras(table, timeline, layout) if layout.extras else {}
     everything = _labels(table, timeline, layout) | fields | carried
-    return seconds, encode_frames(check_tail(tail), seconds, numbers, everything)
+    return seconds, encode_frames(tail, seconds, numbers, everything)
 
 
 def _given_start_s(path: Path, layout: Layout, options: ReadOptions) -> int | None:

@@ -1,12 +1,17 @@
-"""Samples to frames, as compact JSON."""
+"""Samples to frames, as compact JSON.
+
+A flight has half a million samples but few distinct values. So each value is spelt once, numpy
+copies the spellings into rows of fixed width, and the padding is then squeezed out. The padding
+is NUL, which JSON never contains.
+"""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from flarewatch.recordings.table import Floats, Ints
 from flarewatch.records.inputs import Feed, Line
@@ -20,8 +25,8 @@ _DECIMALS = {
     **dict.fromkeys(("g", "Mach"), 3),
 }
 _OTHER_DECIMALS = 6
-# Small enough for a batch's Python objects to stay in the processor's cache.
-_BATCH_FRAMES = 256
+# Small enough to stay in the processor's cache.
+_BATCH_BYTES = 512 * 1024
 _encode = msgspec.json.Encoder().encode
 
 
@@ -50,38 +55,51 @@ def encode_frames(
     tail: str, seconds: Ints, numbers: Ints, fields: dict[str, Field]
 ) -> Iterator[Line]:
     """One line for each second. A field with no sample in that second is left out."""
-    frame = _frame_type(("tail", "t", *fields))
-    for start in range(0, len(seconds), _BATCH_FRAMES):
-        batch = slice(start, start + _BATCH_FRAMES)
-        values = [_values(field, batch) for field in fields.values()]
-        frames = map(frame, repeat(tail), seconds[batch].tolist(), *values)
-        yield from map(Line, repeat(Feed.FRAMES), numbers[batch].tolist(), map(_encode, frames))
+    everything = {"t": Field(seconds[:, None].astype(float), int), **fields}
+    slots = [_Slot(name, field) for name, field in everything.items()]
+    opening, closing = b'{"tail":' + _encode(tail), b"}\n"
+    blank = np.frombuffer(b"".join([opening, *(slot.blank for slot in slots), closing]), np.uint8)
+    batch_frames = max(1, _BATCH_BYTES // len(blank))
+    for first in range(0, len(seconds), batch_frames):
+        batch = slice(first, first + batch_frames)
+        page = np.tile(blank, (len(seconds[batch]), 1))
+        start = len(opening)
+        for slot in slots:
+            slot.fill(page[:, start : start + len(slot.blank)], batch)
+            start += len(slot.blank)
+        frames = page.tobytes().translate(None, b"\0").split(b"\n")
+        yield from map(Line, repeat(Feed.FRAMES), numbers[batch].tolist(), frames)
 
 
-@lru_cache(maxsize=32)
-def _frame_type(names: tuple[str, ...]) -> type[msgspec.Struct]:
-    """A struct is built and encoded much faster than a dictionary."""
-    renames = {f"field_{index}": name for index, name in enumerate(names)}
-    fields = [(attribute, Any, None) for attribute in renames]
-    return msgspec.defstruct("Row", fields, rename=renames, omit_defaults=True, gc=False)
+class _Slot:
+    """One field's fixed-width place in a row: `,"name":[1.5,1.25]`, with padding."""
+
+    def __init__(self, name: str, field: Field) -> None:
+        distinct, self._codes = _factorise(field.samples)
+        self._tokens = np.array([b"," + text for text in [*_spell(distinct, field), b"null"]])
+        self._absent = (self._codes == len(distinct)).all(axis=1)
+        rate = field.samples.shape[1]
+        label = b"," + _encode(name) + b":"
+        self._samples = slice(len(label), len(label) + rate * self._tokens.itemsize)
+        self._bracket = ord("[") if rate > 1 else 0
+        self.blank = label.ljust(self._samples.stop, b"\0") + (b"]" if rate > 1 else b"")
+
+    def fill(self, rows: NDArray[np.uint8], batch: slice) -> None:
+        rows[:, self._samples] = self._tokens.take(self._codes[batch]).view(np.uint8)
+        # The first sample follows a bracket, or nothing, in place of its comma.
+        rows[:, self._samples.start] = self._bracket
+        rows[self._absent[batch]] = 0
 
 
-def _values(field: Field, batch: slice) -> list[Any]:
-    samples = field.samples[batch]
-    missing = np.isnan(samples)
-    has_gaps = missing.any()
-    typed: np.ndarray[Any, Any] = samples
-    if field.kind is not float:
-        typed = np.where(missing, 0, samples) if has_gaps else samples
-        if field.kind is str:
-            typed = np.array(field.words, object)[typed.astype(int)]
-        else:
-            typed = typed.astype(field.kind)
-        if has_gaps:
-            typed = typed.astype(object)
-            typed[missing] = None
-    # A float needs no such step: msgspec writes NaN as null.
-    values: list[Any] = (typed[:, 0] if typed.shape[1] == 1 else typed).tolist()
-    for row in np.flatnonzero(missing.all(axis=1)).tolist() if has_gaps else ():
-        values[row] = None
-    return values
+def _factorise(samples: Floats) -> tuple[Floats, NDArray[np.intp]]:
+    """The distinct values, and each sample's index among them. NaN comes one past the end."""
+    ordered = np.sort(samples, axis=None)
+    ordered = ordered[: np.searchsorted(ordered, np.nan)]
+    distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
+    return distinct, np.searchsorted(distinct, np.ascontiguousarray(samples))
+
+
+def _spell(values: Floats, field: Field) -> list[bytes]:
+    if field.kind is str:
+        return [_encode(field.words[index]) for index in values.astype(int)]
+    return _encode(values.astype(field.kind).tolist())[1:-1].split(b",") if values.size else []

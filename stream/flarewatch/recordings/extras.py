@@ -41,6 +41,8 @@ def _text(columns: list[Column], timeline: Timeline) -> Field:
     words: list[str] = []
     parts = []
     for column in columns:
-        parts.append(column.values + (len(words) if column.words else math.nan))
-        words += column.words or ()
+        own = column.words or ()
+        places = [len(words) + index if word else math.nan for index, word in enumerate(own)]
+        parts.append(column.translate(places) if own else column.values * math.nan)
+        words += own
     return Field(timeline.fold(interleave(parts)), str, words)

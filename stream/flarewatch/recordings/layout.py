@@ -60,6 +60,7 @@ class Channel(_Table, frozen=True):
     unit: str | None = None
     at_least: float | None = None
     only_when: OnlyWhen | None = None
+    check_units: bool = True
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -112,7 +113,6 @@ class Layout(_Table, frozen=True):
     file_name: str | None = None
     """A pattern whose groups `tail` and `start` stand in for what the columns lack."""
     extras: bool = False
-    check_units: bool = True
     clock: Clock = Clock()
     tail: Label = Label()
     flight: Label = Label()

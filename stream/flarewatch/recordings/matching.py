@@ -79,12 +79,12 @@ def likeliest_header(headers: Sequence[Header]) -> Header:
 
 
 def check_is_text(header: Header) -> None:
-    if not _count_names(header):
-        raise FlarewatchError("not a recording: no row of column names was found")
     if not _is_legible(header):
         raise FlarewatchError(
             "not a recording, or text in another `encoding`, which must be stated"
         )
+    if not _count_names(header):
+        raise FlarewatchError("not a recording: no row of column names was found")
 
 
 def resembles_recording(source: Source, options: ReadOptions, is_table: bool) -> bool:
@@ -140,13 +140,13 @@ def _check_stated_units(header: Header, layout: Layout) -> None:
         if channel.unit is None or channel.curve or abs(channel.scale) != 1:
             continue
         unit = PARAMETERS[name].unit
-        for position in (p for c in channel.columns for p in header.positions.get(key(c), ())):
-            rows = header.below[: layout.header_rows - 1]
-            for stated in (row[position] for row in rows if position < len(row)):
-                if units.lookup(stated, unit) not in (None, units.lookup(channel.unit, unit)):
+        expected = (None, units.lookup(channel.unit, unit))
+        for column in channel.columns:
+            for stated in header.notes(column, layout):
+                if units.lookup(stated, unit) not in expected:
                     raise FlarewatchError(
-                        f"the header gives column {header.names[position]!r} in "
-                        f"{stated.strip()!r}, but the layout has {channel.unit!r}"
+                        f"the header gives column {column!r} in {stated!r}, but the layout has "
+                        f"{channel.unit!r}"
                     )
 
 

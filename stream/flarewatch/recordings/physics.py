@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flarewatch.errors import FlarewatchError
+from flarewatch.recordings.series import middle
 from flarewatch.recordings.table import Floats, Ints
 from flarewatch.recordings.units import FT_PER_M, KG_PER_LB
 from flarewatch.records.parameters import PARAMETERS
@@ -35,14 +36,14 @@ def check_units(parameters: Mapping[str, Floats], seconds: Ints) -> None:
             if fault := _fault(relation, relation.ratios(seconds, *signals)):
                 cause = fault.format(*relation.parameters)
                 raise FlarewatchError(
-                    f"{cause}; correct the layout, or set check_units = false in it"
+                    f"{cause}; correct the layout, or give the parameter check_units = false"
                 )
 
 
 def _fault(relation: Relation, ratios: Floats) -> str | None:
     ratios = ratios[np.isfinite(ratios)]
     if len(ratios) >= relation.least_ratios:
-        for factor in sorted(relation.faults, key=lambda f: abs(ratios.mean() / f - 1)):
+        for factor in sorted(relation.faults, key=lambda f: abs(middle(ratios) / f - 1)):
             if np.mean(np.abs(ratios / factor - 1) < _TOLERANCE) > 0.6:
                 return relation.faults[factor]
     return None
@@ -66,10 +67,10 @@ def _climb(seconds: Ints, altitude_ft: Floats, vertical_speed_fpm: Floats) -> Fl
 
 def _height(seconds: Ints, radio_alt_ft: Floats, altitude_ft: Floats) -> Floats:
     """Only near the runway is the ground level enough to compare the two."""
-    climbed_ft = _changes(seconds, altitude_ft, 3)
-    low = (radio_alt_ft[::3][1:] > 15) & (radio_alt_ft[::3][1:] < 600)
+    climbed_ft = _changes(seconds, altitude_ft, 2)
+    low = (radio_alt_ft[::2][1:] > 15) & (radio_alt_ft[::2][1:] < 800)
     moving = low & (abs(climbed_ft) > 6)
-    return np.where(moving, _changes(seconds, radio_alt_ft, 3) / climbed_ft, np.nan)
+    return np.where(moving, _changes(seconds, radio_alt_ft, 2) / climbed_ft, np.nan)
 
 
 def _air_data(_: Ints, altitude_ft: Floats, cas_kt: Floats, mach: Floats) -> Floats:

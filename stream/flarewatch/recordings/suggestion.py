@@ -8,12 +8,11 @@ import numpy as np
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings import notices, units
-from flarewatch.recordings.cells import number
 from flarewatch.recordings.formats import JSON_LINES, identify, open_source
 from flarewatch.recordings.layout import Layout, check_encoding
 from flarewatch.recordings.library import PLAIN, shipped_files
 from flarewatch.recordings.matching import best_match, check_is_text, likeliest_header
-from flarewatch.recordings.table import Column, Header, Table, key
+from flarewatch.recordings.table import Column, Header, Table
 from flarewatch.recordings.vocabulary import guess
 from flarewatch.records.parameters import PARAMETERS
 
@@ -50,19 +49,9 @@ def suggest_layout(path: Path, encoding: str = "utf-8") -> str:
             return f"# The shipped layout {match.name} fits this file, with no flag.\n{shipped}"
         header = likeliest_header(source.headers(Layout({}, encoding=encoding)))
         check_is_text(header)
-        layout = Layout({}, encoding=encoding, header_rows=_header_rows(header), extras=True)
+        layout = Layout({}, encoding=encoding, extras=True)
         positions = sorted(at for group in header.positions.values() for at in group)
         return _draft(header, source.load(header, positions, layout), layout)
-
-
-def _header_rows(header: Header) -> int:
-    """The names, and the rows under them that have text but no number."""
-    rows = 1
-    for row in header.below[:9]:
-        if any(number(cell, mark) is not None for cell in row for mark in ".,"):
-            break
-        rows += 1
-    return rows
 
 
 def _draft(header: Header, table: Table, layout: Layout) -> str:
@@ -70,7 +59,7 @@ def _draft(header: Header, table: Table, layout: Layout) -> str:
     lines = [
         f'# A draft from column names. Replace each "{_UNKNOWN}", and check every other line.',
         f"encoding = {_toml(layout.encoding)}",
-        f"header_rows = {layout.header_rows}",
+        f"header_rows = {header.row_count(layout)}",
         "# rows_per_second = 1",
     ]
     for label, column in _take(unused, _LABEL_NAMES).items():
@@ -139,10 +128,8 @@ def _parameter(name: str, groups: list[list[Column]], header: Header, layout: La
 
 
 def _stated_unit(parameter: str, column: str, header: Header, layout: Layout) -> str | None:
-    position = header.positions[key(column)][0]
-    under = [row[position] for row in header.below[: layout.header_rows - 1] if position < len(row)]
     in_name = guess(column)
-    texts = [*under, (in_name and in_name.unit) or ""]
+    texts = [*header.notes(column, layout), (in_name and in_name.unit) or ""]
     known = (text for text in texts if units.lookup(text, PARAMETERS[parameter].unit))
     return next((text.strip(' "()[]').lower() for text in known), None)
 

@@ -1,8 +1,9 @@
 """What every file format is reduced to: a header, and columns of numbers or words."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Protocol
 from unicodedata import normalize
 
@@ -17,8 +18,10 @@ Ints = NDArray[np.int64]
 
 HEADER_SEARCH_ROWS = 30
 MAX_CELLS = 100_000_000
+_DATUM = re.compile(r"\W*\d[\d\W]*(e[-+]?\d+)?$|.*\d ?: ?\d|\s*(nan|true|false)$", re.IGNORECASE)
 
 
+@lru_cache(maxsize=8192)
 def key(name: str) -> str:
     """A name or a word, whatever its letter case, spacing or width of character."""
     return " ".join(normalize("NFKC", name).casefold().replace("_", " ").split())
@@ -79,6 +82,19 @@ class Header:
 
     def has(self, name: str) -> bool:
         return key(name) in self.positions
+
+    def row_count(self, layout: Layout) -> int:
+        """As many rows as the layout says, and any more with only words, such as units."""
+        rows = layout.header_rows
+        while rows <= min(len(self.below), 9) and not any(map(_DATUM.match, self.below[rows - 1])):
+            rows += 1
+        return rows
+
+    def notes(self, name: str, layout: Layout) -> list[str]:
+        """What the header's other rows say under a name."""
+        rows = self.below[: self.row_count(layout) - 1]
+        places = self.positions.get(key(name), ())
+        return [row[place].strip() for row in rows for place in places if place < len(row)]
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from flarewatch.recordings.notices import parsing
 from flarewatch.recordings.table import HEADER_SEARCH_ROWS, Column, Header, Table, check_size
 
 _DELIMITERS = ",;\t|"
-_HEAD_BYTES = 128 * 1024
+_HEAD_BYTES = 256 * 1024
 
 
 class DelimitedText:
@@ -47,10 +47,10 @@ class DelimitedText:
     def _body(self, header: Header, layout: Layout) -> bytes:
         """The rows of data, in UTF-8."""
         text = _decode(self._path.read_bytes(), layout)
-        lines = _first_lines(text[:_HEAD_BYTES])[header.row :]
-        if len(lines) <= layout.header_rows:
+        lines = _first_lines(text)[header.row + header.row_count(layout) :]
+        if not lines:
             return b""
-        text = text[lines[layout.header_rows].start() :]
+        text = text[lines[0].start() :]
         # On a grid of several rows a second, an empty row still marks time.
         if f"\n{header.part * 2}" in text and (layout.rows_per_second or 1) == 1:
             text = re.sub(rf"\n[{header.part} ]+(?=[\r\n]|\Z)", "", text)

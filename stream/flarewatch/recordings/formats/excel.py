@@ -40,9 +40,9 @@ class Workbook:
                     f"sheets {header.part!r} and {other.part!r} both hold a recording; set `sheet` "
                     "in the layout"
                 )
-        rows = self._sheets[header.part][header.row + layout.header_rows :]
+        rows = self._sheets[header.part][header.row + header.row_count(layout) :]
         columns = [_column(header.names[at], [row[at] for row in rows]) for at in positions]
-        text = (column for column in columns if column.words is not None)
+        text = [column for column in columns if column.words is not None]
         decimal = layout.decimal or decimal_mark(text)
         return Table.of(columns, decimal)
 

@@ -2,41 +2,42 @@
 
 import math
 from collections.abc import Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.io import loadmat, whosmat
+from scipy.io import loadmat
 
 from flarewatch.errors import FlarewatchError
+from flarewatch.recordings.formats.matlab_index import PREAMBLE_BYTES, list_variables
 from flarewatch.recordings.layout import MAX_RATE_HZ, Layout
 from flarewatch.recordings.notices import parsing
 from flarewatch.recordings.table import Column, Floats, Header, Table, check_size, key
 
-_WHAT = "a MATLAB file of version 7 or earlier"
+_WHAT = "a MATLAB file"
 
 
 class MatlabFile:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._data = path.read_bytes()
         with parsing(_WHAT):
-            variables = whosmat(path, appendmat=False)
-        self._header = Header([name for name, _, _ in variables])
-        self._sizes = [math.prod(shape) for _, shape, _ in variables]
+            self._variables = list_variables(self._data)
+        self._header = Header([variable.name for variable in self._variables])
 
     def headers(self, layout: Layout) -> Sequence[Header]:
         return [self._header]
 
     def load(self, header: Header, positions: Sequence[int], layout: Layout) -> Table:
-        check_size(sum(self._sizes[position] for position in positions))
-        names = [header.names[position] for position in positions]
+        wanted = [self._variables[position] for position in positions]
+        check_size(sum(variable.inflated_bytes for variable in wanted) // 8)
+        parts = [self._data[:PREAMBLE_BYTES], *(self._data[v.stored] for v in wanted)]
         with parsing(_WHAT):
-            # Reading the last variable too shows whether the file was cut short.
-            wanted = list(dict.fromkeys([*names, header.names[-1]]))
-            variables = loadmat(self._path, appendmat=False, variable_names=wanted)
+            loaded = loadmat(BytesIO(b"".join(parts)))
+            variables = {variable.name: loaded[variable.name] for variable in wanted}
         used = {key(name) for name in layout.columns()}
         signals = {}
-        for name in names:
+        for name in variables:
             if signal := _signal(variables[name]):
                 signals[name] = signal
             elif key(name) in used:

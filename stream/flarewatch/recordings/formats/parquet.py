@@ -31,5 +31,5 @@ class ParquetFile:
             # Files are read side by side, a process each, so threads would only compete.
             table = file.read(names, use_threads=False)
             columns = list(map(to_column, table.column_names, table.columns))
-        text = (column for column in columns if column.words is not None)
+        text = [column for column in columns if column.words is not None]
         return Table.of(columns, layout.decimal or decimal_mark(text))
