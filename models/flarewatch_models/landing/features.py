@@ -20,6 +20,7 @@ APPROACH = slice(0, 16)
 SHORT_FINAL = slice(16, 23)
 FLARE = slice(23, CONTACT)
 IMPACT = slice(CONTACT - 1, CONTACT + 3)
+THRESHOLD = slice(20, 23)
 BEFORE_FLARE = slice(0, FLARE.start)
 AIRBORNE = slice(0, CONTACT)
 ON_RUNWAY = slice(CONTACT - 2, STEPS)
@@ -92,10 +93,12 @@ class Feature(NamedTuple):
     name: str
     unit: str
     compute: Callable[[Signals], Array]
+    worse: int = 1
+    """1 if more can only be worse, -1 if less can only be worse, 0 if either can."""
 
 
 def _float_distance_m(s: Signals) -> Array:
-    return s.float_s * _mean(s.speed_kt[:, FLARE]) * M_PER_S_PER_KT
+    return np.asarray(s.float_s * _mean(s.speed_kt[:, FLARE]) * M_PER_S_PER_KT)
 
 
 def _gear_unloaded_s(s: Signals) -> Array:
@@ -119,24 +122,26 @@ FEATURES = (
     Feature("peak_sink", "ft/min", lambda s: _highest(s.sink_fpm[:, AIRBORNE])),
     Feature("contact_sink", "ft/min", lambda s: _mean(s.sink_fpm[:, CONTACT - 1 : CONTACT + 1])),
     Feature("peak_height_loss", "ft/min", lambda s: _highest(s.height_loss_fpm[:, BEFORE_FLARE])),
-    Feature("entry_height", "ft", lambda s: _mean(s.height_ft[:, :3])),
+    Feature("final_sink", "ft/min", lambda s: _mean(s.sink_fpm[:, BEFORE_FLARE])),
+    Feature("entry_height", "ft", lambda s: _mean(s.height_ft[:, :3]), 0),
     Feature("height_1s_before", "ft", lambda s: s.radio_ft[:, CONTACT - 1]),
     Feature("height_2s_before", "ft", lambda s: s.radio_ft[:, CONTACT - 2]),
     Feature("float_time", "s", lambda s: s.float_s),
     Feature("float_distance", "m", _float_distance_m),
     Feature("rebound", "ft", _rebound_ft),
     Feature("gear_unloaded", "s", _gear_unloaded_s),
-    Feature("peak_pitch", "deg", lambda s: s.peak_pitch_deg),
-    Feature("pitch_rise", "deg", lambda s: s.peak_pitch_deg - s.approach_pitch_deg),
+    Feature("peak_pitch", "deg", lambda s: s.peak_pitch_deg, 0),
+    Feature("pitch_rise", "deg", lambda s: s.peak_pitch_deg - s.approach_pitch_deg, 0),
+    Feature("approach_pitch", "deg", lambda s: s.approach_pitch_deg, 0),
     Feature("pitch_spread", "deg", lambda s: _spread(s.pitch_deg[:, BEFORE_FLARE])),
     Feature("short_final_bank", "deg", lambda s: _highest(s.bank_deg[:, SHORT_FINAL])),
     Feature("low_bank", "deg", lambda s: _highest(s.bank_deg[:, FLARE.start : IMPACT.stop])),
     Feature("contact_bank", "deg", lambda s: _highest(s.bank_deg[:, IMPACT])),
     Feature("most_over_vref", "kt", lambda s: _highest(s.over_vref_kt[:, BEFORE_FLARE])),
-    Feature("least_over_vref", "kt", lambda s: _lowest(s.over_vref_kt[:, BEFORE_FLARE])),
-    Feature("threshold_over_vref", "kt", lambda s: _mean(s.over_vref_kt[:, 21:24])),
+    Feature("least_over_vref", "kt", lambda s: _lowest(s.over_vref_kt[:, BEFORE_FLARE]), -1),
+    Feature("threshold_over_vref", "kt", lambda s: _mean(s.over_vref_kt[:, THRESHOLD]), 0),
     Feature("speed_spread", "kt", lambda s: _spread(s.cas_kt[:, BEFORE_FLARE])),
-    Feature("speed_gain", "kt", lambda s: _mean(s.cas_kt[:, 21:24]) - s.approach_cas_kt),
+    Feature("speed_gain", "kt", lambda s: _mean(s.cas_kt[:, THRESHOLD]) - s.approach_cas_kt, 0),
     Feature("flap_travel", "deg", lambda s: _spread(s.recorded["flap_deg"][:, AIRBORNE])),
     Feature("n1_spread", "%", lambda s: _spread(s.recorded["n1_pct"][:, BEFORE_FLARE])),
     Feature(

@@ -1,0 +1,81 @@
+"""`flarewatch simulate`: simulated flights as JSON Lines."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, BinaryIO
+
+import typer
+
+from flarewatch.errors import FlarewatchError
+from flarewatch.simulation.airframes import AIRFRAMES
+from flarewatch.simulation.kinds import Ending, Kind
+
+if TYPE_CHECKING:
+    from flarewatch.simulation.flights import Flight
+
+
+def simulate(
+    flights: Annotated[int, typer.Option(min=1, help="How many approaches to fly.")] = 10,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same flights.")] = 0,
+    out: Annotated[
+        Path | None, typer.Option(help="A .jsonl file. Default: standard output.")
+    ] = None,
+    truth: Annotated[
+        Path | None, typer.Option(help="Also write what really happened, one line a flight.")
+    ] = None,
+    fault_share: Annotated[
+        float,
+        typer.Option(min=0, max=1, help="The share flown with a fault; some stay within limits."),
+    ] = 0.1,
+    kind: Annotated[Kind | None, typer.Option(help="Fly them all this way.")] = None,
+    ending: Annotated[Ending, typer.Option(help="How they all end.")] = Ending.FULL_STOP,
+    airframe: Annotated[
+        str | None, typer.Option(help=f"One of {', '.join(AIRFRAMES)}. Default: a mix.")
+    ] = None,
+    aircraft: Annotated[int, typer.Option(min=1, help="How many tails share the flights.")] = 100,
+) -> None:
+    """Fly simulated approaches, and write their frames and flight events in time order."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from flarewatch.simulation.flights import simulate_fleet
+    from flarewatch.simulation.timeline import in_time_order
+
+    if airframe is not None and airframe not in AIRFRAMES:
+        raise FlarewatchError(f"unknown airframe {airframe!r}: choose from {', '.join(AIRFRAMES)}")
+    if out and truth and out.resolve() == truth.resolve():
+        raise FlarewatchError("--out and --truth must be different files")
+    fleet = simulate_fleet(
+        flights,
+        seed,
+        fault_share=fault_share,
+        kind=kind,
+        ending=ending,
+        airframe=AIRFRAMES[airframe] if airframe else None,
+        aircraft=aircraft,
+    )
+    console = Console(stderr=True)
+    hidden = not console.is_terminal or (out is None and sys.stdout.isatty())
+    progress = Progress(console=console, redirect_stdout=False, transient=True, disable=hidden)
+    with ExitStack() as files, progress:
+        if truth:
+            fleet = _noting_truth(fleet, files.enter_context(_create(truth)))
+        lines = files.enter_context(_create(out)) if out else sys.stdout.buffer
+        lines.writelines(in_time_order(progress.track(fleet, flights, description="Flying")))
+
+
+def _create(path: Path) -> BinaryIO:
+    try:
+        return path.open("wb")
+    except OSError as error:
+        raise FlarewatchError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _noting_truth(fleet: Iterable["Flight"], file: BinaryIO) -> Iterator["Flight"]:
+    import msgspec
+
+    for flight in fleet:
+        file.write(msgspec.json.encode(flight.truth) + b"\n")
+        yield flight
