@@ -15,7 +15,9 @@ from flarewatch.recordings.table import Floats, Ints
 from flarewatch.recordings.units import FT_PER_M, KG_PER_LB
 from flarewatch.records.parameters import PARAMETERS
 
-_TOLERANCE = 0.12
+# The median ratio must be this near a fault's factor, and most must be within the scatter of it.
+_TOLERANCE = 0.15
+_SCATTER = 1.5
 _SPEED_OF_SOUND_KT = 661.479
 
 
@@ -42,17 +44,19 @@ def check_units(parameters: Mapping[str, Floats], seconds: Ints) -> None:
 
 def _fault(relation: Relation, ratios: Floats) -> str | None:
     ratios = ratios[np.isfinite(ratios)]
-    if len(ratios) >= relation.least_ratios:
-        for factor in sorted(relation.faults, key=lambda f: abs(middle(ratios) / f - 1)):
-            if np.mean(np.abs(ratios / factor - 1) < _TOLERANCE) > 0.6:
-                return relation.faults[factor]
-    return None
+    if len(ratios) < relation.least_ratios:
+        return None
+    typical = middle(ratios)
+    factor = min(relation.faults, key=lambda factor: abs(typical / factor - 1))
+    steady = np.mean(np.abs(np.log(ratios / factor)) < np.log(_SCATTER)) > 0.6
+    return relation.faults[factor] if steady and abs(typical / factor - 1) < _TOLERANCE else None
 
 
-def _changes(seconds: Ints, values: Floats, span_s: int) -> Floats:
-    """The change over each span, unless the recording has a gap in it."""
-    unbroken = np.diff(seconds[::span_s]) == span_s
-    return np.where(unbroken, np.diff(values[::span_s]), np.nan)
+def _changes(seconds: Ints, values: Floats, span_s: int, step_s: int | None = None) -> Floats:
+    """The change over a span that starts every `step_s`, unless the recording has a gap in it."""
+    starts = np.arange(0, len(values) - span_s, step_s or span_s)
+    unbroken = seconds[starts + span_s] - seconds[starts] == span_s
+    return np.where(unbroken, values[starts + span_s] - values[starts], np.nan)
 
 
 def _totals(values: Floats, span_s: int) -> Floats:
@@ -67,10 +71,9 @@ def _climb(seconds: Ints, altitude_ft: Floats, vertical_speed_fpm: Floats) -> Fl
 
 def _height(seconds: Ints, radio_alt_ft: Floats, altitude_ft: Floats) -> Floats:
     """Only near the runway is the ground level enough to compare the two."""
-    climbed_ft = _changes(seconds, altitude_ft, 2)
-    low = (radio_alt_ft[::2][1:] > 15) & (radio_alt_ft[::2][1:] < 800)
-    moving = low & (abs(climbed_ft) > 6)
-    return np.where(moving, _changes(seconds, radio_alt_ft, 2) / climbed_ft, np.nan)
+    low_ft = np.where((radio_alt_ft > 15) & (radio_alt_ft < 1000), radio_alt_ft, np.nan)
+    risen_ft, climbed_ft = (_changes(seconds, values, 6, 1) for values in (low_ft, altitude_ft))
+    return np.where((abs(climbed_ft) > 15) & (risen_ft != 0), risen_ft / climbed_ft, np.nan)
 
 
 def _air_data(_: Ints, altitude_ft: Floats, cas_kt: Floats, mach: Floats) -> Floats:

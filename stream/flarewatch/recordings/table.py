@@ -18,7 +18,7 @@ Ints = NDArray[np.int64]
 
 HEADER_SEARCH_ROWS = 30
 MAX_CELLS = 100_000_000
-_DATUM = re.compile(r"\W*\d[\d\W]*(e[-+]?\d+)?$|.*\d ?: ?\d|\s*(nan|true|false)$", re.IGNORECASE)
+_DATUM = re.compile(r"\W*\d[\d\W]*(e[-+]?\d+)?$|.*\d ?: ?\d|\s*nan$", re.IGNORECASE)
 
 
 @lru_cache(maxsize=8192)
