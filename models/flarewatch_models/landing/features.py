@@ -54,6 +54,11 @@ def _above_contact(altitude_ft: Array) -> Array:
     return altitude_ft - at_contact_ft[:, None]
 
 
+def _loss_fpm(height_ft: Array) -> Array:
+    """The descent rate over each four seconds."""
+    return (height_ft[:, :-4] - height_ft[:, 4:]) * 15
+
+
 class Signals:
     """The series that several features share, one row a landing."""
 
@@ -67,9 +72,11 @@ class Signals:
         self.over_vref_kt = self.cas_kt - _highest(recorded["vref_kt"])[:, None]
         self.speed_kt = _either(recorded["groundspeed_kt"], self.cas_kt)
         self.radio_ft = _above_contact(recorded["radio_alt_ft"])
-        self.height_ft = _either(self.radio_ft, _above_contact(recorded["pressure_alt_ft"]))
-        # Over four seconds, so that uneven ground under the approach counts for little.
-        self.height_loss_fpm = (self.height_ft[:, :-4] - self.height_ft[:, 4:]) * 15
+        pressure_ft = _above_contact(recorded["pressure_alt_ft"])
+        self.height_ft = _either(self.radio_ft, pressure_ft)
+        # Uneven ground under the approach moves the radio height by 100 ft or more.
+        self.height_loss_fpm = _either(_loss_fpm(pressure_ft), _loss_fpm(self.radio_ft))
+        self.entry_ft = _either(_mean(pressure_ft[:, :3]), _mean(self.radio_ft[:, :3]))
         self.approach_pitch_deg = _mean(self.pitch_deg[:, APPROACH])
         self.approach_cas_kt = _mean(self.cas_kt[:, APPROACH])
         self.peak_g = _highest(self.g[:, ON_RUNWAY])
@@ -123,7 +130,7 @@ FEATURES = (
     Feature("contact_sink", "ft/min", lambda s: _mean(s.sink_fpm[:, CONTACT - 1 : CONTACT + 1])),
     Feature("peak_height_loss", "ft/min", lambda s: _highest(s.height_loss_fpm[:, BEFORE_FLARE])),
     Feature("final_sink", "ft/min", lambda s: _mean(s.sink_fpm[:, BEFORE_FLARE])),
-    Feature("entry_height", "ft", lambda s: _mean(s.height_ft[:, :3]), 0),
+    Feature("entry_height", "ft", lambda s: s.entry_ft, 0),
     Feature("height_1s_before", "ft", lambda s: s.radio_ft[:, CONTACT - 1]),
     Feature("height_2s_before", "ft", lambda s: s.radio_ft[:, CONTACT - 2]),
     Feature("float_time", "s", lambda s: s.float_s),
@@ -150,6 +157,21 @@ FEATURES = (
         lambda s: _highest(np.abs(s.recorded["glideslope_dots"][:, : APPROACH.stop - 4])),
     ),
 )
+
+DIRECT = frozenset(
+    (
+        "peak_g",
+        "peak_sink",
+        "float_distance",
+        "rebound",
+        "peak_pitch",
+        "low_bank",
+        "most_over_vref",
+        "least_over_vref",
+        "flap_travel",
+    )
+)
+"""The features that measure a fault itself."""
 
 UNITS = {feature.name: feature.unit for feature in FEATURES}
 

@@ -20,6 +20,8 @@ from flarewatch_models.landing.window import Array, Window
 
 SHIPPED = Path(__file__).parent / "pretrained"
 TREES_FILE = "trees.ubj"
+DIRECT_ROUNDS = 40
+"""The boosting rounds that see only the direct features. It is part of the saved format."""
 
 
 class LandingModel:
@@ -70,6 +72,8 @@ class LandingModel:
             raise ModelError(f"{path} is not a model that this XGBoost can read") from None
         if (count := model._booster.num_features()) != len(UNITS):
             raise ModelError(f"{path} takes {count} features; the manifest lists {len(UNITS)}")
+        if (rounds := model._booster.num_boosted_rounds()) < DIRECT_ROUNDS:
+            raise ModelError(f"{path} has {rounds} rounds; the format has at least {DIRECT_ROUNDS}")
         return model
 
     def save(self, directory: Path) -> None:
@@ -81,5 +85,18 @@ class LandingModel:
         """A score from 0 to 1 for each window, whatever else is in the batch."""
         if not windows:
             return np.empty(0)
-        scores = self._booster.inplace_predict(feature_table(windows), validate_features=False)
-        return np.asarray(scores, dtype=np.float64)
+        return chance_of_any(self._booster, feature_table(windows))
+
+
+def chance_of_any(booster: xgboost.Booster, table: Array) -> Array:
+    """The trees give a chance for each kind of fault. A landing is normal if it has none.
+
+    The first trees see only the features that measure a fault. The rest may raise a chance but
+    never lower it: a gentle descent must not outvote a 2.2 g impact.
+    """
+    direct, overall = (
+        booster.inplace_predict(table, iteration_range=(0, rounds), validate_features=False)
+        for rounds in (DIRECT_ROUNDS, 0)
+    )
+    chances = np.maximum(direct, overall).reshape(len(table), -1)
+    return np.asarray(1 - np.cumprod(1 - chances, axis=1, dtype=np.float64)[:, -1])

@@ -1,6 +1,6 @@
 """How each fault is provoked.
 
-Severity runs evenly from 0, which usually stays inside the limits, to 1, which is well outside.
+Severity runs evenly from 0, which usually stays inside the limits, to 1, which usually passes them.
 A fault only changes the pilot or the air. What comes of it is for `truth` to say.
 """
 

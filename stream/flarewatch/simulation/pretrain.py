@@ -21,7 +21,7 @@ HELD_OUT_EVERY = 4
 
 
 def pretrain(
-    flights: Annotated[int, typer.Option(min=2 * FOLDS * FLIGHTS_PER_AIRCRAFT)] = 3_200,
+    flights: Annotated[int, typer.Option(min=2 * FOLDS * FLIGHTS_PER_AIRCRAFT)] = 3_000,
     seed: Annotated[int, typer.Option(min=0)] = 2026,
     out: Annotated[Path, typer.Option(help="The folder for the model.")] = SHIPPED,
 ) -> None:
@@ -51,7 +51,8 @@ def fit_and_report(examples: Sequence[Example], seed: int, origin: str, out: Pat
 def _labelled(example: Example) -> Labelled:
     # The budget is for sound recordings. The figures show what degraded ones cost.
     weight = 0.0 if example.degraded else example.weight
-    return Labelled(example.found[0].window, example.truth.abnormal, example.aircraft, weight)
+    faults = [fault in example.truth.faults for fault in FAULTS]
+    return Labelled(example.found[0].window, faults, example.aircraft, weight)
 
 
 def _print_timing(examples: Sequence[Example]) -> None:

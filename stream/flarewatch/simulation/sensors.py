@@ -66,5 +66,5 @@ class Installation(NamedTuple):
 INSTALLATIONS = {
     "narrowbody": Installation(0, 0.0, -4.0, 0.25, (1.0, 3.0)),
     "regional": Installation(1, 2.0, 0.0, 0.125, (2.5, 3.5)),
-    "widebody": Installation(2, -1.0, -8.0, 1.0, (1.0, 3.0)),
+    "widebody": Installation(2, -2.0, -8.0, 1.0, (1.0, 3.0)),
 }
