@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from deploy.kafka.broker import Broker
+from tests.support.cluster import Cluster
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -17,3 +20,22 @@ def reference_data():
     if os.environ.get("CI"):
         pytest.fail("FLAREWATCH_REFERENCE_DATA must be set in CI")
     pytest.skip("set FLAREWATCH_REFERENCE_DATA to test on real recordings")
+
+
+@pytest.fixture(scope="session")
+def dashlink(reference_data):
+    folder = reference_data / "recordings" / "dashlink"
+    return sorted(path for path in folder.iterdir() if path.suffix in (".mat", ".parquet"))
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    with Broker(tmp_path_factory.mktemp("kafka")) as broker:
+        yield broker
+
+
+@pytest.fixture
+def cluster(kafka, tmp_path):
+    """Topics of its own on Apache Kafka, a Redis of its own, and workers on demand."""
+    with Cluster(kafka, tmp_path) as cluster:
+        yield cluster

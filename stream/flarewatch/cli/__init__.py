@@ -1,1 +1,71 @@
 """The `flarewatch` command. Each command imports what it needs only when it runs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from flarewatch.cli import alerts, analyze, demo, layout, rebuild, replay, simulate, worker
+from flarewatch.errors import FlarewatchError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    # A traceback's local variables could hold a password.
+    pretty_exceptions_enable=False,
+)
+for command in (
+    analyze.analyze,
+    demo.demo,
+    worker.worker,
+    replay.replay,
+    alerts.alerts,
+    rebuild.rebuild,
+    simulate.simulate,
+):
+    app.command()(command)
+app.add_typer(layout.app, name="layout")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(version("flarewatch"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Flight monitoring: recorder frames in, scored landings and alerts out."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="flarewatch")
+    except Exception as error:
+        if (line := _one_line(error)) is None:
+            raise
+        from flarewatch.cli.terminal import complain
+
+        complain(line)
+        sys.exit(1)
+
+
+def _one_line(error: Exception) -> str | None:
+    """The message for a problem that the user can put right. Anything else is a bug."""
+    from confluent_kafka import KafkaException
+    from redis import RedisError
+
+    from flarewatch.topics.clients import explain
+    from flarewatch_models.errors import ModelError
+
+    if isinstance(error, KafkaException):
+        return f"Kafka: {explain(error)}"
+    if isinstance(error, RedisError):
+        return f"Redis: {error}"
+    return str(error) if isinstance(error, FlarewatchError | ModelError | OSError) else None

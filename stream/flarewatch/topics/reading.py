@@ -49,7 +49,7 @@ def read_to_end(
 
 def read_history(settings: Settings, topics: Iterable[str]) -> Iterator[Message]:
     """Everything on some topics: a topic at a time, in the order in which it was written."""
-    for topic, partitions in _partitions(settings, topics).items():
+    for topic, partitions in find_partitions(settings, topics).items():
         with ExitStack() as stack:
             readers = [stack.enter_context(closing(new_reader(settings))) for _ in partitions]
             streams = map(read_to_end, readers, [topic] * len(partitions), partitions)
@@ -60,16 +60,19 @@ class Follower:
     """Follows output topics from their beginning."""
 
     def __init__(self, settings: Settings, topics: Iterable[str]) -> None:
-        places = [(t, p) for t, ps in _partitions(settings, topics).items() for p in ps]
+        places = [(t, p) for t, ps in find_partitions(settings, topics).items() for p in ps]
         self._reader = new_reader(settings)
         self._reader.assign([TopicPartition(*place, OFFSET_BEGINNING) for place in places])
-        self._behind = set(places)
+        self._places = places
+        self._ends: dict[tuple[str, int], int] = {}
 
     def catch_up(self) -> list[Output]:
-        """The records up to the end of every partition. Call it first."""
+        """All the records committed before this call that have not been read yet."""
+        watermarks = self._reader.get_watermark_offsets
+        goals = {at: watermarks(TopicPartition(*at), TIMEOUT_S)[1] for at in self._places}
         records: list[Output] = []
         deadline = time.monotonic() + TIMEOUT_S
-        while self._behind:
+        while any(self._ends.get(place, 0) < goal for place, goal in goals.items()):
             if more := self.poll(0.05):
                 deadline = time.monotonic() + TIMEOUT_S
             elif time.monotonic() > deadline:
@@ -79,11 +82,13 @@ class Follower:
 
     def poll(self, timeout_s: float) -> list[Output]:
         records = []
-        for message in self._reader.consume(1000, timeout_s):
+        for message in self._reader.consume(10_000, timeout_s):
+            place, offset = (message.topic() or "", message.partition() or 0), message.offset() or 0
             if (error := message.error()) is None:
                 records += decode_output(message)
+                self._ends[place] = offset + 1
             elif error.code() == KafkaError._PARTITION_EOF:
-                self._behind.discard((message.topic() or "", message.partition() or 0))
+                self._ends[place] = offset
             else:
                 raise KafkaException(error)
         return records
@@ -102,7 +107,7 @@ def decode_output(message: Message) -> list[Output]:
         return []
 
 
-def _partitions(settings: Settings, topics: Iterable[str]) -> dict[str, list[int]]:
+def find_partitions(settings: Settings, topics: Iterable[str]) -> dict[str, list[int]]:
     _, cluster = connect(settings)
     names = [settings.prefix + topic for topic in topics]
     if missing := [name for name in names if name not in cluster.topics]:

@@ -81,6 +81,9 @@ class Views:
     def fleet(self) -> list[AircraftStatus]:
         return [msgspec.json.decode(data, type=AircraftStatus) for data in self._read("fleet")]
 
+    def sizes(self) -> dict[str, Any]:
+        return {name: self._redis.hlen(self._root + name) for name in LIMITS}
+
     def is_whole(self) -> bool:
         """False if Redis has been flushed, restarted or failed over since it was last filled."""
         return bool(self._redis.get(self._root + "filled") == self._stamp())

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import signal
+from collections.abc import Callable
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -34,7 +35,19 @@ class _App(faust.App):
     BootStrategy = _Boot
 
 
-def run_worker(settings: Settings) -> None:
+Assemble = Callable[[faust.App, Settings, int], list[Pump[Any]]]
+"""Makes a worker's pumps, given the number of partitions. The first decides readiness."""
+
+
+def standard_pumps(app: faust.App, settings: Settings, partitions: int) -> list[Pump[Any]]:
+    spec = flights.flights_stage(settings)
+    return [
+        Pump(spec.name, lambda: Stage(spec, settings, partitions)),
+        AgentPump(app, "views", lambda: Viewer(settings)),
+    ]
+
+
+def run_worker(settings: Settings, assemble: Assemble = standard_pumps) -> None:
     """Run until SIGTERM or SIGINT, then checkpoint and leave the group."""
     if not has_history(settings, flights.NAME):
         # At a first start, an absent Redis is a wrong setting. Later it is an outage to ride out.
@@ -42,28 +55,28 @@ def run_worker(settings: Settings) -> None:
     partitions = prepare_topics(settings, [flights.NAME])
     start_logging(settings)
     with TemporaryDirectory(prefix="flarewatch-") as scratch:
-        asyncio.run(_serve(settings, partitions, scratch))
+        asyncio.run(_serve(settings, assemble, partitions, scratch))
 
 
-async def _serve(settings: Settings, partitions: int, scratch: str) -> None:
+def calm_collector() -> None:
+    """A batch makes thousands of short-lived objects, and none of them forms a cycle."""
+    gc.freeze()
+    gc.set_threshold(100_000, 20, 20)
+
+
+async def _serve(settings: Settings, assemble: Assemble, partitions: int, scratch: str) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
 
     app = _App("flarewatch", datadir=scratch, web_enabled=False)
-    spec = flights.flights_stage(settings)
-    pumps: list[Pump[Any]] = [
-        Pump(spec.name, lambda: Stage(spec, settings, partitions)),
-        AgentPump(app, "views", lambda: Viewer(settings)),
-    ]
+    pumps = assemble(app, settings, partitions)
     await app.start()
     try:
         app.flow_control.resume()
         for service in (Probes(settings.http, pumps), *pumps):
             await app.add_runtime_dependency(service)
-        # A batch makes thousands of short-lived objects, and none of them forms a cycle.
-        gc.freeze()
-        gc.set_threshold(100_000, 20, 20)
+        calm_collector()
 
         stopped = asyncio.create_task(stopping.wait())
         await asyncio.wait([stopped, *(p.running for p in pumps)], return_when="FIRST_COMPLETED")

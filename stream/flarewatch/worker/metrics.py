@@ -2,6 +2,8 @@
 
 from prometheus_client import Counter, Gauge, Histogram
 
+from flarewatch.records.inputs import Feed
+
 _SHARD = ("stage", "partition")
 
 RECORDS = Counter("flarewatch_records", "Input records read", ["feed"])
@@ -23,6 +25,11 @@ LAG = Gauge("flarewatch_lag_records", "Records waiting to be read", _SHARD)
 CHECKPOINT_AGE = Gauge("flarewatch_checkpoint_age_seconds", "Since all state was saved", _SHARD)
 AIRCRAFT = Gauge("flarewatch_aircraft", "Aircraft being tracked", _SHARD)
 UNFINISHED = Gauge("flarewatch_unfinished_tracks", "Tracks that may yet give a result", _SHARD)
+
+# Prometheus sees no increase in a counter that first appears above zero.
+for _feed in Feed:
+    for _counter in (RECORDS, FORWARDED, AGED_OUT):
+        _counter.labels(_feed)
 
 
 def forget_shard(stage: str, partition: int) -> None:

@@ -145,7 +145,7 @@ class Shard(Generic[M]):
         return max(resume, low)
 
     def _feed_again(self, feed: Feed, offset: int, data: bytes) -> None:
-        """Redo the last owner's unsaved work. It has already rejected or forwarded what it had to."""
+        """Redo the last owner's unsaved work. Its rejections and forwards are already out."""
         try:
             saved_at = self._manifest.ahead.get(self.monitor.key_of(feed, data), {})
             if offset >= saved_at.get(feed, 0):

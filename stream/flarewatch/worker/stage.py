@@ -122,7 +122,7 @@ class Stage(Generic[M]):
         self._spec.observe(shard.monitor, shard.partition)
 
     def _show_position(self, shard: Shard[M]) -> None:
-        """Group offsets are for Kafka's own lag tools. The checkpoint is what a worker resumes from."""
+        """Group offsets are only for Kafka's lag tools: a worker resumes from the checkpoint."""
         with suppress(KafkaException):
             self._lead.commit(offsets=self._places([shard], *self._feeds.values()))
 

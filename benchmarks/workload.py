@@ -1,0 +1,51 @@
+"""A fleet's frames, with each aircraft at a random point of a whole flight."""
+
+import os
+import random
+from collections.abc import Iterator
+from itertools import chain, count, cycle, islice
+from pathlib import Path
+
+import msgspec
+
+from flarewatch.recordings import find, read
+from flarewatch.records.inputs import Feed
+from flarewatch.simulation import DEMO_FLEET
+from flarewatch.topics.replay import Cue, Template, templates_of
+
+START_T = 1_767_268_800
+_CRUISE = {"radio_alt_ft": 5450.0, "pressure_alt_ft": 28_000.0, "cas_kt": 280.0}
+_CRUISE_S, _TAXI_S = 3000, 900
+
+
+def load_plans() -> tuple[str, list[list[Template]]]:
+    """Real recordings if the reference data is present, and otherwise a stand-in for them."""
+    if folder := os.environ.get("FLAREWATCH_REFERENCE_DATA"):
+        files = find([Path(folder, "recordings", "dashlink")])
+        return "real DASHlink flights", [plan for f in files for plan in templates_of(read(f))]
+    plans = [_whole_flight(plan) for plan in templates_of(read(DEMO_FLEET))]
+    return "simulated arrivals, padded with cruise and taxi frames", plans
+
+
+def fleet_frames(plans: list[list[Template]], aircraft: int, seconds: int) -> Iterator[Cue]:
+    """One frame from each aircraft, second after second. One that arrives flies its next plan."""
+    rng = random.Random(0)
+    flights = [_fly(plans, number, rng.random()) for number in range(aircraft)]
+    return chain.from_iterable(islice(zip(*flights, strict=False), seconds))
+
+
+def _fly(plans: list[list[Template]], number: int, progress: float) -> Iterator[Cue]:
+    tail, first = b"B%05d" % number, number % len(plans)
+    rest_of_first = plans[first][int(progress * len(plans[first])) :]
+    frames = chain(rest_of_first, chain.from_iterable(islice(cycle(plans), first + 1, None)))
+    for t, frame in zip(count(START_T), frames):
+        yield frame.fill(tail, t - frame.offset_s)
+
+
+def _whole_flight(arrival: list[Template]) -> list[Template]:
+    frames = [each for each in arrival if each.feed is Feed.FRAMES]
+    fields = msgspec.json.decode(b"{" + frames[0].rest[1:])
+    for name, value in _CRUISE.items():
+        fields[name] = [value] * len(fields[name]) if type(fields.get(name)) is list else value
+    cruise = frames[0]._replace(rest=b"," + msgspec.json.encode(fields)[1:])
+    return [cruise] * _CRUISE_S + frames + [frames[-1]] * _TAXI_S

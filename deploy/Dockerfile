@@ -1,0 +1,16 @@
+FROM python:3.13-slim AS build
+WORKDIR /source
+COPY pyproject.toml requirements.txt README.md ./
+COPY stream stream
+COPY models models
+RUN python -m venv /opt/flarewatch \
+    && /opt/flarewatch/bin/pip install --no-cache-dir --constraint requirements.txt .
+
+FROM python:3.13-slim
+COPY --from=build /opt/flarewatch /opt/flarewatch
+COPY stream/flarewatch/simulation/demo_fleet.jsonl.gz /opt/flarewatch/demo_fleet.jsonl.gz
+ENV PATH=/opt/flarewatch/bin:$PATH
+USER 10001:10001
+WORKDIR /tmp
+ENTRYPOINT ["flarewatch"]
+CMD ["worker"]

@@ -1,0 +1,88 @@
+"""One Apache Kafka node on loopback. `make kafka` fetches its jars and runs this file."""
+
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+from flarewatch.errors import FlarewatchError
+from flarewatch.servers.process import LOOPBACK, Process, free_port, running, wait_for_port
+
+JARS = Path(__file__).parents[2] / ".cache" / "kafka"
+_JAVA = (
+    "java",
+    "-Xmx1g",
+    "-XX:+UseSerialGC",
+    "-Djava.net.preferIPv4Stack=true",
+    "-cp",
+    f"{JARS}/*",
+)
+_CLUSTER_ID = "ZmxhcmV3YXRjaC1sb2NhbA"
+
+
+class Broker:
+    """A broker that can be stopped and started again on the same data."""
+
+    process: Process
+
+    def __init__(self, folder: Path, port: int | None = None, **extra: str) -> None:
+        self.port = port or free_port()
+        self.address = f"{LOOPBACK}:{self.port}"
+        self._log, self._file = folder / "kafka.log", folder / "kafka.properties"
+        self._stack = ExitStack()
+        controller = f"{LOOPBACK}:{free_port()}"
+        listeners = f"PLAINTEXT://{self.address}{extra.pop('more_listeners', '')}"
+        properties = {
+            "process.roles": "broker,controller",
+            "node.id": 1,
+            "controller.quorum.voters": f"1@{controller}",
+            "controller.listener.names": "CONTROLLER",
+            "listeners": f"{listeners},CONTROLLER://{controller}",
+            "advertised.listeners": listeners,
+            "log.dirs": folder / "kafka",
+            "auto.create.topics.enable": "false",
+            "group.initial.rebalance.delay.ms": 0,
+            "group.min.session.timeout.ms": 1000,
+            "offsets.topic.num.partitions": 1,
+            "offsets.topic.replication.factor": 1,
+            "transaction.state.log.num.partitions": 1,
+            "transaction.state.log.replication.factor": 1,
+            "transaction.state.log.min.isr": 1,
+        } | extra
+        self._file.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
+
+    def start(self) -> None:
+        self.process = self._stack.enter_context(
+            running([*_JAVA, "kafka.Kafka", str(self._file)], self._log)
+        )
+        wait_for_port(self.process, self.port, "Kafka", self._log)
+
+    def __enter__(self) -> Self:
+        if not (JARS / "fetched").exists():
+            raise FlarewatchError("Kafka's jars are missing: run this through make")
+        storage = ["kafka.tools.StorageTool", "format", "-t", _CLUSTER_ID, "-c", str(self._file)]
+        subprocess.run([*_JAVA, *storage], check=True, capture_output=True)
+        with self._stack:
+            self.start()
+            self._stack = self._stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.kill()  # Its data is about to be deleted, so there is nothing to flush.
+        self._stack.close()
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    try:
+        with TemporaryDirectory() as name, Broker(Path(name), 9092) as broker:
+            print(
+                f"Kafka is on {broker.address}. Ctrl-C stops it and deletes its data.", flush=True
+            )
+            with suppress(KeyboardInterrupt):
+                broker.process.wait()
+    except FlarewatchError as error:
+        sys.exit(f"error: {error}")

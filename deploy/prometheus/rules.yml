@@ -1,0 +1,51 @@
+groups:
+  - name: flarewatch
+    rules:
+      - alert: FlarewatchDown
+        expr: absent(flarewatch_up{part="flights"} == 1)
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: "No worker is monitoring flights"}
+      - alert: FlarewatchNoFrames
+        expr: sum(rate(flarewatch_records_total{feed="qar.frames"}[10m])) == 0
+        for: 10m
+        labels: {severity: page}
+        annotations: {summary: "No frames are arriving; a dead feed looks like a quiet day"}
+      - alert: FlarewatchFallingBehind
+        expr: sum(flarewatch_lag_records) > 30 * sum(rate(flarewatch_records_total[5m])) + 1000
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: "More than 30 s of input is waiting; add workers"}
+      - alert: FlarewatchInputAgedOut
+        expr: increase(flarewatch_aged_out_total[1h]) > 0
+        labels: {severity: page}
+        annotations: {summary: "Kafka deleted {{ $labels.feed }} records before they were read"}
+      - alert: FlarewatchCheckpointOld
+        expr: flarewatch_checkpoint_age_seconds > 120
+        for: 2m
+        labels: {severity: ticket}
+        annotations: {summary: "Partition {{ $labels.partition }} has no recent checkpoint"}
+      - alert: FlarewatchSlowAlerts
+        expr: histogram_quantile(0.99, sum by (le) (rate(flarewatch_alert_latency_seconds_bucket[30m]))) > 5
+        for: 10m
+        labels: {severity: ticket}
+        annotations: {summary: "Alerts take more than 5 s to reach Kafka"}
+      - alert: FlarewatchRejectingInput
+        expr: sum(rate(flarewatch_rejected_total[10m])) > 0.01 * sum(rate(flarewatch_records_total[10m]))
+        for: 10m
+        labels: {severity: ticket}
+        annotations: {summary: "More than 1% of the input is going to flight.rejected"}
+      - alert: FlarewatchWrongPartitioner
+        expr: sum(rate(flarewatch_forwarded_total[10m])) > 0
+        for: 10m
+        labels: {severity: ticket}
+        annotations: {summary: "A producer does not partition by tail with murmur2"}
+      - alert: FlarewatchViewsStale
+        expr: max(flarewatch_up{part="views"}) == 0
+        for: 5m
+        labels: {severity: ticket}
+        annotations: {summary: "Redis is not being updated; alerts still reach Kafka"}
+      - alert: FlarewatchRestarting
+        expr: increase(flarewatch_restarts_total{part="flights"}[15m]) > 5
+        labels: {severity: ticket}
+        annotations: {summary: "A worker keeps losing Kafka or its partitions"}

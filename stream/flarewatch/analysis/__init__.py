@@ -1,0 +1,1 @@
+"""The monitors run on files, with no servers."""

@@ -1,0 +1,66 @@
+"""`flarewatch.analyze`."""
+
+import os
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from flarewatch.analysis.run import run_files
+from flarewatch.errors import FlarewatchError
+from flarewatch.monitors.flights import FlightMonitor
+from flarewatch.recordings import ReadOptions, find
+from flarewatch.records.outputs import Alert, Landing, Output, final_revisions
+from flarewatch_models.landing.model import LandingModel
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PathLike = str | os.PathLike[str]
+_shipped_model = cache(LandingModel.load)
+
+
+class Analysis(list[Output]):
+    """The final revision of every record, in order of event time."""
+
+    @property
+    def landings(self) -> list[Landing]:
+        return [record for record in self if isinstance(record, Landing)]
+
+    @property
+    def alerts(self) -> list[Alert]:
+        return [record for record in self if isinstance(record, Alert)]
+
+    def to_dataframe(self, kind: str = "landing") -> "pd.DataFrame":
+        """One row for each record of a kind, with a column for each measurement."""
+        from flarewatch.analysis.tables import to_dataframe
+
+        return to_dataframe(self, kind)
+
+
+def analyze(
+    *paths: PathLike | Iterable[PathLike],
+    layout: PathLike | None = None,
+    tail: str | None = None,
+    year: int | None = None,
+    start: datetime | float | None = None,
+) -> Analysis:
+    """Run the flight monitor on recordings, or on folders of them.
+
+    Raises `FlarewatchError` for a file that cannot be read. A bad line in a file that can be
+    read gives a `rejected` record instead.
+    """
+    groups = [[each] if isinstance(each, str | os.PathLike) else each for each in paths]
+    options = ReadOptions(os.fspath(layout) if layout else None, tail, year, start)
+    files = find([Path(path) for group in groups for path in group], options)
+    return Analysis(final_revisions(run_files(new_monitor(), files, options, _raise_any)))
+
+
+def new_monitor() -> FlightMonitor:
+    return FlightMonitor(_shipped_model())
+
+
+def _raise_any(_: Path, error: FlarewatchError | None) -> None:
+    if error is not None:
+        raise error

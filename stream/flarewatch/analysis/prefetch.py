@@ -1,0 +1,57 @@
+"""Reads the next files on other cores, while the monitor works through this one."""
+
+import logging
+from collections import deque
+from collections.abc import Iterator, Sequence
+from logging.handlers import BufferingHandler
+from pathlib import Path
+
+import loky
+import msgspec
+
+from flarewatch.errors import FlarewatchError
+from flarewatch.recordings import ReadOptions, read
+from flarewatch.recordings.formats import JSON_LINES, kind_by_name
+from flarewatch.records.inputs import Line
+
+# Starting the processes costs about as much as reading this many flights.
+_FEWEST_FILES = 12
+# One monitor cannot keep up with more readers than this.
+_MOST_READERS = 4
+
+_log = logging.getLogger("flarewatch.recordings")
+_Packed = tuple[bytes, list[str]]
+
+
+def read_all(paths: Sequence[Path], options: ReadOptions) -> Iterator[tuple[Path, Iterator[Line]]]:
+    """Each file with its lines, in order. A file's error is raised when its lines are read."""
+    readers = min(loky.cpu_count(), _MOST_READERS)
+    # JSON Lines need no decoding, and may be too large to hold.
+    to_decode = deque(path for path in paths if kind_by_name(path) != JSON_LINES)
+    if readers < 2 or len(to_decode) < _FEWEST_FILES:
+        yield from ((path, read(path, options)) for path in paths)
+        return
+    with loky.ProcessPoolExecutor(readers) as pool:
+        ahead: dict[Path, loky.Future[_Packed]] = {}
+        for path in paths:
+            while to_decode and len(ahead) < 4 * readers:
+                next_path = to_decode.popleft()
+                ahead[next_path] = pool.submit(_pack, next_path, options)
+            yield path, _unpack(path, ahead.pop(path)) if path in ahead else read(path, options)
+
+
+def _pack(path: Path, options: ReadOptions) -> _Packed:
+    warnings = BufferingHandler(capacity=1000)
+    _log.handlers = [warnings]
+    lines = msgspec.msgpack.encode(list(read(path, options)))
+    return lines, [record.getMessage() for record in warnings.buffer]
+
+
+def _unpack(path: Path, packed: "loky.Future[_Packed]") -> Iterator[Line]:
+    try:
+        lines, warnings = packed.result()
+    except loky.BrokenProcessPool:
+        raise FlarewatchError(f"{path}: the process reading it was killed") from None
+    for warning in warnings:
+        _log.warning("%s", warning)
+    yield from msgspec.msgpack.decode(lines, type=list[Line])

@@ -1,0 +1,108 @@
+"""Records, as a person reads them in a terminal."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from itertools import islice
+
+from rich import box
+from rich.table import Column, Table
+from rich.text import Text
+
+from flarewatch.analysis.results import Results
+from flarewatch.cli.terminal import complain, out, plain, print_json
+from flarewatch.records.outputs import Alert, Landing, Rejected
+from flarewatch.records.status import AircraftStatus
+
+_LEVEL_STYLES = {1: "cyan", 2: "yellow", 3: "bold red"}
+_INSPECTION_STYLES = {"required": "bold red", "cannot_assess": "yellow", "not_indicated": ""}
+_SHOWN_REJECTIONS = 5
+_SHOWN_AIRCRAFT = 12
+
+
+def show_results(results: Results, as_json: bool, with_alerts: bool = True) -> None:
+    if as_json:
+        print_json(results.as_json())
+    else:
+        _show_summary(results, with_alerts)
+    rejections = (each for each in results.records("rejected") if isinstance(each, Rejected))
+    for rejected in islice(rejections, _SHOWN_REJECTIONS):
+        place = f"{rejected.source}:{rejected.position}"
+        complain(f"{place}: {rejected.reason}", "rejected", "yellow")
+    if more := sum(1 for _ in rejections):
+        complain(f"{more:,} more; --json prints them all", "rejected", "yellow")
+
+
+def alert_line(alert: Alert) -> Text:
+    label = "withdrawn" if alert.withdrawn else f"level {alert.level}"
+    parts = [
+        plain(_moment(alert.t), "dim"),
+        plain(label, "dim" if alert.withdrawn else _LEVEL_STYLES[alert.level]),
+        plain(" ".join(filter(None, (alert.tail, alert.flight))), "bold"),
+        plain(alert.message),
+    ]
+    if alert.revision > 1:
+        parts.append(plain(f"(revision {alert.revision})", "dim"))
+    return Text("  ").join(parts)
+
+
+def fleet_table(fleet: list[AircraftStatus]) -> Table:
+    table = _table("Tail", "Flight", "To", "Phase", _number("Altitude ft"), _number("Speed kt"))
+    for status in sorted(fleet, key=lambda status: status.tail)[:_SHOWN_AIRCRAFT]:
+        phase = f"{status.phase}, silent" if status.silent else status.phase
+        figures = _figure(status.pressure_alt_ft, ",.0f"), _figure(status.groundspeed_kt, ".0f")
+        table.add_row(
+            *map(plain, (status.tail, status.flight, status.destination, phase, *figures))
+        )
+    return table
+
+
+def _show_summary(results: Results, with_alerts: bool) -> None:
+    table = _table("Touchdown (UTC)", "Tail", "Flight", _number("Peak g"), _number("Score"))
+    table.add_column("Inspection", no_wrap=True)
+    table.add_column("Notes")
+    for landing in results.records("landing"):
+        if isinstance(landing, Landing):
+            table.add_row(*_landing_cells(landing))
+    if table.row_count:
+        out.print(table)
+        out.print()
+    alerts = [a for a in results.records("alert") if isinstance(a, Alert) and not a.withdrawn]
+    if alerts and with_alerts:
+        out.print(*map(alert_line, alerts), "", sep="\n", soft_wrap=True)
+    out.print(f"{_count(table.row_count, 'landing')}, {_count(len(alerts), 'alert')}")
+
+
+def _landing_cells(landing: Landing) -> Iterable[Text]:
+    notes = ["touch-and-go"] if landing.outcome == "touch_and_go" else []
+    notes += [_count(landing.bounces, "bounce")] if landing.bounces else []
+    notes += ["anomalous"] if landing.anomalous else []
+    notes += landing.reasons[:1] if landing.inspection == "cannot_assess" else []
+    notes += ["degraded data"] if landing.degraded else []
+    yield from map(plain, (_moment(landing.t), landing.tail, landing.flight))
+    yield plain(_figure(landing.peak_g, ".2f"))
+    yield plain(_figure(landing.score, ".2f"), "yellow" if landing.anomalous else "")
+    yield plain(landing.inspection.replace("_", " "), _INSPECTION_STYLES[landing.inspection])
+    yield plain("; ".join(notes))
+
+
+def _table(*columns: str | Column) -> Table:
+    unwrapped = [Column(each, no_wrap=True) if isinstance(each, str) else each for each in columns]
+    return Table(
+        *unwrapped, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
+    )
+
+
+def _number(header: str) -> Column:
+    return Column(header, justify="right", no_wrap=True)
+
+
+def _figure(value: float | None, form: str) -> str | None:
+    return None if value is None else format(value, form)
+
+
+def _moment(t: float) -> str:
+    return f"{datetime.fromtimestamp(t, UTC):%Y-%m-%d %H:%M:%S}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,32 @@
+"""Arguments that several commands share."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Files = Annotated[list[Path], Argument(help="Recordings, or folders of them.", show_default=False)]
+Json = Annotated[bool, Option("--json", help="Print records as JSON Lines, and nothing else.")]
+
+Layout = Annotated[str | None, Option(help="A shipped layout or a TOML file. Default: by header.")]
+Tail = Annotated[str | None, Option(help="The aircraft, in place of any that the file names.")]
+Year = Annotated[int | None, Option(help="The year, for a clock that has none.")]
+Start = Annotated[
+    datetime | None,
+    Option(
+        parser=datetime.fromisoformat,
+        metavar="TIME",
+        help="The start of a file with no clock, as 2026-03-01T14:05 (UTC).",
+    ),
+]
+
+Broker = Annotated[str | None, Option(help="Kafka's address. Default: 127.0.0.1:9092.")]
+Redis = Annotated[str | None, Option(help="Redis's URL. Default: redis://127.0.0.1:6379/0.")]
+# So that a script can give every part the same --broker and --redis.
+UnusedRedis = Annotated[str | None, Option(hidden=True)]
+Prefix = Annotated[str | None, Option(help="Put before every topic, group and Redis key.")]
+Config = Annotated[
+    Path | None,
+    Option(envvar="FLAREWATCH_CONFIG", help="A TOML file of settings. Default: flarewatch.toml."),
+]

@@ -1,0 +1,59 @@
+"""The files that a command plays. One that cannot be read is reported, and the rest go on."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import typer
+
+from flarewatch.cli.terminal import complain, show_file_warnings
+from flarewatch.errors import FlarewatchError
+from flarewatch.recordings import ReadOptions, find, read
+from flarewatch.records.inputs import Line
+
+# More than a day's flight, so that a recording's length is known before it is played.
+_READ_AHEAD = 100_000
+
+
+class Sources:
+    """Opens the first readable file at once, so that a wrong name fails before servers start."""
+
+    def __init__(self, files: list[Path], options: ReadOptions) -> None:
+        show_file_warnings()
+        self._paths = find(files, options)
+        self._opened = self._counted = self._unread = 0
+        self._rest = (self._read(path, options) for path in self._paths)
+        self._first: Iterator[Line] = iter(())
+        for lines in self._rest:
+            if (line := next(lines, None)) is not None:
+                self._first = chain([line], lines)
+                return
+        self.exit_if_any_unread()
+
+    def files(self) -> Iterator[Iterator[Line]]:
+        return chain([self._first], self._rest)
+
+    def lines(self) -> Iterator[Line]:
+        return chain.from_iterable(self.files())
+
+    def estimate_total(self) -> int:
+        """The number of records, supposing that the files to come are like those so far."""
+        return self._counted * len(self._paths) // max(self._opened, 1)
+
+    def exit_if_any_unread(self) -> None:
+        if self._unread:
+            raise typer.Exit(1)
+
+    def _read(self, path: Path, options: ReadOptions) -> Iterator[Line]:
+        self._opened += 1
+        lines, is_over = read(path, options), False
+        while not is_over:
+            batch: list[Line] = []
+            try:
+                batch.extend(islice(lines, _READ_AHEAD))
+            except FlarewatchError as error:
+                self._unread += 1
+                complain(str(error))
+            self._counted += len(batch)
+            is_over = len(batch) < _READ_AHEAD
+            yield from batch

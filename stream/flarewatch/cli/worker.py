@@ -1,0 +1,33 @@
+"""`flarewatch worker`."""
+
+from typing import Annotated
+
+import typer
+
+from flarewatch.cli.options import Broker, Config, Prefix, Redis
+
+
+def worker(
+    broker: Broker = None,
+    redis: Redis = None,
+    prefix: Prefix = None,
+    partitions: Annotated[
+        int | None, typer.Option(help="For topics that it creates. Default: 6.")
+    ] = None,
+    delivery: Annotated[
+        str | None,
+        typer.Option(help="exactly-once (default), or at-least-once if Kafka lacks transactions."),
+    ] = None,
+    http: Annotated[
+        str | None, typer.Option(help="Where to serve metrics and probes. Default: 127.0.0.1:9464.")
+    ] = None,
+    config: Config = None,
+) -> None:
+    """Monitor the frames on Kafka, publish results and alerts, and keep Redis up to date."""
+    from flarewatch.settings import load_settings
+    from flarewatch.worker.app import run_worker
+
+    servers = {"broker": broker, "redis": redis, "prefix": prefix}
+    run_worker(
+        load_settings(config, **servers, partitions=partitions, delivery=delivery, http=http)
+    )

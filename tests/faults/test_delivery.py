@@ -1,0 +1,167 @@
+"""Nothing is lost, repeated or different from `analyze`, whatever breaks."""
+
+import random
+import sys
+from pathlib import Path
+
+import pytest
+from redis import Redis
+
+from flarewatch.records.inputs import Feed
+from flarewatch.records.outputs import final_revisions
+from flarewatch.servers.process import stop
+from flarewatch.topics.replay import Cue
+from tests.support.audit import fleet_cues
+from tests.support.cluster import eventually
+from tests.support.commands import flarewatch
+from tests.support.ordeal import Ordeal
+
+pytestmark = pytest.mark.faults
+
+AIRCRAFT = 520
+ALTERED = [sys.executable, str(Path(__file__).with_name("altered_worker.py"))]
+
+
+@pytest.fixture(scope="module")
+def cues():
+    return fleet_cues(AIRCRAFT)
+
+
+def assert_unharmed(ordeal):
+    assert ordeal.finish() == {}
+    assert len(ordeal.expected.landings) >= 500
+    assert len(ordeal.expected.alerts) >= 100
+
+
+def assert_views_match(cluster):
+    final = final_revisions(cluster.outputs())
+    views = cluster.views()
+    for kind, read in (("landing", views.landings), ("alert", views.alerts)):
+        wanted = {record.id: record for record in final if record.kind == kind}
+        eventually(lambda r=read, w=wanted: {x.id: x for x in r()} == w, f"Redis has each {kind}")
+    eventually(lambda: len(views.fleet()) == AIRCRAFT, "Redis has the fleet")
+    with Redis(port=cluster.redis_port, host="127.0.0.1") as redis:
+        stream = redis.xrange(f"{cluster.settings.prefix}flarewatch:alerts:stream")
+    entries = [(fields[b"id"], fields[b"revision"]) for _, fields in stream]
+    assert len(entries) == len(set(entries))
+    assert {each.decode() for each, _ in entries} == {r.id for r in final if r.kind == "alert"}
+
+
+def test_repeated_kills(cluster, cues):
+    ordeal = Ordeal(cluster, cues, instalments=8, seed=1)
+    cluster.start_worker()
+    cluster.start_worker()
+    for _ in range(8):
+        ordeal.kill_one_of_two()
+    assert_unharmed(ordeal)
+    assert_views_match(cluster)
+
+
+def test_repeated_kills_when_a_faust_agent_feeds_the_monitor(cluster, cues):
+    ordeal = Ordeal(cluster, cues, instalments=4, seed=2)
+    cluster.configure(checkpoint_s=6)
+    for _ in range(2):
+        cluster.start_worker([*ALTERED, "agent"])
+    for _ in range(3):
+        ordeal.kill_one_of_two([*ALTERED, "agent"])
+    assert_unharmed(ordeal)
+
+
+def test_one_worker_to_three_and_back(cluster, cues):
+    ordeal = Ordeal(cluster, cues, instalments=16, seed=3)
+    first = cluster.start_worker()
+    cluster.wait_until_shared()
+    for _ in range(2):
+        ordeal.play(cluster.start_worker)
+        for _ in range(3):
+            ordeal.play()
+        cluster.wait_until_shared()
+    for leaving in (first, cluster.workers[1]):
+        ordeal.play(lambda worker=leaving: cluster.stop_worker(worker))
+        ordeal.play()
+        cluster.wait_until_shared()
+    assert_unharmed(ordeal)
+
+
+def test_a_worker_frozen_past_its_group_timeout(cluster, cues):
+    ordeal = Ordeal(cluster, cues, instalments=7, seed=4)
+    for frozen in (cluster.start_worker(), cluster.start_worker()):
+        cluster.wait_until_shared()
+        ordeal.play(lambda worker=frozen: cluster.freeze_worker(worker))
+        cluster.wait_until_shared()
+        ordeal.play()
+        ordeal.play(lambda worker=frozen: cluster.thaw_worker(worker))
+        eventually(
+            lambda worker=frozen: worker.metric("flarewatch_restarts_total", part="flights"),
+            "the thawed worker has found that it was replaced",
+        )
+    assert_unharmed(ordeal)
+
+
+@pytest.mark.parametrize("how", ["stopped", "killed"])
+def test_a_broker_restart(cluster, cues, how):
+    def restart():
+        if how == "killed":
+            cluster.broker.process.kill()
+        stop(cluster.broker.process)
+        cluster.broker.start()
+
+    ordeal = Ordeal(cluster, cues, instalments=4, seed=5)
+    cluster.start_worker()
+    cluster.wait_until_shared()
+    ordeal.play()
+    ordeal.play(restart)
+    assert_unharmed(ordeal)
+    assert_views_match(cluster)
+
+
+def test_redis_killed_then_flushed_and_rebuilt(cluster, cues):
+    ordeal = Ordeal(cluster, cues, instalments=4, seed=6)
+    worker = cluster.start_worker()
+    cluster.wait_until_shared()
+    ordeal.play()
+    ordeal.play(cluster.redis.kill)
+    cluster.stop_worker(worker)
+    worker = cluster.start_worker()
+    assert_unharmed(ordeal)
+    assert worker.get("/readyz") == (200, '{"flights": "up", "views": "down"}')
+
+    cluster.start_redis()
+    assert_views_match(cluster)
+    with Redis(port=cluster.redis_port, host="127.0.0.1") as redis:
+        redis.flushall()
+        assert_views_match(cluster)
+        cluster.stop_worker(worker)
+        redis.flushall()
+    assert cluster.views().landings() == []
+    assert f"landings {AIRCRAFT}" in flarewatch("rebuild", *cluster.flags).stdout
+    assert_views_match(cluster)
+
+
+def test_duplicated_reordered_and_unreadable_frames(cluster, cues):
+    rng = random.Random(7)
+    noisy = []
+    for cue in cues:
+        noisy += [(cue.t + rng.uniform(0, 10), cue)] * (1 + (rng.random() < 0.1))
+        if cue.feed is Feed.FRAMES and rng.random() < 0.005:
+            junk = rng.choice([cue.data[:-40], b"[1]", b'{"t":1}', b'"%b"' % (b"x" * 70_000)])
+            noisy.append((cue.t, Cue(None, Feed.FRAMES, cue.key, junk)))
+    noisy.sort(key=lambda pair: pair[0])
+
+    ordeal = Ordeal(cluster, [cue for _, cue in noisy], instalments=3, seed=7)
+    cluster.start_worker()
+    cluster.start_worker()
+    for _ in range(2):
+        ordeal.kill_one_of_two()
+    assert ordeal.finish() == {}
+    assert len(ordeal.expected.landings) == AIRCRAFT
+    junk_sent = sum(cue.t is None for cue in ordeal.cues)
+    assert sum(record.kind == "rejected" for record in cluster.outputs()) == junk_sent > 100
+
+
+def test_the_audit_finds_damage_when_checkpoints_are_switched_off(cluster, cues):
+    ordeal = Ordeal(cluster, cues, instalments=3, seed=8)
+    for _ in range(2):
+        cluster.start_worker([*ALTERED, "no-checkpoints"])
+    ordeal.kill_one_of_two([*ALTERED, "no-checkpoints"])
+    assert ordeal.finish().keys() & {"lost", "different", "repeated"}

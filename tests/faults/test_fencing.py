@@ -1,0 +1,58 @@
+"""The worst moment to freeze, staged exactly: with results in hand, just before the commit."""
+
+from contextlib import closing
+from uuid import uuid4
+
+import pytest
+from confluent_kafka import KafkaException
+
+from flarewatch.records.inputs import Feed
+from flarewatch.topics.admin import prepare_topics
+from flarewatch.topics.reading import new_reader, read_to_end
+from flarewatch.worker import flights, journal
+from flarewatch.worker.shard import Shard
+from tests.support.audit import analyze_cues, audit, fleet_cues
+
+pytestmark = pytest.mark.faults
+
+
+@pytest.fixture
+def expected(cluster):
+    cluster.configure(partitions=1)
+    prepare_topics(cluster.settings, [flights.NAME])
+    cues = fleet_cues(16)
+    cluster.send(cues)
+    return analyze_cues(cues, cluster.folder)
+
+
+def owner_about_to_commit(settings):
+    shard = Shard(flights.flights_stage(settings), settings, partition=0, count=1)
+    with closing(new_reader(settings)) as reader:
+        shard.feed(Feed.FRAMES, read_to_end(reader, settings.prefix + Feed.FRAMES, 0))
+    shard.monitor.finish()
+    return shard
+
+
+def test_a_superseded_owner_cannot_commit(cluster, expected):
+    superseded = owner_about_to_commit(cluster.settings)
+    owner_about_to_commit(cluster.settings).commit()
+    with pytest.raises(KafkaException, match="fenced"):
+        superseded.commit()
+    assert audit(cluster.outputs(), expected) == {}
+
+
+def test_the_audit_finds_repeats_when_fencing_is_switched_off(cluster, expected, monkeypatch):
+    monkeypatch.setattr(journal, "transactional_id", lambda *_: uuid4().hex)
+    superseded = owner_about_to_commit(cluster.settings)
+    owner_about_to_commit(cluster.settings).commit()
+    superseded.commit()
+    assert audit(cluster.outputs(), expected).keys() == {"repeated"}
+
+
+def test_an_unfinished_transaction_is_never_seen(cluster, expected, monkeypatch):
+    crashed = owner_about_to_commit(cluster.settings)
+    with monkeypatch.context() as patch:
+        patch.setattr(journal, "_persist", lambda commit: commit.__self__.flush())
+        crashed.commit()
+    owner_about_to_commit(cluster.settings).commit()
+    assert audit(cluster.outputs(), expected) == {}

@@ -1,0 +1,52 @@
+"""Compares what came out of Kafka with what `analyze` makes of the same records."""
+
+from collections import Counter
+
+from msgspec.structs import replace
+
+import flarewatch
+from flarewatch.recordings import read
+from flarewatch.records.outputs import final_revisions
+from flarewatch.simulation import DEMO_FLEET
+from flarewatch.topics.replay import as_fleet, templates_of
+
+START_T = 1_767_268_800
+
+
+def fleet_cues(aircraft):
+    """The demo's simulated arrivals, flown by many tails: one landing each."""
+    return list(as_fleet(templates_of(read(DEMO_FLEET)), aircraft, START_T))
+
+
+def analyze_cues(cues, folder):
+    file = folder / "sent.jsonl"
+    file.write_bytes(b"".join(cue.data + b"\n" for cue in cues))
+    return flarewatch.analyze(file)
+
+
+def audit(published, expected):
+    """Every kind of damage found, with the ids that it touched. Empty if there is none."""
+    sent = Counter((record.id, record.revision) for record in published)
+    got, wanted = _comparable(published), _comparable(expected)
+    rejected, unreadable = (
+        Counter((r.data, r.reason) for r in records if r.kind == "rejected")
+        for records in (published, expected)
+    )
+    damage = {
+        "repeated": [pair for pair, count in sent.items() if count > 1],
+        "revision lost": [(i, n - 1) for i, n in sent if n > 1 and (i, n - 1) not in sent],
+        "lost": sorted(wanted.keys() - got.keys()),
+        "invented": sorted(got.keys() - wanted.keys()),
+        "different": sorted(i for i in got.keys() & wanted.keys() if got[i] != wanted[i]),
+        "rejected wrongly": list((rejected - unreadable) + (unreadable - rejected)),
+    }
+    return {kind: found for kind, found in damage.items() if found}
+
+
+def _comparable(records):
+    """A pause in the feed publishes a landing early, so only its final content must agree."""
+    return {
+        record.id: replace(record, revision=0)
+        for record in final_revisions(records)
+        if record.kind != "rejected" and not getattr(record, "withdrawn", False)
+    }

@@ -1,0 +1,137 @@
+"""Apache Kafka, a real Redis and workers, with handles to break each."""
+
+import signal
+import time
+from contextlib import ExitStack, closing
+from uuid import uuid4
+
+from confluent_kafka import KafkaException, TopicPartition
+from msgspec.structs import replace
+
+from flarewatch.records.inputs import Feed
+from flarewatch.servers.embedded import redis_command
+from flarewatch.servers.local_worker import COMMAND, local_worker
+from flarewatch.servers.process import free_port, running, stop, wait_for_port
+from flarewatch.settings import Settings
+from flarewatch.topics import names
+from flarewatch.topics.admin import prepare_topics
+from flarewatch.topics.clients import new_consumer
+from flarewatch.topics.reading import Follower
+from flarewatch.topics.replay import play
+from flarewatch.topics.sending import Sender
+from flarewatch.views.store import open_views
+
+
+def eventually(is_true, what, timeout_s=120):
+    deadline = time.monotonic() + timeout_s
+    while not (result := is_true()):
+        assert time.monotonic() < deadline, f"gave up waiting until {what}"
+        time.sleep(0.1)
+    return result
+
+
+class Cluster(ExitStack):
+    def __init__(self, broker, folder):
+        super().__init__()
+        self.broker, self.folder = broker, folder
+        self.redis_port = free_port()
+        self.settings = Settings(
+            broker.address,
+            f"redis://127.0.0.1:{self.redis_port}/0",
+            prefix=f"{uuid4().hex[:8]}.",
+            checkpoint_s=1.5,
+            status_s=1,
+            group_timeout_s=3,
+        )
+        self.workers = []
+        self._outputs, self._follower = [], None
+        self.start_redis()
+
+    @property
+    def flags(self):
+        settings = self.settings
+        return ["--broker", settings.broker, "--redis", settings.redis, "--prefix", settings.prefix]
+
+    def configure(self, **changes):
+        self.settings = replace(self.settings, **changes)
+
+    def start_redis(self):
+        log = self.folder / "redis.log"
+        self.redis = self.enter_context(
+            running(redis_command("redis-server", self.redis_port), log)
+        )
+        wait_for_port(self.redis, self.redis_port, "Redis", log)
+
+    def start_worker(self, command=COMMAND):
+        self.workers.append(self.enter_context(local_worker(self.settings, self.folder, command)))
+        return self.workers[-1]
+
+    def stop_worker(self, worker):
+        self.workers.remove(worker)
+        stop(worker.process)
+        assert worker.process.returncode == 0, worker.log.read_text()
+
+    def kill_worker(self, worker):
+        self.workers.remove(worker)
+        worker.process.kill()
+        worker.process.wait()
+
+    def freeze_worker(self, worker):
+        self.workers.remove(worker)
+        worker.process.send_signal(signal.SIGSTOP)
+        self.callback(worker.process.send_signal, signal.SIGCONT)
+
+    def thaw_worker(self, worker):
+        worker.process.send_signal(signal.SIGCONT)
+        self.workers.append(worker)
+
+    def wait_until_shared(self):
+        """Every running worker has partitions, and every partition has a running worker."""
+
+        def is_shared():
+            gauge = "flarewatch_checkpoint_age_seconds{"
+            counts = [worker.get("/metrics")[1].count(gauge) for worker in self.workers]
+            return all(counts) and sum(counts) == self.settings.partitions
+
+        eventually(is_shared, "the workers share the partitions")
+
+    def send(self, cues, speed=0):
+        prepare_topics(self.settings)
+        play(cues, Sender(self.settings), speed, lambda _: None)
+
+    def wait_until_done(self):
+        """All the input is read and checkpointed, and no track waits for silence."""
+        settings = self.settings
+        inputs = [
+            TopicPartition(settings.prefix + feed, partition)
+            for feed in (Feed.FRAMES, Feed.EVENTS)
+            for partition in range(settings.partitions)
+        ]
+        self.wait_until_shared()
+        with closing(new_consumer(settings, "flights")) as observer:
+
+            def is_read():
+                try:
+                    return all(
+                        max(at.offset, 0) >= observer.get_watermark_offsets(at, 10)[1]
+                        for at in observer.committed(inputs, 10)
+                    )
+                except KafkaException:
+                    return False
+
+            eventually(is_read, "the input is read")
+        time.sleep(1.1)  # The gauge is set once a second.
+        eventually(
+            lambda: not any(w.metric("flarewatch_unfinished_tracks") for w in self.workers),
+            "no track is unfinished",
+        )
+
+    def outputs(self):
+        """Every revision published so far, as a read_committed consumer sees it."""
+        if self._follower is None:
+            self._follower = self.enter_context(closing(Follower(self.settings, names.OUTPUTS)))
+        self._outputs += self._follower.catch_up()
+        return list(self._outputs)
+
+    def views(self):
+        return self.enter_context(closing(open_views(self.settings)))

@@ -1,0 +1,42 @@
+"""Plays a fleet in instalments, and breaks something in the middle of each."""
+
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.support.audit import analyze_cues, audit
+
+INSTALMENT_S = 2.0
+
+
+class Ordeal:
+    def __init__(self, cluster, cues, instalments, seed=0):
+        self.cluster, self.cues = cluster, cues
+        self.rng = random.Random(seed)
+        size = -(-len(cues) // instalments)
+        self._instalments = [cues[start : start + size] for start in range(0, len(cues), size)]
+
+    def play(self, fault=lambda: None):
+        """Send the next instalment, calling `fault` at a random moment while it flows."""
+        cues = self._instalments.pop(0)
+        times = [cue.t for cue in cues if cue.t is not None]
+        with ThreadPoolExecutor(1) as pool:
+            sending = pool.submit(self.cluster.send, cues, (max(times) - min(times)) / INSTALMENT_S)
+            time.sleep(self.rng.uniform(0.2, 0.9) * INSTALMENT_S)
+            fault()
+            sending.result()
+
+    def kill_one_of_two(self, *command):
+        """Kill a worker while another starts up in its place."""
+        cluster = self.cluster
+        cluster.wait_until_shared()
+        self.play(lambda: cluster.kill_worker(self.rng.choice(cluster.workers)))
+        cluster.start_worker(*command)
+
+    def finish(self):
+        """Send the rest, and return the damage."""
+        while self._instalments:
+            self.cluster.send(self._instalments.pop(0))
+        self.expected = analyze_cues(self.cues, self.cluster.folder)
+        self.cluster.wait_until_done()
+        return audit(self.cluster.outputs(), self.expected)
