@@ -56,7 +56,7 @@ def _above_contact(altitude_ft: Array) -> Array:
 
 def _loss_fpm(height_ft: Array) -> Array:
     """The descent rate over each four seconds."""
-    return (height_ft[:, :-4] - height_ft[:, 4:]) * 15
+    return np.asarray((height_ft[:, :-4] - height_ft[:, 4:]) * 15)
 
 
 class Signals:
