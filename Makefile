@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-kafka test-faults lint kafka bench pin
+.PHONY: setup demo test test-wheel test-kafka test-faults lint kafka bench model pin
 
 setup: .venv/installed
 
 .venv/installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint requirements.txt --editable '.[train,dev]'
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[train,dev]'
 	touch $@
 
 demo: setup
@@ -15,6 +15,9 @@ demo: setup
 
 test: setup
 	$(BIN)/pytest
+
+test-wheel: setup
+	$(BIN)/pytest -m wheel
 
 test-kafka: setup .cache/kafka/fetched
 	$(BIN)/pytest -m kafka
@@ -33,6 +36,9 @@ kafka: setup .cache/kafka/fetched
 
 bench: setup .cache/kafka/fetched
 	$(BIN)/python -m benchmarks.throughput
+
+model: setup
+	$(BIN)/python -m flarewatch.simulation.pretrain
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 pin:

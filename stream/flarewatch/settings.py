@@ -53,7 +53,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def redact(self, text: str) -> str:
         """Blank out every password, whichever library put it in the text."""
-        in_url = self.redis.partition("://")[2].rpartition("@")[0].partition(":")[2]
+        in_url = self.redis.split("://", 1)[-1].rpartition("@")[0].partition(":")[2]
         in_query = self.redis.partition("password=")[2].partition("&")[0]
         secrets = {self.kafka_password, self.redis_password}
         secrets |= {in_url, unquote(in_url), in_query, unquote(in_query)}

@@ -59,13 +59,13 @@ def main() -> None:
 def _one_line(error: Exception) -> str | None:
     """The message for a problem that the user can put right. Anything else is a bug."""
     from confluent_kafka import KafkaException
-    from redis import RedisError
 
     from flarewatch.topics.clients import explain
+    from flarewatch.views.store import ViewError
     from flarewatch_models.errors import ModelError
 
     if isinstance(error, KafkaException):
         return f"Kafka: {explain(error)}"
-    if isinstance(error, RedisError):
+    if isinstance(error, ViewError):
         return f"Redis: {error}"
     return str(error) if isinstance(error, FlarewatchError | ModelError | OSError) else None

@@ -36,7 +36,7 @@ class Line(msgspec.Struct, frozen=True, gc=False):
 def read_object(data: bytes) -> dict[str, Any]:
     """Parse a JSON object, reading the bare NaN that Python producers write as null."""
     if len(data) > MAX_RECORD_BYTES:
-        raise BadRecordError(f"too large: {len(data):,} bytes; the limit is {MAX_RECORD_BYTES:,}")
+        raise BadRecordError(f"too large: the limit is {MAX_RECORD_BYTES:,} bytes")
     try:
         fields = json.loads(data, parse_constant=lambda _: None)
     except ValueError as error:

@@ -35,6 +35,8 @@ def read_to_end(
     reader: Consumer, topic: str, partition: int, offset: int = OFFSET_BEGINNING
 ) -> Iterator[Message]:
     """The committed records of one partition, until the reader has caught up."""
+    # Without the leader at hand, the first fetch waits out a half-second timer.
+    reader.list_topics(topic, TIMEOUT_S)
     reader.assign([TopicPartition(topic, partition, offset)])
     while True:
         message = reader.poll(TIMEOUT_S)

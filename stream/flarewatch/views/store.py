@@ -14,6 +14,8 @@ from flarewatch.records.outputs import Alert, Landing, Output, encode
 from flarewatch.records.status import AircraftStatus
 from flarewatch.settings import Settings
 
+ViewError = RedisError
+
 VIEW_FORMAT = 1
 LIMITS = {"alerts": 10_000, "landings": 50_000, "fleet": 100_000}
 _ROWS_A_CALL = 500
@@ -51,7 +53,7 @@ class _Row(NamedTuple):
 
 
 class Views:
-    """Alerts, landings and the fleet's state. Methods raise `RedisError` if Redis is away."""
+    """Alerts, landings and the fleet's state. Methods raise `ViewError` if Redis is away."""
 
     def __init__(self, settings: Settings) -> None:
         self._redis = _client(settings)

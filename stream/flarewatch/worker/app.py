@@ -15,7 +15,7 @@ from flarewatch.settings import Settings
 from flarewatch.topics.admin import has_history, prepare_topics
 from flarewatch.views.store import open_views
 from flarewatch.worker import flights
-from flarewatch.worker.logs import start_logging
+from flarewatch.worker.logs import FAUST_LOG, start_logging
 from flarewatch.worker.probes import Probes
 from flarewatch.worker.pump import AgentPump, Pump
 from flarewatch.worker.stage import Stage
@@ -33,6 +33,7 @@ class _Boot(BootStrategy):
 
 class _App(faust.App):
     BootStrategy = _Boot
+    logger = FAUST_LOG
 
 
 Assemble = Callable[[faust.App, Settings, int], list[Pump[Any]]]

@@ -7,8 +7,11 @@ from datetime import UTC, datetime
 
 from flarewatch.settings import Settings
 
+FAUST_LOG = logging.getLogger("faust")
+"""Where our Faust services log, so that their starting and stopping stays out of the way."""
 
-class _Formatter(logging.Formatter):
+
+class Formatter(logging.Formatter):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self._redact = settings.redact
@@ -28,7 +31,7 @@ class _Formatter(logging.Formatter):
 
 def start_logging(settings: Settings) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter(settings))
+    handler.setFormatter(Formatter(settings))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("flarewatch").setLevel(logging.INFO)
     logging.captureWarnings(True)

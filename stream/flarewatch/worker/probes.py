@@ -10,6 +10,7 @@ from aiohttp import web
 from prometheus_client.aiohttp import make_aiohttp_handler
 
 from flarewatch.errors import FlarewatchError
+from flarewatch.worker.logs import FAUST_LOG
 from flarewatch.worker.pump import Pump
 
 DEFAULT_ADDRESS = "127.0.0.1:9464"
@@ -21,6 +22,8 @@ log = logging.getLogger(__name__)
 
 class Probes(faust.Service):
     """Ready means that the first pump is up: alerts flow, whatever Redis is doing."""
+
+    logger = FAUST_LOG
 
     def __init__(self, address: str | None, pumps: Sequence[Pump[Any]]) -> None:
         super().__init__()

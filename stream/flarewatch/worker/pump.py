@@ -15,15 +15,16 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import faust
 from confluent_kafka import KafkaException
-from redis import RedisError
 
 from flarewatch.errors import UnreachableError
 from flarewatch.topics.clients import explain
+from flarewatch.views.store import ViewError
 from flarewatch.worker import metrics
+from flarewatch.worker.logs import FAUST_LOG
 
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
-_OUTAGES = (KafkaException, RedisError, UnreachableError)
+_OUTAGES = (KafkaException, ViewError, UnreachableError)
 _RETRY_S = 1.0
 
 log = logging.getLogger(__name__)
@@ -44,6 +45,8 @@ class Part(Protocol[Batch]):
 
 class Pump(faust.Service, Generic[Batch]):
     """Runs a part on a thread of its own, through any outage, until it is asked to finish."""
+
+    logger = FAUST_LOG
 
     def __init__(self, name: str, open_part: Callable[[], Part[Batch]]) -> None:
         super().__init__()

@@ -1,0 +1,42 @@
+"""The whole path on the embedded servers, with a real worker."""
+
+import gzip
+import sys
+from pathlib import Path
+
+from flarewatch.servers.embedded import embedded_broker, embedded_redis
+from flarewatch.simulation import DEMO_FLEET
+from tests.support.commands import flarewatch, only_error, printed
+
+
+def test_real_recordings_give_what_analyze_gives(dashlink):
+    through_kafka = flarewatch("demo", *dashlink, "--json")
+    assert len(printed(through_kafka, "landing")) == len(dashlink)
+    assert through_kafka.stdout == flarewatch("analyze", *dashlink, "--json").stdout
+
+
+def test_the_fleet_raises_an_alert_with_nothing_but_python_installed():
+    done = flarewatch("demo", "--speed", 0, env={"PATH": str(Path(sys.executable).parent)})
+    assert "fakeredis" in done.stderr
+    assert "keep nothing" in done.stderr
+    assert "SIM001 SM101" in done.stdout
+    assert "8 landings" in done.stdout
+
+
+def test_a_recording_that_ends_in_the_roll_out_and_a_bad_line_both_come_back(tmp_path):
+    lines = gzip.decompress(DEMO_FLEET.read_bytes()).splitlines()
+    own = [line for line in lines if b"SIM001" in line]
+    first_on_ground = next(n for n, line in enumerate(own) if b'"on_ground":[true' in line)
+    file = tmp_path / "cut.jsonl"
+    file.write_bytes(b"\n".join([b"[]", *own[: first_on_ground + 4]]))
+
+    done = flarewatch("demo", file, "--json")
+    assert printed(done, "landing") == printed(flarewatch("analyze", file, "--json"), "landing")
+    assert [each["inspection"] for each in printed(done, "landing")] == ["required"]
+    assert [each["data"] for each in printed(done, "rejected")] == ["W10="]
+
+
+def test_a_broker_without_transactions_needs_an_explicit_setting(tmp_path):
+    with embedded_broker(tmp_path) as broker, embedded_redis(tmp_path) as (redis, _):
+        done = flarewatch("worker", "--broker", broker, "--redis", redis, check=False)
+    assert "--delivery at-least-once" in only_error(done)

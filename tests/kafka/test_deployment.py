@@ -1,0 +1,82 @@
+"""The files in deploy/ and docker-compose.yml, checked without a container engine."""
+
+import re
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from os import environ
+from pathlib import Path
+
+import pytest
+import yaml
+from prometheus_client import REGISTRY
+
+from deploy.kafka.broker import Broker
+from flarewatch.servers.process import free_port, running
+from flarewatch.settings import Settings, load_settings
+from flarewatch.simulation import DEMO_FLEET
+from flarewatch.views.store import open_views
+from flarewatch.worker import metrics
+from tests.support.cluster import eventually
+from tests.support.commands import COMMAND, flarewatch
+
+pytestmark = pytest.mark.kafka
+
+ROOT = Path(__file__).parents[2]
+COMPOSE = (ROOT / "docker-compose.yml").read_text()
+
+
+def test_compose_publishes_ports_on_loopback_only():
+    ports = [p for s in yaml.safe_load(COMPOSE)["services"].values() for p in s.get("ports", [])]
+    assert len(ports) == 2
+    assert all(port.startswith("127.0.0.1:") for port in ports)
+
+
+def test_the_compose_commands_and_settings_work_natively(tmp_path):
+    """Only host names, ports and paths are changed, to ones on this machine's loopback."""
+    ports = {port: str(free_port()) for port in ("19092", "19093", "9092", "6379", "9464")}
+    text = re.sub(
+        r"(?<![\w/])(kafka|0\.0\.0\.0):(?=\d)", "127.0.0.1:", COMPOSE.replace("apache/", "a/")
+    )
+    text = re.sub(r"//(kafka|redis|0\.0\.0\.0):", "//127.0.0.1:", text)
+    text = re.sub(r"\b(19092|19093|9092|6379|9464)\b", lambda found: ports[found[0]], text)
+    text = text.replace("/var/lib/kafka/data", str(tmp_path / "data"))
+    text = text.replace("/opt/flarewatch/demo_fleet.jsonl.gz", str(DEMO_FLEET))
+    kafka, redis, worker, replay = yaml.safe_load(text)["services"].values()
+    properties = {
+        name.removeprefix("KAFKA_").lower().replace("_", "."): value
+        for name, value in kafka["environment"].items()
+    }
+
+    def wait_until_healthy(service):
+        check = [sys.executable if w == "python" else w for w in service["healthcheck"]["test"][1:]]
+        eventually(lambda: not subprocess.run(check, capture_output=True).returncode, f"{check}")
+
+    with ExitStack() as stack:
+        stack.enter_context(Broker(tmp_path, int(ports["19092"]), **properties))
+        stack.enter_context(running([*redis["command"], "--bind", "127.0.0.1"], tmp_path / "r.log"))
+        wait_until_healthy(redis)
+        for port in [ports["9464"], 0][: worker["deploy"]["replicas"]]:
+            env = environ | worker["environment"] | {"FLAREWATCH_HTTP": f"127.0.0.1:{port}"}
+            stack.enter_context(running([*COMMAND, *worker["command"]], tmp_path / "w.log", env))
+        wait_until_healthy(worker)
+        flarewatch(*replay["command"], env=replay["environment"])
+        settings = Settings(redis=worker["environment"]["FLAREWATCH_REDIS"])
+        views = stack.enter_context(closing(open_views(settings)))
+        eventually(lambda: len(views.landings()) == 16, "every landing is in Redis")
+
+
+def test_the_kubernetes_settings_are_real_ones(monkeypatch):
+    config, *_ = yaml.safe_load_all((ROOT / "deploy/kubernetes/worker.yaml").read_text())
+    for name, value in config["data"].items():
+        monkeypatch.setenv(name, value)
+        assert getattr(load_settings(), name.removeprefix("FLAREWATCH_").lower()) == value
+
+
+def test_the_prometheus_rules_use_real_metrics():
+    assert metrics.UP.describe()[0].name == "flarewatch_up"
+    suffixes = {"counter": "_total", "histogram": "_bucket"}
+    exported = {family.name + suffixes.get(family.type, "") for family in REGISTRY.collect()}
+    used = set(re.findall(r"flarewatch_\w+", (ROOT / "deploy/prometheus/rules.yml").read_text()))
+    assert len(used) > 5
+    assert used <= exported

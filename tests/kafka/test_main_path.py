@@ -1,0 +1,154 @@
+"""The commands against Apache Kafka and Redis."""
+
+import json
+import signal
+import subprocess
+
+import pytest
+
+from flarewatch.records.inputs import Feed
+from flarewatch.records.outputs import encode, final_revisions
+from flarewatch.simulation import DEMO_FLEET
+from flarewatch.topics.clients import partition_for
+from flarewatch.topics.replay import Cue, as_upload
+from flarewatch.topics.sending import Sender
+from tests.support.audit import analyze_cues, audit, fleet_cues
+from tests.support.cluster import eventually
+from tests.support.commands import COMMAND, flarewatch, printed
+
+pytestmark = pytest.mark.kafka
+
+
+def test_real_recordings_give_the_same_landings_as_analyze(cluster, dashlink):
+    worker = cluster.start_worker()
+    flarewatch("replay", *dashlink, *cluster.flags)
+    cluster.wait_until_done()
+
+    landings = [record for record in cluster.outputs() if record.kind == "landing"]
+    landings.sort(key=lambda landing: landing.t)
+    expected = printed(flarewatch("analyze", *dashlink, "--json"), "landing")
+    assert [json.loads(encode(landing)) for landing in landings] == expected
+    assert len(expected) == len(dashlink)
+
+    views = cluster.views()
+    eventually(lambda: views.landings() == landings, "Redis has the landings")
+    on_ground = {("652", "ground"), ("666", "ground")}
+    eventually(lambda: {(s.tail, s.phase) for s in views.fleet()} == on_ground, "all are parked")
+
+    cluster.stop_worker(worker)
+    log = [json.loads(line) for line in worker.log.read_text().splitlines()]
+    assert {entry["level"] for entry in log} == {"info"}
+    assert log[-1]["message"] == "stopped"
+
+
+def test_alerts_are_followed_as_a_fleet_is_replayed(cluster):
+    worker = cluster.start_worker()
+    worker.wait_until_ready()
+    command = [*COMMAND, "alerts", "--follow", "--json", *cluster.flags]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as following:
+        assert b"No alerts" in following.stderr.readline()
+        flarewatch("replay", DEMO_FLEET, "--fleet", 16, "--speed", 200, *cluster.flags)
+        cluster.wait_until_done()
+        alerts = [record for record in cluster.outputs() if record.kind == "alert"]
+        followed = {following.stdout.readline().strip() for _ in alerts}
+        following.send_signal(signal.SIGINT)
+    assert following.returncode == 0
+    assert followed == set(map(encode, alerts))
+    assert sum(alert.code == "inspection_required" for alert in final_revisions(alerts)) == 2
+    assert len(flarewatch("alerts", "--last", 1, *cluster.flags).stdout.splitlines()) == 1
+
+    assert worker.metric("flarewatch_published_total", kind="alert") == len(alerts)
+    assert worker.metric("flarewatch_alert_latency_seconds_count") == len(alerts)
+    assert worker.metric("flarewatch_aircraft") == 16
+    eventually(lambda: worker.metric("flarewatch_lag_records") == 0, "no lag is reported")
+    assert worker.get("/healthz")[0] == 200
+
+
+def test_unreadable_records_are_rejected_with_reason_position_and_bytes(cluster):
+    cluster.configure(partitions=1)
+    bad = {
+        b'{"tail":"A"': "broken JSON",
+        b"[1]": "wrong type",
+        b'{"tail":"A","t":"noon"}': "$.t",
+        b'{"t":5}': "tail",
+        b'{"tail":"A","t":5,"x":"%b"}' % (b"x" * 100_000): "too large",
+    }
+    good = fleet_cues(1)
+    cluster.send([*(Cue(None, Feed.FRAMES, None, data) for data in bad), *good])
+    worker = cluster.start_worker()
+    cluster.wait_until_done()
+
+    rejected = [record for record in cluster.outputs() if record.kind == "rejected"]
+    assert [(r.partition, r.position, r.size) for r in rejected] == [
+        (0, offset, len(data)) for offset, data in enumerate(bad)
+    ]
+    for record, (data, reason) in zip(rejected, bad.items(), strict=True):
+        assert reason in record.reason
+        assert record.data == data[:65_536]
+    assert worker.metric("flarewatch_rejected_total", cause="bad") == len(bad)
+    others = [record for record in cluster.outputs() if record.kind != "rejected"]
+    assert audit(others, analyze_cues(good, cluster.folder)) == {}
+
+
+def test_frames_from_another_partitioner_are_forwarded_to_their_owner(cluster):
+    worker = cluster.start_worker()
+    worker.wait_until_ready()
+    cues, sender, partitions = fleet_cues(8), Sender(cluster.settings), cluster.settings.partitions
+    for _, feed, key, data in cues:
+        home = partition_for(key.decode(), partitions)
+        sender.send(feed, key, data, (home + 1) % partitions if feed is Feed.FRAMES else -1)
+    sender.flush()
+
+    expected = analyze_cues(cues, cluster.folder)
+    eventually(lambda: not audit(cluster.outputs(), expected), "the results match")
+    frames = sum(cue.feed is Feed.FRAMES for cue in cues)
+    eventually(lambda: worker.metric("flarewatch_forwarded_total") == frames, "all are counted")
+    assert "murmur2" in worker.log.read_text()
+
+
+def test_an_upload_revises_a_partial_live_landing_even_after_a_restart(cluster):
+    whole = fleet_cues(1)
+    (complete,) = analyze_cues(whole, cluster.folder).landings
+    is_lost = {cue for cue in whole if complete.t - 1 <= cue.t <= complete.t + 2}
+    worker = cluster.start_worker()
+    cluster.send([cue for cue in whole if cue not in is_lost] + sorted(is_lost))
+    cluster.wait_until_done()
+    (partial,) = [r for r in final_revisions(cluster.outputs()) if r.kind == "landing"]
+    assert partial.inspection == "cannot_assess"
+    assert worker.metric("flarewatch_rejected_total", cause="late") == len(is_lost)
+
+    cluster.stop_worker(worker)
+    worker = cluster.start_worker()
+    for upload in ("first", "first", "second"):
+        cluster.send(as_upload(whole, upload))
+    cluster.wait_until_done()
+    outputs = cluster.outputs()
+    (revised,) = [r for r in final_revisions(outputs) if r.kind == "landing"]
+    assert (revised.id, revised.revision) == (partial.id, partial.revision + 1)
+    assert (revised.inspection, revised.peak_g) == ("required", complete.peak_g)
+    assert sum(getattr(r, "code", "") == "inspection_required" for r in outputs) == 1
+    assert worker.metric("flarewatch_duplicate_frames_total") == len(whole) - 2
+
+
+def test_ten_thousand_aircraft_on_one_partition_survive_a_restart(cluster):
+    cluster.configure(partitions=1, checkpoint_s=3)
+    cruising = b'{"tail":"C%d","t":%d,"cas_kt":280,"pressure_alt_ft":30000,"on_ground":false}'
+    crowd = [
+        Cue(None, Feed.FRAMES, b"C%d" % number, cruising % (number, 1_700_000_000 + second))
+        for second in range(20)
+        for number in range(10_000)
+    ]
+    landing = fleet_cues(1)
+    (expected,) = analyze_cues(landing, cluster.folder).landings
+    in_the_flare = sum(cue.t < expected.t - 1 for cue in landing)
+    cluster.send([*crowd, *landing[:in_the_flare]])
+    worker = cluster.start_worker()
+    cluster.wait_until_done()
+    cluster.kill_worker(worker)
+
+    worker = cluster.start_worker()
+    cluster.send(landing[in_the_flare:])
+    cluster.wait_until_done()
+    assert worker.metric("flarewatch_aircraft") == 10_001
+    assert worker.metric("flarewatch_records_total") == len(landing) - in_the_flare
+    assert [r for r in cluster.outputs() if r.kind == "landing"] == [expected]

@@ -1,0 +1,47 @@
+import pytest
+from confluent_kafka.admin import ConfigResource, NewTopic
+
+from flarewatch.errors import FlarewatchError
+from flarewatch.topics.admin import prepare_topics
+from flarewatch.topics.clients import connect
+from tests.support.cluster import eventually
+
+pytestmark = pytest.mark.kafka
+
+
+def create(settings, name, partitions, config=None):
+    admin, _ = connect(settings)
+    topic = NewTopic(settings.prefix + name, partitions, config=config or {})
+    admin.create_topics([topic])[topic.topic].result()
+    eventually(lambda: topic.topic in admin.list_topics(timeout=5).topics, "the topic exists")
+
+
+def setting(settings, name, key):
+    admin, _ = connect(settings)
+    resource = ConfigResource("topic", settings.prefix + name)
+    return admin.describe_configs([resource])[resource].result()[key].value
+
+
+def test_results_are_kept_for_ever_unless_an_operator_chose_otherwise(cluster):
+    settings = cluster.settings
+    create(settings, "flight.results", 1)
+    create(settings, "flarewatch.checkpoints.flights", 6)
+    create(settings, "flight.alerts", 1, {"retention.ms": "1000000"})
+    assert prepare_topics(settings, ["flights"]) == 6
+
+    eventually(lambda: setting(settings, "flight.results", "retention.ms") == "-1", "it is mended")
+    assert setting(settings, "flight.reviews", "retention.ms") == "-1"
+    assert setting(settings, "flight.alerts", "retention.ms") == "1000000"
+    assert setting(settings, "flarewatch.checkpoints.flights", "cleanup.policy") == "compact"
+
+
+def test_new_topics_follow_the_partitions_of_an_existing_input(cluster):
+    create(cluster.settings, "qar.frames", 3)
+    assert prepare_topics(cluster.settings, ["flights"]) == 3
+
+
+def test_inputs_with_different_partitions_are_refused(cluster):
+    create(cluster.settings, "qar.frames", 3)
+    create(cluster.settings, "flight.events", 2)
+    with pytest.raises(FlarewatchError, match=r"qar\.frames has 3, .*flight\.events has 2"):
+        prepare_topics(cluster.settings, ["flights"])

@@ -1,0 +1,47 @@
+import json
+from collections import Counter
+
+import pytest
+
+from flarewatch.errors import FlarewatchError
+from flarewatch.recordings import read
+from flarewatch.records.inputs import Feed, Line
+from flarewatch.simulation import DEMO_FLEET
+from flarewatch.topics.replay import as_fleet, as_recorded, as_upload, templates_of
+from tests.support.audit import START_T, analyze_cues, fleet_cues
+
+
+def lines(*records):
+    return [Line(Feed.FRAMES, number, data) for number, data in enumerate(records, 1)]
+
+
+def test_a_fleet_is_in_time_order_and_each_tail_lands_as_its_recording_did(tmp_path):
+    cues = fleet_cues(16)
+    assert [cue.t for cue in cues] == sorted(cue.t for cue in cues)
+    assert all(json.loads(cue.data)["tail"] == cue.key.decode() for cue in cues)
+
+    landings = analyze_cues(cues, tmp_path).landings
+    originals = analyze_cues(as_recorded(read(DEMO_FLEET)), tmp_path).landings
+    assert len({landing.tail for landing in landings}) == 16
+    assert Counter((each.flight, each.peak_g) for each in landings) == {
+        (each.flight, each.peak_g): 2 for each in originals
+    }
+
+
+def test_records_are_keyed_by_tail_and_unreadable_ones_still_go():
+    sent = lines(b'{"tail":"A","t":1,"cas_kt":NaN}', b"{", b'{"t":1}')
+    assert [(cue.key, cue.data) for cue in as_recorded(sent)] == [
+        (b"A", sent[0].data),
+        (None, b"{"),
+        (None, b'{"t":1}'),
+    ]
+
+
+def test_an_upload_id_is_added_as_text():
+    (cue,) = as_upload(as_recorded(lines(b'{"tail":"A","t":1} ')), 'x"}')
+    assert json.loads(cue.data) == {"tail": "A", "t": 1, "upload": 'x"}'}
+
+
+def test_a_fleet_needs_frames():
+    with pytest.raises(FlarewatchError, match="no frames"):
+        as_fleet(templates_of(lines(b"{")), 5, START_T)

@@ -1,0 +1,89 @@
+from itertools import pairwise
+
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from flarewatch.errors import FlarewatchError
+from flarewatch.monitors.flights import FlightMonitor
+from flarewatch.records.inputs import Feed
+from flarewatch.worker.checkpoint import MANIFEST_KEY, Manifest, StateStore
+from tests.support.audit import audit, fleet_cues
+
+
+@pytest.fixture(scope="module")
+def cues():
+    return fleet_cues(3)
+
+
+def run(monitor, cues):
+    for cue in cues:
+        monitor.feed(cue.feed, cue.data)
+    return monitor.drain()
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=4))
+def test_restarting_from_the_stored_records_changes_nothing(cues, cuts):
+    stops = [0, *sorted(int(cut * len(cues)) for cut in cuts), len(cues)]
+    stored, published = [], []
+    for start, end in pairwise(stops):
+        monitor = FlightMonitor(None)
+        store = StateStore(monitor)
+        store.load(stored)
+        published += run(monitor, cues[start:end])
+        stored += store.changes(monitor.changed)
+    expected = run(FlightMonitor(None), cues)
+    assert sum(record.kind == "landing" for record in expected) == 3
+    assert audit(published, expected) == {}
+
+
+def test_only_changed_parts_are_written_and_a_gone_key_is_deleted():
+    monitor = FlightMonitor(None)
+    store = StateStore(monitor)
+    monitor.feed(Feed.FRAMES, b'{"tail":"A","t":100}')
+    first = dict(store.changes(["A"]))
+    assert list(store.changes(["A"])) == []
+
+    monitor.feed(Feed.FRAMES, b'{"tail":"A","t":101}')
+    assert [name for name, _ in store.changes(["A"])] == [b'["A","live",0]']
+
+    del monitor.fleet["A"]
+    assert dict(store.changes(["A"])) == dict.fromkeys(first)
+
+
+def test_state_larger_than_a_kafka_record_is_split_and_joined():
+    monitor = FlightMonitor(None)
+    for t in range(100, 160):
+        frame = {"tail": "A", "t": t, "radio_alt_ft": 500, "cas_kt": 140, "own": f"{t}" * 20_000}
+        monitor.feed(Feed.FRAMES, msgspec.json.encode(frame))
+    monitor.drain()
+    entries = list(StateStore(monitor).changes(["A"]))
+    assert max(len(value) for _, value in entries) < 600_000 < sum(len(v) for _, v in entries)
+
+    restored = FlightMonitor(None)
+    StateStore(restored).load(reversed(entries))
+    assert restored.snapshot("A") == monitor.snapshot("A")
+
+
+def test_a_key_stays_ahead_until_a_full_checkpoint_passes_it():
+    manifest = Manifest(resume={"frames": 10}).advanced({"frames": 50}, ["A"], is_full=False)
+    assert manifest == Manifest(1, {"frames": 10}, {"frames": 50}, {"A": {"frames": 50}})
+
+    recovering = manifest.advanced({"frames": 30}, ["A", "B"], is_full=True)
+    assert recovering == Manifest(1, {"frames": 30}, {"frames": 50}, {"A": {"frames": 50}})
+    assert recovering.advanced({"frames": 50}, [], is_full=True).ahead == {}
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ((MANIFEST_KEY, b'{"format":2,"resume":"new"}'), "format version 2.*upgrade"),
+        ((b'["A","live",0]', b"\x00\x63..."), "state version 99.*upgrade"),
+        ((b'["A","live",0]', b"\x00\x01..."), "damaged"),
+        ((MANIFEST_KEY, b"{"), "damaged"),
+    ],
+)
+def test_a_newer_or_damaged_checkpoint_is_refused(entry, message):
+    with pytest.raises(FlarewatchError, match=message):
+        StateStore(FlightMonitor(None)).load([entry])
