@@ -1,0 +1,79 @@
+# Kafka, Redis, two workers and a replay of the simulated fleet: `docker compose up`.
+# For one machine only: nothing here has TLS or a password, so every port is on 127.0.0.1.
+name: flarewatch
+
+x-flarewatch: &flarewatch
+  build:
+    context: .
+    dockerfile: deploy/Dockerfile
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  environment:
+    FLAREWATCH_BROKER: kafka:19092
+    FLAREWATCH_REDIS: redis://redis:6379/0
+
+services:
+  kafka:
+    image: apache/kafka:4.2.1
+    restart: unless-stopped
+    ports: ["127.0.0.1:9092:9092"]
+    volumes: ["kafka:/var/lib/kafka/data"]
+    environment:
+      KAFKA_NODE_ID: "1"
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@kafka:19093
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_INTER_BROKER_LISTENER_NAME: INSIDE
+      KAFKA_LISTENERS: INSIDE://0.0.0.0:19092,HOST://0.0.0.0:9092,CONTROLLER://0.0.0.0:19093
+      KAFKA_ADVERTISED_LISTENERS: INSIDE://kafka:19092,HOST://127.0.0.1:9092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INSIDE:PLAINTEXT,HOST:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+      KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: "1"
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: "1"
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: "1"
+    healthcheck:
+      test: [CMD, /opt/kafka/bin/kafka-cluster.sh, cluster-id, --bootstrap-server, "kafka:19092"]
+      interval: 10s
+      timeout: 15s
+      start_period: 60s
+
+  redis:
+    image: redis:7.4
+    restart: unless-stopped
+    command: [redis-server, --port, "6379", --appendonly, "yes"]
+    ports: ["127.0.0.1:6379:6379"]
+    volumes: ["redis:/data"]
+    healthcheck:
+      test: [CMD, redis-cli, -p, "6379", ping]
+      interval: 5s
+
+  worker:
+    <<: *flarewatch
+    restart: unless-stopped
+    command: [worker]
+    deploy:
+      replicas: 2
+    stop_grace_period: 60s
+    depends_on:
+      kafka: {condition: service_healthy}
+      redis: {condition: service_healthy}
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - "import urllib.request as r; r.urlopen('http://127.0.0.1:9464/readyz', timeout=3)"
+      interval: 5s
+      start_period: 60s
+
+  replay:
+    <<: *flarewatch
+    command: [replay, /opt/flarewatch/demo_fleet.jsonl.gz, --fleet, "16", --speed, "20"]
+    depends_on:
+      worker: {condition: service_healthy}
+
+volumes:
+  kafka:
+  redis:
