@@ -105,12 +105,13 @@ class Feature(NamedTuple):
 
 
 def _float_distance_m(s: Signals) -> Array:
-    return np.asarray(s.float_s * _mean(s.speed_kt[:, FLARE]) * M_PER_S_PER_KT)
+    distance_m: Array = s.float_s * _mean(s.speed_kt[:, FLARE]) * M_PER_S_PER_KT
+    return distance_m
 
 
 def _gear_unloaded_s(s: Signals) -> Array:
     switch = s.recorded["main_gear_on_ground"][:, CONTACT : CONTACT + 7]
-    return _mean(np.fmax.accumulate(switch, axis=1) - switch) * switch.shape[1]
+    return np.asarray(_mean(np.fmax.accumulate(switch, axis=1) - switch) * switch.shape[1])
 
 
 def _rebound_ft(s: Signals) -> Array:
