@@ -4,8 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from flarewatch.errors import BadRecordError
-from flarewatch.records.inputs import InputSchema, Name, UnixSeconds, check_tail, read_object
+from flarewatch.records.inputs import InputSchema, Name, UnixSeconds, read_record
 
 EventName = Literal[
     "schedule",
@@ -37,13 +36,4 @@ class FlightEvent(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
 def read_event(data: bytes) -> FlightEvent:
     """Decode a flight event, or raise `BadRecordError`."""
-    fields = {name: value for name, value in read_object(data).items() if value != ""}
-    if type(fields.get("flight")) is int:
-        fields["flight"] = str(fields["flight"])
-    try:
-        event = msgspec.convert(fields, FlightEvent)
-        msgspec.json.encode(event)  # JSON can spell half a character, which cannot be stored.
-    except ValueError as error:
-        raise BadRecordError(f"bad flight event: {error}") from None
-    check_tail(event.tail)
-    return event
+    return read_record(data, FlightEvent, "flight event")

@@ -8,8 +8,14 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from flarewatch.errors import BadRecordError
-from flarewatch.records.inputs import MAX_RECORD_BYTES, InputSchema, Name, UnixSeconds, read_object
+from flarewatch.records.inputs import (
+    MAX_RECORD_BYTES,
+    InputSchema,
+    Name,
+    UnixSeconds,
+    convert,
+    read_object,
+)
 from flarewatch.records.parameters import PARAMETERS
 
 Numbers = float | list[float | None] | None
@@ -36,6 +42,7 @@ class Glance(Header, gc=False):
     pressure_alt_ft: Numbers = None
     cas_kt: Numbers = None
     groundspeed_kt: Numbers = None
+    heading_deg: Numbers = None
     on_ground: Flags = None
     main_gear_on_ground: Flags = None
 
@@ -89,10 +96,7 @@ def _salvage(data: bytes, shape: type[_Shape]) -> _Shape:
             fields[name] = _sample(value, kinds)
     for name in ("type", "flight"):
         fields[name] = _label(fields.get(name))
-    try:
-        return msgspec.convert(fields, shape)
-    except ValueError as error:
-        raise BadRecordError(f"bad frame: {error}") from None
+    return convert(fields, shape, "frame")
 
 
 def _sample(value: Any, kinds: tuple[type, ...]) -> Any:

@@ -2,7 +2,7 @@
 
 import json
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -16,12 +16,15 @@ Name = Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
 UnixSeconds = Annotated[float, msgspec.Meta(ge=0, lt=10**10)]
 InputSchema = Annotated[int, msgspec.Meta(ge=1, le=INPUT_SCHEMA)]
 
+_Record = TypeVar("_Record", bound=msgspec.Struct)
+
 
 class Feed(StrEnum):
     """A kind of input, named after its topic."""
 
     FRAMES = "qar.frames"
     EVENTS = "flight.events"
+    REVIEWS = "flight.reviews"
 
 
 class Line(msgspec.Struct, frozen=True, gc=False):
@@ -46,6 +49,27 @@ def read_object(data: bytes) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise BadRecordError("wrong type: a record is a JSON object")
     return fields
+
+
+def read_record(data: bytes, shape: type[_Record], noun: str) -> _Record:
+    """Decode a low-rate record that has a tail. An empty string counts as absent."""
+    fields = {name: value for name, value in read_object(data).items() if value != ""}
+    if type(fields.get("flight")) is int:
+        fields["flight"] = str(fields["flight"])
+    record = convert(fields, shape, noun)
+    check_tail(fields["tail"])
+    return record
+
+
+def convert(fields: dict[str, Any], shape: type[_Record], noun: str) -> _Record:
+    """Check parsed JSON against a record's type, or raise `BadRecordError`."""
+    try:
+        record = msgspec.convert(fields, shape)
+        msgspec.json.encode(record)  # JSON can spell half a character, which cannot be stored.
+    except ValueError as error:
+        reason = str(error).encode(errors="backslashreplace").decode()
+        raise BadRecordError(f"bad {noun}: {reason}") from None
+    return record
 
 
 def check_tail(tail: str) -> None:

@@ -35,9 +35,52 @@ class FlightRecord(Record, kw_only=True, frozen=True):
     type: str | None = None
     origin: str | None = None
     destination: str | None = None
+    flight_id: str | None = None
+    """The id of its `flight` record."""
+    withdrawn: bool = False
+    """True in a revision made when better data no longer supports the record."""
 
 
-class Landing(FlightRecord, tag="landing", kw_only=True, frozen=True):
+class FlightSummary(FlightRecord, tag="flight", kw_only=True, frozen=True):
+    """One flight, however many approaches and alerts it had. Rates count these."""
+
+    assessed: bool
+    """Whether any rule could be applied to it."""
+    takeoff_t: float | None
+    landing_t: float | None
+    """First contact of its full-stop landing."""
+    result_ids: list[str]
+    """Its take-offs, go-arounds and landings, in time order."""
+
+
+class Movement(FlightRecord, kw_only=True, frozen=True):
+    """A take-off, a go-around or a landing: what was measured, and the limits that applied."""
+
+    measurements: dict[str, float | None]
+    degraded: list[str]
+    """What the recording lacked."""
+    airport: str | None = None
+    """From the position; without one, from the flight events."""
+    runway_heading_deg: float | None = None
+    profile: str | None = None
+    """The name and version of the profile."""
+    limits: dict[str, list[float]] = {}
+    """Levels 1, 2 and 3 of each rule that applied, by its code."""
+    unassessed: list[str] = []
+    """The rules that lacked data. They neither passed nor failed."""
+
+
+class Takeoff(Movement, tag="takeoff", kw_only=True, frozen=True):
+    """A take-off run and the climb to 1,000 ft. `t` is lift-off, or the highest speed."""
+
+    outcome: Literal["airborne", "rejected"]
+
+
+class GoAround(Movement, tag="go_around", kw_only=True, frozen=True):
+    """An approach given up with no contact. `t` is its lowest point."""
+
+
+class Landing(Movement, tag="landing", kw_only=True, frozen=True):
     """One landing, with all its bounces. `t` is the first contact."""
 
     outcome: Outcome
@@ -48,14 +91,13 @@ class Landing(FlightRecord, tag="landing", kw_only=True, frozen=True):
     threshold: float | None
     anomalous: bool
     inspection: Inspection
-    measurements: dict[str, float | None]
     reasons: list[str]
     """Why it is anomalous, needs inspection or cannot be assessed."""
-    degraded: list[str]
-    """What the recording lacked."""
     cues: dict[str, float]
     """When each sign of contact appeared, in seconds after `t`."""
     model_version: str | None
+    inspection_limit_g: float | None = None
+    """The peak at which this landing, with its weight and roll, surely needs inspection."""
 
 
 class Trace(Record, tag="trace", kw_only=True, frozen=True):
@@ -78,8 +120,14 @@ class Alert(FlightRecord, tag="alert", kw_only=True, frozen=True):
     result_id: str
     rule_version: str | None = None
     model_version: str | None = None
-    withdrawn: bool = False
-    """True in a revision made when better data no longer supports the alert."""
+    airport: str | None = None
+    measurement: str | None = None
+    height_ft: float | None = None
+    duration_s: float | None = None
+    """How long the value stayed past the rule's level 1."""
+    standing: str | None = None
+    """How far the limit can be trusted: `typical`, `second-hand` or `operator`."""
+    acknowledged: bool = False
 
 
 class Rejected(Record, tag="rejected", kw_only=True, frozen=True):
@@ -96,7 +144,10 @@ class Rejected(Record, tag="rejected", kw_only=True, frozen=True):
     """Its first 64 KiB; base64 in JSON."""
 
 
-Output = Landing | Trace | Alert | Rejected
+Output = Landing | Takeoff | GoAround | FlightSummary | Trace | Alert | Rejected
+
+TIMED_CODES = frozenset({"aircraft_silent", "no_landing_data", "inspection_overdue"})
+"""Alerts that wait for time to pass. The end of the input also raises `no_landing_data`."""
 
 encode = msgspec.json.Encoder().encode
 _decoder: msgspec.json.Decoder[Output] = msgspec.json.Decoder(Output)
@@ -125,12 +176,15 @@ def reject(
 
 
 def final_revisions(records: Iterable[Output]) -> list[Output]:
-    """The highest revision of each record, in order of event time."""
+    """The highest revision of each record, in order of event time. Withdrawn ones are left out."""
     final: dict[str, Output] = {}
     for record in records:
         if record.id not in final or record.revision > final[record.id].revision:
             final[record.id] = record
-    return sorted(final.values(), key=lambda record: (record.t, _RANK[record.kind], record.id))
+    gone = {r.id for r in final.values() if isinstance(r, FlightRecord) and r.withdrawn}
+    gone |= {r.id for r in final.values() if isinstance(r, Trace) and r.result_id in gone}
+    standing = (record for record in final.values() if record.id not in gone)
+    return sorted(standing, key=lambda record: (record.t, _RANK.get(record.kind, 1), record.id))
 
 
-_RANK = {"rejected": 0, "landing": 1, "alert": 2, "trace": 3}
+_RANK = {"rejected": 0, "alert": 2, "trace": 3, "flight": 4}

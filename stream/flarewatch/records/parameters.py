@@ -43,6 +43,8 @@ _ROWS = (
     Parameter("glideslope_dots", "dots", -10, 10, "Glideslope deviation", "largest"),
     Parameter("localizer_dots", "dots", -10, 10, "Localiser deviation", "largest"),
     Parameter("vref_kt", "kt", 50, 220, "Landing reference speed"),
+    Parameter("vls_kt", "kt", 50, 300, "Lowest selectable speed"),
+    Parameter("v2_kt", "kt", 50, 220, "Take-off safety speed"),
     Parameter("selected_speed_kt", "kt", 50, 400, "Speed selected by the crew; not Vref"),
     Parameter("n1_pct", "%", 0, 125, "Fan speed, mean of the engines"),
     Parameter("fuel_flow_kgh", "kg/h", 0, 60_000, "Fuel flow, all engines"),
