@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from flarewatch.recordings import find, read
+from flarewatch.recordings import read
 from flarewatch.records.inputs import Feed
 from flarewatch.simulation import DEMO_FLEET
 from flarewatch.topics.replay import Cue, Template, templates_of
@@ -21,7 +21,7 @@ _CRUISE_S, _TAXI_S = 3000, 900
 def load_plans() -> tuple[str, list[list[Template]]]:
     """Real recordings if the reference data is present, and otherwise a stand-in for them."""
     if folder := os.environ.get("FLAREWATCH_REFERENCE_DATA"):
-        files = find([Path(folder, "recordings", "dashlink")])
+        files = sorted(Path(folder, "recordings", "dashlink").glob("[0-9]*"))
         return "real DASHlink flights", [plan for f in files for plan in templates_of(read(f))]
     plans = [_whole_flight(plan) for plan in templates_of(read(DEMO_FLEET))]
     return "simulated arrivals, padded with cruise and taxi frames", plans

@@ -28,7 +28,7 @@ def expected(cluster):
 def owner_about_to_commit(settings):
     shard = Shard(flights.flights_stage(settings), settings, partition=0, count=1)
     with closing(new_reader(settings)) as reader:
-        shard.feed(Feed.FRAMES, read_to_end(reader, settings.prefix + Feed.FRAMES, 0))
+        shard.feed(Feed.FRAMES, list(read_to_end(reader, settings.prefix + Feed.FRAMES, 0)))
     shard.monitor.finish()
     return shard
 

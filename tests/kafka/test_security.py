@@ -38,8 +38,10 @@ def secured(tmp_path_factory):
 
     kafka_port, redis_port = free_port(), free_port()
     login = "org.apache.kafka.common.security.plain.PlainLoginModule required"
+    protocols = "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT"
     properties = {
         "more_listeners": f",SASL_SSL://127.0.0.1:{kafka_port}",
+        "listener.security.protocol.map": protocols,
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": server_file,
         "sasl.enabled.mechanisms": "PLAIN",

@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Generic, NamedTuple, TypeVar
 
@@ -70,37 +71,33 @@ class Shard(Generic[M]):
             self.position: Offsets = {f: self._start(reader, f) for f in (spec.lead, *spec.bulk)}
             # With the lead feed read first, a backlog's landings need no revision to name them.
             lead, offset = settings.prefix + spec.lead, self.position[spec.lead]
-            self.feed(spec.lead, read_to_end(reader, lead, partition, offset))
+            for message in read_to_end(reader, lead, partition, offset):
+                self.feed(spec.lead, [message])
 
     @property
     def is_recovering(self) -> bool:
         """True until it has got back to where the last owner was."""
         return any(at < self._manifest.reached.get(feed, 0) for feed, at in self.position.items())
 
-    def feed(self, feed: Feed, messages: Iterable[Message]) -> None:
-        """Give the monitor the next records of one feed."""
+    def feed(self, feed: Feed, messages: Sequence[Message]) -> None:
+        """Give the monitor the next records of one feed, in the order of their offsets."""
+        unread = bisect_left(messages, self.position[feed], key=_offset)
+        new = max(unread, bisect_left(messages, self._manifest.reached.get(feed, 0), key=_offset))
+        for message in messages[unread:new]:
+            self._feed_again(feed, _offset(message), message.value() or b"")
         take = self.monitor.feed
-        position, reached = self.position[feed], self._manifest.reached.get(feed, 0)
-        count = 0
-        for message in messages:
-            offset, data = message.offset() or 0, message.value() or b""
-            if offset < position:
-                continue
-            position = offset + 1
-            if offset < reached:
-                self._feed_again(feed, offset, data)
-                continue
-            if not count and self._fed_since is None:
-                self._fed_since = message.timestamp()[1] / 1000
-            count += 1
+        for message in messages[new:]:
             try:
-                take(feed, data)
+                take(feed, message.value() or b"")
             except BadRecordError as error:
                 self._reject(feed, message, error)
             except _MisplacedError as error:
-                self._forward(feed, error.args[0], data)
-        self.position[feed] = position
-        metrics.RECORDS.labels(feed).inc(count)
+                self._forward(feed, error.args[0], message.value() or b"")
+        if unread < len(messages):
+            self.position[feed] = _offset(messages[-1]) + 1
+        if new < len(messages):
+            self._fed_since = self._fed_since or messages[new].timestamp()[1] / 1000
+            metrics.RECORDS.labels(feed).inc(len(messages) - new)
 
     def commit(self, is_full: bool = False, with_status: bool = False) -> None:
         """Publish what there is to say, with the checkpoint that makes it safe to."""
@@ -168,7 +165,7 @@ class Shard(Generic[M]):
 
     def _reject(self, feed: Feed, message: Message, error: BadRecordError) -> None:
         source, t = self._settings.prefix + feed, max(message.timestamp()[1], 0) / 1000
-        offset, data = message.offset() or 0, message.value() or b""
+        offset, data = _offset(message), message.value() or b""
         self._outputs.append(reject(str(error), source, self.partition, offset, data, t))
         metrics.REJECTED.labels(feed, "late" if type(error) is LateFrameError else "bad").inc()
 
@@ -177,6 +174,10 @@ class Shard(Generic[M]):
             metrics.PUBLISHED.labels(output.kind).inc()
             if isinstance(output, Alert) and self._fed_since is not None:
                 metrics.ALERT_LATENCY.observe(max(time.time() - self._fed_since, 0))
+
+
+def _offset(message: Message) -> int:
+    return message.offset() or 0
 
 
 def _letter(record: Output) -> Letter:

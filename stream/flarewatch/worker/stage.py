@@ -2,9 +2,9 @@
 
 import logging
 import time
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import groupby
 from typing import Generic
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
@@ -16,9 +16,13 @@ from flarewatch.topics.statistics import Statistics
 from flarewatch.worker import metrics
 from flarewatch.worker.shard import M, Shard, StageSpec
 
-BATCH_RECORDS = 10_000
+BATCH_RECORDS = 2_000
 BATCH_WAIT_S = 0.05
 _TICK_S = 1.0
+# In a backlog, a landing waits this long for others to share its scoring and its transaction.
+_BACKLOG_COMMIT_S = 0.5
+# A live fleet that sends on the second fills a few batches in a row, but not this many.
+_BACKLOG_BATCHES = 20
 
 log = logging.getLogger(__name__)
 
@@ -34,13 +38,19 @@ class Stage(Generic[M]):
         self._spec, self._settings, self._partitions = spec, settings, partitions
         self._shards: dict[int, Shard[M]] = {}
         self._has_joined = self._is_abandoned = False
-        self._ticked_at = self._reported_at = time.monotonic()
+        self._ticked_at = self._reported_at = self._committed_at = time.monotonic()
+        self._full_batches = 0
         self._fed: set[int] = set()
         self._feeds = {settings.prefix + feed: feed for feed in (spec.lead, *spec.bulk)}
         self._statistics = Statistics()
-        watched = {"statistics_interval_ms": 1000, "stats_cb": self._statistics.update}
-        self._lead = new_consumer(settings, spec.name, **watched)
-        self._bulk = new_consumer(settings, spec.name, **watched)
+        config = {
+            "statistics_interval_ms": 1000,
+            "stats_cb": self._statistics.update,
+            # If unread input has been deleted, start afresh: a shard counts the loss as it opens.
+            "auto_offset_reset": "error",
+        }
+        self._lead = new_consumer(settings, spec.name, **config)
+        self._bulk = new_consumer(settings, spec.name, **config)
         self._lead.subscribe(
             [settings.prefix + spec.lead],
             on_assign=self._on_assign,
@@ -68,6 +78,23 @@ class Stage(Generic[M]):
             shard.feed(feed, messages)
             self._fed.add(shard.partition)
         now = time.monotonic()
+        is_backlog = sum(len(messages) for *_, messages in batch) >= BATCH_RECORDS
+        self._full_batches = self._full_batches + 1 if is_backlog else 0
+        if self._full_batches < _BACKLOG_BATCHES or now - self._committed_at >= _BACKLOG_COMMIT_S:
+            self._commit(now)
+
+    def close(self, is_sound: bool) -> None:
+        """Leave the group, with a last checkpoint unless something has gone wrong."""
+        self._is_abandoned = not is_sound
+        try:
+            self._release(list(self._shards))
+        finally:
+            self._is_abandoned = True
+            self._lead.close()
+            self._bulk.close()
+
+    def _commit(self, now: float) -> None:
+        self._committed_at = now
         is_tick = now - self._ticked_at >= _TICK_S
         if is_tick:
             # Time that this process spent frozen is no silence of the aircraft.
@@ -84,26 +111,15 @@ class Stage(Generic[M]):
             if is_tick:
                 self._observe(shard)
 
-    def close(self, is_sound: bool) -> None:
-        """Leave the group, with a last checkpoint unless something has gone wrong."""
-        self._is_abandoned = not is_sound
-        try:
-            self._release(list(self._shards))
-        finally:
-            self._is_abandoned = True
-            self._lead.close()
-            self._bulk.close()
-
     def _sort(self, messages: list[Message]) -> list[tuple[Shard[M], Feed, list[Message]]]:
-        by_place: dict[tuple[str | None, int | None], list[Message]] = defaultdict(list)
-        for message in messages:
-            if (error := message.error()) is not None:
-                raise KafkaException(error)
-            by_place[message.topic(), message.partition()].append(message)
+        """Messages come in long runs from one partition, so this does no Python work for each."""
+        if (error := next(filter(None, map(Message.error, messages)), None)) is not None:
+            raise KafkaException(error)
         return [
-            (self._shards[partition], self._feeds[topic], own)
-            for (topic, partition), own in by_place.items()
-            if topic is not None and partition in self._shards
+            (self._shards[partition], self._feeds[topic or ""], list(run))
+            for topic, of_topic in groupby(messages, Message.topic)
+            for partition, run in groupby(of_topic, Message.partition)
+            if partition in self._shards
         ]
 
     def _tick(self, elapsed_s: float) -> None:
