@@ -1,54 +1,122 @@
 """All that a clip shows about its landing, before anything is judged."""
 
+from math import inf
 from typing import NamedTuple
 
-from flarewatch.flight.contacts import Contacts, find_contacts
-from flarewatch.flight.measurements import Measurements, measure_landing
+import numpy as np
+from msgspec.structs import replace
+
+from flarewatch.flight.airports import airport_ahead, runway_heading_deg
+from flarewatch.flight.contacts import find_contacts
+from flarewatch.flight.cues import find_closing
+from flarewatch.flight.gates import descent_through, fill_heights
+from flarewatch.flight.measuring import Scene, Watch, measure
+from flarewatch.flight.sections import Impact, Section, Touch
+from flarewatch.flight.series import Series
 from flarewatch.flight.signals import Signals
-from flarewatch.flight.touchdown import Touchdown, find_touchdown
-from flarewatch.flight.track import Clip
+from flarewatch.flight.stance import ROLLING_KT
+from flarewatch.flight.touchdown import Touchdown
 from flarewatch.flight.window import AFTER_S, BEFORE_S, STEPS, Window, cut_window
 
 _EXPECTED = ("radio_alt_ft", "normal_g", "cas_kt", "vertical_speed_fpm", "pitch_deg", "roll_deg")
+_PROMPT_CUES = {"main_gear_on_ground", "normal_g", "radio_alt_ft"}
+_USUAL_FLARE_S = 7
 
 
 class Arrival(NamedTuple):
-    clip: Clip
-    touchdown: Touchdown
-    contacts: Contacts
-    span: tuple[float, float]
-    """The time within which the wheels touched; wide if that fell in a gap."""
-    measurements: Measurements
+    section: Section
     window: Window
-    degraded: list[str]
     frame_count: int
     """How many seconds of the window were recorded."""
 
     @property
     def can_be_scored(self) -> bool:
-        return bool(self.touchdown.cues) and self.frame_count >= STEPS // 4
+        touch = self.section.touch
+        return bool(touch and touch.cues) and self.frame_count >= STEPS // 4
 
 
-def study(clip: Clip) -> Arrival | None:
-    """Find and measure the landing in a clip, if it has one."""
-    signals = Signals(clip.frames)
-    touchdown = find_touchdown(signals, clip.opened_t, clip.ended_on_ground)
-    if touchdown is None:
-        return None
+def study_landing(signals: Signals, touchdown: Touchdown, watch: Watch) -> Arrival:
     t, seconds = touchdown.t, signals.seconds
-    contacts = find_contacts(signals, t)
     window = cut_window(signals, t)
     frame_count = int(((seconds >= int(t) - BEFORE_S) & (seconds <= int(t) + AFTER_S)).sum())
-
-    degraded = [f"{name} is missing" for name in _EXPECTED if name not in window]
+    if touchdown.cues:
+        section = _measure(signals, touchdown, watch)
+    else:
+        section = Section(t, outcome="full_stop", touch=Touch({}, []))
+        section.degraded = ["contact was not recorded: the time is the first frame on the ground"]
+    section.airport = airport_ahead(signals, t)
+    section.degraded += [f"{name} is missing" for name in _EXPECTED if name not in window]
     if frame_count < STEPS:
-        degraded.append(f"{STEPS - frame_count} of the window's {STEPS} frames are missing")
-    earliest_t = t
-    if not touchdown.cues:
-        earliest_t = float(seconds[seconds < t].max(initial=t - 3600))
-        degraded.append("contact was not recorded: the time is the first frame on the ground")
-    span = (earliest_t, contacts.times[-1])
-    measurements = measure_landing(signals, contacts)
-    if not touchdown.cues:
-        measurements = dict.fromkeys(measurements)
-    return Arrival(clip, touchdown, contacts, span, measurements, window, degraded, frame_count)
+        section.degraded.append(f"{STEPS - frame_count} of the window's {STEPS} frames are missing")
+    return Arrival(section, window, frame_count)
+
+
+def _measure(signals: Signals, touchdown: Touchdown, watch: Watch) -> Section:
+    t = touchdown.t
+    times, lift_off_t = find_contacts(signals, t)
+    settled_t = min(times[-1] + AFTER_S, lift_off_t or inf)
+    # At contact, air piled under the wing makes the altimeter read low. That fades with speed.
+    fill_heights(
+        signals, *((t, lift_off_t) if lift_off_t else (min(t + 3, signals.seconds[-1]), t + 20))
+    )
+    ends = [*(later - 0.5 for later in times[1:]), settled_t]
+    impacts = [
+        _impact(signals, contact_t, 2.0 if contact_t == t else 0.5, end_t)
+        for contact_t, end_t in zip(times, ends, strict=True)
+    ]
+    if _PROMPT_CUES.isdisjoint(touchdown.cues):
+        # The flare halves the descent rate each second or two, so a rough time says nothing of it.
+        impacts = [replace(impact, sink_fpm=None) for impact in impacts]
+    normal_g = signals["normal_g"]
+    given = {
+        "bounces": len(times) - 1,
+        "touchdown_sink_rate_fpm": impacts[0].sink_fpm,
+        "landing_weight_kg": signals["gross_weight_kg"].at(t, within_s=64),
+        "g_rate_hz": normal_g.between(t - 2, settled_t).rate_hz(),
+        "impact_gap_s": max(normal_g.longest_gap_s(each - 1, each + 2) for each in times),
+        "roll_out_gap_s": normal_g.longest_gap_s(t, settled_t),
+    }
+    marks = {"contact": t, "last_contact": times[-1], "settled": settled_t, **_marks(signals, t)}
+    section = measure(signals, Scene("landing", t, marks, given), watch)
+    section.outcome = "touch_and_go" if lift_off_t else "full_stop"
+    section.heading_deg = runway_heading_deg(signals, min(t + 3, settled_t - 1), settled_t)
+    section.touch = Touch({k: round(cue_t - t, 2) for k, cue_t in touchdown.cues.items()}, impacts)
+    return section
+
+
+def _marks(signals: Signals, t: float) -> dict[str, float | None]:
+    speed = signals["speed_kt"].between(t, inf)
+    slow_t = speed.t[speed.values < ROLLING_KT]
+    marks = {
+        # A pressure altitude is out by some 20 ft here, which is over 100 m of runway.
+        "50": descent_through(signals["radio_alt_ft"].between(-inf, t), 50),
+        "slow": float(slow_t[0]) if len(slow_t) else None,
+    }
+    marks["flare"] = marks["50"] or t - _USUAL_FLARE_S
+    for name in ("spoilers_out", "brakes_on"):
+        closing = find_closing(signals[name], t)
+        marks[name] = closing.closed_t if closing else None
+    return marks
+
+
+def _impact(signals: Signals, t: float, lead_s: float, end_t: float) -> Impact:
+    g = signals["normal_g"].between(t - lead_s, end_t)
+    peak_t = t if g.is_empty else float(g.t[g.values.argmax()])
+    bank_deg = signals["roll_deg"].between(min(t, peak_t) - 1, max(t, peak_t) + 1).largest()
+    return Impact(g.highest(), bank_deg, _sink_at_contact_fpm(signals, t))
+
+
+def _sink_at_contact_fpm(signals: Signals, t: float) -> float | None:
+    vertical = signals["vertical_speed_fpm"]
+    lowest_fpm = vertical.between(t - 0.3, t).lowest()
+    if lowest_fpm is None:
+        lowest_fpm = vertical.at(t, within_s=1)
+    if lowest_fpm is None:
+        lowest_fpm = _slope_fpm(signals["radio_alt_ft"].between(t - 1.01, t))
+    return None if lowest_fpm is None else round(0.0 - lowest_fpm, 1)
+
+
+def _slope_fpm(height: Series) -> float | None:
+    if len(height.t) < 2:
+        return None
+    return float(60 * (height.values[-1] - height.values[0]) / np.ptp(height.t))

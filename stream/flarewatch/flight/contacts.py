@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from flarewatch.flight.signals import Floats, Series, Signals
+from flarewatch.flight.series import Floats, Series
+from flarewatch.flight.signals import Signals
 from flarewatch.flight.stance import CLEAR_FT
 
 _HOP_FT = 1.5

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flarewatch.flight.signals import Floats, Series
+from flarewatch.flight.series import Floats, Series
 
 _SWITCH_FLOOR = -7.0
 _HEIGHT_FLOOR = -5.0

@@ -1,5 +1,6 @@
-"""Which flight a landing belongs to, by the event time of the flight events around it."""
+"""Which flight a moment belongs to, by the event time of the flight events around it."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from typing import TypedDict
 
@@ -23,15 +24,17 @@ def identify(
 
     `since_t` is the aircraft's previous arrival: a departure before that was another flight's.
     """
+    known = events[: bisect(events, t + _LONGEST_TAXI_S, key=time_of)]
+    events = known[bisect(known, t - _LONGEST_FLIGHT_S, key=time_of) :]
     anchor = _anchor(events, t, max(since_t, t - _LONGEST_FLIGHT_S))
     flight = (anchor and anchor.flight) or flight
-    same_flight = [e for e in events if flight and e.flight == flight and _is_near(e, t)]
+    same_flight = [e for e in events if flight and e.flight == flight]
     # One number can serve several legs, so the events nearest to this one's speak first.
     same_flight.sort(key=lambda event: abs(event.t - (anchor.t if anchor else t)))
     sources = [anchor, *same_flight] if anchor else same_flight
     return Identity(
         flight=flight,
-        type=_first(sources, "type") or type_ or _first(events[::-1], "type"),
+        type=_first(sources, "type") or type_ or _first(known[::-1], "type"),
         origin=_first(sources, "origin"),
         destination=_first(sources, "destination"),
     )
@@ -50,8 +53,8 @@ def _anchor(events: Sequence[FlightEvent], t: float, since_t: float) -> FlightEv
     return next((e for e in candidates if e.flight), next(iter(candidates), None))
 
 
-def _is_near(event: FlightEvent, t: float) -> bool:
-    return t - _LONGEST_FLIGHT_S < event.t < t + _LONGEST_TAXI_S
+def time_of(event: FlightEvent) -> float:
+    return event.t
 
 
 def _first(events: Sequence[FlightEvent], field: str) -> str | None:

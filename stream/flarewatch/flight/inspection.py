@@ -1,61 +1,121 @@
 """Does a landing call for a hard-landing inspection? Missing data is never a pass.
 
-The limits are the 737's at 8 Hz, second-hand, and stand in for every type.
+With weight or roll unknown, a range of limits could apply. A contact over the highest needs
+inspection, one under the lowest does not, and one in between cannot be assessed.
 """
 
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-import numpy as np
-
-from flarewatch.flight.measurements import Measurements
+from flarewatch.flight.profiles.schema import Envelope, InspectionLimits
+from flarewatch.flight.sections import Impact, Section
 from flarewatch.records.outputs import Inspection
 
-RULE_VERSION = "generic-1"
-
-_BANK_DEG = (2.0, 6.0)
-_LIMIT_G = (2.1, 1.55)
-_OVERWEIGHT_LIMIT_G = (1.8, 1.4)
 _LEAST_RATE_HZ = 7.9
+_FAST_RATE_HZ = 15.9
 # An impact lasts about 0.4 s, so the samples beside a shorter gap still show most of it.
 _SHORT_GAP_S = 0.4
 _FAR_BELOW_G = 0.3
+_HIDDEN_BOUNCE_S = 2
+
+
+class Load(NamedTuple):
+    """One quantity at one contact, and the range of limits that could apply to it."""
+
+    value: float
+    lowest: float
+    highest: float
+    unit: str
+
+    def __str__(self) -> str:
+        if self.unit == "g":
+            return f"peak of {self.value:.2f} g"
+        return f"descent at {self.value:.1f} {self.unit}"
 
 
 class Verdict(NamedTuple):
     inspection: Inspection
-    limit_g: float
     reason: str | None
+    limit_g: float | None = None
+    load: Load | None = None
+    """The load that reached a limit, or may have."""
 
 
-def assess(measurements: Measurements) -> Verdict:
-    """Compare the peak with the highest and the lowest limit that could apply."""
-    peak_g, bank_deg = measurements["peak_g"], measurements["touchdown_bank_deg"]
-    highest_g = round(float(np.interp(bank_deg or 0, _BANK_DEG, _LIMIT_G)), 2)
-    worst_bank_deg = _BANK_DEG[1] if bank_deg is None else bank_deg
-    lowest_g = round(float(np.interp(worst_bank_deg, _BANK_DEG, _OVERWEIGHT_LIMIT_G)), 2)
+def assess(landing: Section, limits: InspectionLimits) -> Verdict:
+    """Judge every contact, each with its own roll."""
+    impacts = landing.touch.impacts if landing.touch else []
+    if not impacts:
+        return Verdict("cannot_assess", "contact was not recorded")
+    values = landing.values
+    envelopes = _envelopes(values.get("landing_weight_kg"), limits)
+    loads = list(_loads(impacts, values, envelopes, limits))
+    g_loads = [load for load in loads if load.unit == "g"]
+    limit_g = max(g_loads, key=_share_of_highest).highest if g_loads else None
 
-    if peak_g is not None and peak_g >= highest_g:
-        reason = f"peak of {peak_g:.2f} g reaches the inspection limit of {highest_g:.2f} g"
-        return Verdict("required", highest_g, reason)
-    doubt = _doubt(measurements, lowest_g)
-    return Verdict("cannot_assess" if doubt else "not_indicated", highest_g, doubt)
+    if loads and (worst := max(loads, key=_share_of_highest)).value >= worst.highest:
+        reason = f"{worst} reaches the inspection limit of {worst.highest:g} {worst.unit}"
+        severe = _loads(impacts, values, (limits.severe,) * 2, limits) if limits.severe else ()
+        reason += ", and is severe" * any(load.value >= load.highest for load in severe)
+        return Verdict("required", reason, limit_g, worst)
+    if doubtful := next((load for load in loads if load.value >= load.lowest), None):
+        limit = f"{doubtful.lowest:g} {doubtful.unit}"
+        reason = f"{doubtful} reaches {limit}, the limit at some weight or roll not ruled out"
+        return Verdict("cannot_assess", reason, limit_g, doubtful)
+    doubt = recording_doubt(values, min((g.lowest - g.value for g in g_loads), default=0))
+    if not doubt and envelopes[0].sink_fps and any(each.sink_fpm is None for each in impacts):
+        doubt = "the descent rate at contact was not recorded"
+    return Verdict("cannot_assess" if doubt else "not_indicated", doubt, limit_g)
 
 
-def _doubt(measurements: Measurements, lowest_g: float) -> str | None:
-    peak_g, rate_hz = measurements["peak_g"], measurements["g_rate_hz"]
-    gap_s = measurements["impact_gap_s"] or 0
+def recording_doubt(values: Mapping[str, float], margin_g: float) -> str | None:
+    """Why the true peak could be over a limit that is `margin_g` above the recorded one."""
+    peak_g, rate_hz = values.get("peak_g"), values.get("g_rate_hz")
     if peak_g is None or rate_hz is None:
         return "normal g was not recorded at contact"
     if rate_hz < _LEAST_RATE_HZ:
-        return (
-            f"at {rate_hz:.0f} samples a second, the peak of {peak_g:.2f} g is only a lower bound"
-        )
-    if gap_s > _SHORT_GAP_S or (gap_s > 1 / _LEAST_RATE_HZ and peak_g > lowest_g - _FAR_BELOW_G):
+        return f"at {rate_hz:.0f} samples a second, the peak of {peak_g:.2f} g is a lower bound"
+    gap_s = values["impact_gap_s"]
+    if gap_s > _SHORT_GAP_S or (gap_s > 1 / _LEAST_RATE_HZ and margin_g < _FAR_BELOW_G):
         return f"normal g is missing for {gap_s:.2f} s at contact"
-    if (measurements["roll_out_gap_s"] or 0) > 2:
-        return "frames are missing just after contact, where a bounce could hide"
-    if peak_g >= lowest_g:
-        return (
-            f"peak of {peak_g:.2f} g is over the limit of {lowest_g:.2f} g if overweight or banked"
-        )
+    if values["roll_out_gap_s"] > _HIDDEN_BOUNCE_S:
+        return "normal g is missing just after contact, where a bounce could hide"
     return None
+
+
+def _envelopes(weight_kg: float | None, limits: InspectionLimits) -> tuple[Envelope, Envelope]:
+    """The strictest and the most lenient that could apply."""
+    if weight_kg is None or limits.max_landing_weight_kg is None:
+        return limits.overweight, limits.normal
+    envelope = limits.overweight if weight_kg > limits.max_landing_weight_kg else limits.normal
+    return envelope, envelope
+
+
+def _loads(
+    impacts: list[Impact],
+    values: Mapping[str, float],
+    envelopes: tuple[Envelope, Envelope],
+    limits: InspectionLimits,
+) -> Iterator[Load]:
+    strict, lenient = envelopes
+    is_fast = values.get("g_rate_hz", 0) >= _FAST_RATE_HZ
+    level_deg, rolled_deg = limits.roll_deg
+    for impact in impacts:
+        shares = (1.0, 0.0)
+        if impact.bank_deg is not None:
+            share = min(max((impact.bank_deg - level_deg) / (rolled_deg - level_deg), 0), 1)
+            shares = (share, share)
+        if impact.peak_g is not None:
+            lowest_g = _limit_g(strict, is_fast, shares[0])
+            yield Load(impact.peak_g, lowest_g, _limit_g(lenient, is_fast, shares[1]), "g")
+        if impact.sink_fpm is not None and (sink_fps := strict.sink_fps or lenient.sink_fps):
+            highest_fps = lenient.sink_fps or float("inf")
+            yield Load(round(impact.sink_fpm / 60, 2), sink_fps, highest_fps, "ft/s")
+
+
+def _limit_g(envelope: Envelope, is_fast: bool, roll_share: float) -> float:
+    level_g, rolled_g = (is_fast and envelope.g_at_16_hz) or envelope.g
+    return round(level_g + (rolled_g - level_g) * roll_share, 2)
+
+
+def _share_of_highest(load: Load) -> float:
+    return load.value / load.highest

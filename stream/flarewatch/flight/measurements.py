@@ -1,36 +1,175 @@
-"""What is measured on every landing. A value is None if its inputs were not recorded."""
+"""The measurement catalogue. A new measurement is one row here.
 
-from flarewatch.flight.contacts import Contacts
-from flarewatch.flight.signals import Series, Signals
-from flarewatch.flight.window import AFTER_S, BEFORE_S
+A row names a signal, a statistic of it, and the marks between which that is taken. A mark is a
+moment that `gates.py`, `arrival.py` or `departure.py` finds; `contact-2` is 2 s before one.
+"""
 
-Measurements = dict[str, float | None]
+import re
+from typing import Literal, NamedTuple
 
+from flarewatch.flight.derived import DERIVED
+from flarewatch.records.parameters import PARAMETERS
 
-def measure_landing(signals: Signals, contacts: Contacts) -> Measurements:
-    """Measure from the samples as recorded, not from the resampled window."""
-    first_t, last_t = contacts.times[0], contacts.times[-1]
-    end_t = min(last_t + AFTER_S, contacts.lift_off_t or last_t + AFTER_S)
-    normal_g = signals["normal_g"]
-    impact_g = normal_g.between(first_t - 2, end_t)
-    sink = signals["vertical_speed_fpm"]
-    frames = Series(signals.seconds, signals.seconds)
-    values = {
-        "peak_g": impact_g.highest(),
-        "g_rate_hz": impact_g.rate_hz(),
-        "impact_gap_s": max(normal_g.longest_gap_s(t - 1, t + 2) for t in contacts.times),
-        "roll_out_gap_s": frames.longest_gap_s(first_t, end_t),
-        "peak_lateral_g": signals["lateral_g"].between(first_t - 2, end_t).largest(),
-        "touchdown_sink_rate_fpm": _negated(sink.between(first_t - 0.5, first_t).lowest()),
-        "final_sink_rate_fpm": _negated(sink.between(first_t - BEFORE_S, first_t).lowest()),
-        "touchdown_pitch_deg": signals["pitch_deg"].between(first_t - 1, last_t + 2).highest(),
-        "touchdown_bank_deg": signals["roll_deg"].between(first_t - 1, last_t + 1).largest(),
-        "touchdown_cas_kt": signals["cas_kt"].at(first_t),
-        "touchdown_groundspeed_kt": signals["groundspeed_kt"].at(first_t),
-        "landing_weight_kg": signals["gross_weight_kg"].at(first_t, within_s=64),
-    }
-    return {name: None if value is None else round(value, 3) for name, value in values.items()}
+Part = Literal["taxi", "takeoff", "upper", "middle", "final", "landing", "go_around"]
+"""A stretch of a flight that is measured in one go. An approach is cut at 1,000 and 500 ft."""
+
+Statistic = Literal[
+    "at",  # The nearest sample.
+    "around",  # The median of 3 s, so that a gust at a gate is not taken for the pilot's speed.
+    "highest",
+    "lowest",
+    "largest",  # The greatest magnitude.
+    "mean",
+    "seconds",
+    "distance",
+    "set_by",  # The height at which a configuration last changed.
+    "given",  # Worked out along with the marks.
+]
+Mark = tuple[str, float]
 
 
-def _negated(value: float | None) -> float | None:
-    return None if value is None else 0.0 - value
+class Measurement(NamedTuple):
+    name: str
+    unit: str
+    inputs: tuple[str, ...]
+    """The recorded parameters that it reads."""
+    parts: tuple[Part, ...]
+    signal: str
+    statistic: Statistic
+    start: Mark
+    end: Mark
+
+
+def _mark(text: str) -> Mark:
+    name, *offset = re.split(r"(?=[+-])", text)
+    return name, float(offset[0]) if offset else 0.0
+
+
+def _rows(
+    parts: tuple[Part, ...], *rows: tuple[str, str, Statistic, str], unit: str | None = None
+) -> list[Measurement]:
+    measurements = []
+    for name, signal, statistic, marks in rows:
+        source = DERIVED.get(signal) or PARAMETERS[signal]
+        inputs = DERIVED[signal].inputs if signal in DERIVED else (signal,)
+        own_unit = unit or {"seconds": "s", "distance": "m", "set_by": "ft"}.get(statistic)
+        start, end = _mark(marks.split()[0]), _mark(marks.split()[-1])
+        row = (name, own_unit or source.unit, inputs, parts, signal, statistic, start, end)
+        measurements.append(Measurement(*row))
+    return measurements
+
+
+def _gate(part: Part, height: str) -> list[Measurement]:
+    return _rows(
+        (part,),
+        (f"cas_at_{height}_kt", "cas_kt", "around", height),
+        (f"over_approach_speed_at_{height}_kt", "over_approach_kt", "around", height),
+        (f"over_vref_at_{height}_kt", "over_vref_kt", "around", height),
+        (f"sink_rate_at_{height}_fpm", "sink_fpm", "around", height),
+        (f"n1_at_{height}_pct", "n1_pct", "at", height),
+        (f"flap_at_{height}_deg", "flap_deg", "at", height),
+    )
+
+
+_ROWS = (
+    *_rows(
+        ("taxi",),
+        ("taxi_straight_kt", "taxi_straight_kt", "highest", "start end"),
+        ("taxi_turning_kt", "taxi_turning_kt", "highest", "start end"),
+    ),
+    *_rows(
+        ("takeoff",),
+        ("rejected_at_kt", "speed_kt", "highest", "start rejected"),
+        ("takeoff_weight_kg", "gross_weight_kg", "mean", "start end"),
+        ("takeoff_flap_deg", "flap_deg", "at", "start"),
+        ("takeoff_n1_pct", "n1_pct", "highest", "start run_end"),
+        ("takeoff_run_s", "speed_kt", "seconds", "start lift_off"),
+        ("takeoff_run_m", "groundspeed_kt", "distance", "start lift_off"),
+        ("takeoff_lateral_g", "lateral_g", "largest", "start run_end"),
+        ("lift_off_cas_kt", "cas_kt", "at", "lift_off"),
+        ("lift_off_groundspeed_kt", "groundspeed_kt", "at", "lift_off"),
+        ("lift_off_pitch_deg", "pitch_deg", "highest", "unstick-2 unstick"),
+        ("rotation_rate_dps", "pitch_rate_dps", "highest", "lift_off-5 lift_off+2"),
+        ("lift_off_bank_deg", "roll_deg", "largest", "lift_off to_35"),
+        ("climb_over_v2_kt", "over_v2_kt", "highest", "35 to_1000"),
+        ("climb_least_over_v2_kt", "over_v2_kt", "lowest", "35 to_1000"),
+        ("climb_cas_kt", "cas_kt", "highest", "35 to_1000"),
+        ("climb_pitch_deg", "pitch_deg", "highest", "35 to_1000"),
+        ("climb_bank_deg", "roll_deg", "largest", "35 to_400"),
+        ("climb_sink_rate_fpm", "sink_fpm", "highest", "35 to_400"),
+        ("climb_to_1000_s", "height_ft", "seconds", "lift_off 1000"),
+    ),
+    *_gate("upper", "1000"),
+    *_rows(
+        ("upper",),
+        ("glideslope_at_1000_dots", "glideslope_dots", "around", "1000"),
+        ("localizer_at_1000_dots", "localizer_dots", "around", "1000"),
+    ),
+    *_gate("middle", "500"),
+    *_rows(
+        ("middle",),
+        ("glideslope_at_500_dots", "glideslope_dots", "around", "500"),
+        ("localizer_at_500_dots", "localizer_dots", "around", "500"),
+        ("sink_rate_1000_to_500_fpm", "sink_fpm", "highest", "top bottom"),
+        ("bank_1000_to_500_deg", "roll_deg", "largest", "top bottom"),
+    ),
+    *_rows(
+        ("upper", "middle", "final"),
+        ("gear_down_height_ft", "gear_down", "set_by", "top bottom"),
+        ("flap_set_height_ft", "flap_deg", "set_by", "top bottom"),
+    ),
+    # Below 200 ft the beams are too narrow to fly by.
+    *_rows(
+        ("middle", "final"),
+        ("glideslope_deviation_dots", "glideslope_dots", "largest", "top to_200"),
+        ("localizer_deviation_dots", "localizer_dots", "largest", "top to_200"),
+    ),
+    *_gate("final", "50"),
+    *_rows(
+        ("final",),
+        ("sink_rate_500_to_50_fpm", "sink_fpm", "highest", "top bottom"),
+        ("bank_500_to_50_deg", "roll_deg", "largest", "top bottom"),
+        ("tailwind_kt", "tailwind_kt", "mean", "100 lowest"),
+        ("crosswind_kt", "crosswind_kt", "mean", "100 lowest"),
+    ),
+    *_rows(("go_around",), ("go_around_height_ft", "height_ft", "given", "lowest")),
+    *_rows(
+        ("landing",),
+        ("final_sink_rate_fpm", "sink_fpm", "highest", "contact-29 contact"),
+        ("flare_s", "radio_alt_ft", "seconds", "50 contact"),
+        ("flare_distance_m", "groundspeed_kt", "distance", "50 contact"),
+        ("flare_pitch_rate_dps", "pitch_rate_dps", "highest", "flare contact"),
+        ("bank_below_50_deg", "roll_deg", "largest", "flare last_contact+1"),
+        ("peak_g", "normal_g", "highest", "contact-2 settled"),
+        ("peak_lateral_g", "lateral_g", "largest", "contact-2 settled"),
+        ("touchdown_sink_rate_fpm", "sink_fpm", "given", "contact"),
+        ("touchdown_pitch_deg", "pitch_deg", "highest", "contact-1 last_contact+2"),
+        ("touchdown_bank_deg", "roll_deg", "largest", "contact-1 last_contact+1"),
+        ("touchdown_cas_kt", "cas_kt", "at", "contact"),
+        ("touchdown_groundspeed_kt", "groundspeed_kt", "at", "contact"),
+        ("touchdown_over_vref_kt", "over_vref_kt", "at", "contact"),
+        ("touchdown_over_vls_kt", "over_vls_kt", "at", "contact"),
+        ("touchdown_n1_pct", "n1_pct", "at", "contact"),
+        ("landing_weight_kg", "gross_weight_kg", "given", "contact"),
+        ("landing_fuel_kg", "fuel_qty_kg", "mean", "contact-20 contact"),
+        ("spoiler_delay_s", "spoilers_out", "seconds", "contact spoilers_out"),
+        ("brake_delay_s", "brakes_on", "seconds", "contact brakes_on"),
+        ("roll_out_s", "speed_kt", "seconds", "contact slow"),
+        ("roll_out_m", "groundspeed_kt", "distance", "contact slow"),
+        ("roll_out_braking_g", "braking_g", "highest", "contact+2 slow"),
+    ),
+    *_rows(("landing",), ("bounces", "radio_alt_ft", "given", "last_contact"), unit="count"),
+    *_rows(("landing",), ("g_rate_hz", "normal_g", "given", "contact"), unit="Hz"),
+    *_rows(
+        ("landing",),
+        ("impact_gap_s", "normal_g", "given", "contact"),
+        ("roll_out_gap_s", "normal_g", "given", "contact"),
+        unit="s",
+    ),
+)
+
+MEASUREMENTS = {row.name: row for row in _ROWS}
+
+
+def measured_in(*parts: Part) -> list[Measurement]:
+    return [row for row in _ROWS if set(parts) & set(row.parts)]

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+import msgspec
+
 from flarewatch.records.frames import Flags, Glance, Numbers
 from flarewatch.records.parameters import PARAMETERS
 
@@ -15,7 +17,7 @@ ROLLING_KT = 60.0
 _WHEELS_FT = 5.0
 _AWAY_CAS_KT = 230.0
 _AWAY_GROUNDSPEED_KT = 280.0
-_ABOVE_ANY_AIRPORT_FT = 16_000.0
+ABOVE_ANY_AIRPORT_FT = 16_000.0
 
 _HEIGHT = PARAMETERS["radio_alt_ft"][2:4]
 _ALTITUDE = PARAMETERS["pressure_alt_ft"][2:4]
@@ -30,6 +32,8 @@ def latest(samples: Numbers | Flags, valid: tuple[float, float]) -> float:
     """The last valid sample of a second, or `MISSING`."""
     low, high = valid
     if isinstance(samples, list):
+        if samples and (last := samples[-1]) is not None and low <= last <= high:
+            return last
         for sample in reversed(samples):
             if sample is not None and low <= sample <= high:
                 return sample
@@ -38,34 +42,41 @@ def latest(samples: Numbers | Flags, valid: tuple[float, float]) -> float:
     return MISSING
 
 
-def altitude_ft(glance: Glance) -> float:
-    return latest(glance.pressure_alt_ft, _ALTITUDE)
+class Look(msgspec.Struct, gc=False):
+    """One value of each parameter of a glance."""
+
+    height_ft: float
+    altitude_ft: float
+    cas_kt: float
+    groundspeed_kt: float
+    flag: float
+    gear_switch: float
+
+    @property
+    def speed_kt(self) -> float:
+        """The higher of airspeed and ground speed: a blocked pitot must not look like a stop."""
+        cas, groundspeed = self.cas_kt, self.groundspeed_kt
+        return cas if cas > groundspeed or groundspeed != groundspeed else groundspeed
 
 
-def height_ft(glance: Glance) -> float:
-    return latest(glance.radio_alt_ft, _HEIGHT)
+def look_at(glance: Glance) -> Look:
+    return Look(
+        latest(glance.radio_alt_ft, _HEIGHT),
+        latest(glance.pressure_alt_ft, _ALTITUDE),
+        latest(glance.cas_kt, _CAS),
+        latest(glance.groundspeed_kt, _GROUNDSPEED),
+        latest(glance.on_ground, _FLAG),
+        latest(glance.main_gear_on_ground, _FLAG),
+    )
 
 
-def speed_kt(glance: Glance) -> float:
-    """The higher of airspeed and ground speed: a blocked pitot must not look like a stop."""
-    cas, groundspeed = latest(glance.cas_kt, _CAS), latest(glance.groundspeed_kt, _GROUNDSPEED)
-    return cas if cas > groundspeed or groundspeed != groundspeed else groundspeed
-
-
-def stance_of(glance: Glance, runway_alt_ft: float | None) -> Stance | None:
+def stance_of(look: Look, runway_alt_ft: float | None) -> Stance | None:
     """The sensors' verdict, or None if none of them has a view."""
-    flag = latest(glance.on_ground, _FLAG)
-    height = latest(glance.radio_alt_ft, _HEIGHT)
-    fast = latest(glance.cas_kt, _CAS) > _AWAY_CAS_KT
-    if fast and flag == 0 and not height <= CLEAR_FT:
-        return "away"  # Most frames end here.
-
-    altitude = altitude_ft(glance)
-    fast = fast or latest(glance.groundspeed_kt, _GROUNDSPEED) > _AWAY_GROUNDSPEED_KT
-    remote = fast + (altitude > _ABOVE_ANY_AIRPORT_FT)
-    switch = flag == 1 or latest(glance.main_gear_on_ground, _FLAG) == 1
+    height, flag, speed = look.height_ft, look.flag, look.speed_kt
+    fast = look.cas_kt > _AWAY_CAS_KT or look.groundspeed_kt > _AWAY_GROUNDSPEED_KT
+    remote = fast + (look.altitude_ft > ABOVE_ANY_AIRPORT_FT)
     air = remote + (flag == 0) + (height > CLEAR_FT)
-    ground = switch + (height <= _WHEELS_FT) + (speed_kt(glance) < ROLLING_KT)
+    ground = (flag == 1 or look.gear_switch == 1) + (height <= _WHEELS_FT) + (speed < ROLLING_KT)
     if air > ground:
         return "away" if remote and not ground else "air"
     if ground:
@@ -73,6 +84,6 @@ def stance_of(glance: Glance, runway_alt_ft: float | None) -> Stance | None:
     if height > _WHEELS_FT:
         return "air"
     # Speed alone cannot tell a take-off run from flight; a change of altitude can.
-    if speed_kt(glance) > ROLLING_KT and (runway_alt_ft is None or altitude > runway_alt_ft + 200):
+    if speed > ROLLING_KT and (runway_alt_ft is None or look.altitude_ft > runway_alt_ft + 200):
         return "air"
     return None

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from flarewatch.flight import cues
-from flarewatch.flight.signals import Floats, Series, Signals
+from flarewatch.flight.series import Floats, Series
+from flarewatch.flight.signals import Signals
 from flarewatch.flight.stance import ROLLING_KT
 
 _GROUND_SWITCHES = ("main_gear_on_ground", "on_ground")
@@ -33,7 +34,7 @@ def find_touchdown(signals: Signals, opened_t: int, ended_on_ground: bool) -> To
     closings = {
         name: closing
         for name in cues.SWITCH_LAGS
-        if (closing := cues.find_closing(signals[name], opened_t - 3))
+        if (closing := cues.find_closing(signals[name], opened_t - 5))
     }
     seen = {name: closing.closed_t for name, closing in closings.items()}
     height = signals["radio_alt_ft"].between(opened_t - 30, np.inf)

@@ -1,80 +1,94 @@
-"""One continuous feed of an aircraft's frames, from which the landings are clipped."""
+"""One continuous feed of an aircraft's frames."""
 
 import msgspec
+from msgspec.structs import replace
 
+from flarewatch.flight.clips import Break, Cause, Clip, Cut, News
+from flarewatch.flight.cutter import Cutter
 from flarewatch.flight.order import Order
-from flarewatch.flight.phases import Phases
+from flarewatch.flight.stance import MISSING
 from flarewatch.records.frames import Glance
 
-# The window starts 29 s before contact. Without a switch or a radio altimeter, the first sure sign
-# of the ground is low speed, some 30 s after it.
-_LEAD_FRAMES = 60
-
-
-class Clip(msgspec.Struct, frozen=True):
-    """The frames around what may be a landing."""
-
-    tail: str
-    upload: str | None
-    flight: str | None
-    type: str | None
-    opened_t: int
-    """The second in which a sensor first suggested contact."""
-    ended_on_ground: bool
-    frames: list[bytes]
+NOTICE_S = 600
+"""An aircraft in flight that is not heard for this long is worth a notice."""
+# A circuit takes longer than this, so what comes after such a gap may be another approach.
+_LONG_GAP_S = 120
 
 
 class Track(msgspec.Struct):
-    """A live feed, or one upload. It keeps frames only while a landing may be near."""
+    """A live feed, or one upload."""
 
     tail: str
     upload: str | None
     order: Order
-    phases: Phases = msgspec.field(default_factory=Phases)
-    recent: list[bytes] = []
+    cutter: Cutter = msgspec.field(default_factory=Cutter)
     latest: bytes = b""
+    latest_t: int = 0
+    look_t: int = 0
+    """Frames before this second need no look: in cruise, or parked, little can change."""
     flight: str | None = None
     type: str | None = None
     run_t: int | None = None
     """Where the present run of frames, with no long gap in it, began."""
+    held: list[Cut] = []
+    """An upload's early cuts. Only a whole episode can be matched with what the live feed gave."""
     idle_s: float = 0.0
-    previewed: bool = False
-    """Whether what it holds now has been published, for lack of further frames."""
+    previews: int = 0
+    """How often what it holds now has been published, for lack of further frames."""
+    silent_t: int | None = None
+    """The frame after which it has been reported silent."""
 
-    def advance(self, t: int, glance: Glance, data: bytes) -> Clip | None:
-        """Take the next frame in order. Returns a clip if this frame completes one."""
-        phases = self.phases
-        stage, stage_t = phases.stage, phases.stage_t
-        phases.advance(t, glance)
-        self.latest = data
+    def advance(self, t: int, glance: Glance, data: bytes, news: list[News]) -> None:
+        """Take the next frame in order."""
+        if t - self.latest_t > 1 and self.latest:
+            self._bridge(t, glance, news)
+        self.latest, self.latest_t = data, t
         self.flight = glance.flight or self.flight
         self.type = glance.type or self.type
+        if t >= self.look_t:
+            cuts: list[Cut] = []
+            self.look_t = t + self.cutter.take(t, glance, data, cuts)
+            if cuts:
+                self._hand_on(cuts, news)
 
-        if stage == "contact":
-            self.recent.append(data)
-            return None if phases.stage == "contact" else self._cut(stage_t)
-        if phases.is_away or phases.stance == phases.stage == "ground":
-            self.recent.clear()
-        else:
-            self.recent.append(data)
-            del self.recent[:-_LEAD_FRAMES]
-        return None
+    def close(self, news: list[News]) -> None:
+        """No more frames will come."""
+        cuts: list[Cut] = []
+        self.cutter.close(self.latest_t, cuts)
+        self._hand_on(cuts, news)
 
-    def close(self) -> Clip | None:
-        """No more frames will come. Returns the landing under way, if there is one."""
-        return self._cut(self.phases.stage_t) if self.phases.stage == "contact" else None
+    def report(self, cause: Cause, t: int, seconds: float | None) -> Break:
+        return Break(self.tail, self.flight, self.type, cause, t, seconds)
+
+    @property
+    def is_flying(self) -> bool:
+        return self.cutter.phases.stage == "air"
 
     @property
     def is_unfinished(self) -> bool:
         """Whether closing the track now might show something not yet published."""
-        return not self.previewed and (self.phases.stage == "contact" or bool(self.order.waiting))
+        if self.order.waiting:
+            return self.previews < 2
+        return self.cutter.is_busy and not self.previews
 
-    def _cut(self, opened_t: int) -> Clip:
-        on_ground = self.phases.stance == "ground"
-        clip = Clip(
-            self.tail, self.upload, self.flight, self.type, opened_t, on_ground, self.recent
-        )
-        self.recent = [] if on_ground else self.recent[-_LEAD_FRAMES:]
-        if on_ground:
-            self.flight = None
-        return clip
+    def _bridge(self, t: int, glance: Glance, news: list[News]) -> None:
+        gap_s = t - self.latest_t - 1
+        self.cutter.phases.height_ft = MISSING
+        if gap_s >= NOTICE_S and self.is_flying and self.upload is None:
+            news.append(self.report("gap", self.latest_t, gap_s))
+        if gap_s > _LONG_GAP_S:
+            cuts: list[Cut] = []
+            self.cutter = self.cutter.resumed(self.latest_t, glance, cuts)
+            self._hand_on(cuts, news)
+
+    def _hand_on(self, cuts: list[Cut], news: list[News]) -> None:
+        for cut in cuts:
+            if self.upload is not None and cut.is_early:
+                self.held += [cut] if cut.contact_t is None else []
+                continue
+            earlier = [replace(each, end_t=cut.end_t) for each in self.held]
+            self.held = []
+            for each in (*earlier, cut):
+                news.append(Clip(self.tail, self.upload, self.flight, self.type, each))
+            if cut.contact_t is not None and self.cutter.phases.stage == "ground":
+                self.flight = None

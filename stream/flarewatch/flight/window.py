@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from flarewatch.flight.signals import Floats, Series, Signals
+from flarewatch.flight.series import Floats, Series
+from flarewatch.flight.signals import Signals
 from flarewatch.records.parameters import PARAMETERS, Keep
 
 BEFORE_S = 29

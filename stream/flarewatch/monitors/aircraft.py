@@ -1,12 +1,15 @@
 """All that the flight monitor holds about one aircraft."""
 
 from collections.abc import Mapping
+from math import inf
 
 import msgspec
 
 from flarewatch.errors import BadRecordError
-from flarewatch.flight.stance import latest
-from flarewatch.flight.track import Clip, Track
+from flarewatch.flight.clips import News
+from flarewatch.flight.profiles import Profiles
+from flarewatch.flight.stance import latest, look_at
+from flarewatch.flight.track import Track
 from flarewatch.monitors.coverage import Coverage
 from flarewatch.monitors.feeds import Feeds
 from flarewatch.monitors.logbook import Logbook
@@ -16,10 +19,15 @@ from flarewatch.records.status import AircraftStatus
 
 _HOUR_S = 3600
 _OUT_OF_TOUCH_S = 60
+# A record further behind than this is taken to show that a clock was wrong.
+_BACKLOG_S = 7 * 24 * _HOUR_S
 # Past the horizon only a few numbers are left. They still stop an old upload from alerting again.
 _REMEMBERED_S = 90 * 24 * _HOUR_S
 
-_Live = tuple[float, float, list[Track]]
+GRACE_S = 120
+"""How long an on-block waits for its landing's frames."""
+
+_Live = tuple[float, float, tuple[float, float], list[Track]]
 _Past = tuple[Coverage, Logbook]
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -27,34 +35,57 @@ _encode = msgspec.msgpack.Encoder().encode
 class Aircraft(msgspec.Struct):
     """Its clock counts ticks, not frames, so a wrong `t` cannot expire anything."""
 
+    logbook: Logbook
     feeds: Feeds = msgspec.field(default_factory=Feeds)
-    logbook: Logbook = msgspec.field(default_factory=Logbook)
     age_s: float = 0.0
     heard_s: float = 0.0
+    present: tuple[float, float] = (0.0, 0.0)
+    """The time of its latest record, and `age_s` when that came."""
     reported: tuple[int, bool] | None = None
 
-    def tick(self, elapsed_s: float, horizon_s: float, clips: list[Clip]) -> bool:
+    def tick(self, elapsed_s: float, horizon_s: float, news: list[News]) -> bool:
         """Let time pass. Returns True if there is a change worth saving."""
         hour = self.age_s // _HOUR_S
-        self.age_s += elapsed_s
         if self.feeds.tracks:
-            self.heard_s = self.age_s
-        acted = self.feeds.tick(elapsed_s, clips)
+            self.heard_s = self.age_s + elapsed_s
+            track = self.feeds.tracks[-1]
+            if not track.idle_s and track.upload is None and track.latest:
+                self.witness(track.latest_t)
+        self.age_s += elapsed_s
+        acted = self.feeds.tick(elapsed_s, news)
         if self.age_s // _HOUR_S == hour:
             return acted
         self.logbook.forget_before(self.age_s - horizon_s)
         return True
 
+    def witness(self, t: float) -> None:
+        """Take a record's time as the present, unless it is a little behind what is known."""
+        if not 0 < self.present[0] - t < _BACKLOG_S:
+            self.present = (float(t), self.age_s)
+
+    @property
+    def now_t(self) -> float:
+        return self.present[0] + self.age_s - self.present[1]
+
+    def overdue_arrivals(self) -> list[float]:
+        """The on-blocks that have waited long enough. Frames still catching up extend the wait."""
+        arriving = [t.latest_t for t in self.feeds.tracks if t.idle_s < GRACE_S and t.latest]
+        behind_t = min(arriving, default=inf)
+        return [
+            t
+            for t, since_s in self.logbook.awaited.items()
+            if self.age_s - since_s >= GRACE_S and not t - _BACKLOG_S < behind_t < t + GRACE_S
+        ]
+
     def is_forgotten(self, horizon_s: float) -> bool:
         has_landed = bool(self.logbook.entries) or self.logbook.forgotten_t >= 0
         return self.age_s - self.heard_s > horizon_s + has_landed * _REMEMBERED_S
 
-    def take_status(self) -> AircraftStatus | None:
+    def take_status(self, profiles: Profiles) -> AircraftStatus | None:
         """Where the aircraft is, if that is news. Uploads say nothing about the present."""
-        live = [track for track in self.feeds.tracks if track.upload is None and track.latest]
-        if not live:
+        track = self.feeds.live()
+        if track is None:
             return None
-        track = live[-1]
         silent = track.idle_s >= _OUT_OF_TOUCH_S
         if self.reported == (track.order.next_t, silent):
             return None
@@ -65,11 +96,11 @@ class Aircraft(msgspec.Struct):
         except BadRecordError:
             frame = glance
         # On the ground, the aircraft belongs to its next flight as soon as that is named.
-        identity = self.logbook.identity_at(glance.t, track.flight, track.type)
+        identity = self.logbook.identity_at(glance.t, track.flight, track.type, profiles)
         return AircraftStatus(
             tail=track.tail,
             t=glance.t,
-            phase=track.phases.phase(glance),
+            phase=track.cutter.phases.phase(glance.t, look_at(glance)),
             silent=silent,
             **identity,
             lat_deg=_value(frame, "lat_deg"),
@@ -82,15 +113,15 @@ class Aircraft(msgspec.Struct):
     def snapshot(self) -> dict[str, bytes]:
         """Two parts, as one changes every second and the other a few times a day."""
         return {
-            "live": _encode((self.age_s, self.heard_s, self.feeds.tracks)),
+            "live": _encode((self.age_s, self.heard_s, self.present, self.feeds.tracks)),
             "past": _encode((self.feeds.coverage, self.logbook)),
         }
 
     @classmethod
     def restore(cls, parts: Mapping[str, bytes]) -> "Aircraft":
-        age_s, heard_s, tracks = msgspec.msgpack.decode(parts["live"], type=_Live)
+        age_s, heard_s, present, tracks = msgspec.msgpack.decode(parts["live"], type=_Live)
         coverage, logbook = msgspec.msgpack.decode(parts["past"], type=_Past)
-        return cls(Feeds(tracks, coverage), logbook, age_s, heard_s)
+        return cls(logbook, Feeds(tracks, coverage), age_s, heard_s, present)
 
 
 def _value(frame: Header, name: str) -> float | None:

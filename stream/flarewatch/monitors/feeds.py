@@ -4,14 +4,15 @@ A frame joins the track that it continues, or starts a new one. So a frame dated
 in a track of its own, and makes no other frame late.
 """
 
-from copy import deepcopy
 from math import inf
 
 import msgspec
 
 from flarewatch.errors import LateFrameError
+from flarewatch.flight.clips import News
+from flarewatch.flight.clock import clock_fault
 from flarewatch.flight.order import DISORDER_S, Order
-from flarewatch.flight.track import Clip, Track
+from flarewatch.flight.track import NOTICE_S, Track
 from flarewatch.monitors.coverage import Coverage, Span
 from flarewatch.records.frames import Glance, read_glance
 
@@ -19,6 +20,7 @@ QUIET_S = 10
 """After this much silence, what a track holds is published, to be revised if more follows."""
 SILENT_S = 3600
 """After this much silence, a track is closed and evicted."""
+_HOLE_S = 30
 _MAX_TRACKS = 4
 # Frames that come late for a longer gap than this are worth a track of their own.
 _SHORT_HOLE_S = 60
@@ -30,38 +32,51 @@ class Feeds(msgspec.Struct):
     tracks: list[Track] = []
     coverage: Coverage = msgspec.field(default_factory=Coverage)
 
-    def take(self, t: int, glance: Glance, data: bytes, clips: list[Clip]) -> bool:
-        """Take a frame, adding any clips that it completes. Returns False for a duplicate."""
+    def take(self, t: int, glance: Glance, data: bytes, news: list[News]) -> bool:
+        """Take a frame, adding any news that it completes. Returns False for a duplicate."""
         if self.tracks:
             track = self.tracks[-1]
             order = track.order
             in_line = t == order.next_t and glance.upload == track.upload
-            if in_line and not order.waiting and track.run_t is not None:
+            if in_line and track.idle_s < QUIET_S and track.latest and not order.waiting:
                 order.next_t = t + 1
-                track.idle_s, track.previewed = 0.0, False
-                if clip := track.advance(t, glance, data):
-                    clips.append(clip)
+                track.idle_s, track.previews = 0.0, 0
+                track.advance(t, glance, data, news)
                 return True
-        return self._take_out_of_line(t, glance, data, clips)
+        return self._take_out_of_line(t, glance, data, news)
 
-    def tick(self, elapsed_s: float, clips: list[Clip]) -> bool:
+    def tick(self, elapsed_s: float, news: list[News]) -> bool:
         """Let time pass. Returns True if that closed or previewed a track."""
         acted = False
         for track in self.tracks[:]:
             track.idle_s += elapsed_s
-            if track.idle_s >= SILENT_S:
-                self._retire(track, clips)
+            if track.idle_s < QUIET_S:
+                continue
+            if track.idle_s >= NOTICE_S and track.silent_t is None and self._is_the_feed(track):
+                track.silent_t = max(track.order.waiting, default=track.latest_t)
+                news.append(track.report("silence", track.silent_t, float(NOTICE_S)))
                 acted = True
-            elif track.idle_s >= QUIET_S and track.is_unfinished:
-                _preview(track, clips)
+            if track.idle_s >= SILENT_S:
+                self._retire(track, news)
+                acted = True
+            elif track.is_unfinished and track.previews < (due := 1 + (track.idle_s >= _HOLE_S)):
+                _preview(track, news, skips_holes=due == 2)
                 acted = True
         return acted
 
-    def finish(self, clips: list[Clip]) -> None:
+    def finish(self, news: list[News]) -> None:
         while self.tracks:
-            self._retire(self.tracks[0], clips)
+            self._retire(self.tracks[0], news)
 
-    def _take_out_of_line(self, t: int, glance: Glance, data: bytes, clips: list[Clip]) -> bool:
+    def live(self) -> Track | None:
+        """The live track last heard from, strays apart."""
+        return next((t for t in reversed(self.tracks) if t.upload is None and t.latest), None)
+
+    def _is_the_feed(self, track: Track) -> bool:
+        """A track is not missed if the aircraft has gone on in another."""
+        return track.is_flying and track is self.live()
+
+    def _take_out_of_line(self, t: int, glance: Glance, data: bytes, news: list[News]) -> bool:
         upload = glance.upload
         if any(hole.holds(upload, t) for hole in self.coverage.holes):
             raise LateFrameError(
@@ -78,28 +93,32 @@ class Feeds(msgspec.Struct):
             track = max(continued, key=lambda track: track.order.next_t)
             self.tracks[:] = [other for other in self.tracks if other is not track]
         else:
-            self._make_room(upload, clips)
+            news += filter(None, [clock_fault(self.live(), t, glance, data)])
+            self._make_room(upload, news)
             # The first frame to arrive need not be the earliest, so a track starts with a hole.
             track = Track(glance.tail, upload, Order(next_t=t - DISORDER_S))
         self.tracks.append(track)
-        track.idle_s, track.previewed = 0.0, False
+        if track.silent_t is not None and t - track.silent_t <= NOTICE_S:
+            # The link was down, but the frames were not lost.
+            news.append(track.report("silence", track.silent_t, None))
+        track.idle_s, track.previews, track.silent_t = 0.0, 0, None
         track.order.waiting[t] = data
-        _release(track, t, self.coverage, clips)
+        _release(track, t, self.coverage, news)
         return True
 
-    def _make_room(self, upload: str | None, clips: list[Clip]) -> None:
+    def _make_room(self, upload: str | None, news: list[News]) -> None:
         # An upload revises what came before it, so that is published first, silent yet or not.
         for track in self.tracks:
             if upload is not None and track.upload != upload and track.is_unfinished:
-                _preview(track, clips)
+                _preview(track, news, skips_holes=True)
         if len(self.tracks) >= _MAX_TRACKS:
             strays = [track for track in self.tracks if track.run_t is None]
-            self._retire((strays or self.tracks)[0], clips)
+            self._retire((strays or self.tracks)[0], news)
 
-    def _retire(self, track: Track, clips: list[Clip]) -> None:
+    def _retire(self, track: Track, news: list[News]) -> None:
         self.tracks[:] = [other for other in self.tracks if other is not track]
         is_stray = track.run_t is None and len(track.order.waiting) == 1
-        _close(track, self.coverage, clips)
+        _close(track, self.coverage, news)
         if (run := _open_run(track)) and not is_stray:
             self.coverage.add_run(run)
 
@@ -108,7 +127,7 @@ def _open_run(track: Track) -> Span | None:
     return None if track.run_t is None else Span(track.upload, track.run_t, track.order.next_t)
 
 
-def _release(track: Track, now_t: float, coverage: Coverage, clips: list[Clip]) -> None:
+def _release(track: Track, now_t: float, coverage: Coverage, news: list[News]) -> None:
     expected_t = track.order.next_t
     for t, data in track.order.release(now_t):
         if track.run_t is None:
@@ -119,17 +138,19 @@ def _release(track: Track, now_t: float, coverage: Coverage, clips: list[Clip]) 
         elif t > expected_t:
             coverage.add_hole(Span(track.upload, expected_t, t))
         expected_t = t + 1
-        if clip := track.advance(t, read_glance(data), data):
-            clips.append(clip)
+        track.advance(t, read_glance(data), data, news)
 
 
-def _close(track: Track, coverage: Coverage, clips: list[Clip]) -> None:
-    _release(track, inf, coverage, clips)
-    if clip := track.close():
-        clips.append(clip)
+def _close(track: Track, coverage: Coverage, news: list[News]) -> None:
+    _release(track, inf, coverage, news)
+    track.close(news)
 
 
-def _preview(track: Track, clips: list[Clip]) -> None:
+def _preview(track: Track, news: list[News], skips_holes: bool) -> None:
     """Close a copy. The track itself stays open, so final results never depend on timing."""
-    _close(deepcopy(track), Coverage(), clips)
-    track.previewed = True
+    copy = msgspec.msgpack.decode(msgspec.msgpack.encode(track), type=Track)
+    # An episode is named by its first second, which a frame still on its way could change.
+    if not skips_holes and not track.cutter.is_busy:
+        copy.order.waiting.clear()
+    _close(copy, Coverage(), news)
+    track.previews = 1 + skips_holes

@@ -1,77 +1,95 @@
-"""The flight monitor: frames and flight events in; landings, traces and alerts out."""
+"""The flight monitor: frames, flight events and reviews in; results, traces and alerts out."""
 
 from collections.abc import Mapping
 
 from flarewatch.errors import BadRecordError, LateFrameError
-from flarewatch.flight.arrival import study
-from flarewatch.flight.track import Clip
+from flarewatch.flight.clips import Break, Clip, News
+from flarewatch.flight.profiles import Profiles, load_profiles
+from flarewatch.flight.study import Findings, study
 from flarewatch.monitors.aircraft import Aircraft
 from flarewatch.monitors.base import Monitor
-from flarewatch.monitors.landings import Scorer, describe, score_arrivals
+from flarewatch.monitors.logbook import Logbook
+from flarewatch.monitors.notices import notice
+from flarewatch.monitors.scoring import Scorer, score_arrivals
 from flarewatch.records.events import read_event
 from flarewatch.records.frames import read_glance, second_of
 from flarewatch.records.inputs import Feed, check_tail
-from flarewatch.records.outputs import Output
+from flarewatch.records.outputs import Output, record_id
+from flarewatch.records.reviews import read_review
 from flarewatch.records.status import AircraftStatus
 
 DAY_S = 24 * 3600
 MAX_AIRCRAFT = 200_000
 _FRAMES = Feed.FRAMES
+_PLANS = ("schedule", "cancellation")
 
 
 class FlightMonitor(Monitor):
     """Follows any number of aircraft, keyed by tail. With no scorer, landings have no score.
 
-    `horizon_s` is how long a landing can still be revised by an upload or a late event.
+    `horizon_s` is how long a result can still be revised by an upload or a late event.
+    `profiles` are by default the shipped ones.
     """
 
     state_version = 1
 
-    def __init__(self, scorer: Scorer | None, horizon_s: float = 7 * DAY_S) -> None:
+    def __init__(
+        self, scorer: Scorer | None, horizon_s: float = 7 * DAY_S, profiles: Profiles | None = None
+    ) -> None:
         super().__init__()
         self.fleet: dict[str, Aircraft] = {}
         self.duplicates = 0
+        self.profiles = profiles or load_profiles()
         self._scorer = scorer
         self._horizon_s = horizon_s
-        self._clips: list[Clip] = []
+        self._news: list[News] = []
         self._outputs: list[Output] = []
 
     def feed(self, feed: Feed, data: bytes) -> None:
         if feed is not _FRAMES:
-            return self._take_event(data)
+            return self._take_event(data) if feed is Feed.EVENTS else self._take_review(data)
         glance = read_glance(data)
         tail, t = glance.tail, second_of(glance)
         aircraft = self.fleet.get(tail) or self._enrol(tail)
         if glance.upload is not None and t <= aircraft.logbook.forgotten_t:
             raise LateFrameError("late: this upload is older than the horizon for revisions")
-        if aircraft.feeds.take(t, glance, data, self._clips):
+        if aircraft.feeds.take(t, glance, data, self._news):
             self.changed.add(tail)
         else:
             self.duplicates += 1
         return None
 
     def key_of(self, feed: Feed, data: bytes) -> str:
-        return read_glance(data).tail if feed is _FRAMES else read_event(data).tail
+        if feed is _FRAMES:
+            return read_glance(data).tail
+        return (read_event(data) if feed is Feed.EVENTS else read_review(data)).tail
 
     def tick(self, elapsed_s: float) -> None:
-        for tail, aircraft in list(self.fleet.items()):
-            if aircraft.tick(elapsed_s, self._horizon_s, self._clips):
+        self._digest()
+        for tail, aircraft in self.fleet.items():
+            if aircraft.tick(elapsed_s, self._horizon_s, self._news):
                 self.changed.add(tail)
-                if aircraft.is_forgotten(self._horizon_s):
-                    del self.fleet[tail]
+        self._digest()
+        for tail, aircraft in list(self.fleet.items()):
+            logbook = aircraft.logbook
+            if logbook.awaited and (overdue := aircraft.overdue_arrivals()):
+                self._say(tail, logbook.check_arrivals(overdue, aircraft.age_s, self.profiles))
+            if logbook.escalations.planned and logbook.escalations.is_due(aircraft.now_t):
+                self._say(tail, logbook.escalate(aircraft.now_t))
+            if aircraft.is_forgotten(self._horizon_s):
+                self.changed.add(tail)
+                del self.fleet[tail]
 
     def finish(self) -> None:
+        for aircraft in self.fleet.values():
+            aircraft.feeds.finish(self._news)
+        self._digest()
         for tail, aircraft in self.fleet.items():
-            aircraft.feeds.finish(self._clips)
-            self.changed.add(tail)
+            logbook = aircraft.logbook
+            self._say(tail, logbook.check_arrivals(logbook.awaited, aircraft.age_s, self.profiles))
 
     def drain(self) -> list[Output]:
-        arrivals = [arrival for clip in self._clips if (arrival := study(clip))]
-        self._clips.clear()
-        for arrival, score in zip(arrivals, score_arrivals(arrivals, self._scorer), strict=True):
-            aircraft = self.fleet[arrival.clip.tail]
-            landing = describe(arrival, score, self._scorer)
-            self._say(landing.tail, aircraft.logbook.note_landing(arrival, landing, aircraft.age_s))
+        self._digest()
         outputs, self._outputs = self._outputs, []
         return outputs
 
@@ -83,7 +101,8 @@ class FlightMonitor(Monitor):
 
     def take_statuses(self) -> list[AircraftStatus]:
         """The status of each aircraft for which there is news since the last call."""
-        return [status for aircraft in self.fleet.values() if (status := aircraft.take_status())]
+        statuses = (aircraft.take_status(self.profiles) for aircraft in self.fleet.values())
+        return [status for status in statuses if status]
 
     def count_tracked(self) -> int:
         """How many aircraft have not been evicted for silence."""
@@ -93,18 +112,57 @@ class FlightMonitor(Monitor):
         """How many tracks hold frames that may yet give a result."""
         return sum(t.is_unfinished for each in self.fleet.values() for t in each.feeds.tracks)
 
+    def _digest(self) -> None:
+        """Study the clips that have been cut, scoring their landings in one batch."""
+        news, self._news = self._news, []
+        found = [self._study(each) if isinstance(each, Clip) else None for each in news]
+        if self._scorer is not None:
+            score_arrivals([each.arrival for each in found if each and each.arrival], self._scorer)
+        for each, findings in zip(news, found, strict=True):
+            aircraft = self.fleet[each.tail]
+            logbook = aircraft.logbook
+            if isinstance(each, Break):
+                self._say(each.tail, [*logbook.notices.note_break(each, logbook.reviewed)])
+            elif findings is not None:
+                self._say(
+                    each.tail, logbook.note_clip(each, findings, aircraft.age_s, self.profiles)
+                )
+
+    def _study(self, clip: Clip) -> Findings | None:
+        try:
+            return study(clip.cut, self.profiles.watch)
+        except (ArithmeticError, LookupError, ValueError) as error:
+            # Raising would stop the worker at this clip for good, and saying nothing is a pass.
+            cut, logbook = clip.cut, self.fleet[clip.tail].logbook
+            id_ = record_id("alert", clip.tail, "failed", cut.opened_t)
+            message = f"Cannot assess this {cut.episode}: its analysis failed with {error!r}"
+            alert = notice(id_, clip.tail, cut.opened_t, "analysis_failed", 2, message)
+            self._say(clip.tail, [*logbook.notices.say(alert, logbook.reviewed)])
+            return None
+
     def _take_event(self, data: bytes) -> None:
         event = read_event(data)
-        aircraft = self.fleet.get(event.tail) or self._enrol(event.tail)
+        aircraft = self._hear(event.tail)
+        if event.event not in _PLANS:
+            aircraft.witness(event.t)
+        self._say(event.tail, aircraft.logbook.note_event(event, aircraft.age_s, self.profiles))
+
+    def _take_review(self, data: bytes) -> None:
+        review = read_review(data)
+        logbook = self._hear(review.tail).logbook
+        self._say(review.tail, logbook.note_review(review.alert_id, self.profiles))
+
+    def _hear(self, tail: str) -> Aircraft:
+        aircraft = self.fleet.get(tail) or self._enrol(tail)
         aircraft.heard_s = aircraft.age_s
-        self._say(event.tail, aircraft.logbook.note_event(event))
+        return aircraft
 
     def _enrol(self, tail: str) -> Aircraft:
         check_tail(tail)
         self.claim(tail)
         if len(self.fleet) >= MAX_AIRCRAFT:
             raise BadRecordError(f"too many aircraft: the limit is {MAX_AIRCRAFT:,} a partition")
-        aircraft = self.fleet[tail] = Aircraft()
+        aircraft = self.fleet[tail] = Aircraft(Logbook(tail))
         return aircraft
 
     def _say(self, tail: str, outputs: list[Output]) -> None:

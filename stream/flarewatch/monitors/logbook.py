@@ -1,138 +1,241 @@
-"""What has been said about one aircraft's landings, so that nothing is said twice.
+"""One aircraft's recent episodes, flight events and reviews, and all that follows from them.
 
-A landing seen again, in an upload or with more frames, keeps its id. A record goes out again only
-if it has changed, and then with a higher revision.
+What stands is a function of what the logbook holds, not of the order in which that came. After
+each change it works out what should stand, and sends only the difference.
 """
 
-import zlib
-from bisect import insort
-from hashlib import blake2b
-from typing import TypeVar
+from bisect import bisect_left
+from collections.abc import Iterable
+from math import inf
 
 import msgspec
 from msgspec.structs import replace
 
-from flarewatch.flight.arrival import Arrival
-from flarewatch.flight.identity import Identity, identify
-from flarewatch.flight.inspection import assess
-from flarewatch.monitors.landings import judge, trace_of
+from flarewatch.flight.clips import Clip
+from flarewatch.flight.identity import Identity, identify, time_of
+from flarewatch.flight.profiles import Profiles
+from flarewatch.flight.study import Findings
+from flarewatch.monitors import arrivals, legs
+from flarewatch.monitors.entries import Entry, Page
+from flarewatch.monitors.escalation import Escalations
+from flarewatch.monitors.notices import Notices, report_alert
+from flarewatch.monitors.results import Context
+from flarewatch.monitors.revisions import revise, withdraw
 from flarewatch.records.events import FlightEvent
-from flarewatch.records.outputs import Alert, Landing, Output, Trace, encode
+from flarewatch.records.outputs import Alert, FlightSummary, Output, encode, record_id
 
-_MAX_LANDINGS = 100
-_MAX_EVENTS = 500
-# Separate landings have 20 s of flight between them, so this cannot match a neighbour.
-_SAME_LANDING_S = 10
-
-_Revisable = TypeVar("_Revisable", Landing, Trace, Alert)
-
-
-class Entry(msgspec.Struct, gc=False):
-    """One landing."""
-
-    id: str
-    noted_s: float
-    """The logbook's clock when it was first seen."""
-    span: tuple[float, float] = (0.0, 0.0)
-    source: tuple[str | None, int] = (None, 0)
-    merit: tuple[bool, bool, int] = (False, False, 0)
-    is_full_stop: bool = True
-    identity: Identity | None = None
-    labels: tuple[float, str | None, str | None] = (0.0, None, None)
-    """The time of contact, and the flight and type that the frames gave."""
-    packed: bytes = b""
-    """The landing before it was judged, compressed, as it is seldom needed again."""
-    said: dict[str, tuple[int, bytes]] = {}
-    """The revision and a digest of each record published, by id."""
-    alerts: list[Alert] = []
-
-    def revise(self, record: _Revisable) -> list[_Revisable]:
-        """The record as it should go out now, or nothing if that has been said already."""
-        digest = blake2b(encode(record), digest_size=8).digest()
-        revision, said_digest = self.said.get(record.id, (0, b""))
-        if digest == said_digest:
-            return []
-        self.said[record.id] = (revision + 1, digest)
-        return [replace(record, revision=revision + 1)]
+_MAX_ENTRIES = 300
+_MAX_EVENTS = 2_000
+_MAX_REVIEWS = 500
+_DAY_S = 24 * 3600
+_REACH_S = arrivals.REPORT_S + 600
+"""Nothing changes an episode that is more than this much earlier."""
+_FOR_FUEL = ("fuel_reading", "fuel_uplift")
 
 
 class Logbook(msgspec.Struct):
-    """Recent landings in the order first seen, and flight events in time order."""
-
+    tail: str
     entries: list[Entry] = []
+    """In the order first seen."""
     events: list[FlightEvent] = []
+    """In time order."""
+    reviewed: dict[str, None] = {}
+    """The ids of acknowledged alerts."""
+    flights: dict[str, FlightSummary] = {}
+    notices: Notices = msgspec.field(default_factory=Notices)
+    escalations: Escalations = msgspec.field(default_factory=Escalations)
+    awaited: dict[float, float] = {}
+    """On-block times not yet checked for a landing, and the count of ticks when each came."""
     forgotten_t: float = -1.0
-    """The end of the landing last dropped. An upload from before it could repeat an alert."""
+    """The end of the flight last dropped. An upload from before it could repeat an alert."""
 
-    def note_landing(self, arrival: Arrival, landing: Landing, clock_s: float) -> list[Output]:
-        entry = self._entry_for(arrival.span, landing.id, clock_s)
-        source = (arrival.clip.upload, arrival.clip.opened_t)
-        is_conclusive = assess(arrival.measurements).inspection != "cannot_assess"
-        merit = (is_conclusive, arrival.clip.upload is not None, arrival.frame_count)
-        if merit < entry.merit and source != entry.source:
+    def note_clip(
+        self, clip: Clip, findings: Findings, age_s: float, profiles: Profiles
+    ) -> list[Output]:
+        """An episode seen again, in an upload or with more frames, keeps its ids."""
+        cut = clip.cut
+        near = (e for e in self.entries if abs(e.t - cut.end_t) < _DAY_S)
+        entry = max(near, key=lambda each: each.overlap_s(clip), default=None)
+        if entry is None or entry.overlap_s(clip) < 0:
+            if not any(findings.sections.values()):
+                return []
+            id_ = record_id(cut.episode, self.tail, cut.opened_t)
+            entry = Entry(id_, cut.episode, age_s, float(cut.end_t))
+            self.entries.append(entry)
+        pages = {entry.id: entry.open()}
+        traces = entry.absorb(pages[entry.id], clip, findings)
+        if entry.outcome == "full_stop" and not entry.is_guess:
+            pages |= self._drop_guesses(entry)
+        outputs = self._reconcile(min(entry.t, cut.opened_t), profiles, pages)
+        while len(self.entries) > _MAX_ENTRIES:
+            self._forget(self.entries[0])
+        return outputs + traces
+
+    def note_event(self, event: FlightEvent, age_s: float, profiles: Profiles) -> list[Output]:
+        """An event applies by its own time, so it may change what has been published."""
+        place = bisect_left(self.events, _rank(event), key=_rank)
+        if event in self.events[place : place + 1]:
             return []
-        entry.span, entry.source, entry.merit = arrival.span, source, merit
-        entry.is_full_stop = landing.outcome == "full_stop"
-        entry.labels = (landing.t, landing.flight, landing.type)
-        entry.packed = zlib.compress(msgspec.msgpack.encode(replace(landing, id=entry.id)), 1)
-        entry.identity = None
-        outputs = [*self._rejudge(landing.t), *entry.revise(trace_of(arrival, entry.id))]
-        self._forget(len(self.entries) - _MAX_LANDINGS)
-        return outputs
+        self.events.insert(place, event)
+        for later in self.events[place:] if event.event not in _FOR_FUEL else ():
+            if later.t > event.t + arrivals.TAXI_S + 600:
+                break
+            if later.event == "on_block":
+                self.awaited.setdefault(later.t, age_s)
+        if len(self.events) > _MAX_EVENTS:
+            self.awaited.pop(self.events.pop(0).t, None)
+        return self._reconcile(event.t, profiles, {})
 
-    def note_event(self, event: FlightEvent) -> list[Output]:
-        """An event applies by its own time, so it may name a landing already published."""
-        if event in self.events:
-            return []
-        insort(self.events, event, key=lambda event: (event.t, encode(event)))
-        del self.events[:-_MAX_EVENTS]
-        return self._rejudge(event.t)
-
-    def forget_before(self, clock_s: float) -> bool:
-        """Drop the landings noted before a moment. Returns True if there were any."""
-        count = sum(entry.noted_s < clock_s for entry in self.entries)
-        self._forget(count)
-        return count > 0
-
-    def identity_at(self, t: float, flight: str | None, type_: str | None) -> Identity:
-        if not self.events:
-            return Identity(flight=flight, type=type_, origin=None, destination=None)
-        stops = [e.span[1] for e in self.entries if e.is_full_stop and e.span[1] < t]
-        return identify(self.events, t, max(stops, default=0.0), flight, type_)
-
-    def _entry_for(self, span: tuple[float, float], new_id: str, clock_s: float) -> Entry:
+    def note_review(self, alert_id: str, profiles: Profiles) -> list[Output]:
+        """Acknowledging an escalation acknowledges the inspection behind it."""
+        ids = dict.fromkeys((alert_id, self.escalations.causes.get(alert_id, alert_id)))
+        self.reviewed |= ids
+        while len(self.reviewed) > _MAX_REVIEWS:
+            del self.reviewed[next(iter(self.reviewed))]
+        outputs: list[Output] = [*self.notices.acknowledge(ids)]
         for entry in self.entries:
-            apart_s = max(span[0] - entry.span[1], entry.span[0] - span[1])
-            if apart_s < _SAME_LANDING_S or entry.id == new_id:
-                return entry
-        self.entries.append(Entry(new_id, clock_s))
-        return self.entries[-1]
+            if entry.context and not ids.keys().isdisjoint(entry.alert_ids):
+                outputs += entry.publish(
+                    entry.open(), self.tail, entry.context, self.reviewed, profiles
+                )
+        return outputs + self._plan_escalations()
 
-    def _rejudge(self, near_t: float) -> list[Output]:
-        """Judge again each landing whose identity may have changed, and did."""
+    def check_arrivals(
+        self, times: Iterable[float], age_s: float, profiles: Profiles
+    ) -> list[Output]:
+        """Stop waiting for the landings of these on-blocks."""
         outputs: list[Output] = []
-        for entry in self.entries:
-            if abs(entry.labels[0] - near_t) > 2 * 24 * 3600:
-                continue
-            identity = self.identity_at(*entry.labels)
-            if identity != entry.identity:
-                entry.identity = identity
-                outputs += _publish(entry, identity)
+        for t in sorted(times):
+            del self.awaited[t]
+            id_ = record_id("unrecorded", self.tail, t)
+            is_known = any(entry.id == id_ for entry in self.entries) or self._is_forgotten(t)
+            if not is_known and not arrivals.is_accounted_for(t, self.events, self.entries):
+                self.entries.append(Entry(id_, "unrecorded", age_s, t, outcome="full_stop"))
+                outputs += self._reconcile(t, profiles, {})
         return outputs
 
-    def _forget(self, count: int) -> None:
-        for entry in self.entries[: max(count, 0)]:
-            self.forgotten_t = entry.span[1]
-            start_t = entry.span[0] - 2 * 24 * 3600
-            self.events = [e for e in self.events if not start_t <= e.t < start_t + 24 * 3600]
-        del self.entries[: max(count, 0)]
+    def escalate(self, now_t: float) -> list[Output]:
+        return [*self.escalations.raise_due(now_t, self.notices)]
+
+    def forget_before(self, age_s: float) -> None:
+        """Drop the flights noted before a moment."""
+        while self.entries and self.entries[0].noted_s < age_s:
+            self._forget(self.entries[0])
+
+    def identity_at(
+        self, t: float, flight: str | None, type_: str | None, profiles: Profiles
+    ) -> Identity:
+        identity = Identity(flight=flight, type=type_, origin=None, destination=None)
+        if self.events:
+            stops = (e.t for e in self.entries if e.outcome == "full_stop" and e.sightings)
+            since_t = max((stop_t for stop_t in stops if stop_t < t), default=0.0)
+            identity = identify(self.events, t, since_t, flight, type_)
+        identity["type"] = profiles.aircraft or identity["type"]
+        return identity
+
+    def _drop_guesses(self, landing: Entry) -> dict[str, Page]:
+        """A landing guessed from a gap gives way to one that was recorded within that gap."""
+        pages = {}
+        for entry in self.entries:
+            if entry.is_guess and entry.sightings[0].opened_t <= landing.t <= entry.t:
+                pages[entry.id] = page = entry.open()
+                del page.kept["landing"]
+                entry.t = float(entry.sightings[0].opened_t)
+                entry.take_stock(page)
+        return pages
+
+    def _reconcile(self, t: float, profiles: Profiles, pages: dict[str, Page]) -> list[Output]:
+        """Bring all that a change at `t` can reach up to date. `pages` are those already open."""
+        since_t = t - _REACH_S
+        reached = {e.flight_id or e.id for e in self.entries if e.t >= since_t or e.id in pages}
+        entries = [entry for entry in self.entries if (entry.flight_id or entry.id) in reached]
+        entries = self._with_previous_flight(entries, since_t)
+        before = {entry.flight_id for entry in entries if entry.flight_id}
+        flights = legs.group(entries)
+        contexts = {entry.id: self._context(entry, profiles) for entry in entries}
+        reports = self._match_reports(since_t - _DAY_S, contexts)
+
+        outputs: list[Output] = []
+        reported = {landing.id for _, landing in reports if landing}
+        for entry in entries:
+            context = replace(contexts[entry.id], is_reported=entry.id in reported)
+            if context != entry.context:
+                page = pages.get(entry.id) or entry.open()
+                outputs += entry.publish(page, self.tail, context, self.reviewed, profiles)
+        for report, landing in reports:
+            outputs += self.notices.say(report_alert(report, landing), self.reviewed)
+        summaries = [each for leg in flights if (each := legs.summarise(self.tail, leg))]
+        outputs += [new for summary in summaries for new in revise(self.flights, summary)]
+        outputs += withdraw(
+            self.flights, (before - {s.id for s in summaries}) & self.flights.keys()
+        )
+        return outputs + self._plan_escalations()
+
+    def _with_previous_flight(self, entries: list[Entry], since_t: float) -> list[Entry]:
+        """A long flight's take-off is beyond the reach of its landing, yet they belong together."""
+        ids = {entry.id for entry in entries}
+        earlier = [e for e in self.entries if e.t < since_t and e.flight_id and e.id not in ids]
+        if earlier:
+            flight_id = max(earlier, key=lambda entry: entry.t).flight_id
+            entries = entries + [entry for entry in earlier if entry.flight_id == flight_id]
+        return sorted(entries, key=lambda entry: (entry.t, entry.id))
+
+    def _context(self, entry: Entry, profiles: Profiles) -> Context:
+        identity = self.identity_at(entry.t, entry.flight, entry.type, profiles)
+        is_superseded = entry.episode == "unrecorded" and arrivals.is_accounted_for(
+            entry.t, self.events, self.entries
+        )
+        return Context(identity, entry.flight_id, is_superseded=is_superseded)
+
+    def _match_reports(
+        self, since_t: float, contexts: dict[str, Context]
+    ) -> list[tuple[FlightEvent, Entry | None]]:
+        recent = self.events[bisect_left(self.events, since_t, key=time_of) :]
+        reports = {e.t: e for e in recent if arrivals.is_hard_landing_report(e)}
+        if not reports:
+            return []
+        landings = [
+            (entry, context.identity["flight"])
+            for entry in sorted(self.entries, key=lambda entry: entry.t)
+            if entry.is_landing
+            and (context := contexts.get(entry.id, entry.context))
+            and not context.is_superseded
+        ]
+        matches = [(each, arrivals.reported_landing(each, landings)) for each in reports.values()]
+        return [(e, landing) for e, landing in matches if landing or not self._is_settled(e)]
+
+    def _is_settled(self, report: FlightEvent) -> bool:
+        """Whether a report's alert has gone out, and its landing has since been forgotten."""
+        is_old = self._is_forgotten(report.t - arrivals.REPORT_S + arrivals.TAXI_S)
+        return is_old and report_alert(report, None).id in self.notices.said
+
+    def _is_forgotten(self, on_block_t: float) -> bool:
+        return (
+            self.forgotten_t >= 0
+            and 0 <= self.forgotten_t + arrivals.TAXI_S - on_block_t < 90 * _DAY_S
+        )
+
+    def _plan_escalations(self) -> list[Output]:
+        causes: list[Alert] = [alert for e in self.entries for alert in e.open_inspections]
+        causes += self.notices.open_reports()
+        return [*self.escalations.plan(causes, self.events, self.notices)]
+
+    def _forget(self, first: Entry) -> None:
+        """A flight goes as a whole, so that what is left of it cannot revise its record."""
+        gone = [e for e in self.entries if (e.flight_id or e.id) == (first.flight_id or first.id)]
+        ids = {entry.id for entry in gone}
+        self.entries = [entry for entry in self.entries if entry.id not in ids]
+        dropped = {alert_id for entry in gone for alert_id in entry.alert_ids}
+        self.escalations.forget(dropped)
+        self.flights.pop(first.flight_id or "", None)
+        ends = (float(seen.end_t) for entry in gone for seen in entry.sightings)
+        self.forgotten_t = max(ends, default=first.t)
+        kept_t = min((entry.t for entry in self.entries), default=inf)
+        stale_t = min(kept_t, first.t) - _DAY_S
+        stale = [event for event in self.events if event.t < stale_t]
+        # The last event to name the type still speaks for later flights.
+        self.events[: len(stale)] = [event for event in stale if event.type][-1:]
 
 
-def _publish(entry: Entry, identity: Identity) -> list[Output]:
-    unjudged = msgspec.msgpack.decode(zlib.decompress(entry.packed), type=Landing)
-    landing, alerts = judge(unjudged, identity)
-    standing = {alert.id for alert in alerts}
-    withdrawn = [replace(old, withdrawn=True) for old in entry.alerts if old.id not in standing]
-    entry.alerts = alerts
-    revised = [revision for alert in alerts + withdrawn for revision in entry.revise(alert)]
-    return [*entry.revise(landing), *revised]
+def _rank(event: FlightEvent) -> tuple[float, bytes]:
+    return event.t, encode(event)

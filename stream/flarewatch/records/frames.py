@@ -56,9 +56,15 @@ Frame: type[Header] = msgspec.defstruct(  # type: ignore[assignment]
 )
 """A whole frame: one attribute for each row of the catalogue."""
 
+
+class _Load(msgspec.Struct, gc=False):
+    normal_g: Numbers = None
+
+
 _Shape = TypeVar("_Shape", bound=Header)
 _decode_glance = msgspec.json.Decoder(Glance).decode
 _decode_frame = msgspec.json.Decoder(Frame).decode
+_decode_load = msgspec.json.Decoder(_Load).decode
 
 
 def read_glance(data: bytes) -> Glance:
@@ -77,6 +83,15 @@ def read_frame(data: bytes) -> Header:
         return _decode_frame(data)
     except (ValueError, RecursionError):
         return _salvage(data, Frame)
+
+
+def read_peak_g(data: bytes) -> float:
+    """A quick sight of a frame's highest normal g, unvalidated. It is 0 if there is none."""
+    try:
+        samples = _decode_load(data).normal_g
+    except (ValueError, RecursionError):
+        return 0.0
+    return max(filter(None, samples if isinstance(samples, list) else [samples]), default=0.0)
 
 
 def second_of(frame: Header) -> int:

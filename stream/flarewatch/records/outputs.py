@@ -148,6 +148,16 @@ Output = Landing | Takeoff | GoAround | FlightSummary | Trace | Alert | Rejected
 
 TIMED_CODES = frozenset({"aircraft_silent", "no_landing_data", "inspection_overdue"})
 """Alerts that wait for time to pass. The end of the input also raises `no_landing_data`."""
+INSPECTION_CODES = frozenset(
+    {"inspection_required", "inspection_undecided", "hard_landing_reported", "no_landing_data"}
+)
+"""Alerts that escalate until they are acknowledged."""
+MONITOR_CODES = (
+    TIMED_CODES
+    | INSPECTION_CODES
+    | {"abnormal_landing", "data_gap", "clock_fault", "analysis_failed"}
+)
+"""Every code that is not a rule's."""
 
 encode = msgspec.json.Encoder().encode
 _decoder: msgspec.json.Decoder[Output] = msgspec.json.Decoder(Output)
@@ -184,7 +194,4 @@ def final_revisions(records: Iterable[Output]) -> list[Output]:
     gone = {r.id for r in final.values() if isinstance(r, FlightRecord) and r.withdrawn}
     gone |= {r.id for r in final.values() if isinstance(r, Trace) and r.result_id in gone}
     standing = (record for record in final.values() if record.id not in gone)
-    return sorted(standing, key=lambda record: (record.t, _RANK.get(record.kind, 1), record.id))
-
-
-_RANK = {"rejected": 0, "alert": 2, "trace": 3, "flight": 4}
+    return sorted(standing, key=lambda r: (r.t, r.kind != "landing", r.kind, r.id))

@@ -1,0 +1,200 @@
+"""Cuts take-offs, approaches and taxiing out of a run of frames.
+
+It keeps frames only while they may yet be needed, and hands each band of an approach on once, as
+its gate is passed.
+"""
+
+import msgspec
+
+from flarewatch.flight.approach import APPROACH_FT, Approach
+from flarewatch.flight.clips import Cut
+from flarewatch.flight.ground import RUN_OVER_KT, TAXI_KT, Ground, ground_speed_kt
+from flarewatch.flight.measurements import Part
+from flarewatch.flight.phases import Phases
+from flarewatch.flight.stance import MISSING, Look, latest, look_at, stance_of
+from flarewatch.records.frames import Glance, read_peak_g
+
+# With no radio height, the 1,000 ft gate is known only after landing, up to 150 s later.
+_MAX_FRAMES = 150
+# The window starts 29 s before contact, and the first sign of contact may come 10 s after it.
+_WINDOW_FRAMES = 40
+_OVERLAP_FRAMES = 8
+_HIGH_FT = 1_500
+_CLIMB_OUT_FT = 1_050
+_LONGEST_RUN_FRAMES = 120
+_FIRM_G = 1.6
+_AFTER_IMPACT_S = 2
+_CRUISE_REST_S = 10
+_PARKED_REST_S = 3
+
+
+class Cutter(msgspec.Struct):
+    phases: Phases = msgspec.field(default_factory=Phases)
+    approach: Approach = msgspec.field(default_factory=Approach)
+    ground: Ground = msgspec.field(default_factory=Ground)
+    frames: list[bytes] = []
+    uncut: int = 0
+    """How many of the latest frames no gate has taken."""
+    run_t: int | None = None
+    run_frames: int = 0
+    run_alt_ft: float = MISSING
+    firmest_g: float = _FIRM_G
+    impact_t: int | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether closing it now could give a cut."""
+        is_approaching = self.approach.opened_t is not None and not self.approach.has_touched
+        return is_approaching or self.run_t is not None or bool(self.ground.taxi)
+
+    def take(self, t: int, glance: Glance, data: bytes, cuts: list[Cut]) -> int:
+        """Take the next frame. Returns the seconds until it needs to see another."""
+        look, phases = look_at(glance), self.phases
+        stage, stage_t, height_ft = phases.stage, phases.stage_t, phases.height_ft
+        phases.advance(t, look)
+        self.frames.append(data)
+        self.uncut += 1
+        if self.run_t is not None:
+            self._follow_run(t, look, cuts)
+        if stage == "contact" or phases.stage == "contact":
+            self._follow_contact(t, look, stage_t if stage == "contact" else t, cuts)
+        elif self.run_t is not None:
+            pass
+        elif phases.stage == "ground":
+            return self._follow_ground(t, glance, look, cuts)
+        else:
+            return self._follow_air(t, look, height_ft, cuts)
+        return 1
+
+    def close(self, t: int, cuts: list[Cut]) -> None:
+        """No frame follows the one at `t`: hand on whatever is under way."""
+        if taxi := self.ground.cut():
+            cuts.append(taxi)
+        if self.run_t is not None:
+            self._cut_run(t, False, cuts)
+        if self.phases.stage == "contact":
+            cuts.append(self._contact_cut(t, self.phases.stage_t))
+        elif self.approach.opened_t is not None and self.approach.bands_left:
+            cuts.append(self._approach_cut(t, self.approach.bands_left))
+
+    def resumed(self, t: int, glance: Glance, cuts: list[Cut]) -> "Cutter":
+        """The cutter to go on with, when a long gap follows the frame at `t`."""
+        is_down = stance_of(look_at(glance), None) == "ground"
+        if self.phases.stage == "air" and is_down:
+            if self.run_t is not None:
+                self._cut_run(t, False, cuts)
+            if self.approach.opened_t is None or self.approach.has_touched:
+                self.approach = Approach(opened_t=t)
+            return self
+        self.close(t, cuts)
+        return Cutter()
+
+    def _follow_ground(self, t: int, glance: Glance, look: Look, cuts: list[Cut]) -> int:
+        del self.frames[:-1]
+        if self.ground.starts_run(look):
+            self.run_t, self.run_frames, self.run_alt_ft = t, 1, look.altitude_ft
+            taxi, self.ground = self.ground.cut(), Ground()
+        else:
+            speed_kt = look.groundspeed_kt
+            heading_deg = (
+                latest(glance.heading_deg, (-180, 360)) if speed_kt >= TAXI_KT else MISSING
+            )
+            taxi = self.ground.follow(t, speed_kt, heading_deg)
+        if taxi:
+            cuts.append(taxi)
+        is_slow = not look.groundspeed_kt >= TAXI_KT / 2 and not look.cas_kt >= RUN_OVER_KT
+        return _PARKED_REST_S if is_slow and self.phases.stance == "ground" else 1
+
+    def _follow_run(self, t: int, look: Look, cuts: list[Cut]) -> None:
+        self.run_frames += 1
+        stage = self.phases.stage
+        if self.run_alt_ft != self.run_alt_ft and stage == "ground":
+            self.run_alt_ft = look.altitude_ft
+        has_stopped = stage == "ground" and ground_speed_kt(look) < RUN_OVER_KT
+        has_stopped = has_stopped and not look.cas_kt > 2 * RUN_OVER_KT
+        heights_ft = (look.height_ft, look.altitude_ft - self.run_alt_ft)
+        lowest_ft = min((each for each in heights_ft if each == each), default=0)
+        is_up = stage == "air" and lowest_ft > _CLIMB_OUT_FT
+        if has_stopped or is_up or self.run_frames >= _LONGEST_RUN_FRAMES:
+            self._cut_run(t, has_stopped, cuts)
+
+    def _cut_run(self, t: int, has_stopped: bool, cuts: list[Cut]) -> None:
+        opened_t, self.run_t = self.run_t or 0, None
+        has_flown = self.phases.stage != "ground" or self.phases.stage_t > opened_t
+        frames = self.frames[-self.run_frames :]
+        cuts.append(
+            Cut("takeoff", opened_t, t, ("takeoff",), frames, False, has_stopped, has_flown)
+        )
+
+    def _follow_air(self, t: int, look: Look, previous_ft: float, cuts: list[Cut]) -> int:
+        approach = self.approach
+        if self.ground.since_t is not None:
+            self.ground = Ground()
+        part = approach.follow(t, look)
+        if part == "go_around":
+            if approach.has_descended:
+                cuts.append(self._approach_cut(t, (*approach.bands_left, part)))
+            self.approach, self.uncut = Approach(), 0
+        elif part is not None:
+            cuts.append(self._approach_cut(t, (part,), is_early=True))
+            approach.gates_passed += 1
+            self.uncut = 0
+        if self.phases.is_away and approach.opened_t is None and not look.height_ft < APPROACH_FT:
+            self.frames.clear()
+            return _CRUISE_REST_S
+        if look.height_ft > _HIGH_FT and previous_ft > _HIGH_FT and look.height_ft != previous_ft:
+            kept = _OVERLAP_FRAMES
+        elif approach.opened_t is None and self.phases.is_climbing:
+            kept = _WINDOW_FRAMES
+        else:
+            kept = min(max(self.uncut + _OVERLAP_FRAMES, _WINDOW_FRAMES), _MAX_FRAMES)
+        del self.frames[:-kept]
+        return 1
+
+    def _follow_contact(self, t: int, look: Look, contact_t: int, cuts: list[Cut]) -> None:
+        if t == contact_t and (self.approach.opened_t is None or self.approach.has_touched):
+            self.approach = Approach(opened_t=t, lowest_t=t)
+        self.approach.follow(t, look)
+        if self.phases.stage == "contact":
+            if self._has_struck(t, contact_t):
+                cuts.append(self._contact_cut(t, contact_t, is_early=True))
+            return
+        cuts.append(self._contact_cut(t, contact_t))
+        self.firmest_g, self.impact_t, self.uncut = _FIRM_G, None, 0
+        if self.phases.stage == "ground":
+            self.approach, self.ground = Approach(), Ground()
+        elif self.approach.has_descended:
+            self.approach.has_touched = True
+        else:
+            self.approach = Approach()
+
+    def _has_struck(self, t: int, contact_t: int) -> bool:
+        """True just after each harder impact, so that its alert need not wait for the roll-out."""
+        for data in self.frames[-4 if t == contact_t else -1 :]:
+            if (peak_g := read_peak_g(data)) >= self.firmest_g:
+                self.firmest_g, self.impact_t = peak_g + 0.1, t
+        if self.impact_t is None or t < self.impact_t + _AFTER_IMPACT_S:
+            return False
+        self.impact_t = None
+        return True
+
+    def _contact_cut(self, t: int, contact_t: int, is_early: bool = False) -> Cut:
+        cut = self._approach_cut(t, (*self.approach.bands_left, "landing"), is_early)
+        is_down = self.phases.stance == "ground"
+        frames = self.frames[-(max(self.uncut + _OVERLAP_FRAMES, t - contact_t + _WINDOW_FRAMES)) :]
+        return msgspec.structs.replace(
+            cut, frames=frames, contact_t=contact_t, ends_on_ground=is_down
+        )
+
+    def _approach_cut(self, t: int, parts: tuple[Part, ...], is_early: bool = False) -> Cut:
+        approach = self.approach
+        return Cut(
+            "approach",
+            approach.opened_t or t,
+            t,
+            parts,
+            self.frames[-(self.uncut + _OVERLAP_FRAMES) :],
+            is_early,
+            lowest_t=t if is_early else approach.lowest_t,
+            lowest_ft=approach.lowest_height_ft,
+        )

@@ -1,0 +1,137 @@
+"""Takes the catalogue's measurements, from the samples as recorded."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from flarewatch.flight.measurements import Measurement, Part, measured_in
+from flarewatch.flight.sections import Evidence, Section
+from flarewatch.flight.series import Floats, Series
+from flarewatch.flight.signals import Signals
+
+Watch = Mapping[str, tuple[float, float]]
+"""For each measurement that a rule reads, the open range in which no profile objects to it."""
+
+_LONGEST_GAP_S = 4.0
+_M_PER_KT_S = 1852 / 3600
+_FLAP_MOVED_DEG = 1.0
+_MAX_SAMPLES = 600
+_BY_PART = {part: measured_in(part) for part in get_args(Part)}
+
+
+class Scene(NamedTuple):
+    """One part of a flight, ready to be measured."""
+
+    part: Part
+    t: float
+    marks: Mapping[str, float | None]
+    given: Mapping[str, float | None] = {}
+    starts_late: bool = False
+    """The recording begins below the part's top."""
+
+
+class _Reading(NamedTuple):
+    value: float
+    t: float
+    samples: Series | None = None
+
+
+def measure(signals: Signals, scene: Scene, watch: Watch) -> Section:
+    """A measurement whose marks or inputs are missing is left out."""
+    section = Section(round(scene.t, 3))
+    for row in _BY_PART[scene.part]:
+        start_t, end_t = scene.marks.get(row.start[0]), scene.marks.get(row.end[0])
+        if start_t is None or end_t is None:
+            continue
+        start_t, end_t = start_t + row.start[1], end_t + row.end[1]
+        reading = _read(signals, scene, row, start_t, end_t) if start_t <= end_t else None
+        if reading is None:
+            continue
+        value = section.values[row.name] = round(reading.value, 3) + 0.0
+        if row.name not in watch:
+            continue
+        if end_t > start_t and row.parts != ("taxi",):
+            gap_s = signals[row.signal].longest_gap_s(start_t, end_t)
+            if gap_s > _LONGEST_GAP_S or (scene.starts_late and row.start[0] == "top"):
+                section.incomplete.append(row.name)
+        low, high = watch[row.name]
+        if not low < value < high:
+            section.evidence[row.name] = _evidence(signals, reading, low, high)
+    return section
+
+
+def _read(
+    signals: Signals, scene: Scene, row: Measurement, start_t: float, end_t: float
+) -> _Reading | None:
+    if row.statistic == "given":
+        return _point(scene.given.get(row.name), start_t)
+    if row.statistic == "seconds":
+        return _Reading(end_t - start_t, end_t)
+    series = signals[row.signal]
+    if not len(series.t):
+        return None
+    if row.statistic == "at":
+        return _point(series.at(start_t), start_t)
+    if row.statistic == "around":
+        near = sorted(series.between(start_t - 1.5, start_t + 1.5).values.tolist())
+        return _point(near[len(near) // 2] if near else None, start_t)
+    if row.statistic == "distance":
+        return _point(_distance_m(series, start_t, end_t), end_t)
+    samples = series.between(start_t, end_t)
+    if samples.is_empty:
+        return None
+    if row.statistic == "set_by":
+        return _set_by(signals, row, series.between(start_t - 2, end_t))
+    if row.statistic == "mean":
+        return _Reading(float(samples.values.sum()) / len(samples.t), start_t)
+    values = np.abs(samples.values) if row.statistic == "largest" else samples.values
+    index = values.argmin() if row.statistic == "lowest" else values.argmax()
+    return _Reading(float(values[index]), float(samples.t[index]), Series(samples.t, values))
+
+
+def _point(value: float | None, t: float) -> _Reading | None:
+    return None if value is None else _Reading(value, t)
+
+
+def _distance_m(speed: Series, start_t: float, end_t: float) -> float | None:
+    if speed.longest_gap_s(start_t, end_t) > _LONGEST_GAP_S:
+        return None
+    midpoints = start_t + (np.arange(32) + 0.5) / 32 * (end_t - start_t)
+    return float(np.interp(midpoints, *speed).sum()) / 32 * (end_t - start_t) * _M_PER_KT_S
+
+
+def _set_by(signals: Signals, row: Measurement, setting: Series) -> _Reading | None:
+    """With no change to be seen, the height at which watching began stands in for it."""
+    if row.signal == "gear_down":
+        unset = setting.values == 0
+    else:
+        unset = np.abs(setting.values - setting.values[-1]) > _FLAP_MOVED_DEG
+    changes = unset.nonzero()[0]
+    if len(changes):
+        t = float(setting.t[changes[-1]])
+        return _point(signals["height_ft"].at(t), t)
+    highest_ft = signals["height_ft"].between(setting.t[0], setting.t[-1]).highest()
+    return _point(highest_ft if highest_ft and highest_ft > 1000 else None, float(setting.t[0]))
+
+
+def _evidence(signals: Signals, reading: _Reading, low: float, high: float) -> Evidence:
+    height_ft = signals["height_ft"].at(reading.t)
+    evidence = Evidence(round(reading.t, 3), None if height_ft is None else round(height_ft, 1))
+    if reading.samples is not None:
+        t, values = reading.samples
+        step_s = min(1 / (reading.samples.rate_hz() or 1), 1)
+        # One lost sample does not end an exceedance, so each stands until the next but one.
+        ends = np.minimum(np.append(t[1:], t[-1] + step_s), t + 2 * step_s)
+        near = ((values <= low) | (values >= high)).nonzero()[0]
+        evidence.runs = _thinned(t[near], ends[near], values[near], reading.value >= high)
+    return evidence
+
+
+def _thinned(
+    starts: Floats, ends: Floats, values: Floats, is_high: bool
+) -> list[tuple[float, float, float]]:
+    """The worst samples, in time order."""
+    kept = np.sort(np.argsort(-values if is_high else values, kind="stable")[:_MAX_SAMPLES])
+    rows = np.stack((starts, ends, values), axis=1)[kept].round(3).tolist()
+    return [(start, end, value) for start, end, value in rows]

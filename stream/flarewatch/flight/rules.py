@@ -1,0 +1,105 @@
+"""Applies a profile's rules to what was measured."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Literal, NamedTuple
+
+from flarewatch.flight.measurements import MEASUREMENTS
+from flarewatch.flight.profiles import Rule
+from flarewatch.flight.sections import Evidence, Section
+
+Level = Literal[1, 2, 3]
+_LEVELS: tuple[Level, ...] = (3, 2, 1)
+
+
+class Exceedance(NamedTuple):
+    code: str
+    rule: Rule
+    level: Level
+    value: float
+    evidence: Evidence | None
+    duration_s: float | None = None
+    failed: tuple[str, ...] = ()
+    """The criteria that were not met."""
+
+
+class Judgement(NamedTuple):
+    exceedances: list[Exceedance]
+    limits: dict[str, list[float]]
+    unassessed: list[str]
+
+
+def merge(sections: Iterable[Section]) -> Section:
+    """The parts of an episode, in flight order, as one. The worst of a measurement stands."""
+    whole = Section(0.0)
+    for section in sections:
+        for name, value in section.values.items():
+            sign = -1 if MEASUREMENTS[name].statistic == "set_by" else 1
+            is_worst = name not in whole.values or sign * value > sign * whole.values[name]
+            if is_worst:
+                whole.values[name] = value
+            if new := section.evidence.get(name):
+                old = whole.evidence.get(name, Evidence(new.t, new.height_ft))
+                worst = new if is_worst else old
+                whole.evidence[name] = Evidence(worst.t, worst.height_ft, old.runs + new.runs)
+        whole.incomplete += section.incomplete
+        whole.degraded += [words for words in section.degraded if words not in whole.degraded]
+        whole.t, whole.outcome, whole.touch = section.t, section.outcome, section.touch
+        whole.heading_deg = section.heading_deg
+        whole.airport = section.airport or whole.airport
+    return whole
+
+
+def judge(whole: Section, rules: Mapping[str, Rule], expected: Collection[str]) -> Judgement:
+    """Apply each rule whose measurements are `expected` of this episode."""
+    judgement = Judgement([], {}, [])
+    for code, rule in rules.items():
+        names = rule.reads
+        if names[0] not in expected:
+            continue
+        judgement.limits[code] = list(rule.levels)
+        found = _passed(code, rule, whole) if rule.measurement else _failed(code, rule, whole)
+        if found:
+            judgement.exceedances.append(found)
+        elif any(name not in whole.values or name in whole.incomplete for name in names):
+            judgement.unassessed.append(code)
+    return judgement
+
+
+def _passed(code: str, rule: Rule, whole: Section) -> Exceedance | None:
+    name, sign = rule.reads[0], rule.sign
+    value, evidence = whole.values.get(name), whole.evidence.get(name)
+    if value is None or sign * value < sign * rule.levels[0]:
+        return None
+    held_s = [_held_s(evidence, sign, limit) for limit in rule.levels]
+    for level in _LEVELS:
+        is_held = (held := held_s[level - 1]) is None or held >= rule.min_duration_s
+        if sign * value >= sign * rule.levels[level - 1] and is_held:
+            return Exceedance(code, rule, level, value, evidence, held_s[0])
+    return None
+
+
+def _held_s(evidence: Evidence | None, sign: int, limit: float) -> float | None:
+    """The longest unbroken time at or past a limit. None for a value taken at one moment."""
+    if evidence is None or not evidence.runs:
+        return None
+    longest_s = start_t = end_t = 0.0
+    for from_t, to_t, value in sorted(evidence.runs):
+        if sign * value >= sign * limit:
+            start_t = start_t if from_t <= end_t + 0.01 else from_t
+            end_t = to_t
+            longest_s = max(longest_s, end_t - start_t)
+    return round(longest_s, 2)
+
+
+def _failed(code: str, rule: Rule, whole: Section) -> Exceedance | None:
+    failed = tuple(
+        name
+        for name, (low, high) in rule.criteria.items()
+        if name in whole.values and not low <= whole.values[name] <= high
+    )
+    for level in _LEVELS:
+        if len(failed) >= rule.levels[level - 1]:
+            return Exceedance(
+                code, rule, level, len(failed), whole.evidence.get(failed[0]), None, failed
+            )
+    return None

@@ -1,0 +1,49 @@
+"""What was measured on one part of a flight. It is kept, so that it can be judged again."""
+
+from typing import Literal
+
+import msgspec
+
+Outcome = Literal["airborne", "rejected", "go_around", "touch_and_go", "full_stop"]
+
+
+class Evidence(msgspec.Struct, array_like=True, gc=False):
+    """Where a value came from. Kept only for values that some rule might object to."""
+
+    t: float
+    height_ft: float | None
+    runs: list[tuple[float, float, float]] = []
+    """The start, end and value of each sample near a limit, to tell how long one was passed."""
+
+
+class Impact(msgspec.Struct, array_like=True, gc=False):
+    """One contact of a landing."""
+
+    peak_g: float | None
+    bank_deg: float | None
+    sink_fpm: float | None
+
+
+class Touch(msgspec.Struct, gc=False):
+    """What only a landing has."""
+
+    cues: dict[str, float]
+    """Seconds after first contact. Empty if that fell in a gap."""
+    impacts: list[Impact]
+    score: float | None = None
+    threshold: float | None = None
+    model_version: str | None = None
+
+
+class Section(msgspec.Struct, omit_defaults=True, gc=False):
+    t: float
+    values: dict[str, float] = {}
+    incomplete: list[str] = []
+    """Values taken over a stretch with holes. They can break a limit, but not pass one."""
+    evidence: dict[str, Evidence] = {}
+    degraded: list[str] = []
+    airport: str | None = None
+    heading_deg: float | None = None
+    outcome: Outcome | None = None
+    """None while the take-off or the approach is still under way."""
+    touch: Touch | None = None

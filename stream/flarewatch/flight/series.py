@@ -1,0 +1,75 @@
+"""The samples of one quantity."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+
+class Series(NamedTuple):
+    """Valid samples only, in time order. Nothing is smoothed or filled in."""
+
+    t: Floats
+    values: Floats
+
+    @property
+    def is_empty(self) -> bool:
+        return not len(self.t)
+
+    def between(self, start_t: float, end_t: float) -> "Series":
+        """The samples from `start_t` to `end_t`, both included."""
+        first, last = self.t.searchsorted(start_t), self.t.searchsorted(end_t, "right")
+        return Series(self.t[first:last], self.values[first:last])
+
+    def at(self, t: float, within_s: float = 2.0) -> float | None:
+        """The nearest sample, so that a heading is never interpolated through 180 degrees."""
+        near = self.between(t - within_s, t + within_s)
+        return None if near.is_empty else float(near.values[np.abs(near.t - t).argmin()])
+
+    def highest(self) -> float | None:
+        return None if self.is_empty else float(self.values.max())
+
+    def lowest(self) -> float | None:
+        return None if self.is_empty else float(self.values.min())
+
+    def largest(self) -> float | None:
+        """The greatest magnitude, whatever its sign."""
+        return None if self.is_empty else float(np.abs(self.values).max())
+
+    def rate_hz(self) -> float | None:
+        if len(self.t) < 2:
+            return None
+        steps = np.sort(self.t[1:] - self.t[:-1])
+        return 1 / float(steps[len(steps) // 2])
+
+    def longest_gap_s(self, start_t: float, end_t: float) -> float:
+        edges = np.concatenate(([start_t], self.between(start_t, end_t).t, [end_t]))
+        return float((edges[1:] - edges[:-1]).max())
+
+    def where(self, mask: Mask) -> "Series":
+        return Series(self.t[mask], self.values[mask])
+
+    def held_at(self, t: Floats, within_s: float = 4.0) -> Floats:
+        """The latest sample at each moment, or NaN if that is stale. Nothing is interpolated."""
+        if self.is_empty:
+            return np.full(len(t), np.nan)
+        index = np.maximum(self.t.searchsorted(t, "right") - 1, 0)
+        return np.where(np.abs(t - self.t[index]) <= within_s, self.values[index], np.nan)
+
+
+EMPTY = Series(np.empty(0), np.empty(0))
+
+
+def known(t: Floats, values: Floats) -> Series:
+    """The series without its NaNs."""
+    return Series(t, values).where(values == values)
+
+
+def runs_of(mask: Mask) -> list[list[int]]:
+    """The start, and the index after the end, of each run of True."""
+    padded = np.concatenate(([False], mask, [False]))
+    runs: list[list[int]] = (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2).tolist()
+    return runs

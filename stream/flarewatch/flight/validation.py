@@ -1,0 +1,93 @@
+"""Samples that are in range and yet not data: impossible jumps and frozen channels."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from flarewatch.flight.series import Floats, Series, runs_of
+
+_LONGEST_SPIKE_S = 2.01
+# Trees and roofs move a radio height by up to a tenth from one sample to the next.
+_CLUTTER_SHARE = 0.1
+
+
+class Check(NamedTuple):
+    """How one parameter can fail."""
+
+    jump: float
+    """A step this large, undone within a second, is not something that an aircraft can do."""
+    frozen_s: float
+    witnesses: dict[str, float]
+    """An unchanging value is frozen only if one of these moves by this much meanwhile."""
+    rests_outside: tuple[float, float] = (-np.inf, np.inf)
+    """A sound sensor may sit still beyond these values: at its floor, or saturated."""
+
+
+CHECKS = {
+    "radio_alt_ft": Check(20, 8, {"pressure_alt_ft": 100}),
+    "pressure_alt_ft": Check(300, 12, {"radio_alt_ft": 150}),
+    "cas_kt": Check(35, 8, {"groundspeed_kt": 12, "pressure_alt_ft": 300}, (50, np.inf)),
+    "groundspeed_kt": Check(20, 8, {"cas_kt": 20}, (1, np.inf)),
+    "vertical_speed_fpm": Check(2_000, 8, {"pitch_deg": 3}),
+    # An impact is a spike, so normal g is never judged by its jumps.
+    "normal_g": Check(np.inf, 3, {"vertical_speed_fpm": 150, "cas_kt": 10, "pitch_deg": 2}),
+    "pitch_deg": Check(8, 10, {"vertical_speed_fpm": 400}),
+    "roll_deg": Check(15, 10, {"pitch_deg": 3}),
+    "gross_weight_kg": Check(2_000, np.inf, {}),
+    # One engine's flow holds for 290 s in sound cruise.
+    "fuel_flow_kgh": Check(np.inf, 20, {"n1_pct": 10}, (1, np.inf)),
+}
+
+
+def validate(name: str, recorded: Callable[[str], Series]) -> tuple[Series, list[str]]:
+    """A parameter's sound samples, and what was wrong with the rest."""
+    series, check = recorded(name), CHECKS.get(name)
+    if check is None or len(series.t) < 3:
+        return series, []
+    steps = series.values[1:] - series.values[:-1]
+    spikes = _spikes(series, steps, check.jump, _CLUTTER_SHARE * (name == "radio_alt_ft"))
+    frozen = _frozen(series, steps, check, recorded)
+    if not spikes and not frozen:
+        return series, []
+    sound = np.ones(len(series.t), bool)
+    for stretch in spikes + frozen:
+        sound[stretch] = False
+    faults = {f"{name} has impossible jumps": spikes, f"{name} was frozen": frozen}
+    return series.where(sound), [words for words, found in faults.items() if found]
+
+
+def _spikes(series: Series, steps: Floats, jump: float, share: float) -> list[slice]:
+    spikes = []
+    for out, back in pairwise((np.abs(steps) > jump).nonzero()[0].tolist()):
+        size = min(abs(steps[out]), abs(steps[back]))
+        is_undone = abs(steps[out] + steps[back]) < size / 2
+        is_brief = series.t[back + 1] - series.t[out] <= _LONGEST_SPIKE_S
+        if is_undone and is_brief and size > jump + share * series.values[out]:
+            spikes.append(slice(out + 1, back + 1))
+    return spikes
+
+
+def _frozen(
+    series: Series, steps: Floats, check: Check, recorded: Callable[[str], Series]
+) -> list[slice]:
+    still = steps == 0
+    if np.count_nonzero(still) * (series.t[-1] - series.t[0]) < check.frozen_s * len(steps) / 2:
+        return []
+    low, high = check.rests_outside
+    frozen = []
+    for first, last in runs_of(still):
+        if last - first < 3 or series.t[last] - series.t[first] < check.frozen_s:
+            continue
+        moved = (
+            _spread(recorded(name).between(series.t[first], series.t[last])) >= amount
+            for name, amount in check.witnesses.items()
+        )
+        if low < series.values[first] < high and any(moved):
+            frozen.append(slice(first + 1, last + 1))
+    return frozen
+
+
+def _spread(series: Series) -> float:
+    return 0.0 if series.is_empty else float(np.ptp(series.values))
