@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-wheel test-kafka test-faults lint kafka bench model pin
+.PHONY: setup demo test test-wheel test-kafka test-faults test-browser lint kafka bench model pin
 
 setup: .venv/installed
 
@@ -14,7 +14,7 @@ demo: setup
 	$(BIN)/flarewatch demo
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 test-wheel: setup
 	$(BIN)/pytest -m wheel
@@ -24,6 +24,9 @@ test-kafka: setup .cache/kafka/fetched
 
 test-faults: setup .cache/kafka/fetched
 	$(BIN)/pytest -m faults
+
+test-browser: setup
+	$(BIN)/pytest -m browser
 
 lint: setup
 	$(BIN)/ruff check .

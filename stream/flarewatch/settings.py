@@ -27,6 +27,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     status_s: Positive = 5.0
     group_timeout_s: Annotated[float, Meta(ge=1, le=300)] = 8.0
     horizon_days: Positive = 7.0
+    model: str | None = None
+    profile: str | list[str] = []
     http: str | None = None
     log_format: Literal["json", "text"] | None = None
 
@@ -51,6 +53,16 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             scheme, rest = "", scheme
         return f"{scheme}{separator}{rest.rpartition('@')[2].partition('?')[0]}"
 
+    @property
+    def model_folder(self) -> Path | None:
+        return Path(self.model) if self.model else None
+
+    @property
+    def profile_files(self) -> list[Path]:
+        """A variable holds them as PATH does."""
+        names = self.profile.split(os.pathsep) if isinstance(self.profile, str) else self.profile
+        return [Path(name) for name in names]
+
     def redact(self, text: str) -> str:
         """Blank out every password, whichever library put it in the text."""
         in_url = self.redis.split("://", 1)[-1].rpartition("@")[0].partition(":")[2]
@@ -69,7 +81,8 @@ def load_settings(file: Path | None = None, **flags: object) -> Settings:
         for name in Settings.__struct_fields__
         if (value := os.environ.get(f"FLAREWATCH_{name.upper()}"))
     }
-    given = {name: value for name, value in flags.items() if value is not None}
+    given = {name: value for name, value in flags.items() if value not in (None, [])}
+    given = msgspec.to_builtins(given, enc_hook=os.fspath)
     try:
         return msgspec.convert(_read_file(file) | variables | given, Settings, strict=False)
     except msgspec.ValidationError as error:

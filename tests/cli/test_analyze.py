@@ -75,3 +75,31 @@ def test_many_files_are_read_in_parallel_with_the_same_results(tmp_path):
     one_by_one = [r for file in sorted(tmp_path.iterdir()) for r in library.analyze(file).landings]
     assert len(one_by_one) == 14
     assert library.analyze(tmp_path).landings == one_by_one
+
+
+def test_another_profile_back_tests_a_limit(tmp_path, analysis):
+    def firm(records):
+        return {alert.tail for alert in records.alerts if alert.code == "high_g_at_touchdown"}
+
+    profile = tmp_path / "stricter.toml"
+    profile.write_text("[rules.high_g_at_touchdown]\nabove = [1.3, 1.8, 2.0]")
+    stricter = library.analyze(DEMO_FLEET, profile=profile, aircraft="A320")
+    assert firm(analysis) == {"SIM001"}
+    assert firm(stricter) == {each.tail for each in analysis.landings if each.peak_g >= 1.3}
+    assert {landing.type for landing in stricter.landings} == {"A320"}
+
+
+@pytest.mark.parametrize(
+    ("option", "name", "cause"),
+    [
+        ("--export", "out.xlsx", ".csv or .parquet"),
+        ("--export", "flight.csv", "one of the recordings"),
+        ("--report", "absent/out.html", "folder that exists"),
+        ("--model", "absent", "manifest"),
+    ],
+)
+def test_a_wrong_option_is_refused_before_any_work(tmp_path, option, name, cause):
+    (tmp_path / "flight.csv").write_text("kept")
+    done = flarewatch("analyze", "flight.csv", option, name, cwd=tmp_path, check=False)
+    assert cause in only_error(done)
+    assert (tmp_path / "flight.csv").read_text() == "kept"

@@ -12,9 +12,10 @@ from flarewatch.simulation import DEMO_FLEET
 from flarewatch.topics.clients import partition_for
 from flarewatch.topics.replay import Cue, as_upload
 from flarewatch.topics.sending import Sender
+from flarewatch_models.landing.model import LandingModel
 from tests.support.audit import analyze_cues, audit, fleet_cues
 from tests.support.cluster import eventually
-from tests.support.commands import COMMAND, flarewatch, printed
+from tests.support.commands import COMMAND, flarewatch, only_error, printed
 
 pytestmark = pytest.mark.kafka
 
@@ -152,3 +153,51 @@ def test_ten_thousand_aircraft_on_one_partition_survive_a_restart(cluster):
     assert worker.metric("flarewatch_aircraft") == 10_001
     assert worker.metric("flarewatch_records_total") == len(landing) - in_the_flare
     assert [r for r in cluster.outputs() if r.kind == "landing"] == [expected]
+
+
+def test_a_worker_changes_model_and_profile_with_a_flight_in_the_flare(cluster):
+    shipped = LandingModel.load()
+    own = cluster.folder / "model"
+    shipped.save(own)
+    manifest = own / "manifest.json"
+    manifest.write_text(manifest.read_text().replace(shipped.version, "ours-2"))
+    profile = cluster.folder / "ours.toml"
+    profile.write_text("[rules.high_g_at_touchdown]\nenabled = false")
+
+    cues = fleet_cues(1)
+    (expected,) = analyze_cues(cues, cluster.folder).landings
+    in_the_flare = sum(cue.t < expected.t - 1 for cue in cues)
+    old = cluster.start_worker()
+    cluster.send(cues[:in_the_flare])
+    cluster.wait_until_done()
+    cluster.configure(model=str(own), profile=[str(profile)])
+    cluster.start_worker().wait_until_ready()
+    cluster.stop_worker(old)
+    cluster.send(cues[in_the_flare:])
+    cluster.wait_until_done()
+
+    (landing,) = [r for r in final_revisions(cluster.outputs()) if r.kind == "landing"]
+    assert (landing.model_version, landing.score) == ("ours-2", expected.score)
+    assert landing.measurements == expected.measurements
+    assert "high_g_at_touchdown" in expected.limits.keys() - landing.limits.keys()
+
+    (own / "trees.ubj").write_bytes(b"damaged")
+    refused = flarewatch("worker", "--model", own, *cluster.flags, check=False)
+    assert "corrupt" in only_error(refused)
+
+
+def test_an_open_inspection_escalates_as_departure_nears_until_it_is_acknowledged(cluster):
+    def alerts(code):
+        return [r for r in final_revisions(cluster.outputs()) if getattr(r, "code", "") == code]
+
+    cues = fleet_cues(1)
+    tail, t = cues[-1].key, cues[-1].t
+    schedule = {"event": "schedule", "tail": tail.decode(), "t": t + 600, "flight": "SM900"}
+    cluster.start_worker()
+    cluster.send([*cues, Cue(t, Feed.EVENTS, tail, encode(schedule))])
+    eventually(lambda: alerts("inspection_overdue"), "the inspection has escalated")
+
+    (required,) = alerts("inspection_required")
+    review = {"tail": tail.decode(), "t": t, "alert_id": required.id}
+    cluster.send([Cue(t, Feed.REVIEWS, tail, encode(review))])
+    eventually(lambda: alerts("inspection_required")[0].acknowledged, "it is acknowledged")

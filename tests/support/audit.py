@@ -48,5 +48,5 @@ def _comparable(records):
     return {
         record.id: replace(record, revision=0)
         for record in final_revisions(records)
-        if record.kind != "rejected" and not getattr(record, "withdrawn", False)
+        if record.kind != "rejected"
     }

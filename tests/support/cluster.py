@@ -104,7 +104,7 @@ class Cluster(ExitStack):
         settings = self.settings
         inputs = [
             TopicPartition(settings.prefix + feed, partition)
-            for feed in (Feed.FRAMES, Feed.EVENTS)
+            for feed in Feed
             for partition in range(settings.partitions)
         ]
         self.wait_until_shared()

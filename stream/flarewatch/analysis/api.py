@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 
 from flarewatch.analysis.run import run_files
 from flarewatch.errors import FlarewatchError
+from flarewatch.flight.profiles import load_profiles
 from flarewatch.monitors.flights import FlightMonitor
 from flarewatch.recordings import ReadOptions, find
 from flarewatch.records.outputs import Alert, Landing, Output, final_revisions
+from flarewatch_models.errors import ModelError
 from flarewatch_models.landing.model import LandingModel
 
 if TYPE_CHECKING:
@@ -41,6 +43,9 @@ class Analysis(list[Output]):
 
 def analyze(
     *paths: PathLike | Iterable[PathLike],
+    aircraft: str | None = None,
+    profile: PathLike | Iterable[PathLike] = (),
+    model: PathLike | None = None,
     layout: PathLike | None = None,
     tail: str | None = None,
     year: int | None = None,
@@ -48,17 +53,27 @@ def analyze(
 ) -> Analysis:
     """Run the flight monitor on recordings, or on folders of them.
 
+    The keywords are the options of `flarewatch analyze`.
     Raises `FlarewatchError` for a file that cannot be read. A bad line in a file that can be
     read gives a `rejected` record instead.
     """
-    groups = [[each] if isinstance(each, str | os.PathLike) else each for each in paths]
+    monitor = new_monitor(Path(model) if model else None, _paths(profile), aircraft)
     options = ReadOptions(os.fspath(layout) if layout else None, tail, year, start)
-    files = find([Path(path) for group in groups for path in group], options)
-    return Analysis(final_revisions(run_files(new_monitor(), files, options, _raise_any)))
+    files = find(_paths(*paths), options)
+    return Analysis(final_revisions(run_files(monitor, files, options, _raise_any)))
 
 
-def new_monitor() -> FlightMonitor:
-    return FlightMonitor(_shipped_model())
+def new_monitor(model: Path | None, profiles: list[Path], aircraft: str | None) -> FlightMonitor:
+    try:
+        scorer = LandingModel.load(model) if model else _shipped_model()
+    except ModelError as error:
+        raise FlarewatchError(str(error)) from None
+    return FlightMonitor(scorer, profiles=load_profiles(profiles, aircraft))
+
+
+def _paths(*given: PathLike | Iterable[PathLike]) -> list[Path]:
+    groups = [[each] if isinstance(each, str | os.PathLike) else each for each in given]
+    return [Path(path) for group in groups for path in group]
 
 
 def _raise_any(_: Path, error: FlarewatchError | None) -> None:

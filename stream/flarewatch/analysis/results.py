@@ -2,35 +2,59 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+import msgspec
 
 from flarewatch.records.outputs import Output, encode, read_output
 
+_Kind = TypeVar("_Kind", bound=Output)
+
+_SCHEMA = """
+    CREATE TABLE revisions (id TEXT PRIMARY KEY, revision, t, kind, result_id, withdrawn, json);
+    CREATE INDEX by_result ON revisions (result_id);
+    CREATE VIEW standing AS SELECT * FROM revisions AS own
+    WHERE NOT withdrawn AND NOT (
+        kind = 'trace' AND EXISTS (SELECT 1 FROM revisions WHERE id = own.result_id AND withdrawn)
+    );
+"""
 _KEEP_HIGHEST = """
-    INSERT INTO records VALUES (?, ?, ?, ?, ?)
-    ON CONFLICT (id) DO UPDATE
-    SET revision = excluded.revision, t = excluded.t, json = excluded.json
-    WHERE excluded.revision > revision
+    INSERT OR REPLACE INTO revisions
+    SELECT :id, :revision, :t, :kind, :result_id, :withdrawn, :json
+    WHERE NOT EXISTS (SELECT 1 FROM revisions WHERE id = :id AND revision >= :revision)
 """
 
 
 class Results:
-    """The highest revision of each record, in order of event time."""
+    """What `final_revisions` gives, for more records than memory should hold."""
 
     def __init__(self) -> None:
         self._store = sqlite3.connect("")
-        self._store.execute("CREATE TABLE records (id TEXT PRIMARY KEY, revision, t, kind, json)")
+        self._store.executescript(_SCHEMA)
 
     def add(self, records: Iterable[Output]) -> None:
-        rows = ((each.id, each.revision, each.t, each.kind, encode(each)) for each in records)
-        self._store.executemany(_KEEP_HIGHEST, rows)
+        self._store.executemany(_KEEP_HIGHEST, map(_row, records))
 
-    def as_json(self, kind: str | None = None) -> Iterator[bytes]:
-        query = """SELECT json FROM records WHERE kind = coalesce(?, kind)
-                   ORDER BY t, kind != 'landing', kind, id"""
-        return (json for (json,) in self._store.execute(query, [kind]))
+    def as_json(self, **wanted: object) -> Iterator[bytes]:
+        where = " AND ".join(f"{column} = :{column}" for column in wanted) or "1"
+        query = f"SELECT json FROM standing WHERE {where} ORDER BY t, kind != 'landing', kind, id"
+        return (json for (json,) in self._store.execute(query, wanted))
 
-    def records(self, kind: str | None = None) -> Iterator[Output]:
-        return map(read_output, self.as_json(kind))
+    def records(self) -> Iterator[Output]:
+        return map(read_output, self.as_json())
+
+    def of(self, kind: type[_Kind], result_id: str | None = None) -> Iterator[_Kind]:
+        """The records of one kind, or only those that belong to one result."""
+        wanted = {"result_id": result_id} if result_id else {}
+        found = self.as_json(kind=kind.__struct_config__.tag, **wanted)
+        return (msgspec.json.decode(json, type=kind) for json in found)
 
     def close(self) -> None:
         self._store.close()
+
+
+def _row(record: Output) -> dict[str, object]:
+    row = {
+        name: getattr(record, name, None) for name in ("id", "revision", "t", "kind", "result_id")
+    }
+    return row | {"withdrawn": getattr(record, "withdrawn", False), "json": encode(record)}

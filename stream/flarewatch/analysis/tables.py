@@ -1,15 +1,19 @@
-"""Records as a table."""
+"""Records as tables: DataFrames, CSV and Parquet."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
 import pandas as pd
 
+from flarewatch.analysis.results import Results
 from flarewatch.errors import FlarewatchError
 from flarewatch.records.outputs import Output
 
 KINDS = {shape.__struct_config__.tag: shape for shape in get_args(Output)}
+_EXPORTED = ("landing", "takeoff", "go_around", "flight", "alert")
+_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 def to_dataframe(records: Iterable[Output], kind: str) -> pd.DataFrame:
@@ -24,7 +28,31 @@ def to_dataframe(records: Iterable[Output], kind: str) -> pd.DataFrame:
     return table
 
 
+def export_tables(results: Results, path: Path) -> None:
+    """Landings go to `path`, and each other kind beside it, as in `out.alert.csv`."""
+    for kind in _EXPORTED:
+        table = to_dataframe(results.of(KINDS[kind]), kind).map(_flattened)
+        file = path if kind == "landing" else path.with_suffix(f".{kind}{path.suffix}")
+        if path.suffix.lower() == ".parquet":
+            table.to_parquet(file, index=False)
+        else:
+            # The byte-order mark is how Excel knows UTF-8.
+            table.map(_defused).to_csv(file, index=False, encoding="utf-8-sig")
+
+
+def _flattened(cell: object) -> object:
+    if isinstance(cell, list):
+        return "; ".join(map(str, cell))
+    return msgspec.json.encode(cell).decode() if isinstance(cell, dict) else cell
+
+
+def _defused(cell: object) -> object:
+    """A spreadsheet would run such text; after an apostrophe it only shows it."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_STARTS_A_FORMULA) else cell
+
+
 def _row(record: Output) -> dict[str, Any]:
     row = msgspec.structs.asdict(record)
     measurements = row.pop("measurements", {})
-    return row | {name: float("nan") if v is None else v for name, v in measurements.items()}
+    measured = {name: float("nan") if v is None else v for name, v in measurements.items()}
+    return row | {name: value for name, value in measured.items() if name not in row}

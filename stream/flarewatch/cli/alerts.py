@@ -22,20 +22,17 @@ def alerts(
     config: Config = None,
 ) -> None:
     """Print the alerts on Kafka, each in its latest revision."""
-    from flarewatch.cli.display import alert_line
-    from flarewatch.cli.terminal import err, out, print_json
-    from flarewatch.records.outputs import Alert, Output, encode, final_revisions
+    from flarewatch.cli.display import AlertLog
+    from flarewatch.cli.terminal import err, print_json
+    from flarewatch.records.outputs import Output, encode, final_revisions
     from flarewatch.settings import load_settings
     from flarewatch.topics import names
     from flarewatch.topics.reading import Follower
 
-    def show(records: list[Output]) -> None:
-        for record in records:
-            if json:
-                print_json([encode(record)])
-            elif isinstance(record, Alert):
-                out.print(alert_line(record), soft_wrap=True)
+    def show_json(records: list[Output]) -> None:
+        print_json(map(encode, records))
 
+    show = show_json if json else AlertLog().show
     settings = load_settings(config, broker=broker, prefix=prefix)
     with closing(Follower(settings, [names.ALERTS])) as follower, suppress(KeyboardInterrupt):
         past = final_revisions(follower.catch_up())

@@ -2,33 +2,51 @@
 
 from contextlib import closing
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from flarewatch.cli.options import Files, Json, Layout, Start, Tail, Year
+from flarewatch.cli.options import Config, Files, Json, Layout, Model, Profile, Start, Tail, Year
 from flarewatch.errors import FlarewatchError
 
 
 def analyze(
     files: Files,
     json: Json = False,
+    report: Annotated[
+        Path | None, typer.Option(help="Write an HTML report with traces, events and rates.")
+    ] = None,
+    export: Annotated[
+        Path | None,
+        typer.Option(help="Write landings to this .csv or .parquet, and other kinds beside it."),
+    ] = None,
+    aircraft: Annotated[
+        str | None, typer.Option(help="Judge every flight as this type, such as B738.")
+    ] = None,
+    profile: Profile = None,
+    model: Model = None,
     layout: Layout = None,
     tail: Tail = None,
     year: Year = None,
     start: Start = None,
+    config: Config = None,
 ) -> None:
-    """Find, measure and score the landings in recordings. Needs no servers."""
+    """Measure and judge the flights in recordings. Needs no servers."""
     from flarewatch.analysis.api import new_monitor
     from flarewatch.analysis.results import Results
     from flarewatch.analysis.run import run_files
     from flarewatch.cli.display import show_results
     from flarewatch.cli.terminal import complain, progress_bar, show_file_warnings
     from flarewatch.recordings import ReadOptions, find
+    from flarewatch.settings import load_settings
 
     show_file_warnings()
+    settings = load_settings(config, model=model, profile=profile)
     options = ReadOptions(layout, tail, year, start)
     paths = find(files, options)
-    unread = []
+    _check_outputs(paths, report, export)
+    monitor = new_monitor(settings.model_folder, settings.profile_files, aircraft)
+    unread: list[str] = []
 
     with closing(Results()) as results:
         with progress_bar() as progress:
@@ -37,11 +55,32 @@ def analyze(
             def on_file(path: Path, error: FlarewatchError | None) -> None:
                 progress.advance(task)
                 if error is not None:
-                    unread.append(path)
+                    unread.append(str(error))
                     complain(str(error))
 
-            results.add(run_files(new_monitor(), paths, options, on_file))
-        if len(unread) < len(paths) or any(results.as_json()):
-            show_results(results, json)
+            results.add(run_files(monitor, paths, options, on_file))
+        if len(unread) == len(paths) and not any(results.as_json()):
+            raise typer.Exit(1)
+        if report:
+            from flarewatch.dashboard.report import write_report
+
+            write_report(results, unread, report)
+        if export:
+            from flarewatch.analysis.tables import export_tables
+
+            export_tables(results, export)
+        show_results(results, json)
     if unread:
         raise typer.Exit(1)
+
+
+def _check_outputs(inputs: list[Path], report: Path | None, export: Path | None) -> None:
+    """Refuse before the analysis, which may be long, and never write over a recording."""
+    if export and export.suffix.lower() not in (".csv", ".parquet"):
+        raise FlarewatchError(f"--export {export}: the name must end in .csv or .parquet")
+    recordings = {path.resolve() for path in inputs}
+    for output in filter(None, (report, export)):
+        if output.resolve() in recordings:
+            raise FlarewatchError(f"{output} is one of the recordings; write somewhere else")
+        if output.is_dir() or not output.parent.is_dir():
+            raise FlarewatchError(f"cannot write {output}: name a file in a folder that exists")

@@ -70,13 +70,13 @@ def _watch(
     from rich.console import Group
     from rich.live import Live
 
-    from flarewatch.cli.display import alert_line, fleet_table
+    from flarewatch.cli.display import AlertLog, fleet_table
     from flarewatch.cli.terminal import err, out, progress_bar
-    from flarewatch.records.outputs import Alert, Output
+    from flarewatch.records.outputs import Output
     from flarewatch.topics.replay import as_recorded
     from flarewatch.views.store import open_views
 
-    progress = progress_bar()
+    alerts, progress = AlertLog(), progress_bar()
     task = progress.add_task("Records sent")
     console = out if show_alerts else err
     live = Live(console=console, transient=True, redirect_stdout=False, auto_refresh=False)
@@ -84,9 +84,8 @@ def _watch(
 
         def on_news(sent: int, records: list[Output]) -> None:
             results.add(records)
-            for record in records:
-                if show_alerts and isinstance(record, Alert):
-                    out.print(alert_line(record), soft_wrap=True)
+            if show_alerts:
+                alerts.show(records)
             progress.update(task, completed=sent, total=sources.estimate_total())
             if console.is_terminal:
                 live.update(Group("", fleet_table(views.fleet()), "", progress), refresh=True)

@@ -10,13 +10,14 @@ from rich.text import Text
 
 from flarewatch.analysis.results import Results
 from flarewatch.cli.terminal import complain, out, plain, print_json
-from flarewatch.records.outputs import Alert, Landing, Rejected
+from flarewatch.records.outputs import Alert, Landing, Output, Rejected
 from flarewatch.records.status import AircraftStatus
 
 _LEVEL_STYLES = {1: "cyan", 2: "yellow", 3: "bold red"}
 _INSPECTION_STYLES = {"required": "bold red", "cannot_assess": "yellow", "not_indicated": ""}
 _SHOWN_REJECTIONS = 5
 _SHOWN_AIRCRAFT = 12
+_REMEMBERED_ALERTS = 10_000
 
 
 def show_results(results: Results, as_json: bool, with_alerts: bool = True) -> None:
@@ -24,7 +25,7 @@ def show_results(results: Results, as_json: bool, with_alerts: bool = True) -> N
         print_json(results.as_json())
     else:
         _show_summary(results, with_alerts)
-    rejections = (each for each in results.records("rejected") if isinstance(each, Rejected))
+    rejections = results.of(Rejected)
     for rejected in islice(rejections, _SHOWN_REJECTIONS):
         place = f"{rejected.source}:{rejected.position}"
         complain(f"{place}: {rejected.reason}", "rejected", "yellow")
@@ -32,17 +33,20 @@ def show_results(results: Results, as_json: bool, with_alerts: bool = True) -> N
         complain(f"{more:,} more; --json prints them all", "rejected", "yellow")
 
 
-def alert_line(alert: Alert) -> Text:
-    label = "withdrawn" if alert.withdrawn else f"level {alert.level}"
-    parts = [
-        plain(_moment(alert.t), "dim"),
-        plain(label, "dim" if alert.withdrawn else _LEVEL_STYLES[alert.level]),
-        plain(" ".join(filter(None, (alert.tail, alert.flight))), "bold"),
-        plain(alert.message),
-    ]
-    if alert.revision > 1:
-        parts.append(plain(f"(revision {alert.revision})", "dim"))
-    return Text("  ").join(parts)
+class AlertLog:
+    """Prints alerts as they come. A revision is shown only if it would read differently."""
+
+    def __init__(self) -> None:
+        self._shown: dict[str, str] = {}
+
+    def show(self, records: Iterable[Output]) -> None:
+        for alert in (record for record in records if isinstance(record, Alert)):
+            line, before = _alert_line(alert), self._shown.pop(alert.id, None)
+            self._shown[alert.id] = line.plain
+            if line.plain != before:
+                out.print(line + Text("  (revised)" if before else "", "dim"), soft_wrap=True)
+            if len(self._shown) > _REMEMBERED_ALERTS:
+                del self._shown[next(iter(self._shown))]
 
 
 def fleet_table(fleet: list[AircraftStatus]) -> Table:
@@ -56,19 +60,29 @@ def fleet_table(fleet: list[AircraftStatus]) -> Table:
     return table
 
 
+def _alert_line(alert: Alert) -> Text:
+    label = "withdrawn" if alert.withdrawn else f"level {alert.level}"
+    parts = [
+        plain(_moment(alert.t), "dim"),
+        plain(label, "dim" if alert.withdrawn else _LEVEL_STYLES[alert.level]),
+        plain(" ".join(filter(None, (alert.tail, alert.flight))), "bold"),
+        plain(alert.message + ("; acknowledged" if alert.acknowledged else "")),
+    ]
+    return Text("  ").join(parts)
+
+
 def _show_summary(results: Results, with_alerts: bool) -> None:
     table = _table("Touchdown (UTC)", "Tail", "Flight", _number("Peak g"), _number("Score"))
     table.add_column("Inspection", no_wrap=True)
     table.add_column("Notes")
-    for landing in results.records("landing"):
-        if isinstance(landing, Landing):
-            table.add_row(*_landing_cells(landing))
+    for landing in results.of(Landing):
+        table.add_row(*_landing_cells(landing))
     if table.row_count:
         out.print(table)
         out.print()
-    alerts = [a for a in results.records("alert") if isinstance(a, Alert) and not a.withdrawn]
+    alerts = list(results.of(Alert))
     if alerts and with_alerts:
-        out.print(*map(alert_line, alerts), "", sep="\n", soft_wrap=True)
+        out.print(*map(_alert_line, alerts), "", sep="\n", soft_wrap=True)
     out.print(f"{_count(table.row_count, 'landing')}, {_count(len(alerts), 'alert')}")
 
 

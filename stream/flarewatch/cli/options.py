@@ -21,6 +21,13 @@ Start = Annotated[
     ),
 ]
 
+Model = Annotated[
+    Path | None, Option(help="A folder that `train landing` wrote. Default: the shipped model.")
+]
+Profile = Annotated[
+    list[Path] | None, Option(help="A TOML file of your own limits. May be given more than once.")
+]
+
 Broker = Annotated[str | None, Option(help="Kafka's address. Default: 127.0.0.1:9092.")]
 Redis = Annotated[str | None, Option(help="Redis's URL. Default: redis://127.0.0.1:6379/0.")]
 # So that a script can give every part the same --broker and --redis.

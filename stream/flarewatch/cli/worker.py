@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from flarewatch.cli.options import Broker, Config, Prefix, Redis
+from flarewatch.cli.options import Broker, Config, Model, Prefix, Profile, Redis
 
 
 def worker(
@@ -21,13 +21,23 @@ def worker(
     http: Annotated[
         str | None, typer.Option(help="Where to serve metrics and probes. Default: 127.0.0.1:9464.")
     ] = None,
+    model: Model = None,
+    profile: Profile = None,
     config: Config = None,
 ) -> None:
     """Monitor the frames on Kafka, publish results and alerts, and keep Redis up to date."""
     from flarewatch.settings import load_settings
     from flarewatch.worker.app import run_worker
 
-    servers = {"broker": broker, "redis": redis, "prefix": prefix}
-    run_worker(
-        load_settings(config, **servers, partitions=partitions, delivery=delivery, http=http)
+    settings = load_settings(
+        config,
+        broker=broker,
+        redis=redis,
+        prefix=prefix,
+        partitions=partitions,
+        delivery=delivery,
+        http=http,
+        model=model,
+        profile=profile,
     )
+    run_worker(settings)

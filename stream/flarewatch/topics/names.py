@@ -6,7 +6,6 @@ from flarewatch.records.outputs import Alert, Output, Rejected
 RESULTS = "flight.results"
 ALERTS = "flight.alerts"
 REJECTED = "flight.rejected"
-REVIEWS = "flight.reviews"
 STATUS = "fleet.status"
 OUTPUTS = (RESULTS, ALERTS, REJECTED)
 
@@ -16,7 +15,7 @@ _FOR_EVER = {"retention.ms": "-1", "retention.bytes": "-1"}
 CONFIGS: dict[str, dict[str, str]] = {
     Feed.FRAMES: {"retention.ms": str(7 * _DAY_MS)},
     Feed.EVENTS: _FOR_EVER,
-    REVIEWS: _FOR_EVER,
+    Feed.REVIEWS: _FOR_EVER,
     RESULTS: _FOR_EVER,
     ALERTS: _FOR_EVER,
     REJECTED: {"retention.ms": str(30 * _DAY_MS)},

@@ -1,5 +1,6 @@
-"""The per-aircraft stage: the flight monitor on frames and flight events."""
+"""The per-aircraft stage: the flight monitor on frames, flight events and reviews."""
 
+from flarewatch.flight.profiles import load_profiles
 from flarewatch.monitors.flights import DAY_S, FlightMonitor
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import encode
@@ -16,12 +17,14 @@ _STATUSES_A_RECORD = 500
 
 
 def flights_stage(settings: Settings) -> StageSpec[FlightMonitor]:
-    model = LandingModel.load()
+    """Raises at once if the model or a profile cannot be used."""
+    model = LandingModel.load(settings.model_folder)
+    profiles = load_profiles(settings.profile_files)
     return StageSpec(
         NAME,
-        lambda: FlightMonitor(model, settings.horizon_days * DAY_S),
+        lambda: FlightMonitor(model, settings.horizon_days * DAY_S, profiles),
         lead=Feed.EVENTS,
-        bulk=(Feed.FRAMES,),
+        bulk=(Feed.FRAMES, Feed.REVIEWS),
         report=_report,
         observe=_observe,
     )

@@ -38,7 +38,7 @@ class StageSpec(NamedTuple, Generic[M]):
     lead: Feed
     """A low-rate feed. It is read first, and the consumer group shares it out."""
     bulk: tuple[Feed, ...] = ()
-    """High-rate feeds, read in batches by whoever has the same partition of the lead."""
+    """The other feeds, read in batches by whoever has the same partition of the lead."""
     report: Callable[[M], list[Letter]] = lambda monitor: []
     """Status records, sent every `status_s`."""
     observe: Callable[[M, int], None] = lambda monitor, partition: None

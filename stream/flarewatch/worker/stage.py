@@ -19,6 +19,8 @@ from flarewatch.worker.shard import M, Shard, StageSpec
 BATCH_RECORDS = 2_000
 BATCH_WAIT_S = 0.05
 _TICK_S = 1.0
+# Less than a second's work.
+_LIVE_LAG_RECORDS = 30_000
 # In a backlog, a landing waits this long for others to share its scoring and its transaction.
 _BACKLOG_COMMIT_S = 0.5
 # A live fleet that sends on the second fills a few batches in a row, but not this many.
@@ -40,7 +42,6 @@ class Stage(Generic[M]):
         self._has_joined = self._is_abandoned = False
         self._ticked_at = self._reported_at = self._committed_at = time.monotonic()
         self._full_batches = 0
-        self._fed: set[int] = set()
         self._feeds = {settings.prefix + feed: feed for feed in (spec.lead, *spec.bulk)}
         self._statistics = Statistics()
         config = {
@@ -76,7 +77,6 @@ class Stage(Generic[M]):
         """Feed a batch to its monitors, and commit what they say."""
         for shard, feed, messages in batch:
             shard.feed(feed, messages)
-            self._fed.add(shard.partition)
         now = time.monotonic()
         is_backlog = sum(len(messages) for *_, messages in batch) >= BATCH_RECORDS
         self._full_batches = self._full_batches + 1 if is_backlog else 0
@@ -123,12 +123,11 @@ class Stage(Generic[M]):
         ]
 
     def _tick(self, elapsed_s: float) -> None:
-        """Silence counts only while input flows: in an outage, every aircraft seems silent."""
+        """Silence counts only when up to date: in an outage or a backlog, frames may yet come."""
         for partition, shard in self._shards.items():
-            is_flowing = partition in self._fed or self._statistics.lag(partition) == 0
-            if is_flowing and not shard.is_recovering:
+            lag = self._statistics.lag(partition)
+            if lag is not None and lag <= _LIVE_LAG_RECORDS and not shard.is_recovering:
                 shard.monitor.tick(elapsed_s)
-        self._fed.clear()
 
     def _observe(self, shard: Shard[M]) -> None:
         labels = (self._spec.name, shard.partition)

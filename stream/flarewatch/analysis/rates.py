@@ -1,0 +1,109 @@
+"""Event rates per 1,000 assessed flights. A flight counts once, however often an event recurs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import NamedTuple, TypeVar
+
+from flarewatch.records.outputs import Alert, FlightSummary, Landing, Movement, Output
+
+# Past this, a stretch with no flights is a wrong clock or another era, not a quiet season.
+_LONGEST_LULL_MONTHS = 12
+
+_Group = TypeVar("_Group")
+
+
+class Rate(NamedTuple):
+    label: str
+    assessed: int
+    by_level: tuple[int, int, int]
+    """Flights by the worst level that they reached."""
+
+    @property
+    def per_thousand(self) -> float | None:
+        return 1000 * sum(self.by_level) / self.assessed if self.assessed else None
+
+
+class Rates:
+    """Takes final revisions, in any order."""
+
+    def __init__(self, records: Iterable[Output]) -> None:
+        self.flights = 0
+        self._months: dict[str, int] = {}
+        self._types: dict[str, str] = {}
+        self._assessed_for: dict[str, set[str]] = defaultdict(set)
+        self._levels: dict[str, dict[str, int]] = defaultdict(dict)
+        for record in records:
+            if isinstance(record, FlightSummary):
+                self._add_flight(record)
+            elif isinstance(record, Movement) and record.flight_id:
+                for code in _assessed_codes(record):
+                    self._assessed_for[code].add(record.flight_id)
+            elif isinstance(record, Alert) and record.flight_id:
+                levels = self._levels[record.code]
+                levels[record.flight_id] = max(record.level, levels.get(record.flight_id, 0))
+
+    @property
+    def assessed(self) -> int:
+        return len(self._months)
+
+    def by_event(self) -> list[Rate]:
+        """Commonest first. A flight that lacked a rule's data is left out of that rule's rate."""
+        rates = []
+        for code, levels in self._levels.items():
+            flights = self._assessed_for.get(code, self._months.keys()) | levels.keys()
+            rates.append(_rate(code, flights, levels))
+        return sorted(rates, key=lambda rate: (-(rate.per_thousand or 0), rate.label))
+
+    def by_month(self) -> list[Rate]:
+        """Flights with any event. A month with no event, or no flight, keeps its row."""
+        groups, worst = _grouped(self._months.items()), self._worst_levels()
+        return [
+            _rate(f"{month // 12}-{month % 12 + 1:02}", groups.get(month, ()), worst)
+            for month in _without_gaps(sorted(groups))
+        ]
+
+    def by_type(self) -> list[Rate]:
+        groups, worst = _grouped(self._types.items()), self._worst_levels()
+        return [_rate(name, groups[name], worst) for name in sorted(groups)]
+
+    def _add_flight(self, flight: FlightSummary) -> None:
+        self.flights += 1
+        if flight.assessed:
+            day = datetime.fromtimestamp(flight.t, UTC)
+            self._months[flight.id] = 12 * day.year + day.month - 1
+            self._types[flight.id] = flight.type or "unknown"
+
+    def _worst_levels(self) -> dict[str, int]:
+        worst: dict[str, int] = {}
+        for levels in self._levels.values():
+            for flight, level in levels.items():
+                worst[flight] = max(level, worst.get(flight, 0))
+        return worst
+
+
+def _assessed_codes(movement: Movement) -> set[str]:
+    codes = movement.limits.keys() - movement.unassessed
+    if isinstance(movement, Landing) and movement.inspection != "cannot_assess":
+        codes.add("inspection_required")
+    if isinstance(movement, Landing) and movement.score is not None:
+        codes.add("abnormal_landing")
+    return codes
+
+
+def _rate(label: str, flights: Iterable[str], levels: dict[str, int]) -> Rate:
+    reached = [levels.get(flight, 0) for flight in flights]
+    return Rate(label, len(reached), (reached.count(1), reached.count(2), reached.count(3)))
+
+
+def _grouped(pairs: Iterable[tuple[str, _Group]]) -> dict[_Group, list[str]]:
+    groups = defaultdict(list)
+    for flight, group in pairs:
+        groups[group].append(flight)
+    return groups
+
+
+def _without_gaps(months: list[int]) -> Iterator[int]:
+    for month, following in zip(months, [*months[1:], None], strict=False):
+        is_lull = following is not None and following - month <= _LONGEST_LULL_MONTHS
+        yield from range(month, following if following and is_lull else month + 1)

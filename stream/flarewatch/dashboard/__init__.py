@@ -1,0 +1,1 @@
+"""Pages: the HTML report, and the plots and rates on it."""

@@ -1,0 +1,60 @@
+"""The report, opened from disk in Chromium."""
+
+import gzip
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from flarewatch.simulation import DEMO_FLEET
+from tests.support.commands import flarewatch
+
+pytestmark = pytest.mark.browser
+
+MARKUP = "</script><img src=x onerror=alert(1)>"
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    fleet = gzip.decompress(DEMO_FLEET.read_bytes()).replace(b"SIM002", MARKUP.encode())
+    (folder / "fleet.jsonl").write_bytes(fleet)
+    flarewatch("analyze", "fleet.jsonl", "gone.mat", "--report", "r.html", cwd=folder, check=False)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        page, trouble = browser.new_page(offline=True), []
+        page.on(
+            "request", lambda request: request.is_navigation_request() or trouble.append(request)
+        )
+        for event in ("pageerror", "dialog"):
+            page.on(event, lambda each: trouble.append(each))
+        page.goto((folder / "r.html").as_uri())
+        yield page
+    assert trouble == []
+
+
+def test_a_hard_landing_opens_to_its_events_traces_and_limits(page):
+    landing = page.locator("details", has_text="SIM001")
+    expect(landing.locator("summary")).to_contain_text("required")
+    landing.locator("summary").click()
+    expect(landing.get_by_role("cell", name="Hard landing")).to_be_visible()
+    expect(landing.locator(".scatterlayer .trace")).to_have_count(6)
+    expect(landing.get_by_text("inspect at 2.1", exact=True)).to_be_visible()
+
+    peak_g = landing.locator(".plot").evaluate("plot => Math.max(...plot.data[1].y)")
+    expect(landing.locator("summary")).to_contain_text(f"{peak_g:.2f}")
+
+
+def test_rates_are_per_thousand_assessed_flights(page):
+    cells = page.get_by_role("row", name="inspection required").get_by_role("cell")
+    expect(cells).to_have_text(["inspection required", "8", "0", "0", "1", "125.0"])
+
+
+def test_a_file_that_was_left_out_is_named(page):
+    expect(page.locator("ul.warning")).to_contain_text("gone.mat")
+
+
+def test_users_text_stays_text(page):
+    expect(page.locator("summary", has_text=MARKUP)).to_be_visible()
+    assert page.locator("img").count() == 0
