@@ -25,7 +25,8 @@ _LONGEST_RUN_FRAMES = 120
 _FIRM_G = 1.6
 _AFTER_IMPACT_S = 2
 _CRUISE_REST_S = 10
-_PARKED_REST_S = 3
+_HIGH_REST_S = 4
+_PARKED_REST_S = 4
 
 
 class Cutter(msgspec.Struct):
@@ -52,8 +53,7 @@ class Cutter(msgspec.Struct):
         look, phases = look_at(glance), self.phases
         stage, stage_t, height_ft = phases.stage, phases.stage_t, phases.height_ft
         phases.advance(t, look)
-        self.frames.append(data)
-        self.uncut += 1
+        self.keep(data)
         if self.run_t is not None:
             self._follow_run(t, look, cuts)
         if stage == "contact" or phases.stage == "contact":
@@ -65,6 +65,11 @@ class Cutter(msgspec.Struct):
         else:
             return self._follow_air(t, look, height_ft, cuts)
         return 1
+
+    def keep(self, data: bytes) -> None:
+        """Take a frame that needs no look."""
+        self.frames.append(data)
+        self.uncut += 1
 
     def close(self, t: int, cuts: list[Cut]) -> None:
         """No frame follows the one at `t`: hand on whatever is under way."""
@@ -149,7 +154,7 @@ class Cutter(msgspec.Struct):
         else:
             kept = min(max(self.uncut + _OVERLAP_FRAMES, _WINDOW_FRAMES), _MAX_FRAMES)
         del self.frames[:-kept]
-        return 1
+        return _HIGH_REST_S if look.height_ft > _HIGH_FT and self.phases.stance != "doubtful" else 1
 
     def _follow_contact(self, t: int, look: Look, contact_t: int, cuts: list[Cut]) -> None:
         if t == contact_t and (self.approach.opened_t is None or self.approach.has_touched):

@@ -34,7 +34,7 @@ def find_touchdown(signals: Signals, opened_t: int, ended_on_ground: bool) -> To
     closings = {
         name: closing
         for name in cues.SWITCH_LAGS
-        if (closing := cues.find_closing(signals[name], opened_t - 5))
+        if (closing := cues.find_closing(signals[name], opened_t - 7))
     }
     seen = {name: closing.closed_t for name, closing in closings.items()}
     height = signals["radio_alt_ft"].between(opened_t - 30, np.inf)

@@ -25,7 +25,7 @@ class Track(msgspec.Struct):
     latest: bytes = b""
     latest_t: int = 0
     look_t: int = 0
-    """Frames before this second need no look: in cruise, or parked, little can change."""
+    """Frames before this second need no look: high up, or parked, little can change."""
     flight: str | None = None
     type: str | None = None
     run_t: int | None = None
@@ -50,6 +50,8 @@ class Track(msgspec.Struct):
             self.look_t = t + self.cutter.take(t, glance, data, cuts)
             if cuts:
                 self._hand_on(cuts, news)
+        elif self.cutter.frames:
+            self.cutter.keep(data)
 
     def close(self, news: list[News]) -> None:
         """No more frames will come."""

@@ -26,7 +26,7 @@ class Check(NamedTuple):
 
 
 CHECKS = {
-    "radio_alt_ft": Check(20, 8, {"pressure_alt_ft": 100}),
+    "radio_alt_ft": Check(20, 8, {"pressure_alt_ft": 200}),
     "pressure_alt_ft": Check(300, 12, {"radio_alt_ft": 150}),
     "cas_kt": Check(35, 8, {"groundspeed_kt": 12, "pressure_alt_ft": 300}, (50, np.inf)),
     "groundspeed_kt": Check(20, 8, {"cas_kt": 20}, (1, np.inf)),
