@@ -17,6 +17,8 @@ _LONGEST_GAP_S = 4.0
 _M_PER_KT_S = 1852 / 3600
 _FLAP_MOVED_DEG = 1.0
 _MAX_SAMPLES = 600
+# Turns and straights interrupt each other, and no rule looks above the 1,000 ft gate.
+_MAY_HAVE_HOLES = ("taxi", "upper")
 _BY_PART = {part: measured_in(part) for part in get_args(Part)}
 
 
@@ -51,7 +53,7 @@ def measure(signals: Signals, scene: Scene, watch: Watch) -> Section:
         value = section.values[row.name] = round(reading.value, 3) + 0.0
         if row.name not in watch:
             continue
-        if end_t > start_t and row.parts != ("taxi",):
+        if end_t > start_t and scene.part not in _MAY_HAVE_HOLES:
             gap_s = signals[row.signal].longest_gap_s(start_t, end_t)
             if gap_s > _LONGEST_GAP_S or (scene.starts_late and row.start[0] == "top"):
                 section.incomplete.append(row.name)
@@ -82,7 +84,7 @@ def _read(
     if samples.is_empty:
         return None
     if row.statistic == "set_by":
-        return _set_by(signals, row, series.between(start_t - 2, end_t))
+        return _set_by(signals, scene.part, row, series.between(start_t - 2, end_t))
     if row.statistic == "mean":
         return _Reading(float(samples.values.sum()) / len(samples.t), start_t)
     values = np.abs(samples.values) if row.statistic == "largest" else samples.values
@@ -101,7 +103,7 @@ def _distance_m(speed: Series, start_t: float, end_t: float) -> float | None:
     return float(np.interp(midpoints, *speed).sum()) / 32 * (end_t - start_t) * _M_PER_KT_S
 
 
-def _set_by(signals: Signals, row: Measurement, setting: Series) -> _Reading | None:
+def _set_by(signals: Signals, part: Part, row: Measurement, setting: Series) -> _Reading | None:
     """With no change to be seen, the height at which watching began stands in for it."""
     if row.signal == "gear_down":
         unset = setting.values == 0
@@ -111,8 +113,10 @@ def _set_by(signals: Signals, row: Measurement, setting: Series) -> _Reading | N
     if len(changes):
         t = float(setting.t[changes[-1]])
         return _point(signals["height_ft"].at(t), t)
+    if part != "upper":
+        return None
     highest_ft = signals["height_ft"].between(setting.t[0], setting.t[-1]).highest()
-    return _point(highest_ft if highest_ft and highest_ft > 1000 else None, float(setting.t[0]))
+    return _point(highest_ft if (highest_ft or 0) > 1000 else None, float(setting.t[0]))
 
 
 def _evidence(signals: Signals, reading: _Reading, low: float, high: float) -> Evidence:

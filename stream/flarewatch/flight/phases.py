@@ -11,7 +11,7 @@ from typing import Literal
 
 import msgspec
 
-from flarewatch.flight.stance import MISSING, ROLLING_KT, Look, Stance, stance_of
+from flarewatch.flight.stance import CLEAR_FT, MISSING, ROLLING_KT, Look, Stance, stance_of
 from flarewatch.records.status import Phase
 
 Stage = Literal["unknown", "ground", "air", "contact"]
@@ -44,9 +44,14 @@ class Phases(msgspec.Struct, gc=False):
     climb_fpm: float = 0.0
     height_ft: float = MISSING
     """The radio height in the frame before, unless that was long ago."""
+    steady_ft: float = MISSING
+    """The radio altimeter's reading, and below, the pressure altitude when it first gave it."""
+    steady_alt_ft: float = MISSING
+    is_height_stuck: bool = False
 
     def advance(self, t: int, look: Look) -> None:
         """Take the next frame."""
+        self._discount_stuck_height(look)
         stance = stance_of(look, self.runway_alt_ft)
         if stance == self.stance:
             self.stance_frames += 1
@@ -82,6 +87,15 @@ class Phases(msgspec.Struct, gc=False):
         if self.stance != "away" and not look.height_ft > _TERMINAL_FT:
             return "approach"
         return "descent" if self.climb_fpm < -_LEVEL_FPM else "cruise"
+
+    def _discount_stuck_height(self, look: Look) -> None:
+        """A radio altimeter that stays at the runway as the aircraft climbs has no vote."""
+        if look.height_ft != self.steady_ft:
+            self.steady_ft, self.steady_alt_ft = look.height_ft, look.altitude_ft
+            self.is_height_stuck = False
+        elif look.height_ft <= CLEAR_FT:
+            self.is_height_stuck |= abs(look.altitude_ft - self.steady_alt_ft) > _OUT_OF_REACH_FT
+            look.height_ft = MISSING if self.is_height_stuck else look.height_ft
 
     def _next_stage(self, t: int, look: Look) -> Stage:
         flying = self.stance in ("air", "away")

@@ -79,6 +79,6 @@ def _decode(frames: Iterable[bytes]) -> list[tuple[Any, ...]]:
         try:
             rows.append(astuple(read_frame(data)))
         except BadRecordError:
-            # A glance skips over most of a frame, so damage can still come to light here.
+            # Reading a header skips over most of a frame, so damage can still come to light here.
             continue
     return rows

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from flarewatch.flight import cues
+from flarewatch.flight.phases import BOUNCE_S
 from flarewatch.flight.series import Floats, Series
 from flarewatch.flight.signals import Signals
 from flarewatch.flight.stance import ROLLING_KT
 
 _GROUND_SWITCHES = ("main_gear_on_ground", "on_ground")
 _IMPACT_G = 0.25
+_NEAR_RUNWAY_FT = 3
 _STEP_S = 1 / 32
 # The sign of each accelerometer's jolt, its noise in g, and the weights of jolt and shaking.
 _JOLTS = {"normal_g": (1, 0.008, 4.0, 2.0), "longitudinal_g": (-1, 0.004, 3.4, 0.2)}
@@ -54,6 +56,8 @@ def find_touchdown(signals: Signals, opened_t: int, ended_on_ground: bool) -> To
     t = _best(moments, sum(jolts.values(), fit))
     if not (stopped or _is_confirmed(signals, seen, t)):
         return None
+    if (impact_t := _earlier_impact(signals, t, contact_ft)) is not None:
+        return Touchdown(impact_t, seen | {"normal_g": impact_t})
     near = np.abs(moments - t) < 0.5
     for name, jolt in jolts.items():
         if jolt[near].max() > 3:
@@ -82,6 +86,23 @@ def _best(moments: Floats, fit: Floats) -> float:
     """The median of the moments, each weighted by its odds."""
     odds = np.exp(fit - fit.max()).cumsum()
     return round(float(moments[odds.searchsorted(odds[-1] / 2)]), 3)
+
+
+def _earlier_impact(signals: Signals, t: float, contact_ft: float | None) -> float | None:
+    """An aircraft can strike and bounce before any switch has closed. That strike must count."""
+    times, g = signals["normal_g"].between(t - BOUNCE_S, t - 0.5)
+    rise_g = g[2:] - g[:-2]
+    is_sharp = (rise_g >= _IMPACT_G) & (g[2:] >= 1 + _IMPACT_G) & (times[2:] - times[:-2] < 0.6)
+    for index in is_sharp.nonzero()[0]:
+        jolt_t = float(times[index + 1])
+        height_ft = signals["radio_alt_ft"].between(jolt_t - 0.5, jolt_t + 1).lowest()
+        if height_ft is None or contact_ft is None:
+            # With no height to show where it was, it must be more than any gust.
+            if rise_g[index] >= 2 * _IMPACT_G:
+                return round(jolt_t, 3)
+        elif height_ft <= contact_ft + _NEAR_RUNWAY_FT:
+            return round(jolt_t, 3)
+    return None
 
 
 def _is_confirmed(signals: Signals, seen: dict[str, float], t: float) -> bool:

@@ -7,7 +7,7 @@ from flarewatch.flight.clips import Break, Cause, Clip, Cut, News
 from flarewatch.flight.cutter import Cutter
 from flarewatch.flight.order import Order
 from flarewatch.flight.stance import MISSING
-from flarewatch.records.frames import Glance
+from flarewatch.records.frames import Header, glance_at
 
 NOTICE_S = 600
 """An aircraft in flight that is not heard for this long is worth a notice."""
@@ -38,16 +38,16 @@ class Track(msgspec.Struct):
     silent_t: int | None = None
     """The frame after which it has been reported silent."""
 
-    def advance(self, t: int, glance: Glance, data: bytes, news: list[News]) -> None:
+    def advance(self, t: int, header: Header, data: bytes, news: list[News]) -> None:
         """Take the next frame in order."""
         if t - self.latest_t > 1 and self.latest:
-            self._bridge(t, glance, news)
+            self._bridge(t, data, news)
         self.latest, self.latest_t = data, t
-        self.flight = glance.flight or self.flight
-        self.type = glance.type or self.type
+        self.flight = header.flight or self.flight
+        self.type = header.type or self.type
         if t >= self.look_t:
             cuts: list[Cut] = []
-            self.look_t = t + self.cutter.take(t, glance, data, cuts)
+            self.look_t = t + self.cutter.take(t, glance_at(data), data, cuts)
             if cuts:
                 self._hand_on(cuts, news)
         elif self.cutter.frames:
@@ -73,14 +73,14 @@ class Track(msgspec.Struct):
             return self.previews < 2
         return self.cutter.is_busy and not self.previews
 
-    def _bridge(self, t: int, glance: Glance, news: list[News]) -> None:
+    def _bridge(self, t: int, data: bytes, news: list[News]) -> None:
         gap_s = t - self.latest_t - 1
         self.cutter.phases.height_ft = MISSING
         if gap_s >= NOTICE_S and self.is_flying and self.upload is None:
             news.append(self.report("gap", self.latest_t, gap_s))
         if gap_s > _LONG_GAP_S:
             cuts: list[Cut] = []
-            self.cutter = self.cutter.resumed(self.latest_t, glance, cuts)
+            self.cutter = self.cutter.resumed(self.latest_t, glance_at(data), cuts)
             self._hand_on(cuts, news)
 
     def _hand_on(self, cuts: list[Cut], news: list[News]) -> None:

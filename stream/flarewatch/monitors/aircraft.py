@@ -1,9 +1,11 @@
 """All that the flight monitor holds about one aircraft."""
 
 from collections.abc import Mapping
+from itertools import groupby
 from math import inf
 
 import msgspec
+from msgspec.structs import replace
 
 from flarewatch.errors import BadRecordError
 from flarewatch.flight.clips import News
@@ -11,13 +13,15 @@ from flarewatch.flight.profiles import Profiles
 from flarewatch.flight.stance import latest, look_at
 from flarewatch.flight.track import Track
 from flarewatch.monitors.coverage import Coverage
+from flarewatch.monitors.entries import Entry
 from flarewatch.monitors.feeds import Feeds
 from flarewatch.monitors.logbook import Logbook
-from flarewatch.records.frames import Header, read_frame, read_glance
+from flarewatch.records.frames import Header, glance_at, read_frame
 from flarewatch.records.parameters import PARAMETERS
 from flarewatch.records.status import AircraftStatus
 
 _HOUR_S = 3600
+_PART_S = 12 * _HOUR_S
 _OUT_OF_TOUCH_S = 60
 # A record further behind than this is taken to show that a clock was wrong.
 _BACKLOG_S = 7 * 24 * _HOUR_S
@@ -90,7 +94,7 @@ class Aircraft(msgspec.Struct):
         if self.reported == (track.order.next_t, silent):
             return None
         self.reported = (track.order.next_t, silent)
-        glance = read_glance(track.latest)
+        glance = glance_at(track.latest)
         try:
             frame = read_frame(track.latest)
         except BadRecordError:
@@ -111,16 +115,21 @@ class Aircraft(msgspec.Struct):
         )
 
     def snapshot(self) -> dict[str, bytes]:
-        """Two parts, as one changes every second and the other a few times a day."""
-        return {
+        """The tracks change every second, the logbook a few times a flight, old entries seldom."""
+        parts = {
             "live": _encode((self.age_s, self.heard_s, self.present, self.feeds.tracks)),
-            "past": _encode((self.feeds.coverage, self.logbook)),
+            "past": _encode((self.feeds.coverage, replace(self.logbook, entries=[]))),
         }
+        for number, entries in groupby(self.logbook.entries, lambda e: int(e.noted_s // _PART_S)):
+            parts[f"entries-{number:012}"] = _encode(list(entries))
+        return parts
 
     @classmethod
     def restore(cls, parts: Mapping[str, bytes]) -> "Aircraft":
         age_s, heard_s, present, tracks = msgspec.msgpack.decode(parts["live"], type=_Live)
         coverage, logbook = msgspec.msgpack.decode(parts["past"], type=_Past)
+        for name in sorted(parts.keys() - {"live", "past"}):
+            logbook.entries += msgspec.msgpack.decode(parts[name], type=list[Entry])
         return cls(logbook, Feeds(tracks, coverage), age_s, heard_s, present)
 
 

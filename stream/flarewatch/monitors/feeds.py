@@ -14,7 +14,7 @@ from flarewatch.flight.clock import clock_fault
 from flarewatch.flight.order import DISORDER_S, Order
 from flarewatch.flight.track import NOTICE_S, Track
 from flarewatch.monitors.coverage import Coverage, Span
-from flarewatch.records.frames import Glance, read_glance
+from flarewatch.records.frames import Header, read_header
 
 QUIET_S = 10
 """After this much silence, what a track holds is published, to be revised if more follows."""
@@ -32,18 +32,18 @@ class Feeds(msgspec.Struct):
     tracks: list[Track] = []
     coverage: Coverage = msgspec.field(default_factory=Coverage)
 
-    def take(self, t: int, glance: Glance, data: bytes, news: list[News]) -> bool:
+    def take(self, t: int, header: Header, data: bytes, news: list[News]) -> bool:
         """Take a frame, adding any news that it completes. Returns False for a duplicate."""
         if self.tracks:
             track = self.tracks[-1]
             order = track.order
-            in_line = t == order.next_t and glance.upload == track.upload
+            in_line = t == order.next_t and header.upload == track.upload
             if in_line and track.idle_s < QUIET_S and track.latest and not order.waiting:
                 order.next_t = t + 1
                 track.idle_s, track.previews = 0.0, 0
-                track.advance(t, glance, data, news)
+                track.advance(t, header, data, news)
                 return True
-        return self._take_out_of_line(t, glance, data, news)
+        return self._take_out_of_line(t, header, data, news)
 
     def tick(self, elapsed_s: float, news: list[News]) -> bool:
         """Let time pass. Returns True if that closed or previewed a track."""
@@ -76,8 +76,8 @@ class Feeds(msgspec.Struct):
         """A track is not missed if the aircraft has gone on in another."""
         return track.is_flying and track is self.live()
 
-    def _take_out_of_line(self, t: int, glance: Glance, data: bytes, news: list[News]) -> bool:
-        upload = glance.upload
+    def _take_out_of_line(self, t: int, header: Header, data: bytes, news: list[News]) -> bool:
+        upload = header.upload
         if any(hole.holds(upload, t) for hole in self.coverage.holes):
             raise LateFrameError(
                 f"late: more than {DISORDER_S} s behind later frames; "
@@ -93,10 +93,10 @@ class Feeds(msgspec.Struct):
             track = max(continued, key=lambda track: track.order.next_t)
             self.tracks[:] = [other for other in self.tracks if other is not track]
         else:
-            news += filter(None, [clock_fault(self.live(), t, glance, data)])
+            news += filter(None, [clock_fault(self.live(), t, header, data)])
             self._make_room(upload, news)
             # The first frame to arrive need not be the earliest, so a track starts with a hole.
-            track = Track(glance.tail, upload, Order(next_t=t - DISORDER_S))
+            track = Track(header.tail, upload, Order(next_t=t - DISORDER_S))
         self.tracks.append(track)
         if track.silent_t is not None and t - track.silent_t <= NOTICE_S:
             # The link was down, but the frames were not lost.
@@ -138,7 +138,7 @@ def _release(track: Track, now_t: float, coverage: Coverage, news: list[News]) -
         elif t > expected_t:
             coverage.add_hole(Span(track.upload, expected_t, t))
         expected_t = t + 1
-        track.advance(t, read_glance(data), data, news)
+        track.advance(t, read_header(data), data, news)
 
 
 def _close(track: Track, coverage: Coverage, news: list[News]) -> None:

@@ -12,7 +12,7 @@ from flarewatch.monitors.logbook import Logbook
 from flarewatch.monitors.notices import notice
 from flarewatch.monitors.scoring import Scorer, score_arrivals
 from flarewatch.records.events import read_event
-from flarewatch.records.frames import read_glance, second_of
+from flarewatch.records.frames import read_header, second_of
 from flarewatch.records.inputs import Feed, check_tail
 from flarewatch.records.outputs import Output, record_id
 from flarewatch.records.reviews import read_review
@@ -48,12 +48,12 @@ class FlightMonitor(Monitor):
     def feed(self, feed: Feed, data: bytes) -> None:
         if feed is not _FRAMES:
             return self._take_event(data) if feed is Feed.EVENTS else self._take_review(data)
-        glance = read_glance(data)
-        tail, t = glance.tail, second_of(glance)
+        header = read_header(data)
+        tail, t = header.tail, second_of(header)
         aircraft = self.fleet.get(tail) or self._enrol(tail)
-        if glance.upload is not None and t <= aircraft.logbook.forgotten_t:
+        if header.upload is not None and t <= aircraft.logbook.forgotten_t:
             raise LateFrameError("late: this upload is older than the horizon for revisions")
-        if aircraft.feeds.take(t, glance, data, self._news):
+        if aircraft.feeds.take(t, header, data, self._news):
             self.changed.add(tail)
         else:
             self.duplicates += 1
@@ -61,7 +61,7 @@ class FlightMonitor(Monitor):
 
     def key_of(self, feed: Feed, data: bytes) -> str:
         if feed is _FRAMES:
-            return read_glance(data).tail
+            return read_header(data).tail
         return (read_event(data) if feed is Feed.EVENTS else read_review(data)).tail
 
     def tick(self, elapsed_s: float) -> None:
@@ -76,7 +76,7 @@ class FlightMonitor(Monitor):
                 self._say(tail, logbook.check_arrivals(overdue, aircraft.age_s, self.profiles))
             if logbook.escalations.planned and logbook.escalations.is_due(aircraft.now_t):
                 self._say(tail, logbook.escalate(aircraft.now_t))
-            if aircraft.is_forgotten(self._horizon_s):
+            if not aircraft.feeds.tracks and aircraft.is_forgotten(self._horizon_s):
                 self.changed.add(tail)
                 del self.fleet[tail]
 

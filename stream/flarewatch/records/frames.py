@@ -1,13 +1,15 @@
 """Frames: one JSON object per aircraft per second.
 
 A frame travels, and waits in memory, as its bytes, so an operator's own parameters stay with it.
-Every frame gets a `Glance`. Only the few near an event are decoded into a whole `Frame`.
+Every frame has its `Header` read, and about one in five gets a `Glance`. Only the few near an event
+are decoded into a whole `Frame`.
 """
 
 from typing import Any, TypeVar
 
 import msgspec
 
+from flarewatch.errors import BadRecordError
 from flarewatch.records.inputs import (
     MAX_RECORD_BYTES,
     InputSchema,
@@ -62,9 +64,29 @@ class _Load(msgspec.Struct, gc=False):
 
 
 _Shape = TypeVar("_Shape", bound=Header)
+_decode_header = msgspec.json.Decoder(Header).decode
 _decode_glance = msgspec.json.Decoder(Glance).decode
 _decode_frame = msgspec.json.Decoder(Frame).decode
 _decode_load = msgspec.json.Decoder(_Load).decode
+
+
+def read_header(data: bytes) -> Header:
+    """Check a frame and read its header, or raise `BadRecordError`."""
+    try:
+        if len(data) <= MAX_RECORD_BYTES:
+            return _decode_header(data)
+    except (ValueError, RecursionError):
+        pass
+    return _salvage(data, Header)
+
+
+def glance_at(data: bytes) -> Glance:
+    """The glance of an accepted frame. Damage that its header did not show leaves it blank."""
+    try:
+        return read_glance(data)
+    except BadRecordError:
+        header = read_header(data)
+        return Glance(header.tail, header.t)
 
 
 def read_glance(data: bytes) -> Glance:
