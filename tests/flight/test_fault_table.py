@@ -135,7 +135,10 @@ def test_a_frozen_channel_is_a_gap(final):
 
 def test_one_wild_frame_in_cruise_is_no_landing(flight):
     wild = flight.changed("normal_g", 3.5, -900, -899.8)
-    wild = wild.changed("radio_alt_ft", 0, -800, -799).changed("on_ground", True, -700, -699)
+    # Cruise is looked at only now and then, so try every second of that cycle.
+    for at_s in range(-1200, -1200 + 17 * 16, 17):
+        wild = wild.changed("radio_alt_ft", 0, at_s, at_s + 1)
+        wild = wild.changed("on_ground", True, at_s + 8, at_s + 9)
     assert run(wild).content == run(flight).content
 
 

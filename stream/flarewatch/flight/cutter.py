@@ -24,7 +24,7 @@ _CLIMB_OUT_FT = 1_050
 _LONGEST_RUN_FRAMES = 120
 _FIRM_G = 1.6
 _AFTER_IMPACT_S = 2
-_CRUISE_REST_S = 15
+_CRUISE_REST_S = 16
 _HIGH_REST_S = 4
 _PARKED_REST_S = 4
 
@@ -49,7 +49,7 @@ class Cutter(msgspec.Struct):
         return is_approaching or self.run_t is not None or bool(self.ground.taxi)
 
     def take(self, t: int, glance: Glance, data: bytes, cuts: list[Cut]) -> int:
-        """Take the next frame. Returns the seconds until it needs to see another."""
+        """Take the next frame. Returns how often, in seconds, it now needs to look at one."""
         look, phases = look_at(glance), self.phases
         stage, stage_t, height_ft = phases.stage, phases.stage_t, phases.height_ft
         phases.advance(t, look)

@@ -47,7 +47,9 @@ class Track(msgspec.Struct):
         self.type = header.type or self.type
         if t >= self.look_t:
             cuts: list[Cut] = []
-            self.look_t = t + self.cutter.take(t, glance_at(data), data, cuts)
+            rest_s = self.cutter.take(t, glance_at(data), data, cuts)
+            # On a fixed grid, so that one odd frame does not move every later look, and so an id.
+            self.look_t = t - t % rest_s + rest_s
             if cuts:
                 self._hand_on(cuts, news)
         elif self.cutter.frames:
