@@ -76,7 +76,8 @@ class Broker:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda *_: sys.exit())
     try:
         with TemporaryDirectory() as name, Broker(Path(name), 9092) as broker:
             print(

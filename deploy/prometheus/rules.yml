@@ -17,9 +17,18 @@ groups:
         labels: {severity: page}
         annotations: {summary: "More than 30 s of input is waiting; add workers"}
       - alert: FlarewatchInputAgedOut
-        expr: increase(flarewatch_aged_out_total[1h]) > 0
+        # The loss is counted as a worker starts, often before its first scrape.
+        expr: >-
+          increase(flarewatch_aged_out_total[1h]) > 0
+          or (flarewatch_aged_out_total > 0 unless flarewatch_aged_out_total offset 1h)
         labels: {severity: page}
         annotations: {summary: "Kafka deleted {{ $labels.feed }} records before they were read"}
+      - alert: FlarewatchMonitorFailed
+        expr: >-
+          increase(flarewatch_rejected_total{cause="bug"}[1h]) > 0
+          or (flarewatch_rejected_total{cause="bug"} unless flarewatch_rejected_total offset 1h)
+        labels: {severity: page}
+        annotations: {summary: "The monitor failed on a record; see the log and flight.rejected"}
       - alert: FlarewatchCheckpointOld
         expr: flarewatch_checkpoint_age_seconds > 120
         for: 2m

@@ -1,12 +1,17 @@
 """The whole path on the embedded servers, with a real worker."""
 
 import gzip
+import os
+import signal
 import sys
 from pathlib import Path
+from subprocess import PIPE
+
+import psutil
 
 from flarewatch.servers.embedded import embedded_broker, embedded_redis
 from flarewatch.simulation import DEMO_FLEET
-from tests.support.commands import flarewatch, only_error, printed
+from tests.support.commands import COMMAND, flarewatch, only_error, printed
 
 
 def test_real_recordings_give_what_analyze_gives(dashlink):
@@ -40,3 +45,16 @@ def test_a_broker_without_transactions_needs_an_explicit_setting(tmp_path):
     with embedded_broker(tmp_path) as broker, embedded_redis(tmp_path) as (redis, _):
         done = flarewatch("worker", "--broker", broker, "--redis", redis, check=False)
     assert "--delivery at-least-once" in only_error(done)
+
+
+def test_closing_the_terminal_leaves_no_process_and_no_file(tmp_path):
+    command, env = [*COMMAND, "demo"], os.environ | {"TMPDIR": str(tmp_path)}
+    with psutil.Popen(command, stderr=PIPE, stdout=PIPE, env=env, process_group=0) as demo:
+        assert b"Started" in demo.stderr.readline()
+        servers = demo.children()
+        os.killpg(demo.pid, signal.SIGHUP)
+        _, complaints = demo.communicate(timeout=60)
+    assert len(servers) == 3
+    assert not any(server.is_running() for server in servers)
+    assert b"Traceback" not in complaints
+    assert list(tmp_path.iterdir()) == []

@@ -6,6 +6,7 @@ from uuid import uuid4
 import pytest
 from confluent_kafka import KafkaException
 
+from flarewatch.monitors.flights import FlightMonitor
 from flarewatch.records.inputs import Feed
 from flarewatch.topics.admin import prepare_topics
 from flarewatch.topics.reading import new_reader, read_to_end
@@ -56,3 +57,18 @@ def test_an_unfinished_transaction_is_never_seen(cluster, expected, monkeypatch)
         crashed.commit()
     owner_about_to_commit(cluster.settings).commit()
     assert audit(cluster.outputs(), expected) == {}
+
+
+def test_a_bug_in_the_monitor_costs_one_record(cluster, expected, monkeypatch):
+    feed, failures = FlightMonitor.feed, [ZeroDivisionError("staged")]
+
+    def fail_once(monitor, kind, data):
+        feed(monitor, kind, data)
+        if kind is Feed.FRAMES and failures:
+            raise failures.pop()
+
+    monkeypatch.setattr(FlightMonitor, "feed", fail_once)
+    owner_about_to_commit(cluster.settings).commit()
+    ((_, reason),) = audit(cluster.outputs(), expected).pop("rejected wrongly")
+    assert "staged" in reason
+    assert audit(cluster.outputs(), expected).keys() == {"rejected wrongly"}

@@ -1,13 +1,12 @@
 """The commands against Apache Kafka and Redis."""
 
 import json
-import signal
-import subprocess
 
 import pytest
 
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import encode, final_revisions
+from flarewatch.servers.process import running
 from flarewatch.simulation import DEMO_FLEET
 from flarewatch.topics.clients import partition_for
 from flarewatch.topics.replay import Cue, as_upload
@@ -46,14 +45,15 @@ def test_alerts_are_followed_as_a_fleet_is_replayed(cluster):
     worker = cluster.start_worker()
     worker.wait_until_ready()
     command = [*COMMAND, "alerts", "--follow", "--json", *cluster.flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as following:
-        assert b"No alerts" in following.stderr.readline()
+    log = cluster.folder / "following.log"
+    with running(command, log) as following:
+        eventually(lambda: "No alerts" in log.read_text(), "it has read the past")
         flarewatch("replay", DEMO_FLEET, "--fleet", 16, "--speed", 200, *cluster.flags)
         cluster.wait_until_done()
         alerts = [record for record in cluster.outputs() if record.kind == "alert"]
-        followed = {following.stdout.readline().strip() for _ in alerts}
-        following.send_signal(signal.SIGINT)
-    assert following.returncode == 0
+        eventually(lambda: log.read_bytes().count(b"\n") > len(alerts), "it has printed them")
+        assert following.poll() is None
+    followed = set(log.read_bytes().splitlines()[1:])
     assert followed == set(map(encode, alerts))
     assert sum(alert.code == "inspection_required" for alert in final_revisions(alerts)) == 2
     assert len(flarewatch("alerts", "--last", 1, *cluster.flags).stdout.splitlines()) == 1

@@ -1,5 +1,5 @@
 import pytest
-from confluent_kafka.admin import ConfigResource, NewTopic
+from confluent_kafka.admin import ConfigResource, NewPartitions, NewTopic
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.topics.admin import prepare_topics
@@ -45,3 +45,13 @@ def test_inputs_with_different_partitions_are_refused(cluster):
     create(cluster.settings, "flight.events", 2)
     with pytest.raises(FlarewatchError, match=r"qar\.frames has 3, .*flight\.events has 2"):
         prepare_topics(cluster.settings, ["flights"])
+
+
+def test_a_worker_stops_with_the_reason_if_an_input_topic_grows(cluster):
+    worker = cluster.start_worker()
+    worker.wait_until_ready()
+    admin, _ = connect(cluster.settings)
+    frames = cluster.settings.prefix + "qar.frames"
+    admin.create_partitions([NewPartitions(frames, 8)])[frames].result()
+    assert worker.process.wait(60) == 1
+    assert "qar.frames has grown from 6 to 8 partitions" in worker.log.read_text()

@@ -75,7 +75,21 @@ def test_views_are_whole_only_after_an_undisturbed_fill(url):
         assert not views.is_whole()
         with views.filling():
             views.clear()
+            interrupted = views.filling()
+            interrupted.__enter__()
         assert not views.is_whole()
         with views.filling():
             assert not views.is_whole()
         assert views.is_whole()
+
+
+def test_an_evicted_key_is_noticed_and_can_be_filled_again(url):
+    prefix, opened = new_views(url)
+    with opened as views, Redis.from_url(url) as redis:
+        for _ in range(2):
+            with views.filling():
+                views.write_outputs([alert(1)])
+            assert views.is_whole()
+            assert views.alerts() == [alert(1)]
+            redis.delete(f"{prefix}flarewatch:alerts")
+            assert not views.is_whole()

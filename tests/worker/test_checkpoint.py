@@ -87,3 +87,12 @@ def test_a_key_stays_ahead_until_a_full_checkpoint_passes_it():
 def test_a_newer_or_damaged_checkpoint_is_refused(entry, message):
     with pytest.raises(FlarewatchError, match=message):
         StateStore(FlightMonitor(None)).load([entry])
+
+
+def test_without_transactions_a_half_saved_key_costs_only_itself():
+    monitor = FlightMonitor(None)
+    for tail in (b"A", b"B"):
+        monitor.feed(Feed.FRAMES, b'{"tail":"%b","t":100}' % tail)
+    restored = FlightMonitor(None)
+    StateStore(restored, may_be_torn=True).load(list(StateStore(monitor).changes("AB"))[:-1])
+    assert list(restored.fleet) == ["A"]

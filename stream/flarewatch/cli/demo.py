@@ -42,7 +42,8 @@ def demo(
     from flarewatch.simulation import DEMO_FLEET
 
     # Leave through the `with` blocks, which stop the servers.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda number, _: sys.exit(128 + number))
     sources = Sources(files or [DEMO_FLEET], ReadOptions(layout, tail, year, start))
     if speed is None:
         speed = 0 if files or json else _FLEET_SPEED

@@ -25,10 +25,19 @@ def free_port() -> int:
 def running(
     command: Sequence[str], log: Path, env: Mapping[str, str] | None = None
 ) -> Iterator[Process]:
-    """Run a command in its log's folder. Its standard input closes if this process dies."""
+    """Run a command in its log's folder. Its standard input closes if this process dies.
+
+    Ctrl-C does not reach it, so that servers outlive the workers that use them.
+    """
     with log.open("ab") as output:
         process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=output, stderr=output, cwd=log.parent, env=env
+            command,
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            cwd=log.parent,
+            env=env,
+            process_group=0,
         )
     with process:
         try:

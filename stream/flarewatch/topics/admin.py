@@ -23,7 +23,7 @@ from flarewatch.topics.clients import TIMEOUT_S, connect, explain
 
 _Configs = Mapping[str, Mapping[str, str]]
 # On these, a broker's default would lose results or checkpoints.
-_ESSENTIAL = {("retention.ms", "-1"), ("cleanup.policy", "compact")}
+_ESSENTIAL = {("retention.ms", "-1"), ("retention.bytes", "-1"), ("cleanup.policy", "compact")}
 
 
 def prepare_topics(settings: Settings, stages: Iterable[str] = ()) -> int:
@@ -80,7 +80,7 @@ def _keep_records(admin: AdminClient, configs: _Configs) -> None:
         actual, wanted = described.result(), configs[resource.name]
         for name, value in _ESSENTIAL & set(wanted.items()):
             is_chosen = ConfigSource(actual[name].source) is ConfigSource.DYNAMIC_TOPIC_CONFIG
-            if actual[name].value == value or (is_chosen and name == "retention.ms"):
+            if actual[name].value == value or (is_chosen and name.startswith("retention.")):
                 continue
             entry = ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET)
             change = ConfigResource(ResourceType.TOPIC, resource.name, incremental_configs=[entry])

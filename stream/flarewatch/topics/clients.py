@@ -48,6 +48,8 @@ def new_consumer(settings: Settings, group: str, **extra: Any) -> Consumer:
         "session.timeout.ms": int(settings.group_timeout_s * 1000),
         "heartbeat.interval.ms": 500,
         "fetch.wait.max.ms": 100,
+        # Closing waits this long for a request to a broker that has gone.
+        "socket.timeout.ms": int(TIMEOUT_S * 1000),
         # Back-pressure: fetching pauses at this much unread, however long the backlog is.
         "queued.max.messages.kbytes": 16 * 1024,
         "fetch.max.bytes": 8 * 1024 * 1024,

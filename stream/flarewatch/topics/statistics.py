@@ -32,13 +32,25 @@ class Statistics:
     def __init__(self) -> None:
         self._reports: dict[str, _Report] = {}
 
-    def update(self, text: str) -> None:
-        report = msgspec.json.decode(text, type=_Report)
-        self._reports[report.name] = report
+    @property
+    def config(self) -> dict[str, object]:
+        """What a consumer needs in order to report here."""
+        return {
+            "statistics_interval_ms": 1000,
+            "stats_cb": self._update,
+            "topic_metadata_refresh_interval_ms": 5000,
+        }
 
     @property
     def is_connected(self) -> bool:
         return any(_brokers_up(report) for report in self._reports.values())
+
+    def widest_topic(self) -> tuple[int, str]:
+        """The most partitions that any topic has, and its name."""
+        topics = (each for report in self._reports.values() for each in report.topics.items())
+        return max(
+            ((max(t.partitions, default=0) + 1, name) for name, t in topics), default=(0, "")
+        )
 
     def lag(self, partition: int) -> int | None:
         """Records not yet read, over all the topics, or None if a leader is out of touch."""
@@ -53,6 +65,10 @@ class Statistics:
                     return None
                 lags.append(max(state.ls_offset - state.next_offset, 0) + state.fetchq_cnt)
         return sum(lags) if lags else None
+
+    def _update(self, text: str) -> None:
+        report = msgspec.json.decode(text, type=_Report)
+        self._reports[report.name] = report
 
 
 def _brokers_up(report: _Report) -> set[int]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import msgspec
 from redis import Redis, RedisError
@@ -75,10 +76,12 @@ class Views:
         self._write("fleet", [_Row(s.tail, sent_ms, sent_ms / 1000, encode(s)) for s in statuses])
 
     def alerts(self) -> list[Alert]:
-        return [msgspec.json.decode(data, type=Alert) for data in self._read("alerts")]
+        alerts = (msgspec.json.decode(data, type=Alert) for data in self._read("alerts"))
+        return [alert for alert in alerts if not alert.withdrawn]
 
     def landings(self) -> list[Landing]:
-        return [msgspec.json.decode(data, type=Landing) for data in self._read("landings")]
+        landings = (msgspec.json.decode(data, type=Landing) for data in self._read("landings"))
+        return [landing for landing in landings if not landing.withdrawn]
 
     def fleet(self) -> list[AircraftStatus]:
         return [msgspec.json.decode(data, type=AircraftStatus) for data in self._read("fleet")]
@@ -87,30 +90,48 @@ class Views:
         return {name: self._redis.hlen(self._root + name) for name in LIMITS}
 
     def is_whole(self) -> bool:
-        """False if Redis has been flushed, restarted or failed over since it was last filled."""
-        return bool(self._redis.get(self._root + "filled") == self._stamp())
+        """False if Redis has restarted, failed over or lost keys since it was last filled."""
+        return self._redis.get(self._root + "filled") == self._stamp() and not self._is_torn()
 
     @contextmanager
     def filling(self) -> Iterator[None]:
         """Surrounds a complete refill. A flush in the middle of it leaves the views not whole."""
+        if self._is_torn():
+            self.clear()
+        self._redis.set(self._root + "epoch", uuid4().hex, nx=True)
         stamp = self._stamp()
-        self._redis.set(self._root + "filled", b"under way")
         yield
-        self._redis.set(self._root + "filled", stamp, xx=True)
+        self._redis.set(self._root + "filled", stamp)
 
     def clear(self) -> None:
-        names = [name + part for name in LIMITS for part in ("", ":by_time", ":revisions")]
-        self._redis.delete(*(self._root + name for name in [*names, "alerts:stream", "filled"]))
+        others = [self._root + name for name in ("alerts:stream", "epoch", "filled")]
+        self._redis.delete(*others, *(key for name in LIMITS for key in self._keys(name)))
 
     def close(self) -> None:
         self._redis.close()
 
+    def _keys(self, name: str) -> list[str]:
+        return [self._root + name + part for part in ("", ":by_time", ":revisions")]
+
     def _stamp(self) -> bytes:
+        """Changes with a restart, and whenever the views are emptied."""
         server: Any = self._redis.info("server")
-        return f"{VIEW_FORMAT}:{server['run_id']}".encode()
+        return (
+            f"{VIEW_FORMAT}:{server['run_id']}:{self._redis.get(self._root + 'epoch')!r}".encode()
+        )
+
+    def _is_torn(self) -> bool:
+        """Whether one of a view's three keys has been evicted or deleted."""
+        pipeline = self._redis.pipeline()
+        for records, by_time, revisions in map(self._keys, LIMITS):
+            pipeline.hlen(records)
+            pipeline.zcard(by_time)
+            pipeline.hlen(revisions)
+        sizes = pipeline.execute()
+        return not sizes[0::3] == sizes[1::3] == sizes[2::3]
 
     def _write(self, name: str, rows: list[_Row], *stream: str) -> None:
-        keys = [self._root + key for key in (name, f"{name}:by_time", f"{name}:revisions", *stream)]
+        keys = [*self._keys(name), *(self._root + each for each in stream)]
         for start in range(0, len(rows), _ROWS_A_CALL):
             cells: list[Any] = [cell for row in rows[start : start + _ROWS_A_CALL] for cell in row]
             self._upsert(keys, [LIMITS[name], *cells])
@@ -118,10 +139,11 @@ class Views:
     def _read(self, name: str) -> list[bytes]:
         """Oldest first."""
         pipeline = self._redis.pipeline()
-        pipeline.zrange(f"{self._root}{name}:by_time", 0, -1)
-        pipeline.hgetall(self._root + name)
+        records_key, by_time, _ = self._keys(name)
+        pipeline.zrange(by_time, 0, -1)
+        pipeline.hgetall(records_key)
         ids, records = pipeline.execute()
-        return [records[each] for each in ids]
+        return [records[each] for each in ids if each in records]
 
 
 def open_views(settings: Settings) -> Views:
@@ -129,6 +151,8 @@ def open_views(settings: Settings) -> Views:
     views = Views(settings)
     try:
         views.is_whole()
+    except TypeError:
+        raise FlarewatchError("bad Redis URL: it has an option that is not known") from None
     except RedisError as error:
         message = f"cannot reach Redis at {settings.redis_address}: {error}"
         raise UnreachableError(settings.redact(message)) from error

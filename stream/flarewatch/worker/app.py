@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import os
 import signal
 from collections.abc import Callable
 from tempfile import TemporaryDirectory
@@ -20,6 +21,9 @@ from flarewatch.worker.probes import Probes
 from flarewatch.worker.pump import AgentPump, Pump
 from flarewatch.worker.stage import Stage
 from flarewatch.worker.viewer import Viewer
+
+# Within the minute that Kubernetes and Compose are told to allow.
+_STOP_S = 40
 
 log = logging.getLogger(__name__)
 
@@ -81,6 +85,7 @@ async def _serve(settings: Settings, assemble: Assemble, partitions: int, scratc
 
         stopped = asyncio.create_task(stopping.wait())
         await asyncio.wait([stopped, *(p.running for p in pumps)], return_when="FIRST_COMPLETED")
+        app.loop.call_later(_STOP_S, _give_up)
         for pump in pumps:
             await pump.finish()
         for pump in pumps:
@@ -88,3 +93,9 @@ async def _serve(settings: Settings, assemble: Assemble, partitions: int, scratc
     finally:
         await app.stop()
     log.info("stopped")
+
+
+def _give_up() -> None:
+    """A thread is stuck waiting for Kafka. Leaving is no worse than a crash, and that is safe."""
+    log.error("could not stop cleanly within %d s; the last checkpoint stands", _STOP_S)
+    os._exit(1)

@@ -11,6 +11,7 @@ A key that is not ahead has published nothing since `resume`, so working it out 
 nothing. A full checkpoint saves all changed keys and moves `resume` up.
 """
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -28,6 +29,8 @@ Offsets = dict[str, int]
 """The next offset to read, by feed."""
 Entry = tuple[bytes, bytes | None]
 """A record's key and value. A value of None deletes the key."""
+
+log = logging.getLogger(__name__)
 
 
 class Manifest(msgspec.Struct):
@@ -56,7 +59,9 @@ class StateStore:
     in two bytes, big-endian, and then that chunk of the part.
     """
 
-    def __init__(self, monitor: Monitor) -> None:
+    def __init__(self, monitor: Monitor, may_be_torn: bool = False) -> None:
+        """Without transactions, a crash can leave a key half saved. It then starts anew."""
+        self._torn = (ValueError, KeyError) if may_be_torn else ()
         self._monitor = monitor
         self._stored: dict[str, dict[bytes, int]] = {}
 
@@ -72,7 +77,10 @@ class StateStore:
                     chunks[key][part, index] = value
                     self._stored.setdefault(key, {})[name] = hash(value)
             for key, values in chunks.items():
-                self._restore(key, values)
+                try:
+                    self._restore(key, values)
+                except self._torn:
+                    log.error("the checkpoint of %s was cut short, so its state is lost", key)
         except (ValueError, KeyError) as error:
             raise FlarewatchError(f"a checkpoint is damaged: {error}") from error
         return manifest

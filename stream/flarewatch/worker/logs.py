@@ -6,6 +6,9 @@ import sys
 from datetime import UTC, datetime
 
 from flarewatch.settings import Settings
+from flarewatch.topics import clients
+
+_REPEAT_S = 10
 
 FAUST_LOG = logging.getLogger("faust")
 """Where our Faust services log, so that their starting and stopping stays out of the way."""
@@ -29,9 +32,28 @@ class Formatter(logging.Formatter):
         return json.dumps({"time": time, "level": level, "logger": record.name, "message": message})
 
 
+class _ClientFilter(logging.Filter):
+    """In an outage, each of a dozen Kafka clients reports every retry. One line will do."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown_at: dict[str, float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        facility = record.getMessage().partition(" ")[0]
+        if not facility.isupper():
+            return True
+        # GETPID is a routine retry while the last owner's transaction is settled.
+        if facility == "GETPID" or record.created - self._shown_at.get(facility, 0) < _REPEAT_S:
+            return False
+        self._shown_at[facility] = record.created
+        return True
+
+
 def start_logging(settings: Settings) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(Formatter(settings))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("flarewatch").setLevel(logging.INFO)
+    clients.log.addFilter(_ClientFilter())
     logging.captureWarnings(True)

@@ -57,6 +57,7 @@ class Pump(faust.Service, Generic[Batch]):
         self._thread = ThreadPoolExecutor(1, name)
         self._is_finishing = False
         self._problem: str | None = None
+        self._set_up(False)
 
     async def on_started(self) -> None:
         self.running = asyncio.create_task(self._run())

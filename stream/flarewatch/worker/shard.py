@@ -4,7 +4,7 @@ import logging
 import time
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
@@ -63,7 +63,7 @@ class Shard(Generic[M]):
         self._forwards: list[Letter] = []
         self._has_forwarded = False
         self._fed_since: float | None = None
-        self._store = StateStore(self.monitor)
+        self._store = StateStore(self.monitor, may_be_torn=settings.delivery != "exactly-once")
         self._journal = Journal(settings, spec.name, partition)
         with closing(new_reader(settings)) as reader:
             stored = read_to_end(reader, settings.prefix + self._topic, partition)
@@ -89,10 +89,10 @@ class Shard(Generic[M]):
         for message in messages[new:]:
             try:
                 take(feed, message.value() or b"")
-            except BadRecordError as error:
-                self._reject(feed, message, error)
             except _MisplacedError as error:
                 self._forward(feed, error.args[0], message.value() or b"")
+            except Exception as error:
+                self._reject(feed, message, error)
         if unread < len(messages):
             self.position[feed] = _offset(messages[-1]) + 1
         if new < len(messages):
@@ -143,12 +143,10 @@ class Shard(Generic[M]):
 
     def _feed_again(self, feed: Feed, offset: int, data: bytes) -> None:
         """Redo the last owner's unsaved work. Its rejections and forwards are already out."""
-        try:
+        with suppress(Exception):
             saved_at = self._manifest.ahead.get(self.monitor.key_of(feed, data), {})
             if offset >= saved_at.get(feed, 0):
                 self.monitor.feed(feed, data)
-        except (BadRecordError, _MisplacedError):
-            pass
 
     def _claim(self, key: str) -> None:
         if partition_for(key, self._count) != self.partition:
@@ -163,11 +161,16 @@ class Shard(Generic[M]):
             advice = "key by tail and use the murmur2 partitioner"
             log.warning("forwarding %s from %s[%d]: %s", key, feed, self.partition, advice)
 
-    def _reject(self, feed: Feed, message: Message, error: BadRecordError) -> None:
+    def _reject(self, feed: Feed, message: Message, error: Exception) -> None:
         source, t = self._settings.prefix + feed, max(message.timestamp()[1], 0) / 1000
         offset, data = _offset(message), message.value() or b""
-        self._outputs.append(reject(str(error), source, self.partition, offset, data, t))
-        metrics.REJECTED.labels(feed, "late" if type(error) is LateFrameError else "bad").inc()
+        reason, cause = str(error), "late" if isinstance(error, LateFrameError) else "bad"
+        if not isinstance(error, BadRecordError):
+            # A bug. Raising it would stop each worker in turn as the partition came to it.
+            reason, cause = f"the monitor failed on it: {error!r}", "bug"
+            log.exception("%s[%d] offset %d: %s", source, self.partition, offset, reason)
+        self._outputs.append(reject(reason, source, self.partition, offset, data, t))
+        metrics.REJECTED.labels(feed, cause).inc()
 
     def _count_published(self, outputs: list[Output]) -> None:
         for output in outputs:

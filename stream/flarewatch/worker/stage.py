@@ -9,6 +9,7 @@ from typing import Generic
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
+from flarewatch.errors import FlarewatchError
 from flarewatch.records.inputs import Feed
 from flarewatch.settings import Settings
 from flarewatch.topics.clients import new_consumer
@@ -44,12 +45,8 @@ class Stage(Generic[M]):
         self._full_batches = 0
         self._feeds = {settings.prefix + feed: feed for feed in (spec.lead, *spec.bulk)}
         self._statistics = Statistics()
-        config = {
-            "statistics_interval_ms": 1000,
-            "stats_cb": self._statistics.update,
-            # If unread input has been deleted, start afresh: a shard counts the loss as it opens.
-            "auto_offset_reset": "error",
-        }
+        # If unread input has been deleted, start afresh: a shard counts the loss as it opens.
+        config = self._statistics.config | {"auto_offset_reset": "error"}
         self._lead = new_consumer(settings, spec.name, **config)
         self._bulk = new_consumer(settings, spec.name, **config)
         self._lead.subscribe(
@@ -97,6 +94,7 @@ class Stage(Generic[M]):
         self._committed_at = now
         is_tick = now - self._ticked_at >= _TICK_S
         if is_tick:
+            self._check_width(*self._statistics.widest_topic())
             # Time that this process spent frozen is no silence of the aircraft.
             self._tick(min(now - self._ticked_at, 2 * _TICK_S))
             self._ticked_at = now
@@ -129,6 +127,14 @@ class Stage(Generic[M]):
             if lag is not None and lag <= _LIVE_LAG_RECORDS and not shard.is_recovering:
                 shard.monitor.tick(elapsed_s)
 
+    def _check_width(self, partitions: int, topic: str) -> None:
+        """Carrying on would leave the new partitions unread, with nothing to show for it."""
+        if partitions > self._partitions:
+            raise FlarewatchError(
+                f"{topic} has grown from {self._partitions} to {partitions} partitions, which "
+                "parts aircraft from their state: start again under a new prefix"
+            )
+
     def _observe(self, shard: Shard[M]) -> None:
         labels = (self._spec.name, shard.partition)
         metrics.CHECKPOINT_AGE.labels(*labels).set(time.monotonic() - shard.checkpointed_at)
@@ -152,8 +158,7 @@ class Stage(Generic[M]):
         if self._is_abandoned:
             return
         partitions = [place.partition for place in places]
-        if any(partition >= self._partitions for partition in partitions):
-            raise KafkaException(KafkaError(KafkaError._STATE, "the partitions have changed"))
+        self._check_width(max(partitions, default=0) + 1, self._settings.prefix + self._spec.lead)
         with ThreadPoolExecutor(8) as pool:
             shards = list(pool.map(self._open, partitions))
         self._lead.incremental_assign(self._places(shards, self._spec.lead))

@@ -9,6 +9,7 @@ from confluent_kafka import KafkaException, Message, TopicPartition
 
 from flarewatch.settings import Settings
 from flarewatch.topics.clients import new_consumer
+from flarewatch.topics.statistics import Statistics
 from flarewatch.views.filling import BATCH_RECORDS, SOURCES, refill, write_messages
 from flarewatch.views.store import open_views
 
@@ -25,12 +26,13 @@ class Viewer:
         self._views = open_views(settings)
         self._refill: Iterator[int] | None = None
         self._checked_at = 0.0
-        self._consumer = new_consumer(settings, "views")
+        self._statistics = Statistics()
+        self._consumer = new_consumer(settings, "views", **self._statistics.config)
         self._consumer.subscribe([settings.prefix + topic for topic in SOURCES])
 
     @property
     def is_up(self) -> bool:
-        return self._refill is None
+        return self._refill is None and self._statistics.is_connected
 
     def poll(self) -> list[Message]:
         if self._refill is None and time.monotonic() - self._checked_at >= _CHECK_S:
