@@ -28,7 +28,7 @@ class _Airports(NamedTuple):
 
 
 @cache
-def _airports() -> _Airports:
+def load_airports() -> _Airports:
     """Loaded on first use, as that takes 0.1 s and many recordings have no position."""
     import airportsdata
 
@@ -42,7 +42,7 @@ def _airports() -> _Airports:
 
 def airport_at(lat_deg: float, lon_deg: float) -> str | None:
     """The ICAO code of the airport at a position, if there is one."""
-    airports, reach_deg = _airports(), _RADIUS_KM / _KM_PER_DEG
+    airports, reach_deg = load_airports(), _RADIUS_KM / _KM_PER_DEG
     band = slice(*airports.lat_deg.searchsorted((lat_deg - reach_deg, lat_deg + reach_deg)))
     east_deg = ((airports.lon_deg[band] - lon_deg + 180) % 360 - 180) * cos(radians(lat_deg))
     away_deg = np.hypot(airports.lat_deg[band] - lat_deg, east_deg)

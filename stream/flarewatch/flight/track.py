@@ -32,11 +32,23 @@ class Track(msgspec.Struct):
     """Where the present run of frames, with no long gap in it, began."""
     held: list[Cut] = []
     """An upload's early cuts. Only a whole episode can be matched with what the live feed gave."""
+    is_in_step: bool = False
+    """It is open, not silent, and has no frames waiting."""
     idle_s: float = 0.0
     previews: int = 0
     """How often what it holds now has been published, for lack of further frames."""
     silent_t: int | None = None
     """The frame after which it has been reported silent."""
+
+    def follow(self, header: Header, data: bytes, news: list[News]) -> bool:
+        """Take a frame if it is simply the next, as nearly all are."""
+        t = self.latest_t + 1
+        if not (self.is_in_step and -0.5 <= header.t - t < 0.5 and header.upload == self.upload):
+            return False
+        self.order.next_t, self.idle_s = t + 1, 0.0
+        self.previews = 0
+        self.advance(t, header, data, news)
+        return True
 
     def advance(self, t: int, header: Header, data: bytes, news: list[News]) -> None:
         """Take the next frame in order."""

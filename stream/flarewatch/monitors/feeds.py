@@ -34,49 +34,6 @@ class Feeds(msgspec.Struct):
 
     def take(self, t: int, header: Header, data: bytes, news: list[News]) -> bool:
         """Take a frame, adding any news that it completes. Returns False for a duplicate."""
-        if self.tracks:
-            track = self.tracks[-1]
-            order = track.order
-            in_line = t == order.next_t and header.upload == track.upload
-            if in_line and track.idle_s < QUIET_S and track.latest and not order.waiting:
-                order.next_t = t + 1
-                track.idle_s, track.previews = 0.0, 0
-                track.advance(t, header, data, news)
-                return True
-        return self._take_out_of_line(t, header, data, news)
-
-    def tick(self, elapsed_s: float, news: list[News]) -> bool:
-        """Let time pass. Returns True if that closed or previewed a track."""
-        acted = False
-        for track in self.tracks[:]:
-            track.idle_s += elapsed_s
-            if track.idle_s < QUIET_S:
-                continue
-            if track.idle_s >= NOTICE_S and track.silent_t is None and self._is_the_feed(track):
-                track.silent_t = max(track.order.waiting, default=track.latest_t)
-                news.append(track.report("silence", track.silent_t, float(NOTICE_S)))
-                acted = True
-            if track.idle_s >= SILENT_S:
-                self._retire(track, news)
-                acted = True
-            elif track.is_unfinished and track.previews < (due := 1 + (track.idle_s >= _HOLE_S)):
-                _preview(track, news, skips_holes=due == 2)
-                acted = True
-        return acted
-
-    def finish(self, news: list[News]) -> None:
-        while self.tracks:
-            self._retire(self.tracks[0], news)
-
-    def live(self) -> Track | None:
-        """The live track last heard from, strays apart."""
-        return next((t for t in reversed(self.tracks) if t.upload is None and t.latest), None)
-
-    def _is_the_feed(self, track: Track) -> bool:
-        """A track is not missed if the aircraft has gone on in another."""
-        return track.is_flying and track is self.live()
-
-    def _take_out_of_line(self, t: int, header: Header, data: bytes, news: list[News]) -> bool:
         upload = header.upload
         if any(hole.holds(upload, t) for hole in self.coverage.holes):
             raise LateFrameError(
@@ -104,7 +61,40 @@ class Feeds(msgspec.Struct):
         track.idle_s, track.previews, track.silent_t = 0.0, 0, None
         track.order.waiting[t] = data
         _release(track, t, self.coverage, news)
+        track.is_in_step = not track.order.waiting
         return True
+
+    def tick(self, elapsed_s: float, news: list[News]) -> bool:
+        """Let time pass. Returns True if that closed or previewed a track."""
+        acted = False
+        for track in self.tracks[:]:
+            track.idle_s += elapsed_s
+            if track.idle_s < QUIET_S:
+                continue
+            track.is_in_step = False
+            if track.idle_s >= NOTICE_S and track.silent_t is None and self._is_the_feed(track):
+                track.silent_t = max(track.order.waiting, default=track.latest_t)
+                news.append(track.report("silence", track.silent_t, float(NOTICE_S)))
+                acted = True
+            if track.idle_s >= SILENT_S:
+                self._retire(track, news)
+                acted = True
+            elif track.is_unfinished and track.previews < (due := 1 + (track.idle_s >= _HOLE_S)):
+                _preview(track, news, skips_holes=due == 2)
+                acted = True
+        return acted
+
+    def finish(self, news: list[News]) -> None:
+        while self.tracks:
+            self._retire(self.tracks[0], news)
+
+    def live(self) -> Track | None:
+        """The live track last heard from, strays apart."""
+        return next((t for t in reversed(self.tracks) if t.upload is None and t.latest), None)
+
+    def _is_the_feed(self, track: Track) -> bool:
+        """A track is not missed if the aircraft has gone on in another."""
+        return track.is_flying and track is self.live()
 
     def _make_room(self, upload: str | None, news: list[News]) -> None:
         # An upload revises what came before it, so that is published first, silent yet or not.
@@ -117,6 +107,7 @@ class Feeds(msgspec.Struct):
 
     def _retire(self, track: Track, news: list[News]) -> None:
         self.tracks[:] = [other for other in self.tracks if other is not track]
+        track.is_in_step = False
         is_stray = track.run_t is None and len(track.order.waiting) == 1
         _close(track, self.coverage, news)
         if (run := _open_run(track)) and not is_stray:

@@ -6,13 +6,14 @@ from flarewatch.errors import BadRecordError, LateFrameError
 from flarewatch.flight.clips import Break, Clip, News
 from flarewatch.flight.profiles import Profiles, load_profiles
 from flarewatch.flight.study import Findings, study
+from flarewatch.flight.track import Track
 from flarewatch.monitors.aircraft import Aircraft
 from flarewatch.monitors.base import Monitor
 from flarewatch.monitors.logbook import Logbook
 from flarewatch.monitors.notices import notice
 from flarewatch.monitors.scoring import Scorer, score_arrivals
 from flarewatch.records.events import read_event
-from flarewatch.records.frames import read_header, second_of
+from flarewatch.records.frames import Header, read_header, second_of
 from flarewatch.records.inputs import Feed, check_tail
 from flarewatch.records.outputs import Output, record_id
 from flarewatch.records.reviews import read_review
@@ -42,6 +43,8 @@ class FlightMonitor(Monitor):
         self.profiles = profiles or load_profiles()
         self._scorer = scorer
         self._horizon_s = horizon_s
+        self._last_tracks: dict[str, Track] = {}
+        """A short cut to each tail's last-used track: each step of the long way misses the cache."""
         self._news: list[News] = []
         self._outputs: list[Output] = []
 
@@ -49,15 +52,10 @@ class FlightMonitor(Monitor):
         if feed is not _FRAMES:
             return self._take_event(data) if feed is Feed.EVENTS else self._take_review(data)
         header = read_header(data)
-        tail, t = header.tail, second_of(header)
-        aircraft = self.fleet.get(tail) or self._enrol(tail)
-        if header.upload is not None and t <= aircraft.logbook.forgotten_t:
-            raise LateFrameError("late: this upload is older than the horizon for revisions")
-        if aircraft.feeds.take(t, header, data, self._news):
-            self.changed.add(tail)
-        else:
-            self.duplicates += 1
-        return None
+        track = self._last_tracks.get(header.tail)
+        if track is not None and track.follow(header, data, self._news):
+            return self.changed.add(header.tail)
+        return self._take_frame(header, data)
 
     def key_of(self, feed: Feed, data: bytes) -> str:
         if feed is _FRAMES:
@@ -69,6 +67,8 @@ class FlightMonitor(Monitor):
         for tail, aircraft in self.fleet.items():
             if aircraft.tick(elapsed_s, self._horizon_s, self._news):
                 self.changed.add(tail)
+                if not aircraft.feeds.tracks:
+                    self._last_tracks.pop(tail, None)
         self._digest()
         for tail, aircraft in list(self.fleet.items()):
             logbook = aircraft.logbook
@@ -97,7 +97,9 @@ class FlightMonitor(Monitor):
         return self.fleet[key].snapshot() if key in self.fleet else {}
 
     def restore(self, key: str, parts: Mapping[str, bytes], version: int) -> None:
-        self.fleet[key] = Aircraft.restore(parts)
+        aircraft = self.fleet[key] = Aircraft.restore(parts)
+        if aircraft.feeds.tracks:
+            self._last_tracks[key] = aircraft.feeds.tracks[-1]
 
     def take_statuses(self) -> list[AircraftStatus]:
         """The status of each aircraft for which there is news since the last call."""
@@ -139,6 +141,17 @@ class FlightMonitor(Monitor):
             alert = notice(id_, clip.tail, cut.opened_t, "analysis_failed", 2, message)
             self._say(clip.tail, [*logbook.notices.say(alert, logbook.reviewed)])
             return None
+
+    def _take_frame(self, header: Header, data: bytes) -> None:
+        tail, t = header.tail, second_of(header)
+        aircraft = self.fleet.get(tail) or self._enrol(tail)
+        if header.upload is not None and t <= aircraft.logbook.forgotten_t:
+            raise LateFrameError("late: this upload is older than the horizon for revisions")
+        if aircraft.feeds.take(t, header, data, self._news):
+            self.changed.add(tail)
+            self._last_tracks[tail] = aircraft.feeds.tracks[-1]
+        else:
+            self.duplicates += 1
 
     def _take_event(self, data: bytes) -> None:
         event = read_event(data)

@@ -51,8 +51,8 @@ def new_consumer(settings: Settings, group: str, **extra: Any) -> Consumer:
         # Closing waits this long for a request to a broker that has gone.
         "socket.timeout.ms": int(TIMEOUT_S * 1000),
         # Back-pressure: fetching pauses at this much unread, however long the backlog is.
-        "queued.max.messages.kbytes": 16 * 1024,
-        "fetch.max.bytes": 8 * 1024 * 1024,
+        "queued.max.messages.kbytes": 8 * 1024,
+        "fetch.max.bytes": 4 * 1024 * 1024,
         "fetch.queue.backoff.ms": 10,
     }
     return Consumer(_config(settings) | config | _dotted(extra))

@@ -1,5 +1,6 @@
 """The per-aircraft stage: the flight monitor on frames, flight events and reviews."""
 
+from flarewatch.flight.airports import load_airports
 from flarewatch.flight.profiles import load_profiles
 from flarewatch.monitors.flights import DAY_S, FlightMonitor
 from flarewatch.records.inputs import Feed
@@ -20,6 +21,7 @@ def flights_stage(settings: Settings) -> StageSpec[FlightMonitor]:
     """Raises at once if the model or a profile cannot be used."""
     model = LandingModel.load(settings.model_folder)
     profiles = load_profiles(settings.profile_files)
+    load_airports()  # Now, rather than while the first alert waits.
     return StageSpec(
         NAME,
         lambda: FlightMonitor(model, settings.horizon_days * DAY_S, profiles),

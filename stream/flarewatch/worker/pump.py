@@ -26,6 +26,7 @@ Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 _OUTAGES = (KafkaException, ViewError, UnreachableError)
 _RETRY_S = 1.0
+_STEP_S = 0.25
 
 log = logging.getLogger(__name__)
 
@@ -70,8 +71,14 @@ class Pump(faust.Service, Generic[Batch]):
         self._is_finishing = True
         await asyncio.wait([self.running])
 
-    async def _hand_over(self, part: Part[Batch], batch: Batch) -> None:
-        await self._call(part.apply, batch)
+    async def _step(self, part: Part[Batch]) -> None:
+        def work() -> None:
+            # Going back to the event loop after every batch would cost a twentieth of the time.
+            until = time.monotonic() + _STEP_S
+            while time.monotonic() < until:
+                part.apply(part.poll())
+
+        await self._call(work)
 
     async def _run(self) -> None:
         while not self._is_finishing:
@@ -89,7 +96,7 @@ class Pump(faust.Service, Generic[Batch]):
     async def _run_part(self, part: Part[Batch]) -> None:
         try:
             while not self._is_finishing:
-                await self._hand_over(part, await self._call(part.poll))
+                await self._step(part)
                 self.stepped_at = time.monotonic()
                 self._set_up(part.is_up)
         except Exception:
@@ -119,8 +126,8 @@ class AgentPump(Pump[Batch]):
         self._channel = app.channel()
         app.agent(self._channel, name=name)(self._agent)
 
-    async def _hand_over(self, part: Part[Batch], batch: Batch) -> None:
-        done = self.loop.create_future()
+    async def _step(self, part: Part[Batch]) -> None:
+        batch, done = await self._call(part.poll), self.loop.create_future()
         await self._channel.put((part, batch, done))  # type: ignore[arg-type]
         await done
 

@@ -3,6 +3,7 @@
 import gzip
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from contextlib import suppress
 from io import BufferedIOBase
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from flarewatch.records.inputs import MAX_RECORD_BYTES, Feed, Line, read_object
 
 # With room for a byte-order mark and a line end, a line that is cut here is still too large.
 _READ_BYTES = MAX_RECORD_BYTES + 8
+_MARKS = (("event", b'"event"', Feed.EVENTS), ("alert_id", b'"alert_id"', Feed.REVIEWS))
 
 
 def read_json_lines(path: Path) -> Iterator[Line]:
@@ -38,9 +40,9 @@ def _lines(file: BufferedIOBase) -> Iterator[bytes]:
 
 
 def _feed(data: bytes) -> Feed:
-    try:
-        if b'"event"' in data and isinstance(read_object(data).get("event"), str):
-            return Feed.EVENTS
-    except BadRecordError:
-        pass
+    for field, quoted, feed in _MARKS:
+        if quoted in data:
+            with suppress(BadRecordError):
+                if isinstance(read_object(data).get(field), str):
+                    return feed
     return Feed.FRAMES
