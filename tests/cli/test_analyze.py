@@ -103,3 +103,11 @@ def test_a_wrong_option_is_refused_before_any_work(tmp_path, option, name, cause
     done = flarewatch("analyze", "flight.csv", option, name, cwd=tmp_path, check=False)
     assert cause in only_error(done)
     assert (tmp_path / "flight.csv").read_text() == "kept"
+
+
+def test_a_review_in_a_file_acknowledges_its_alert(tmp_path, analysis):
+    alert = analysis.alerts[0]
+    reviews = tmp_path / "reviews.jsonl"
+    reviews.write_text(json.dumps({"tail": alert.tail, "t": alert.t, "alert_id": alert.id}))
+    reviewed = library.analyze(DEMO_FLEET, reviews)
+    assert [each.id for each in reviewed.alerts if each.acknowledged] == [alert.id]

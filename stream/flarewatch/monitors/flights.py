@@ -44,7 +44,7 @@ class FlightMonitor(Monitor):
         self._scorer = scorer
         self._horizon_s = horizon_s
         self._last_tracks: dict[str, Track] = {}
-        """A short cut to each tail's last-used track: each step of the long way misses the cache."""
+        """A short cut to each tail's last-used track: the long way misses the CPU's cache."""
         self._news: list[News] = []
         self._outputs: list[Output] = []
 
