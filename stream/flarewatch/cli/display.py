@@ -17,6 +17,7 @@ _LEVEL_STYLES = {1: "cyan", 2: "yellow", 3: "bold red"}
 _INSPECTION_STYLES = {"required": "bold red", "cannot_assess": "yellow", "not_indicated": ""}
 _SHOWN_REJECTIONS = 5
 _SHOWN_AIRCRAFT = 12
+_ROOMY_COLUMNS = 100
 _REMEMBERED_ALERTS = 10_000
 
 
@@ -44,7 +45,7 @@ class AlertLog:
             line, before = _alert_line(alert), self._shown.pop(alert.id, None)
             self._shown[alert.id] = line.plain
             if line.plain != before:
-                out.print(line + Text("  (revised)" if before else "", "dim"), soft_wrap=True)
+                _print_hanging(line + Text("  (revised)" if before else "", "dim"))
             if len(self._shown) > _REMEMBERED_ALERTS:
                 del self._shown[next(iter(self._shown))]
 
@@ -71,10 +72,20 @@ def _alert_line(alert: Alert) -> Text:
     return Text("  ").join(parts)
 
 
+def _print_hanging(line: Text) -> None:
+    """In a terminal, wrap at a word and clear of the times. In a pipe, do not wrap."""
+    if not out.is_terminal:
+        return out.print(line, soft_wrap=True)
+    moment, rest = line.divide([line.plain.index("  ") + 2])
+    grid = Table.grid(Column(no_wrap=True), Column(overflow="fold"))
+    grid.add_row(moment, rest)
+    return out.print(grid)
+
+
 def _show_summary(results: Results, with_alerts: bool) -> None:
-    table = _table("Touchdown (UTC)", "Tail", "Flight", _number("Peak g"), _number("Score"))
-    table.add_column("Inspection", no_wrap=True)
-    table.add_column("Notes")
+    names = [Column(header, overflow="fold") for header in ("Tail", "Flight")]
+    figures = _number("Peak g"), _number("Score")
+    table = _table("Touchdown (UTC)", *names, *figures, "Inspection", Column("Notes", min_width=9))
     for landing in results.of(Landing):
         table.add_row(*_landing_cells(landing))
     if table.row_count:
@@ -82,7 +93,9 @@ def _show_summary(results: Results, with_alerts: bool) -> None:
         out.print()
     alerts = list(results.of(Alert))
     if alerts and with_alerts:
-        out.print(*map(_alert_line, alerts), "", sep="\n", soft_wrap=True)
+        for alert in alerts:
+            _print_hanging(_alert_line(alert))
+        out.print()
     out.print(f"{_count(table.row_count, 'landing')}, {_count(len(alerts), 'alert')}")
 
 
@@ -90,7 +103,8 @@ def _landing_cells(landing: Landing) -> Iterable[Text]:
     notes = ["touch-and-go"] if landing.outcome == "touch_and_go" else []
     notes += [_count(landing.bounces, "bounce")] if landing.bounces else []
     notes += ["anomalous"] if landing.anomalous else []
-    notes += landing.reasons[:1] if landing.inspection == "cannot_assess" else []
+    is_roomy = out.width >= _ROOMY_COLUMNS
+    notes += landing.reasons[:1] if is_roomy and landing.inspection == "cannot_assess" else []
     notes += ["degraded data"] if landing.degraded else []
     yield from map(plain, (_moment(landing.t), landing.tail, landing.flight))
     yield plain(_figure(landing.peak_g, ".2f"))
