@@ -41,7 +41,7 @@ bench: setup .cache/kafka/fetched
 	$(BIN)/python -m benchmarks.throughput
 
 model: setup
-	$(BIN)/python -m flarewatch.simulation.pretrain
+	$(BIN)/python -m flarewatch.training.pretrain
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 pin:

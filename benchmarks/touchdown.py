@@ -10,7 +10,7 @@ from math import inf
 import numpy as np
 
 from flarewatch.simulation.flights import Flight, simulate_fleet
-from flarewatch.simulation.observing import observe
+from flarewatch.training.observing import observe
 
 CUES = (
     "radio_alt_ft",

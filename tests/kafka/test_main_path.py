@@ -181,7 +181,7 @@ def test_a_worker_changes_model_and_profile_with_a_flight_in_the_flare(cluster):
     assert landing.measurements == expected.measurements
     assert "high_g_at_touchdown" in expected.limits.keys() - landing.limits.keys()
 
-    (own / "trees.ubj").write_bytes(b"damaged")
+    (own / "overall.ubj").write_bytes(b"damaged")
     refused = flarewatch("worker", "--model", own, *cluster.flags, check=False)
     assert "corrupt" in only_error(refused)
 

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from hashlib import sha256
 
@@ -6,30 +7,12 @@ import numpy as np
 import pytest
 
 from flarewatch_models.errors import ModelError
-from flarewatch_models.landing.evaluation import threshold_for
-from flarewatch_models.landing.features import UNITS, feature_table
+from flarewatch_models.landing.features import FEATURES, extremes
+from flarewatch_models.landing.history import CHANNELS, CONTACT, STEPS, WINDOW, History
 from flarewatch_models.landing.model import SHIPPED, LandingModel
-from flarewatch_models.landing.training import Labelled, train
-from flarewatch_models.landing.window import CHANNELS, CONTACT, STEPS
-
-
-def landing(rng, peak_g=1.3):
-    """A steady 600 ft/min at 130 kt, straight on to the runway."""
-    before_s = np.maximum(CONTACT - np.arange(STEPS), 0.0)
-    g = rng.normal(1, 0.02, STEPS)
-    g[CONTACT] = peak_g
-    return {
-        "radio_alt_ft": 10 * before_s,
-        "groundspeed_kt": np.full(STEPS, 130.0),
-        "cas_kt": rng.normal(130, 1, STEPS),
-        "vref_kt": np.full(STEPS, 128.0),
-        "roll_deg": rng.normal(0, 1, STEPS),
-        "normal_g": g,
-    }
-
-
-def features(window):
-    return dict(zip(UNITS, feature_table([window])[0], strict=True))
+from flarewatch_models.landing.reasons import Evidence, word_reasons
+from flarewatch_models.table import TableModel
+from flarewatch_models.trees import Input
 
 
 @pytest.fixture
@@ -37,75 +20,130 @@ def rng():
     return np.random.default_rng(0)
 
 
+@pytest.fixture(scope="module")
+def model():
+    return LandingModel.load()
+
+
 @pytest.fixture
 def saved(tmp_path):
     return shutil.copytree(SHIPPED, tmp_path / "model")
 
 
-def edit_manifest(folder, **changes):
+def landing(rng, peak_g=1.3):
+    """A steady 600 ft/min at 130 kt, straight on to the runway."""
+    g = rng.normal(1, 0.02, STEPS)
+    g[CONTACT] = peak_g
+    steps = {
+        "radio_alt_ft": 10 * np.maximum(CONTACT - np.arange(STEPS), 0.0),
+        "groundspeed_kt": np.full(STEPS, 130.0),
+        "cas_kt": rng.normal(130, 1, STEPS),
+        "vref_kt": np.full(STEPS, 128.0),
+        "roll_deg": rng.normal(0, 1, STEPS),
+        "gear_down": np.ones(STEPS),
+        "normal_g": g,
+    }
+    return History(steps, {"peak_g": peak_g})
+
+
+def features(history):
+    return dict(zip((f.name for f in FEATURES), extremes([history]).table[0], strict=True))
+
+
+def edit_manifest(folder, change):
     path = folder / "manifest.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+    manifest = json.loads(path.read_text())
+    change(manifest)
+    path.write_text(json.dumps(manifest))
+
+
+def inputs(manifest):
+    return manifest["parts"]["overall"]["features"]
 
 
 def test_features_of_a_known_landing(rng):
-    window = landing(rng, peak_g=1.9)
-    window["radio_alt_ft"][CONTACT + 2] = 4
-    found = features(window)
+    history = landing(rng, peak_g=1.9)
+    history.steps["radio_alt_ft"][CONTACT + 2] = 4
+    history.steps["gear_down"][: CONTACT - 41] = 0
+    found = features(history)
     assert found["peak_g"] == 1.9
     assert found["float_time"] == pytest.approx(5)
     assert found["float_distance"] == pytest.approx(334.4, abs=0.1)
-    assert found["peak_height_loss"] == pytest.approx(600)
+    assert found["height_loss"] == pytest.approx(600)
     assert found["rebound"] == 4
+    assert found["gear_set"] == 420
     assert np.isnan(found["peak_pitch"])
 
 
-def test_features_ignore_the_radio_offset_and_the_type_s_speed(rng):
-    window = landing(rng)
-    other = window | {name: window[name] - 8 for name in ("radio_alt_ft", "cas_kt", "vref_kt")}
-    np.testing.assert_allclose(feature_table([other]), feature_table([window]), atol=1e-9)
+@pytest.mark.parametrize(("height_ft", "counts"), [(540, False), (480, True), (20, False)])
+def test_speed_counts_only_from_500_to_50_ft(rng, height_ft, counts):
+    history = landing(rng)
+    history.steps["cas_kt"][CONTACT - height_ft // 10] = 160
+    assert (features(history)["most_sampled_over_vref"] == 32) == counts
 
 
-def test_a_score_does_not_depend_on_the_batch(rng):
-    model = LandingModel.load()
-    windows = [landing(rng, peak_g) for peak_g in rng.uniform(1.1, 2.4, 50)]
-    for window in windows:
-        window["cas_kt"][rng.random(STEPS) < 0.3] = np.nan
-    assert model.score(windows).tolist() == [model.score([window])[0] for window in windows]
+def test_no_result_depends_on_the_batch(rng, model):
+    histories = [landing(rng, peak_g) for peak_g in rng.uniform(1.1, 2.4, 20)]
+    for history in histories:
+        history.steps["cas_kt"][rng.random(STEPS) < 0.3] = np.nan
+    for judge in (model.assess, model.foresee):
+        assert judge(histories) == [judge([history])[0] for history in histories]
+
+
+def test_the_score_rises_in_the_second_of_the_impact(rng, model):
+    (said,) = model.assess([landing(rng, peak_g=2.4)])
+    contact = CONTACT - WINDOW.start
+    assert said.kind == "hard"
+    assert said.by_second[contact - 3] < model.threshold <= said.by_second[contact]
+    assert said.by_second[-1] == said.score
 
 
 @pytest.mark.filterwarnings("error")
-def test_any_parameter_may_be_absent_or_wild(rng):
-    model = LandingModel.load()
-    windows = [{}] + [
-        landing(rng) | {name: np.full(STEPS, value)}
+def test_any_parameter_may_be_absent_or_wild(rng, model):
+    histories = [History({})] + [
+        History(landing(rng).steps | {name: np.full(STEPS, value)})
         for name in CHANNELS
-        for value in (np.nan, np.inf, 0.0)
+        for value in (np.nan, np.inf, 0.0, 1e300)
     ]
-    scores = model.score(windows)
-    assert ((scores >= 0) & (scores <= 1)).all()
-    assert scores[0] < model.threshold
-    assert model.score([]).shape == (0,)
-    with pytest.raises(ValueError, match="normal_g has 39 steps"):
-        model.score([{"normal_g": np.ones(39)}])
+    for judge in (model.assess, model.foresee):
+        said = judge(histories)
+        assert all(0 <= each.score <= 1 for each in said)
+        assert said[0].score < model.threshold
+        assert judge([]) == []
+
+
+def test_reasons_give_the_value_the_height_and_the_usual_range():
+    sink = Input("sink", "ft/min", (648, 750, 853))
+    bank = Input("bank", "deg", (0.5, 1.5, 3))
+    evidence = [
+        Evidence(bank, "bank {}", 2.0, 20, contribution=9),
+        Evidence(sink, "losing {}", 1300, 200, contribution=2),
+        Evidence(sink, "descending {}", 1417.3, 183, contribution=3),
+    ]
+    assert word_reasons(evidence) == ["descending 1,420 ft/min at 180 ft; usual 650 to 850"]
 
 
 @pytest.mark.parametrize(
-    ("changes", "cause"),
+    ("change", "cause"),
     [
-        ({"format_version": 2}, "has format 2"),
-        ({"features": [*UNITS, "tyre_pressure"]}, "tyre_pressure"),
-        ({"features": list(UNITS)[::-1]}, "their order"),
-        ({"units": ["m/s2", *list(UNITS.values())[1:]]}, "peak_g in m/s2"),
-        ({"threshold": 7}, "threshold"),
+        (lambda m: m.update(format_version=1), "has format 1"),
+        (lambda m: m.update(threshold=7), "threshold"),
+        (lambda m: m.update(method="seconds"), "lists no 'seconds' trees"),
+        (lambda m: inputs(m)[0].update(name="tyre_pressure"), "tyre_pressure"),
+        (lambda m: inputs(m)[0].update(unit="m/s"), "sink in m/s"),
+        (lambda m: inputs(m).reverse(), "their order"),
+        (lambda m: inputs(m).pop(), f"takes {len(FEATURES)} features"),
+        (lambda m: m["parts"]["overall"]["heads"].pop(), "has 9 outputs"),
+        (lambda m: m["parts"].update({"../overall": m["parts"]["overall"]}), "is corrupt"),
     ],
 )
-def test_a_mismatched_manifest_is_refused(saved, changes, cause):
-    edit_manifest(saved, **changes)
-    with pytest.raises(ModelError, match=cause):
+def test_a_mismatched_manifest_is_refused(saved, change, cause):
+    edit_manifest(saved, change)
+    with pytest.raises(ModelError, match=re.escape(cause)):
         LandingModel.load(saved)
 
 
-@pytest.mark.parametrize("name", ["manifest.json", "trees.ubj"])
+@pytest.mark.parametrize("name", ["manifest.json", "overall.ubj"])
 def test_a_truncated_or_missing_file_is_refused(saved, name):
     (saved / name).write_bytes((saved / name).read_bytes()[:200])
     with pytest.raises(ModelError, match=f"{name} is corrupt"):
@@ -116,25 +154,14 @@ def test_a_truncated_or_missing_file_is_refused(saved, name):
 
 
 def test_a_file_of_another_kind_is_refused(saved):
-    (saved / "trees.ubj").write_bytes(b"not a model")
-    edit_manifest(saved, trees_sha256=sha256(b"not a model").hexdigest())
+    (saved / "overall.ubj").write_bytes(b"not a model")
+    digest = sha256(b"not a model").hexdigest()
+    edit_manifest(saved, lambda m: m["parts"]["overall"].update(sha256=digest))
     with pytest.raises(ModelError, match="not a model that this XGBoost can read"):
         LandingModel.load(saved)
 
 
-def test_the_threshold_keeps_to_the_weighted_budget():
-    scores = np.array([0.1, 0.2, 0.6, 0.9])
-    assert 0.6 < threshold_for(scores, np.ones(4), budget=0.25) < 0.61
-    assert 0.2 < threshold_for(scores, np.array([10, 10, 1, 1]), budget=0.25) < 0.21
-
-
-def test_a_trained_model_learns_and_survives_saving(rng, tmp_path):
-    peaks_g = rng.uniform(1.1, 2.3, 120)
-    examples = [Labelled(landing(rng, g), [g > 1.8], i % 10) for i, g in enumerate(peaks_g)]
-    trained = train(examples, false_alert_budget=0.05, seed=0, data_origin="straight lines")
-    trained.save(tmp_path)
-    loaded = LandingModel.load(tmp_path)
-    unseen = [landing(rng, 1.2), landing(rng, 2.2)]
-    assert (loaded.score(unseen) >= loaded.threshold).tolist() == [False, True]
-    assert loaded.score(unseen).tolist() == trained.score(unseen).tolist()
-    assert loaded.manifest == trained.manifest
+def test_the_shipped_model_is_small_and_does_not_score_tables():
+    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 5_000_000
+    with pytest.raises(ModelError, match="scores recordings, not tables"):
+        TableModel.load(SHIPPED)

@@ -1,6 +1,6 @@
 import pytest
 
-from flarewatch.simulation.injection import read_frames, score_injected
+from flarewatch.training.injection import read_frames, score_injected
 from flarewatch_models.landing.model import LandingModel
 
 LAST_S = 900

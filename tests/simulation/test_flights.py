@@ -13,7 +13,7 @@ from flarewatch.simulation.airframes import AIRFRAMES, NARROWBODY, REGIONAL, WID
 from flarewatch.simulation.calibration import compare
 from flarewatch.simulation.flights import simulate_flight
 from flarewatch.simulation.kinds import FAULTS, Ending, Kind
-from flarewatch.simulation.observing import observe
+from flarewatch.training.observing import observe
 
 
 @cache

@@ -1,1 +1,1 @@
-"""The landing model: a window around touchdown in, a score from 0 to 1 out."""
+"""The landing model: the seconds around touchdown in; a score, a kind and reasons out."""

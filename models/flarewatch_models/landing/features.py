@@ -1,8 +1,7 @@
-"""What the model sees of a window. A new feature is one row of `FEATURES`.
+"""What the model sees of a history. A new feature is one row here.
 
-Features must mean the same on any aircraft. So heights are above the reading at contact, and
-speeds are relative to Vref or to the approach itself. Every operation stays within a row, so a
-landing's features never depend on its batch. A feature with nothing to go on is NaN.
+Each is the highest or the lowest value of a series. That gives it a moment, and so a height for a
+reason and a value so far at every second. A feature with nothing to go on is NaN.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,88 +9,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flarewatch_models.landing.window import CONTACT, STEPS, Array, Window, stack
+from flarewatch_models.arrays import Array
+from flarewatch_models.landing.history import STEPS, History
+from flarewatch_models.landing.signals import HIGHEST_FT, THRESHOLD_FT, Signals
+from flarewatch_models.landing.steps import (
+    SECONDS,
+    ago,
+    at,
+    during,
+    highest,
+    latest,
+    mean,
+    only,
+)
 
-M_PER_S_PER_KT = 0.514444
-THRESHOLD_HEIGHT_FT = 50.0
+Series = Callable[[Signals], Array]
 
-# On an ordinary approach these start at about 330 ft, 130 ft, 40 ft and 3 ft.
-APPROACH = slice(0, 16)
-SHORT_FINAL = slice(16, 23)
-FLARE = slice(23, CONTACT)
-IMPACT = slice(CONTACT - 1, CONTACT + 3)
-THRESHOLD = slice(20, 23)
-BEFORE_FLARE = slice(0, FLARE.start)
-AIRBORNE = slice(0, CONTACT)
-ON_RUNWAY = slice(CONTACT - 2, STEPS)
-AFTER_IMPACT = slice(CONTACT + 2, STEPS)
-
-
-def _highest(steps: Array) -> Array:
-    return np.asarray(np.fmax.reduce(steps, axis=1))
-
-
-def _lowest(steps: Array) -> Array:
-    return np.asarray(np.fmin.reduce(steps, axis=1))
-
-
-def _spread(steps: Array) -> Array:
-    return _highest(steps) - _lowest(steps)
-
-
-def _mean(steps: Array) -> Array:
-    known = ~np.isnan(steps)
-    # A running sum adds in one order, whatever the shape of the batch.
-    return np.asarray(np.where(known, steps, 0.0).cumsum(axis=1)[:, -1] / known.sum(axis=1))
-
-
-def _either(first: Array, second: Array) -> Array:
-    return np.where(np.isnan(first), second, first)
-
-
-def _above_contact(altitude_ft: Array) -> Array:
-    at_contact_ft = _either(altitude_ft[:, CONTACT], altitude_ft[:, CONTACT + 1])
-    return altitude_ft - at_contact_ft[:, None]
-
-
-def _loss_fpm(height_ft: Array) -> Array:
-    """The descent rate over each four seconds."""
-    return np.asarray((height_ft[:, :-4] - height_ft[:, 4:]) * 15)
-
-
-class Signals:
-    """The series that several features share, one row a landing."""
-
-    def __init__(self, windows: Sequence[Window]) -> None:
-        self.recorded = recorded = stack(windows)
-        self.g = recorded["normal_g"]
-        self.cas_kt = recorded["cas_kt"]
-        self.pitch_deg = recorded["pitch_deg"]
-        self.bank_deg = np.abs(recorded["roll_deg"])
-        self.sink_fpm = -recorded["vertical_speed_fpm"]
-        self.over_vref_kt = self.cas_kt - _highest(recorded["vref_kt"])[:, None]
-        self.speed_kt = _either(recorded["groundspeed_kt"], self.cas_kt)
-        self.radio_ft = _above_contact(recorded["radio_alt_ft"])
-        pressure_ft = _above_contact(recorded["pressure_alt_ft"])
-        self.height_ft = _either(self.radio_ft, pressure_ft)
-        # Uneven ground under the approach moves the radio height by 100 ft or more.
-        self.height_loss_fpm = _either(_loss_fpm(pressure_ft), _loss_fpm(self.radio_ft))
-        self.entry_ft = _either(_mean(pressure_ft[:, :3]), _mean(self.radio_ft[:, :3]))
-        self.approach_pitch_deg = _mean(self.pitch_deg[:, APPROACH])
-        self.approach_cas_kt = _mean(self.cas_kt[:, APPROACH])
-        self.peak_g = _highest(self.g[:, ON_RUNWAY])
-        self.peak_pitch_deg = _highest(self.pitch_deg[:, ON_RUNWAY])
-        self.float_s = self._time_from_threshold_s()
-
-    def _time_from_threshold_s(self) -> Array:
-        """From the last step above 50 ft, less the time taken to sink to 50 ft, to contact."""
-        height_ft = self.height_ft[:, AIRBORNE]
-        steps = np.arange(CONTACT)
-        last = np.where(height_ft >= THRESHOLD_HEIGHT_FT, steps, 0).max(axis=1, initial=0)
-        rows = np.arange(len(last))
-        above_ft, below_ft = height_ft[rows, last], self.height_ft[rows, last + 1]
-        share = (above_ft - THRESHOLD_HEIGHT_FT) / (above_ft - below_ft)
-        return np.asarray(CONTACT - last - np.clip(share, 0, 1))
+_M_PER_KT_S = 0.514444
+_FLAP_MOVED_DEG = 0.6
+_IMPACT = during(-1, 2)
+_ON_RUNWAY = during(-2, 10)
+_AFTER_IMPACT = during(2, 10)
 
 
 class Feature(NamedTuple):
@@ -99,89 +37,186 @@ class Feature(NamedTuple):
 
     name: str
     unit: str
-    compute: Callable[[Signals], Array]
-    worse: int = 1
-    """1 if more can only be worse, -1 if less can only be worse, 0 if either can."""
+    series: Series
+    words: str | None
+    """How a reason puts it, with {} for the value. None if it is only context."""
+    sign: int
+    """1 for the series' highest value, -1 for its lowest."""
 
 
-def _float_distance_m(s: Signals) -> Array:
-    distance_m: Array = s.float_s * _mean(s.speed_kt[:, FLARE]) * M_PER_S_PER_KT
-    return distance_m
+def _high(name: str, unit: str, series: Series, words: str | None) -> Feature:
+    return Feature(name, unit, series, words, 1)
+
+
+def _low(name: str, unit: str, series: Series, words: str | None) -> Feature:
+    return Feature(name, unit, series, words, -1)
+
+
+def _measure(name: str, unit: str, second: int, words: str | None) -> Feature:
+    return _high(name, unit, lambda s: at(second, s.measured(name)), words)
+
+
+def _range(name: str, unit: str, series: Series, words: str) -> list[Feature]:
+    """Both extremes on final approach."""
+    return [
+        extreme(f"{prefix}_{name}", unit, lambda s: s.on_final(series(s)), words)
+        for prefix, extreme in (("most", _high), ("least", _low))
+    ]
+
+
+def _unset_down_to_ft(s: Signals, unset: Array) -> Array:
+    """The height while a configuration is not yet set; otherwise the highest that is seen."""
+    height_ft = np.where(unset > 0, s.height_ft, HIGHEST_FT)
+    return only(s.aloft & ~np.isnan(unset), height_ft)
+
+
+def _flap_to_go_deg(s: Signals) -> Array:
+    flap_deg = only(s.aloft, s.recorded["flap_deg"])
+    return latest(flap_deg) - flap_deg
+
+
+def _float_s(s: Signals) -> Array:
+    """The time since passing 50 ft, which fell between two steps."""
+    first = s.flare & ~np.roll(s.flare, 1, axis=1)
+    share = (THRESHOLD_FT - s.height_ft) / (ago(1, s.height_ft) - s.height_ft)
+    passed_s = highest(only(first, SECONDS - share))
+    return only(s.flare, SECONDS - passed_s)
+
+
+def _float_m(s: Signals) -> Array:
+    return _float_s(s) * mean(only(s.flare, s.speed_kt)) * _M_PER_KT_S
 
 
 def _gear_unloaded_s(s: Signals) -> Array:
-    switch = s.recorded["main_gear_on_ground"][:, CONTACT : CONTACT + 7]
-    return np.asarray(_mean(np.fmax.accumulate(switch, axis=1) - switch) * switch.shape[1])
+    switch = only(during(0, 6), s.recorded["main_gear_on_ground"])
+    unloaded = np.fmax.accumulate(switch, axis=1) - switch
+    return np.asarray(np.nancumsum(unloaded, axis=1) + 0 * unloaded)
 
 
 def _rebound_ft(s: Signals) -> Array:
-    """The highest point after contact from which the aircraft came down again."""
-    height_ft = s.radio_ft[:, CONTACT:]
+    """The height after contact from which the aircraft came down again."""
+    height_ft = only(SECONDS >= 0, s.wheels_ft)
     lowest_later_ft = np.fmin.accumulate(height_ft[:, ::-1], axis=1)[:, ::-1]
-    return _highest(height_ft - np.maximum(lowest_later_ft, 0))
+    return np.asarray(height_ft - np.maximum(lowest_later_ft, 0))
 
 
-FEATURES = (
-    Feature("peak_g", "g", lambda s: s.peak_g),
-    Feature("peak_over_approach_g", "g", lambda s: s.peak_g - _mean(s.g[:, APPROACH])),
-    Feature("later_peak_g", "g", lambda s: _highest(s.g[:, AFTER_IMPACT])),
-    Feature("lateral_g", "g", lambda s: _highest(np.abs(s.recorded["lateral_g"][:, IMPACT]))),
-    Feature("approach_sink", "ft/min", lambda s: _highest(s.sink_fpm[:, APPROACH])),
-    Feature("peak_sink", "ft/min", lambda s: _highest(s.sink_fpm[:, AIRBORNE])),
-    Feature("contact_sink", "ft/min", lambda s: _mean(s.sink_fpm[:, CONTACT - 1 : CONTACT + 1])),
-    Feature("peak_height_loss", "ft/min", lambda s: _highest(s.height_loss_fpm[:, BEFORE_FLARE])),
-    Feature("final_sink", "ft/min", lambda s: _mean(s.sink_fpm[:, BEFORE_FLARE])),
-    Feature("entry_height", "ft", lambda s: s.entry_ft, 0),
-    Feature("height_1s_before", "ft", lambda s: s.radio_ft[:, CONTACT - 1]),
-    Feature("height_2s_before", "ft", lambda s: s.radio_ft[:, CONTACT - 2]),
-    Feature("float_time", "s", lambda s: s.float_s),
-    Feature("float_distance", "m", _float_distance_m),
-    Feature("rebound", "ft", _rebound_ft),
-    Feature("gear_unloaded", "s", _gear_unloaded_s),
-    Feature("peak_pitch", "deg", lambda s: s.peak_pitch_deg, 0),
-    Feature("pitch_rise", "deg", lambda s: s.peak_pitch_deg - s.approach_pitch_deg, 0),
-    Feature("approach_pitch", "deg", lambda s: s.approach_pitch_deg, 0),
-    Feature("pitch_spread", "deg", lambda s: _spread(s.pitch_deg[:, BEFORE_FLARE])),
-    Feature("short_final_bank", "deg", lambda s: _highest(s.bank_deg[:, SHORT_FINAL])),
-    Feature("low_bank", "deg", lambda s: _highest(s.bank_deg[:, FLARE.start : IMPACT.stop])),
-    Feature("contact_bank", "deg", lambda s: _highest(s.bank_deg[:, IMPACT])),
-    Feature("most_over_vref", "kt", lambda s: _highest(s.over_vref_kt[:, BEFORE_FLARE])),
-    Feature("least_over_vref", "kt", lambda s: _lowest(s.over_vref_kt[:, BEFORE_FLARE]), -1),
-    Feature("threshold_over_vref", "kt", lambda s: _mean(s.over_vref_kt[:, THRESHOLD]), 0),
-    Feature("speed_spread", "kt", lambda s: _spread(s.cas_kt[:, BEFORE_FLARE])),
-    Feature("speed_gain", "kt", lambda s: _mean(s.cas_kt[:, THRESHOLD]) - s.approach_cas_kt, 0),
-    Feature("flap_travel", "deg", lambda s: _spread(s.recorded["flap_deg"][:, AIRBORNE])),
-    Feature("n1_spread", "%", lambda s: _spread(s.recorded["n1_pct"][:, BEFORE_FLARE])),
-    Feature(
-        "glideslope",
-        "dots",
-        lambda s: _highest(np.abs(s.recorded["glideslope_dots"][:, : APPROACH.stop - 4])),
+def _turn_dps(s: Signals) -> Array:
+    heading_deg = s.recorded["heading_deg"]
+    return only(s.flare, np.abs((heading_deg - ago(2, heading_deg) + 180) % 360 - 180) / 2)
+
+
+def _spoilers_in_s(s: Signals) -> Array:
+    stowed = only(during(0, 5), 1 - s.recorded["spoilers_out"])
+    return np.asarray(np.nancumsum(stowed, axis=1) + 0 * stowed)
+
+
+APPROACH = (
+    _high("sink", "ft/min", lambda s: s.on_final(s.sink_fpm), "descending {}"),
+    _high("height_loss", "ft/min", lambda s: s.on_final(s.loss_fpm), "descending {}"),
+    *_range("over_vref", "kt", lambda s: s.cas_kt - s.vref_kt, "{} from Vref"),
+    *_range("sampled_over_vref", "kt", lambda s: s.recorded["cas_kt"] - s.vref_kt, "{} from Vref"),
+    *_range(
+        "ground_over_vref", "kt", lambda s: s.speed_kt - s.vref_kt, "ground speed {} from Vref"
+    ),
+    *_range(
+        "over_level", "kt", lambda s: s.cas_kt - s.level_kt, "{} from the speed for level wing"
+    ),
+    *_range("cas", "kt", lambda s: s.cas_kt, "airspeed {}"),
+    *_range("speed_change", "kt", lambda s: s.change(s.cas_kt), "airspeed {} from its mean"),
+    *_range("attack", "deg", lambda s: s.attack_deg, "angle of attack {}"),
+    *_range("pitch_change", "deg", lambda s: s.change(s.pitch_deg), "pitch {} from its mean"),
+    *_range("n1_change", "%", lambda s: s.change(s.recorded["n1_pct"]), "N1 {} from its mean"),
+    _high("level_speed", "kt", lambda s: s.on_final(s.level_kt), None),
+    _high("mean_attack", "deg", lambda s: s.on_final(s.usual(s.attack_deg)), None),
+    _high("flap_travel", "deg", lambda s: s.on_final(_flap_to_go_deg(s)), "flap {} short"),
+    _low(
+        "flap_set",
+        "ft",
+        lambda s: _unset_down_to_ft(s, _flap_to_go_deg(s) - _FLAP_MOVED_DEG),
+        "flap not set until {}",
+    ),
+    _low(
+        "gear_set",
+        "ft",
+        lambda s: _unset_down_to_ft(s, 1 - s.recorded["gear_down"]),
+        "gear not down until {}",
     ),
 )
+"""Those that can be known before the flare, and so serve the early warning."""
 
-DIRECT = frozenset(
-    (
-        "peak_g",
-        "peak_sink",
-        "float_distance",
-        "rebound",
-        "peak_pitch",
-        "low_bank",
-        "most_over_vref",
-        "least_over_vref",
-        "flap_travel",
-    )
+_TOUCHDOWN = (
+    _measure("peak_g", "g", 0, "touching down at {}"),
+    _measure("g_rate_hz", "Hz", -29, None),
+    _measure("impact_gap_s", "s", -29, None),
+    _measure("touchdown_sink_rate_fpm", "ft/min", 0, "descending {} at contact"),
+    _measure("flare_distance_m", "m", 0, "{} from 50 ft to contact"),
+    _measure("bank_below_50_deg", "deg", 0, None),
+    _measure("touchdown_pitch_deg", "deg", 1, None),
+    _measure("bounces", "", 3, "bounces: {}"),
+    _high("g_rise", "g", lambda s: only(_ON_RUNWAY, s.change(s.g)), "touching down at {} extra"),
+    _high("later_g", "g", lambda s: only(_AFTER_IMPACT, s.g), "a later impact of {}"),
+    _low("unloading", "g", lambda s: only(during(1, 4), s.change(s.g)), "unloading by {}"),
+    _high("side_load", "g", lambda s: only(_IMPACT, abs(s.recorded["lateral_g"])), "side load {}"),
+    _high("sink_1s", "ft/min", lambda s: at(-1, s.sink_fpm), "descending {}"),
+    _high("sink_2s", "ft/min", lambda s: at(-2, s.sink_fpm), "descending {}"),
+    _high("flare_loss", "ft/min", lambda s: at(0, s.loss_fpm), "descending {} in the flare"),
+    _low("lift_off", "ft/min", lambda s: only(during(1, 3), s.sink_fpm), None),
+    _high("height_1s", "ft", lambda s: at(-1, s.wheels_ft), "{} to go, 1 s before contact"),
+    _high("height_2s", "ft", lambda s: at(-2, s.wheels_ft), "{} to go, 2 s before contact"),
+    _high("float_time", "s", _float_s, "{} from 50 ft to contact"),
+    _high("float_distance", "m", _float_m, "{} from 50 ft to contact"),
+    _high("rebound", "ft", _rebound_ft, "rising {} again"),
+    _high("gear_unloaded", "s", _gear_unloaded_s, "wheels off again for {}"),
+    _high("spoilers_in", "s", _spoilers_in_s, "spoilers in for {}"),
+    _high("contact_n1", "%", lambda s: at(0, s.change(s.recorded["n1_pct"])), None),
+    _low("speed_bled", "kt", lambda s: at(0, s.change(s.cas_kt)), None),
+    _high("peak_pitch", "deg", lambda s: only(during(-2, 5), s.pitch_deg), "pitch {}"),
+    _high(
+        "pitch_rise",
+        "deg",
+        lambda s: only(during(-2, 5), s.change(s.pitch_deg)),
+        "pitch {} above the approach's",
+    ),
+    _high("low_bank", "deg", lambda s: only(s.flare | _IMPACT, s.bank_deg), "bank {}"),
+    _high("flare_turn", "deg/s", _turn_dps, "turning {}"),
+    _high("flare_side", "g", lambda s: only(s.flare, abs(s.recorded["lateral_g"])), "side load {}"),
 )
-"""The features that measure a fault itself."""
 
-UNITS = {feature.name: feature.unit for feature in FEATURES}
+FEATURES = (*APPROACH, *_TOUCHDOWN)
+MEASURES_A_FAULT = frozenset(
+    {
+        *("sink", "most_over_vref", "least_over_vref", "flap_set", "gear_set"),
+        *("peak_g", "flare_distance_m", "rebound", "peak_pitch", "low_bank"),
+    }
+)
+"""A more extreme value of one of these can only be worse."""
 
 
-def feature_table(windows: Sequence[Window]) -> Array:
-    """One row a window, one column a feature."""
-    table = np.empty((len(windows), len(FEATURES)))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        signals = Signals(windows)
-        for column, feature in enumerate(FEATURES):
-            table[:, column] = feature.compute(signals)
-    return table
+class Extremes(NamedTuple):
+    """The features of a batch."""
+
+    so_far: Array
+    """By history, step and feature: the most extreme value up to that step."""
+    height_ft: Array
+    """By history and step."""
+
+    @property
+    def table(self) -> Array:
+        return self.so_far[:, -1]
+
+    def height_of(self, row: int, feature: int, step: int = -1) -> float:
+        """Where a feature reached the value that it has at a step."""
+        series = self.so_far[row, :, feature]
+        return float(self.height_ft[row, (series == series[step]).argmax()])
+
+
+def extremes(histories: Sequence[History], features: Sequence[Feature] = FEATURES) -> Extremes:
+    series = np.empty((len(histories), len(features), STEPS))
+    signs = np.array([[feature.sign] for feature in features])
+    with np.errstate(all="ignore"):
+        signals = Signals(histories)
+        for place, feature in enumerate(features):
+            series[:, place] = feature.series(signals)
+    series[np.isinf(series)] = np.nan
+    so_far = signs * np.fmax.accumulate(signs * series, axis=2)
+    return Extremes(so_far.transpose(0, 2, 1), signals.height_ft)

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from flarewatch.analysis.prefetch import read_all
 from flarewatch.errors import BadRecordError, FlarewatchError
 from flarewatch.monitors.base import Monitor
@@ -20,6 +22,7 @@ def run_files(
     monitor: Monitor, paths: Sequence[Path], options: ReadOptions, on_file: OnFile
 ) -> Iterator[Output]:
     """Every revision of every record. One monitor sees all files, so a flight may span several."""
+    options = replace(options, extras=options.extras or monitor.reads_extras)
     for path, lines in read_all(paths, options):
         try:
             yield from _run_lines(monitor, str(path), lines)

@@ -37,7 +37,7 @@ def export_tables(results: Results, path: Path) -> None:
             table.to_parquet(file, index=False)
         else:
             # The byte-order mark is how Excel knows UTF-8.
-            table.map(_defused).to_csv(file, index=False, encoding="utf-8-sig")
+            table.map(defused).to_csv(file, index=False, encoding="utf-8-sig")
 
 
 def _flattened(cell: object) -> object:
@@ -46,7 +46,7 @@ def _flattened(cell: object) -> object:
     return msgspec.json.encode(cell).decode() if isinstance(cell, dict) else cell
 
 
-def _defused(cell: object) -> object:
+def defused(cell: object) -> object:
     """A spreadsheet would run such text; after an apostrophe it only shows it."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_STARTS_A_FORMULA) else cell
 

@@ -5,7 +5,18 @@ from typing import Annotated
 
 import typer
 
-from flarewatch.cli import alerts, analyze, demo, layout, rebuild, replay, simulate, worker
+from flarewatch.cli import (
+    alerts,
+    analyze,
+    demo,
+    layout,
+    predict,
+    rebuild,
+    replay,
+    simulate,
+    train,
+    worker,
+)
 from flarewatch.errors import FlarewatchError
 
 app = typer.Typer(
@@ -25,6 +36,8 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(layout.app, name="layout")
+app.add_typer(train.app, name="train")
+app.add_typer(predict.app, name="predict")
 
 
 def _show_version(wanted: bool) -> None:

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -19,6 +19,9 @@ Start = Annotated[
         metavar="TIME",
         help="The start of a file with no clock, as 2026-03-01T14:05 (UTC).",
     ),
+]
+Decimal = Annotated[
+    Literal[".", ","] | None, Option(help="A table's decimal mark. Default: by its numbers.")
 ]
 
 Model = Annotated[

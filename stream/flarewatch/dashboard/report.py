@@ -15,8 +15,8 @@ from flarewatch.dashboard.plots import landing_figure
 from flarewatch.records.outputs import Alert, Landing, Rejected, Trace
 
 
-def write_report(results: Results, unread: Sequence[str], path: Path) -> None:
-    """`unread` says why each file that was left out could not be read."""
+def page_environment() -> Environment:
+    """Templates escape whatever they are given, so users' text stays text."""
     environment = Environment(
         loader=PackageLoader("flarewatch.dashboard"),
         autoescape=True,
@@ -25,18 +25,29 @@ def write_report(results: Results, unread: Sequence[str], path: Path) -> None:
         lstrip_blocks=True,
     )
     environment.filters |= {"moment": _moment, "figure": _figure, "words": _words}
+    return environment
+
+
+def write_report(results: Results, unread: Sequence[str], path: Path) -> None:
+    """`unread` says why each file that was left out could not be read."""
     verdicts, landing_ids = Counter[str](), set()
     for landing in results.of(Landing):
         verdicts[landing.inspection] += 1
         landing_ids.add(landing.id)
-    page = environment.get_template("report.html").generate(
-        rates=Rates(results.records()),
-        verdicts=verdicts,
-        landings=_landings(results),
-        other_alerts=[alert for alert in results.of(Alert) if alert.result_id not in landing_ids],
-        rejected=sum(1 for _ in results.of(Rejected)),
-        unread=unread,
-        plotly=get_plotlyjs(),
+    page = (
+        page_environment()
+        .get_template("report.html")
+        .generate(
+            rates=Rates(results.records()),
+            verdicts=verdicts,
+            landings=_landings(results),
+            other_alerts=[
+                alert for alert in results.of(Alert) if alert.result_id not in landing_ids
+            ],
+            rejected=sum(1 for _ in results.of(Rejected)),
+            unread=unread,
+            plotly=get_plotlyjs(),
+        )
     )
     with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
         file.writelines(page)

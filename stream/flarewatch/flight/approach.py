@@ -17,6 +17,7 @@ _GO_AROUND_FT = 500
 _BANDS: tuple[Part, ...] = ("upper", "middle", "final")
 # A little under each gate, so that the frames on both sides of it are in.
 _CUT_FT = (975, 475)
+_WARNING_FT = 100
 _ALTITUDE_LOST_FRAMES = 10
 
 
@@ -26,6 +27,7 @@ class Approach(msgspec.Struct, gc=False):
     opened_t: int | None = None
     has_descended: bool = False
     gates_passed: int = 0
+    is_short_final: bool = False
     has_touched: bool = False
     """Its bands have been cut along with a possible contact; only a go-around can follow."""
     top_ft: float = -inf
@@ -68,6 +70,11 @@ class Approach(msgspec.Struct, gc=False):
             cut_ft = _CUT_FT[self.gates_passed]
             if height_ft < cut_ft and previous_height_ft < cut_ft and height_ft > cut_ft / 4:
                 return _BANDS[self.gates_passed]
+        # The frame before must be low too, so that one wild sample is not taken for the gate.
+        is_at_gate = height_ft < _WARNING_FT and height_ft < previous_height_ft < 2 * _WARNING_FT
+        if is_at_gate and not (self.is_short_final or self.has_touched):
+            self.is_short_final = True
+            return "warning"
         return None
 
     def _level_ft(self, look: Look) -> float:

@@ -16,7 +16,7 @@ from flarewatch.flight.series import Series
 from flarewatch.flight.signals import Signals
 from flarewatch.flight.stance import ROLLING_KT
 from flarewatch.flight.touchdown import Touchdown
-from flarewatch.flight.window import AFTER_S, BEFORE_S, STEPS, Window, cut_window
+from flarewatch.flight.window import AFTER_S, BEFORE_S, STEPS, Window, cut_history, window_of
 
 _EXPECTED = ("radio_alt_ft", "normal_g", "cas_kt", "vertical_speed_fpm", "pitch_deg", "roll_deg")
 _PROMPT_CUES = {"main_gear_on_ground", "normal_g", "radio_alt_ft"}
@@ -26,6 +26,7 @@ _USUAL_FLARE_S = 7
 class Arrival(NamedTuple):
     section: Section
     window: Window
+    history: Window
     frame_count: int
     """How many seconds of the window were recorded."""
 
@@ -37,7 +38,8 @@ class Arrival(NamedTuple):
 
 def study_landing(signals: Signals, touchdown: Touchdown, watch: Watch) -> Arrival:
     t, seconds = touchdown.t, signals.seconds
-    window = cut_window(signals, t)
+    history = cut_history(signals, t)
+    window = window_of(history)
     frame_count = int(((seconds >= int(t) - BEFORE_S) & (seconds <= int(t) + AFTER_S)).sum())
     if touchdown.cues:
         section = _measure(signals, touchdown, watch)
@@ -48,7 +50,7 @@ def study_landing(signals: Signals, touchdown: Touchdown, watch: Watch) -> Arriv
     section.degraded += [f"{name} is missing" for name in _EXPECTED if name not in window]
     if frame_count < STEPS:
         section.degraded.append(f"{STEPS - frame_count} of the window's {STEPS} frames are missing")
-    return Arrival(section, window, frame_count)
+    return Arrival(section, window, history, frame_count)
 
 
 def _measure(signals: Signals, touchdown: Touchdown, watch: Watch) -> Section:

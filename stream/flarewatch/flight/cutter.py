@@ -140,6 +140,8 @@ class Cutter(msgspec.Struct):
             if approach.has_descended:
                 cuts.append(self._approach_cut(t, (*approach.bands_left, part)))
             self.approach, self.uncut = Approach(), 0
+        elif part == "warning":
+            cuts.append(self._approach_cut(t, (part,), is_early=True))
         elif part is not None:
             cuts.append(self._approach_cut(t, (part,), is_early=True))
             approach.gates_passed += 1

@@ -10,8 +10,11 @@ from typing import Literal, NamedTuple
 from flarewatch.flight.derived import DERIVED
 from flarewatch.records.parameters import PARAMETERS
 
-Part = Literal["taxi", "takeoff", "upper", "middle", "final", "landing", "go_around"]
-"""A stretch of a flight that is measured in one go. An approach is cut at 1,000 and 500 ft."""
+Part = Literal["taxi", "takeoff", "upper", "middle", "final", "warning", "landing", "go_around"]
+"""A stretch of a flight that is measured in one go. An approach is cut at 1,000 and 500 ft.
+
+`warning` is the approach down to 100 ft, which only the model looks at.
+"""
 
 Statistic = Literal[
     "at",  # The nearest sample.

@@ -33,6 +33,20 @@ class Touch(msgspec.Struct, gc=False):
     score: float | None = None
     threshold: float | None = None
     model_version: str | None = None
+    score_by_second: list[float] = []
+    likely_kind: str | None = None
+    reasons: list[str] = []
+
+
+class Foresight(msgspec.Struct, gc=False):
+    """What the model made of an approach at 100 ft. Kept only if it warned."""
+
+    t: float
+    height_ft: float | None
+    score: float
+    threshold: float
+    model_version: str
+    reasons: list[str]
 
 
 class Section(msgspec.Struct, omit_defaults=True, gc=False):
@@ -47,3 +61,4 @@ class Section(msgspec.Struct, omit_defaults=True, gc=False):
     outcome: Outcome | None = None
     """None while the take-off or the approach is still under way."""
     touch: Touch | None = None
+    warning: Foresight | None = None

@@ -1,10 +1,16 @@
-"""The landing window: 40 one-second steps, from 29 s before first contact to 10 s after."""
+"""The landing window: 40 one-second steps, from 29 s before first contact to 10 s after.
+
+The model is shown the same steps after a lead-in, which together make a landing's history.
+"""
+
+from collections.abc import Iterable
 
 import numpy as np
 
 from flarewatch.flight.series import Floats, Series
 from flarewatch.flight.signals import Signals
 from flarewatch.records.parameters import PARAMETERS, Keep
+from flarewatch_models.landing import history
 
 BEFORE_S = 29
 AFTER_S = 10
@@ -14,32 +20,42 @@ Window = dict[str, Floats]
 """Steps by parameter. A step with no sample is NaN; a parameter with none at all is absent."""
 
 
-def cut_window(signals: Signals, contact_t: float) -> Window:
-    """Resample every recorded parameter. Step 29 is the second centred on `contact_t`."""
-    start_t = contact_t - BEFORE_S - 0.5
-    window = {}
-    for name, parameter in PARAMETERS.items():
-        series = signals[name].between(start_t, start_t + STEPS - 1e-3)
-        if not series.is_empty:
-            window[name] = _resample(series, start_t, parameter.keep)
-    return window
+def cut_history(signals: Signals, contact_t: float, names: Iterable[str] = PARAMETERS) -> Window:
+    """Resample the recorded parameters, with the lead-in."""
+    found = {name: resample(signals[name], contact_t, PARAMETERS[name].keep) for name in names}
+    return {name: steps for name, steps in found.items() if steps is not None}
 
 
-def _resample(series: Series, start_t: float, keep: Keep) -> Floats:
+def window_of(steps: Window) -> Window:
+    """A history without its lead-in. Step 29 is the second centred on first contact."""
+    window = {name: values[history.WINDOW] for name, values in steps.items()}
+    return {name: v for name, v in window.items() if np.count_nonzero(v == v)}
+
+
+def resample(series: Series, contact_t: float, keep: Keep) -> Floats | None:
     """Keep one real sample of each step: an impact lasts 0.4 s, and an average would hide it."""
-    position = series.t - start_t
+    start_t = contact_t - history.CONTACT - 0.5
+    t, values = series.between(start_t, start_t + history.STEPS - 1e-3)
+    if not len(t):
+        return None
+    position = t - start_t
     step = position.astype(np.intp)
+    steps = np.full(history.STEPS, np.nan)
+    is_last = step[1:] != step[:-1]
+    if np.count_nonzero(is_last) == len(is_last):
+        steps[step] = values
+        return steps
     match keep:
         case "highest":
-            merit = series.values
+            merit = values
         case "lowest":
-            merit = -series.values
+            merit = -values
         case "largest":
-            merit = np.abs(series.values)
+            merit = np.abs(values)
         case "nearest":
             merit = -np.abs(position - step - 0.5)
     by_merit = np.lexsort((merit, step))
-    best = by_merit[np.append(np.diff(step[by_merit]) > 0, True)]
-    steps = np.full(STEPS, np.nan)
-    steps[step[best]] = series.values[best]
+    steps[step[-1]] = values[by_merit[-1]]
+    best = by_merit[:-1][is_last]
+    steps[step[best]] = values[best]
     return steps

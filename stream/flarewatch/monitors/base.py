@@ -17,6 +17,9 @@ class Monitor(ABC):
     state_version: ClassVar[int]
     """Raise it whenever a snapshot's meaning changes, and migrate older ones in `restore`."""
 
+    reads_extras = False
+    """Whether it needs the columns of a recording that the catalogue lacks."""
+
     def __init__(self) -> None:
         self.changed: set[str] = set()
         """Keys whose state has moved on. Whoever saves them removes them."""

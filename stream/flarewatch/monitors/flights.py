@@ -11,7 +11,7 @@ from flarewatch.monitors.aircraft import Aircraft
 from flarewatch.monitors.base import Monitor
 from flarewatch.monitors.logbook import Logbook
 from flarewatch.monitors.notices import notice
-from flarewatch.monitors.scoring import Scorer, score_arrivals
+from flarewatch.monitors.scoring import Scorer, extras_of, score_arrivals, warn_early
 from flarewatch.records.events import read_event
 from flarewatch.records.frames import Header, read_header, second_of
 from flarewatch.records.inputs import Feed, check_tail
@@ -41,6 +41,7 @@ class FlightMonitor(Monitor):
         self.fleet: dict[str, Aircraft] = {}
         self.duplicates = 0
         self.profiles = profiles or load_profiles()
+        self.reads_extras = scorer is not None and extras_of(scorer) != []
         self._scorer = scorer
         self._horizon_s = horizon_s
         self._last_tracks: dict[str, Track] = {}
@@ -117,18 +118,29 @@ class FlightMonitor(Monitor):
     def _digest(self) -> None:
         """Study the clips that have been cut, scoring their landings in one batch."""
         news, self._news = self._news, []
-        found = [self._study(each) if isinstance(each, Clip) else None for each in news]
-        if self._scorer is not None:
-            score_arrivals([each.arrival for each in found if each and each.arrival], self._scorer)
-        for each, findings in zip(news, found, strict=True):
+        clips = [each for each in news if isinstance(each, Clip)]
+        found = iter(self._study_all(clips) if clips else ())
+        for each in news:
             aircraft = self.fleet[each.tail]
             logbook = aircraft.logbook
             if isinstance(each, Break):
                 self._say(each.tail, [*logbook.notices.note_break(each, logbook.reviewed)])
-            elif findings is not None:
+            elif (findings := next(found)) is not None:
                 self._say(
                     each.tail, logbook.note_clip(each, findings, aircraft.age_s, self.profiles)
                 )
+
+    def _study_all(self, clips: list[Clip]) -> list[Findings | None]:
+        gates = {at: clip.cut for at, clip in enumerate(clips) if clip.cut.parts == ("warning",)}
+        found = [None if at in gates else self._study(clip) for at, clip in enumerate(clips)]
+        if self._scorer is not None:
+            pairs = zip(clips, found, strict=True)
+            score_arrivals([(c.cut, f.arrival) for c, f in pairs if f and f.arrival], self._scorer)
+            for at, findings in zip(
+                gates, warn_early([*gates.values()], self._scorer), strict=True
+            ):
+                found[at] = findings
+        return found
 
     def _study(self, clip: Clip) -> Findings | None:
         try:

@@ -10,8 +10,8 @@ from flarewatch.flight.inspection import Verdict, assess
 from flarewatch.flight.measurements import MEASUREMENTS, Part, measured_in
 from flarewatch.flight.profiles import Profile, Profiles
 from flarewatch.flight.rules import Exceedance, Judgement, judge, merge
-from flarewatch.flight.sections import Section, Touch
-from flarewatch.records.outputs import Alert, GoAround, Landing, Takeoff, record_id
+from flarewatch.flight.sections import Foresight, Section, Touch
+from flarewatch.records.outputs import EARLY_WARNING, Alert, GoAround, Landing, Takeoff, record_id
 
 Result = Landing | Takeoff | GoAround
 
@@ -44,7 +44,9 @@ class Context(msgspec.Struct, frozen=True, gc=False):
 def whole_of(sections: Mapping[Part, Section]) -> tuple[Part, Section]:
     """How an episode ends, and its sections as one. A contact outranks the climb that follows."""
     ending: Part = next((part for part in _ENDINGS if part in sections), "landing")
-    return ending, merge(sections[part] for part in (*_BANDS, ending) if part in sections)
+    whole = merge(sections[part] for part in (*_BANDS, ending) if part in sections)
+    whole.warning = sections["warning"].warning if "warning" in sections else None
+    return ending, whole
 
 
 class Wording:
@@ -78,6 +80,7 @@ class Wording:
         expected = by_outcome.get(whole.outcome or "") or _NAMES[self._ending]
         judgement = judge(whole, self._profile.rules_at(self._about["airport"]), expected)
         alerts = [self._rule_alert(exceedance) for exceedance in judgement.exceedances]
+        alerts += [self._early_warning(whole.warning)] if whole.warning else []
         result: Result | None = None
         if whole.touch is not None:
             verdict = assess(whole, self._profile.inspection)
@@ -114,7 +117,7 @@ class Wording:
     def _landing(self, touch: Touch, verdict: Verdict, judgement: Judgement) -> Landing:
         is_reported = self._context.is_reported
         reasons = ["a pilot reported a hard landing"] if is_reported else []
-        reasons += filter(None, (verdict.reason, _anomaly(touch)))
+        reasons += filter(None, (verdict.reason, *touch.reasons, _anomaly(touch)))
         return Landing(
             **self._movement(judgement),
             outcome="touch_and_go" if self._whole.outcome == "touch_and_go" else "full_stop",
@@ -128,6 +131,8 @@ class Wording:
             reasons=reasons,
             cues=touch.cues,
             model_version=touch.model_version,
+            score_by_second=touch.score_by_second,
+            likely_kind=touch.likely_kind,
         )
 
     def _landing_alerts(self, touch: Touch, verdict: Verdict) -> list[Alert]:
@@ -149,10 +154,24 @@ class Wording:
         if anomaly := _anomaly(touch):
             basis = {"value": touch.score, "limit": touch.threshold, "unit": "score"}
             basis["model_version"] = touch.model_version
-            alerts.append(
-                self._alert("abnormal_landing", 2, f"Abnormal landing: {anomaly}", **basis)
-            )
+            kind = f", likely {touch.likely_kind.replace('_', ' ')}" if touch.likely_kind else ""
+            message = f"Abnormal landing{kind}: {_listed(touch.reasons) or anomaly}"
+            alerts.append(self._alert("abnormal_landing", 2, message, **basis))
         return alerts
+
+    def _early_warning(self, warning: Foresight) -> Alert:
+        cause = _listed(warning.reasons) or f"the model scores it {warning.score:.2f}"
+        return self._alert(
+            EARLY_WARNING,
+            1,
+            f"Early warning at 100 ft, for ground staff only: {cause}",
+            t=warning.t,
+            value=warning.score,
+            limit=warning.threshold,
+            unit="score",
+            height_ft=warning.height_ft,
+            model_version=warning.model_version,
+        )
 
     def _rule_alert(self, found: Exceedance) -> Alert:
         rule, evidence, values = found.rule, found.evidence, self._whole.values
@@ -192,6 +211,10 @@ class Wording:
             result_id=self._result_id,
             **self._about | defaults | fields,
         )
+
+
+def _listed(reasons: list[str]) -> str:
+    return " | ".join(reasons)
 
 
 def _anomaly(touch: Touch) -> str | None:

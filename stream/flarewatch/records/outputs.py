@@ -98,6 +98,10 @@ class Landing(Movement, tag="landing", kw_only=True, frozen=True):
     model_version: str | None
     inspection_limit_g: float | None = None
     """The peak at which this landing, with its weight and roll, surely needs inspection."""
+    score_by_second: list[float] = []
+    """One score for each step of its trace."""
+    likely_kind: str | None = None
+    """What the model thinks most likely wrong. It means little unless the score is high."""
 
 
 class Trace(Record, tag="trace", kw_only=True, frozen=True):
@@ -146,6 +150,7 @@ class Rejected(Record, tag="rejected", kw_only=True, frozen=True):
 
 Output = Landing | Takeoff | GoAround | FlightSummary | Trace | Alert | Rejected
 
+EARLY_WARNING = "early_warning"
 TIMED_CODES = frozenset({"aircraft_silent", "no_landing_data", "inspection_overdue"})
 """Alerts that wait for time to pass. The end of the input also raises `no_landing_data`."""
 INSPECTION_CODES = frozenset(
@@ -155,7 +160,7 @@ INSPECTION_CODES = frozenset(
 MONITOR_CODES = (
     TIMED_CODES
     | INSPECTION_CODES
-    | {"abnormal_landing", "data_gap", "clock_fault", "analysis_failed"}
+    | {"abnormal_landing", EARLY_WARNING, "data_gap", "clock_fault", "analysis_failed"}
 )
 """Every code that is not a rule's."""
 

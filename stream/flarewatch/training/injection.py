@@ -1,6 +1,6 @@
 """The landing model on real recordings, as flown and with a fault written into the frames.
 
-python -m flarewatch.simulation.injection RECORDING...
+python -m flarewatch.training.injection RECORDING...
 """
 
 import math
@@ -13,7 +13,7 @@ import typer
 
 from flarewatch import recordings
 from flarewatch.records.inputs import Feed
-from flarewatch.simulation.observing import observe
+from flarewatch.training.observing import observe
 from flarewatch_models.landing.model import LandingModel
 
 Change = Callable[[float], float]
@@ -69,7 +69,7 @@ def score_injected(frames: Sequence[bytes], model: LandingModel) -> dict[str, fl
     for flown in observe(frames)[-1:]:
         for name, injection in INJECTIONS.items():
             for seen in observe(inject(frame, flown.landing.t, injection) for frame in frames)[-1:]:
-                scores[name] = float(model.score([seen.window])[0])
+                scores[name] = model.assess([seen.history])[0].score if seen.history else math.nan
     return scores
 
 

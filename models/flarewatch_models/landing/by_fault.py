@@ -1,0 +1,67 @@
+"""The shipped model's method: a chance for each kind of fault, from the whole landing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from flarewatch_models.arrays import Array
+from flarewatch_models.errors import ModelError
+from flarewatch_models.landing.assessment import Assessment, rounded
+from flarewatch_models.landing.explaining import check_features, explain
+from flarewatch_models.landing.features import FEATURES, Extremes, extremes
+from flarewatch_models.landing.history import WINDOW, History
+from flarewatch_models.saving import Saved
+
+OVERALL, DIRECT = "overall", "direct"
+_SIGNS = np.array([feature.sign for feature in FEATURES])
+
+
+def chance_of_each(overall: Array, direct: Array) -> Array:
+    """The direct trees see only what measures a fault itself, and are a floor under the others.
+
+    In simulation a 2.2 g impact always follows a fast descent. A gentle one must not outvote it.
+    """
+    return np.maximum(overall, direct**2)
+
+
+def chance_of_any(chances: Array) -> Array:
+    return np.asarray(1 - np.cumprod(1 - chances, axis=-1)[..., -1])
+
+
+class ByFault:
+    recorded: tuple[str, ...] = ()
+
+    def __init__(self, saved: Saved) -> None:
+        self._overall, self._direct = saved.part(OVERALL), saved.part(DIRECT)
+        inputs = self._overall.description.features
+        check_features(inputs, FEATURES)
+        check_features(self._direct.description.features, FEATURES)
+        self._kinds = [head.name for head in self._overall.description.heads]
+        if self._kinds != [head.name for head in self._direct.description.heads]:
+            raise ModelError("its two sets of trees are for different faults")
+        self._usual = np.array([each.usual[1] if each.usual else np.nan for each in inputs])
+
+    def assess(self, histories: Sequence[History], threshold: float) -> list[Assessment]:
+        found = extremes(histories)
+        by_second = self._known_by_second(found)
+        # A second that brings nothing new has the score of the one before.
+        is_new = np.ones(by_second.shape[:2], bool)
+        is_new[:, 1:] = (np.abs(np.diff(by_second, axis=1)) > 0).any(axis=2)
+        rows, row_of = by_second[is_new], is_new.cumsum().reshape(is_new.shape) - 1
+        overall = self._overall.chances(rows)
+        chances = chance_of_each(overall, self._direct.chances(rows))
+        assessments = []
+        for row, scores in enumerate(rounded(chance_of_any(chances))[row_of].tolist()):
+            last = row_of[row, -1]
+            head, reasons = int(chances[last].argmax()), []
+            if scores[-1] >= threshold:
+                is_overall = overall[last, head] == chances[last, head]
+                reasons = explain(self._overall if is_overall else self._direct, head, found, row)
+            assessments.append(Assessment(scores[-1], scores, self._kinds[head], reasons))
+        return assessments
+
+    def _known_by_second(self, found: Extremes) -> Array:
+        """The features as they stood at each second, taking the rest of the landing as usual."""
+        final = _SIGNS * found.table[:, None]
+        assumed = np.minimum(np.fmin(_SIGNS * self._usual, final), final)
+        return np.asarray(_SIGNS * np.fmax(_SIGNS * found.so_far[:, WINDOW], assumed))

@@ -1,0 +1,75 @@
+"""The paper's method: each second of the window is a row, and a landing is as bad as its worst."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from flarewatch_models.arrays import Array
+from flarewatch_models.errors import ModelError
+from flarewatch_models.landing.assessment import Assessment, rounded
+from flarewatch_models.landing.explaining import check_unit
+from flarewatch_models.landing.features import FEATURES, Extremes, extremes
+from flarewatch_models.landing.history import WINDOW, History, stack
+from flarewatch_models.landing.reasons import Evidence, word_reasons
+from flarewatch_models.landing.steps import SECONDS
+from flarewatch_models.saving import Saved
+
+SECONDS_PART, KINDS_PART = "seconds", "kinds"
+TIME = "time from contact"
+_SO_FAR = "so far: "
+_PLACES = {_SO_FAR + feature.name: place for place, feature in enumerate(FEATURES)}
+DERIVED_UNITS = {TIME: "s"} | {_SO_FAR + feature.name: feature.unit for feature in FEATURES}
+"""The columns that are added to the recorded parameters."""
+
+
+def rows_by_second(histories: Sequence[History], found: Extremes, names: Sequence[str]) -> Array:
+    """By history, step of the window and name."""
+    columns = stack(histories, [name for name in names if name not in DERIVED_UNITS])
+    columns[TIME] = np.zeros_like(found.height_ft) + SECONDS
+    columns |= {name: found.so_far[:, :, place] for name, place in _PLACES.items()}
+    return np.stack([columns[name][:, WINDOW] for name in names], axis=2)
+
+
+class BySecond:
+    def __init__(self, saved: Saved) -> None:
+        self._trees, self._kinds = saved.part(SECONDS_PART), saved.parts.get(KINDS_PART)
+        if self._kinds and self._kinds.names != self._trees.names:
+            raise ModelError("its two sets of trees read different features")
+        for each in self._trees.description.features:
+            if each.name.startswith(_SO_FAR):
+                check_unit(each.name.removeprefix(_SO_FAR), each.unit)
+        self.recorded = tuple(name for name in self._trees.names if name not in DERIVED_UNITS)
+
+    def assess(self, histories: Sequence[History], threshold: float) -> list[Assessment]:
+        found = extremes(histories)
+        rows = rows_by_second(histories, found, self._trees.names)
+        chances = self._trees.chances(rows.reshape(-1, rows.shape[2])).reshape(rows.shape[:2])
+        steps = chances.argmax(axis=1)
+        worst = rows[np.arange(len(rows)), steps]
+        assessments = []
+        for row, (scores, kind) in enumerate(
+            zip(rounded(chances).tolist(), self._likely_kinds(worst), strict=True)
+        ):
+            is_anomalous = max(scores) >= threshold
+            reasons = self._explain(worst[row], found, row, steps[row]) if is_anomalous else []
+            assessments.append(Assessment(max(scores), scores, kind, reasons))
+        return assessments
+
+    def _likely_kinds(self, worst: Array) -> Sequence[str | None]:
+        if self._kinds is None:
+            return [None] * len(worst)
+        heads = self._kinds.description.heads
+        return [heads[place].name for place in self._kinds.chances(worst).argmax(axis=1)]
+
+    def _explain(self, values: Array, found: Extremes, row: int, step: int) -> list[str]:
+        step += WINDOW.start
+        evidence = []
+        moved = self._trees.contributions(values, 0)
+        for each, value, share in zip(self._trees.description.features, values, moved, strict=True):
+            words, height_ft = f"{each.name} {{}}", found.height_ft[row, step]
+            if (place := _PLACES.get(each.name)) is not None:
+                words = FEATURES[place].words or words.removeprefix(_SO_FAR)
+                height_ft = found.height_of(row, place, step)
+            if each.name != TIME:
+                evidence.append(Evidence(each, words, value, height_ft, share))
+        return word_reasons(evidence)

@@ -1,0 +1,37 @@
+"""Ties trees to the features that this release computes, to check them and to give reasons."""
+
+from collections.abc import Sequence
+
+from flarewatch_models.errors import ModelError
+from flarewatch_models.landing.features import FEATURES, Extremes, Feature
+from flarewatch_models.landing.reasons import Evidence, word_reasons
+from flarewatch_models.trees import Input, Trees
+
+_UNITS = {feature.name: feature.unit for feature in FEATURES}
+
+
+def check_unit(name: str, unit: str) -> None:
+    if name not in _UNITS:
+        raise ModelError(f"it reads {name}, which this release does not compute")
+    if unit != _UNITS[name]:
+        raise ModelError(f"it has {name} in {unit}; this release has it in {_UNITS[name]}")
+
+
+def check_features(inputs: Sequence[Input], features: Sequence[Feature]) -> None:
+    for each in inputs:
+        check_unit(each.name, each.unit)
+    listed, wanted = [each.name for each in inputs], [feature.name for feature in features]
+    if listed != wanted:
+        differing = ", ".join(sorted(set(listed) ^ set(wanted))) or "their order"
+        raise ModelError(f"it lists other features than this release computes: {differing}")
+
+
+def explain(trees: Trees, head: int, found: Extremes, row: int) -> list[str]:
+    """The reasons for one head's score, from trees that read the first of `FEATURES` in order."""
+    values = found.table[row]
+    moved = trees.contributions(values, head)
+    return word_reasons(
+        Evidence(each, words, values[place], found.height_of(row, place), moved[place])
+        for place, each in enumerate(trees.description.features)
+        if (words := FEATURES[place].words)
+    )

@@ -1,0 +1,57 @@
+"""Why a landing scored high, in words with units."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from flarewatch_models.trees import Input
+
+_MOST = 3
+_LEAST_SHARE = 0.15
+"""Of the top reason's contribution."""
+_ALOFT_FT = 10
+
+
+class Evidence(NamedTuple):
+    """One feature of one landing."""
+
+    input: Input
+    words: str
+    """With {} for the value."""
+    value: float
+    height_ft: float
+    contribution: float
+
+    @property
+    def is_unusual(self) -> bool:
+        usual = self.input.usual
+        return usual is None or not usual[0] <= self.value <= usual[2]
+
+
+def word_reasons(evidence: Iterable[Evidence]) -> list[str]:
+    """What raised the score most, preferring what lies outside its usual range."""
+    raising = [e for e in evidence if e.contribution > 0 and e.value == e.value]
+    raising.sort(key=lambda each: -each.contribution)
+    ranked = [each for each in raising if each.is_unusual] or raising[:1]
+    reasons: dict[str, str] = {}
+    for each in ranked:
+        if each.contribution >= _LEAST_SHARE * ranked[0].contribution:
+            # Two features in one unit are nearly always one fact, measured twice.
+            reasons.setdefault(each.input.unit or each.input.name, _sentence(each))
+    return list(reasons.values())[:_MOST]
+
+
+def _sentence(evidence: Evidence) -> str:
+    unit, usual = evidence.input.unit, evidence.input.usual
+    text = evidence.words.replace("{}", f"{_number(evidence.value, unit)} {unit}".strip())
+    if evidence.height_ft >= _ALOFT_FT and unit != "ft":
+        text += f" at {round(evidence.height_ft, -1):,.0f} ft"
+    if usual is None:
+        return text
+    low, high = _number(usual[0], unit), _number(usual[2], unit)
+    return f"{text}; usual {low}" if low == high else f"{text}; usual {low} to {high}"
+
+
+def _number(value: float, unit: str) -> str:
+    digits = -1 if unit in ("ft/min", "m") else 0 if abs(value) >= 20 else 1
+    digits = 2 if unit == "g" or (not unit and abs(value) < 2) else digits
+    return f"{round(value, digits) + 0.0:,g}"

@@ -1,0 +1,44 @@
+"""Growing trees, and scoring rows with trees that have not seen them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import xgboost
+
+from flarewatch_models.arrays import Array, Flags
+from flarewatch_models.pipeline.loss import FocalLoss
+from flarewatch_models.trees import as_float32, margins
+
+
+class Recipe(NamedTuple):
+    """How trees are grown. The defaults are XGBoost's own."""
+
+    settings: Mapping[str, Any] = {}
+    rounds: int = 100
+    loss: FocalLoss | None = None
+    """None is cross-entropy."""
+
+    def grow(self, table: Array, labels: Flags, seed: int) -> xgboost.Booster:
+        """Labels with several columns give one head each."""
+        # One thread gives the same trees on any machine.
+        settings = {"objective": "binary:logistic", "nthread": 1, "seed": seed, **self.settings}
+        if self.loss:
+            settings |= {"base_score": 0.5, "disable_default_eval_metric": True}
+        matrix = xgboost.DMatrix(as_float32(table), labels, nthread=1)
+        objective = self.loss.objective if self.loss else None
+        return xgboost.train(settings, matrix, self.rounds, obj=objective)
+
+    def held_out(self, table: Array, labels: Flags, folds: Iterable[Flags], seed: int) -> Array:
+        """Each row's margins, from the fold that held it out."""
+        found = np.empty((len(labels), labels[0].size))
+        for unseen in folds:
+            found[unseen] = margins(self.grow(table[~unseen], labels[~unseen], seed), table[unseen])
+        return found
+
+
+def importances(booster: xgboost.Booster) -> Array:
+    """Each column's share of the loss that the splits removed."""
+    gains = booster.get_score(importance_type="total_gain")
+    totals = np.array([gains.get(f"f{place}", 0.0) for place in range(booster.num_features())])
+    return np.asarray(totals / (totals.sum() or 1))

@@ -1,0 +1,63 @@
+"""From margins to chances, and from a false-alert budget to a threshold."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+
+from flarewatch_models.arrays import Array, Flags
+from flarewatch_models.trees import Head, Input, logistic
+
+_LEAST_SLOPE = 0.05
+"""In log-odds for each standard deviation. It keeps the ranking when there is little signal."""
+
+
+def calibrate(name: str, margin: Array, labels: Flags, weights: Array | None = None) -> Head:
+    """Platt scaling, on margins from trees that had not seen the rows."""
+    centre, spread = float(margin.mean()), float(margin.std()) or 1.0
+    standard = (margin[:, None] - centre) / spread
+    fitted = LogisticRegression(C=10).fit(standard, labels, sample_weight=weights)
+    slope = max(float(fitted.coef_[0, 0]), _LEAST_SLOPE) / spread
+    return Head(name, slope, float(fitted.intercept_[0]) - slope * centre)
+
+
+def chances_of(head: Head, margin: Array) -> Array:
+    return logistic(head.slope * margin + head.intercept)
+
+
+def skill(margin: Array, labels: Flags) -> float:
+    """The share of the log loss that calibrated margins remove: 0 for none, 1 for all.
+
+    With few abnormal rows it is far steadier than PR-AUC, so there is less noise to overfit.
+    """
+    loss = log_loss(labels, chances_of(calibrate("", margin, labels), margin))
+    return float(1 - loss / log_loss(labels, np.full(len(labels), labels.mean())))
+
+
+def threshold_for(
+    scores: Array, abnormal: Flags, budget: float, weights: Array | None = None
+) -> float:
+    """A threshold that flags at most `budget` of the normal landings, to four places.
+
+    It lies midway to the next score above, which loses no landing and leaves a margin.
+    """
+    normal_weights = None if weights is None else weights[~abnormal]
+    highest = np.quantile(
+        scores[~abnormal], 1 - budget, weights=normal_weights, method="inverted_cdf"
+    )
+    middle = (highest + scores[scores > highest].min(initial=1.0)) / 2
+    return min(int(middle * 10_000) + 1, 9_999) / 10_000
+
+
+def describe_inputs(normal: Array, names: Sequence[str], units: Mapping[str, str]) -> list[Input]:
+    """Each column, with the range that it has on normal landings."""
+    inputs = []
+    for name, column in zip(names, normal.T, strict=True):
+        known = column[np.isfinite(column)]
+        usual = None
+        if len(known):
+            low, middle, high = (float(f"{q:.6g}") for q in np.percentile(known, (5, 50, 95)))
+            usual = (low, middle, high)
+        inputs.append(Input(name, units.get(name, ""), usual))
+    return inputs

@@ -1,0 +1,107 @@
+"""The whole method, from labelled rows to calibrated trees with a threshold."""
+
+from collections.abc import Callable, Mapping
+from time import process_time
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from flarewatch_models.arrays import Array
+from flarewatch_models.pipeline import linear
+from flarewatch_models.pipeline.boosting import Recipe
+from flarewatch_models.pipeline.calibration import (
+    calibrate,
+    chances_of,
+    describe_inputs,
+    skill,
+    threshold_for,
+)
+from flarewatch_models.pipeline.dataset import Dataset
+from flarewatch_models.pipeline.selection import (
+    INNER_FOLDS,
+    Elimination,
+    drop_redundant,
+    eliminate,
+)
+from flarewatch_models.pipeline.tuning import tune
+from flarewatch_models.trees import Trees
+
+Progress = Callable[[str], None]
+"""Called with the name of each step as it ends."""
+
+_LINEAR_SHARES = (0.0, 0.25, 0.5, 0.75)
+
+
+class Options(NamedTuple):
+    false_alert_budget: float = 0.01
+    """The share of normal landings that may be flagged."""
+    trials: int = 20
+    folds: int = 5
+    seed: int = 0
+
+
+class Choices(NamedTuple):
+    """What selection and tuning settled on, and the CPU time that each took."""
+
+    distinct: list[str]
+    elimination: Elimination
+    recipe: Recipe
+    redundancy_s: float
+    elimination_s: float
+    tuning_s: float
+
+
+class Fitted(NamedTuple):
+    trees: Trees
+    threshold: float
+    linear_share: float
+
+
+def choose(data: Dataset, options: Options, progress: Progress) -> Choices:
+    """Select the columns, then tune on them."""
+    started = process_time()
+    distinct = drop_redundant(data)
+    filtered = process_time()
+    elimination = eliminate(data.columns(distinct), options.seed)
+    selected = process_time()
+    progress("selecting features")
+    kept = data.columns(elimination.kept)
+    recipe = tune(kept, options.trials, options.seed, lambda: progress("tuning"))
+    times_s = (filtered - started, selected - filtered, process_time() - selected)
+    return Choices(distinct, elimination, recipe, *times_s)
+
+
+def fit(data: Dataset, choices: Choices, options: Options, units: Mapping[str, str]) -> Fitted:
+    """Grow the trees. Calibration and the threshold are by landing, on held-out margins."""
+    data, kept, seed = data.columns(choices.distinct), choices.elimination.kept, options.seed
+    folds = data.folds(INNER_FOLDS, seed + 2)
+    by_trees = choices.recipe.held_out(data.columns(kept).table, data.labels, folds, seed)[:, 0]
+    by_terms = linear.held_out_margin(data, seed)
+    # The trees' own margins flatter them, as their columns were chosen on these very rows.
+    fair = choices.elimination.held_out
+    share = max(
+        _LINEAR_SHARES,
+        key=lambda share: skill(fair + _weight(share, fair, by_terms) * by_terms, data.labels),
+    )
+    weight = _weight(share, by_trees, by_terms)
+    margin = data.by_landing(by_trees + weight * by_terms)
+    head = calibrate("abnormal", margin, data.abnormal)
+    threshold = threshold_for(chances_of(head, margin), data.abnormal, options.false_alert_budget)
+
+    terms = linear.fit_terms(data) if weight else {}
+    data = data.columns([name for name in data.names if name in kept or name in terms])
+    inputs = [
+        replace(each, term=linear.scaled(terms[each.name], weight)) if each.name in terms else each
+        for each in describe_inputs(data.table[~data.labels], data.names, units)
+    ]
+    shown = np.where([name in kept for name in data.names], data.table, np.nan)
+    booster = choices.recipe.grow(shown, data.labels, seed)
+    return Fitted(Trees.of(booster, inputs, [head]), threshold, share)
+
+
+def _weight(share: float, by_trees: Array, by_terms: Array) -> float:
+    """What the linear margin is multiplied by to make up `share` of the spread of the sum."""
+    if not by_terms.std():
+        return 0.0
+    return float(share / (1 - share) * (by_trees.std() or 1) / by_terms.std())

@@ -1,0 +1,80 @@
+"""Choosing columns: first by redundancy, then by recursive elimination."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import rankdata
+
+from flarewatch_models.arrays import Array
+from flarewatch_models.errors import ModelError
+from flarewatch_models.pipeline.boosting import Recipe, importances
+from flarewatch_models.pipeline.calibration import skill
+from flarewatch_models.pipeline.dataset import Dataset
+from flarewatch_models.trees import margins
+
+REDUNDANT_ABOVE = 0.95
+INNER_FOLDS = 3
+_KEPT_EACH_STEP = 0.75
+_RANKER = Recipe(
+    {
+        "max_depth": 3,
+        "learning_rate": 0.15,
+        "max_bin": 32,
+        "subsample": 0.7,
+        "colsample_bynode": 0.3,
+        "min_child_weight": 0.1,
+        "reg_lambda": 20,
+    },
+    rounds=50,
+)
+
+
+class Elimination(NamedTuple):
+    kept: list[str]
+    curve: dict[int, float]
+    """The cross-validated skill at each number of columns."""
+    held_out: Array
+    """Each row's margin at the best number, from a fold that had not seen it."""
+
+
+def drop_redundant(data: Dataset) -> list[str]:
+    """The columns that vary, less each whose Spearman correlation with an earlier one is high."""
+    ranks = rankdata(data.table, axis=0, nan_policy="omit")
+    # A missing value takes the middle rank, which can only weaken a correlation.
+    centred = np.nan_to_num(ranks - (np.isfinite(ranks).sum(axis=0) + 1) / 2)
+    lengths = np.linalg.norm(centred, axis=0)
+    correlation = np.abs(centred.T @ centred) / np.maximum(np.outer(lengths, lengths), 1e-12)
+    kept: list[int] = []
+    for place in np.flatnonzero(lengths).tolist():
+        if not (correlation[place, kept] > REDUNDANT_ABOVE).any():
+            kept.append(place)
+    if not kept:
+        raise ModelError("nothing to train on: no column varies")
+    return [data.names[place] for place in kept]
+
+
+def eliminate(data: Dataset, seed: int) -> Elimination:
+    """Drop the least useful quarter again and again, and keep the number that validates best.
+
+    Each fold ranks the columns for itself, so no held-out row has a say in what it is scored on.
+    """
+    sizes = [len(data.names)]
+    while sizes[-1] > 1:
+        sizes.append(int(sizes[-1] * _KEPT_EACH_STEP))
+    held_out = np.empty((len(sizes), len(data.labels)))
+    for unseen in data.folds(INNER_FOLDS, seed):
+        seen = data.rows(~unseen)
+        for step, size in enumerate(sizes):
+            booster = _RANKER.grow(seen.table, seen.labels, seed)
+            held_out[step, unseen] = margins(booster, data.columns(seen.names).table[unseen])[:, 0]
+            seen = _strongest(seen, importances(booster), int(size * _KEPT_EACH_STEP))
+    curve = {size: skill(row, data.labels) for size, row in zip(sizes, held_out, strict=True)}
+    best = sizes.index(max(curve, key=curve.__getitem__))
+    for size in sizes[1 : best + 1]:
+        data = _strongest(data, importances(_RANKER.grow(data.table, data.labels, seed)), size)
+    return Elimination(list(data.names), curve, held_out[best])
+
+
+def _strongest(data: Dataset, importance: Array, count: int) -> Dataset:
+    places = np.sort(np.argsort(-importance, kind="stable")[:count])
+    return data.columns([data.names[place] for place in places])

@@ -1,0 +1,128 @@
+"""Trains a model, and measures the method that made it by nested cross-validation.
+
+Selection, tuning, calibration and the threshold are all redone inside each fold, so no figure comes
+from a landing that had a say in them.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from time import process_time
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from flarewatch_models.arrays import Array, Flags
+from flarewatch_models.pipeline.boosting import Recipe
+from flarewatch_models.pipeline.dataset import Dataset
+from flarewatch_models.pipeline.evaluation import Figures, evaluate
+from flarewatch_models.pipeline.fitting import Choices, Fitted, Options, Progress, choose, fit
+from flarewatch_models.pipeline.loss import FocalLoss
+from flarewatch_models.pipeline.rivals import RIVALS, rival_chances
+from flarewatch_models.pipeline.selection import eliminate
+from flarewatch_models.trees import logistic, margins
+
+FULL = "Flarewatch"
+_EVEN_ODDS = 0.5
+_Result = TypeVar("_Result")
+
+
+class Outcome(NamedTuple):
+    """One method's held-out result for every landing."""
+
+    scores: Array
+    figures: Figures
+    selection_s: float
+    training_s: float
+    """Both are CPU time, as the mean of the folds."""
+
+
+@dataclass(frozen=True)
+class Study:
+    """`fitted` and `choices` come from all the data; the outcomes come from the folds."""
+
+    fitted: Fitted
+    choices: Choices
+    abnormal: Flags
+    folds: int
+    full: Outcome
+    ablation: dict[str, Outcome]
+    rivals: dict[str, Outcome]
+
+
+class _Run(NamedTuple):
+    chances: Array
+    threshold: float
+    selection_s: float
+    training_s: float
+
+
+def count_steps(data: Dataset, options: Options) -> int:
+    """How often `study` will report progress."""
+    return (len(list(data.folds(options.folds, options.seed))) + 1) * (options.trials + 2)
+
+
+def study(data: Dataset, options: Options, units: Mapping[str, str], progress: Progress) -> Study:
+    folds = list(data.folds(options.folds, options.seed))
+    runs: dict[str, list[_Run]] = defaultdict(list)
+    for number, unseen in enumerate(folds, 1):
+        tell = partial(_tell, progress, f"Fold {number} of {len(folds)}")
+        for name, run in _run_fold(data.rows(~unseen), data.rows(unseen), options, tell):
+            runs[name].append(run)
+        tell("comparing methods")
+    tell = partial(_tell, progress, "All data")
+    choices = choose(data, options, tell)
+    fitted = fit(data, choices, options, units)
+    tell("fitting")
+    outcomes = {name: _pool(data, folds, each) for name, each in runs.items()}
+    full, rivals = outcomes.pop(FULL), {name: outcomes.pop(name) for name in RIVALS}
+    return Study(fitted, choices, data.abnormal, len(folds), full, outcomes, rivals)
+
+
+def _tell(progress: Progress, stage: str, step: str) -> None:
+    progress(f"{stage}: {step}")
+
+
+def _run_fold(
+    seen: Dataset, unseen: Dataset, options: Options, progress: Progress
+) -> Iterator[tuple[str, _Run]]:
+    choices = choose(seen, options, progress)
+    kept, selection_s = choices.elimination.kept, choices.redundancy_s + choices.elimination_s
+    unfiltered, unfiltered_s = _timed(partial(eliminate, seen, options.seed))
+    variants = {
+        "XGBoost": (list(seen.names), Recipe(), 0.0),
+        "Spearman filter": (choices.distinct, Recipe(), choices.redundancy_s),
+        "Recursive elimination": (unfiltered.kept, Recipe(), unfiltered_s),
+        "Filter and elimination": (kept, Recipe(), selection_s),
+        "Both, with focal loss": (kept, Recipe(loss=FocalLoss()), selection_s),
+        "Both, with focal loss and tuning": (kept, choices.recipe, selection_s),
+    }
+    for name, (columns, recipe, spent_s) in variants.items():
+        table = seen.columns(columns).table
+        booster, training_s = _timed(partial(recipe.grow, table, seen.labels, options.seed))
+        chances = logistic(margins(booster, unseen.columns(columns).table)[:, 0])
+        training_s += choices.tuning_s if recipe is choices.recipe else 0
+        yield name, _Run(chances, _EVEN_ODDS, spent_s, training_s)
+    for name in RIVALS:
+        run = partial(rival_chances, name, seen.columns(kept), unseen.columns(kept))
+        chances, training_s = _timed(run)
+        yield name, _Run(chances, _EVEN_ODDS, selection_s, training_s)
+    (trees, threshold, _), training_s = _timed(partial(fit, seen, choices, options, {}))
+    chances = trees.chances(unseen.columns(trees.names).table)[:, 0]
+    yield FULL, _Run(chances, threshold, selection_s, choices.tuning_s + training_s)
+
+
+def _timed(work: Callable[[], _Result]) -> tuple[_Result, float]:
+    started = process_time()
+    return work(), process_time() - started
+
+
+def _pool(data: Dataset, folds: list[Flags], runs: list[_Run]) -> Outcome:
+    chances, thresholds = np.empty((2, len(data.labels)))
+    for unseen, run in zip(folds, runs, strict=True):
+        chances[unseen], thresholds[unseen] = run.chances, run.threshold
+    scores = data.by_landing(chances)
+    figures = evaluate(scores, scores >= data.by_landing(thresholds), data.abnormal)
+    selection_s, training_s = np.mean([(r.selection_s, r.training_s) for r in runs], axis=0)
+    return Outcome(scores, figures, float(selection_s), float(training_s))

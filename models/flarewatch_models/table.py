@@ -1,0 +1,32 @@
+"""A model that scores the rows of a table."""
+
+from pathlib import Path
+from typing import Self
+
+from flarewatch_models.arrays import Array
+from flarewatch_models.errors import ModelError
+from flarewatch_models.saving import Saved
+
+ROWS = "rows"
+
+
+class TableModel:
+    """`columns` names what it reads, in order. NaN is a missing cell."""
+
+    def __init__(self, saved: Saved) -> None:
+        self._trees = saved.part(ROWS)
+        self.columns = self._trees.names
+        self.threshold = saved.manifest.threshold
+
+    @classmethod
+    def load(cls, directory: Path) -> Self:
+        saved = Saved.load(directory)
+        if saved.manifest.method != "table":
+            raise ModelError(
+                f"{directory} scores recordings, not tables: use it with `analyze --model`"
+            )
+        return cls(saved)
+
+    def score(self, table: Array) -> Array:
+        """The chance that each row is abnormal."""
+        return self._trees.chances(table)[:, 0]

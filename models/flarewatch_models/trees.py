@@ -1,0 +1,105 @@
+"""Boosted trees with calibrated outputs: the part that every saved model is made of."""
+
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import Self
+
+import msgspec
+import numpy as np
+import xgboost
+
+from flarewatch_models.arrays import Array
+
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+class Term(msgspec.Struct, frozen=True):
+    """A straight line in one column, level beyond `low` and `high`. It is 0 for a missing value."""
+
+    weight: float
+    low: float
+    centre: float
+    high: float
+
+    def of(self, values: Array) -> Array:
+        moved = self.weight * (values.clip(self.low, self.high) - self.centre)
+        return np.asarray(np.nan_to_num(moved))
+
+
+class Input(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One column that the trees read."""
+
+    name: str
+    unit: str = ""
+    usual: tuple[float, float, float] | None = None
+    """Its 5th, 50th and 95th percentiles on normal landings."""
+    term: Term | None = None
+    """What it adds to the trees' margins."""
+
+
+class Head(msgspec.Struct, frozen=True):
+    """One output. Its chance is the logistic function of `slope * margin + intercept`."""
+
+    name: str
+    slope: float = 1.0
+    intercept: float = 0.0
+
+
+class Description(msgspec.Struct, frozen=True):
+    """What the manifest says about one file of trees."""
+
+    features: list[Input]
+    heads: list[Head]
+    sha256: str
+
+
+class Trees:
+    """Each row's result is the same whatever else is in the batch."""
+
+    def __init__(self, data: bytes, description: Description) -> None:
+        self.data = data
+        self.description = description
+        self.names = [feature.name for feature in description.features]
+        # Batches are small, so starting threads would cost more than it saves.
+        self.booster = xgboost.Booster({"nthread": 1}, model_file=bytearray(data))
+        self._terms = [(place, f.term) for place, f in enumerate(description.features) if f.term]
+        self._slopes = np.array([head.slope for head in description.heads])
+        self._intercepts = np.array([head.intercept for head in description.heads])
+
+    @classmethod
+    def of(cls, booster: xgboost.Booster, features: Sequence[Input], heads: Sequence[Head]) -> Self:
+        data = bytes(booster.save_raw("ubj"))
+        return cls(data, Description(list(features), list(heads), sha256(data).hexdigest()))
+
+    def chances(self, table: Array) -> Array:
+        """One row for each of the table's, and one column a head."""
+        margin = margins(self.booster, table)
+        for place, term in self._terms:
+            margin += term.of(table[:, place, None])
+        return logistic(margin * self._slopes + self._intercepts)
+
+    def contributions(self, row: Array, head: int) -> Array:
+        """How far each feature moved one head's margin on one row: its SHAP value."""
+        matrix = xgboost.DMatrix(as_float32(row[None]), nthread=1)
+        shares = self.booster.predict(matrix, pred_contribs=True, strict_shape=True)
+        moved = np.asarray(shares[0, head, :-1], np.float64)
+        for place, term in self._terms:
+            moved[place] += term.of(row[place])
+        return moved
+
+
+def margins(booster: xgboost.Booster, table: Array) -> Array:
+    """The trees' raw sums, one column a head."""
+    raw = booster.inplace_predict(
+        as_float32(table), predict_type="margin", validate_features=False, strict_shape=True
+    )
+    return np.asarray(raw, np.float64)
+
+
+def as_float32(table: Array) -> np.typing.NDArray[np.float32]:
+    """XGBoost works in single precision, and refuses a value that overflows it."""
+    return np.where(np.abs(table) < _FLOAT32_MAX, table, np.nan).astype(np.float32)
+
+
+def logistic(values: Array) -> Array:
+    return np.asarray(0.5 + 0.5 * np.tanh(values / 2))

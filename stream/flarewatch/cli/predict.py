@@ -1,0 +1,38 @@
+"""`flarewatch predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from flarewatch.cli.options import Decimal
+from flarewatch.errors import FlarewatchError
+
+app = typer.Typer(no_args_is_help=True, help="Score a table with a trained model.")
+
+_ADDED = "score"
+
+
+@app.command()
+def landing(
+    table: Annotated[Path, Argument(help="A CSV file with the columns that the model reads.")],
+    model: Annotated[Path, Option(help="A folder written by `train landing --table`.")],
+    out: Annotated[Path, Option(help="The CSV file to write.")],
+    decimal: Decimal = None,
+) -> None:
+    """Copy a table, adding each row's score: the chance that the landing is abnormal."""
+    from flarewatch.cli.terminal import err, plain, show_file_warnings
+    from flarewatch.training.columns import column_of, feature_table
+    from flarewatch.training.sheets import open_sheet
+    from flarewatch_models.table import TableModel
+
+    show_file_warnings()
+    scorer = TableModel.load(model)
+    with open_sheet(table, [column_of(name) for name in scorer.columns], decimal) as sheet:
+        if sheet.header.has(_ADDED):
+            raise FlarewatchError(f"it already has a column {_ADDED!r}; rename or remove it")
+        scores = scorer.score(feature_table(sheet, scorer.columns))
+    sheet.write(out, _ADDED, scores)
+    flagged = (scores >= scorer.threshold).sum()
+    err.print(plain(f"{flagged:,} of {len(scores):,} rows reach the threshold, {scorer.threshold}"))

@@ -1,0 +1,133 @@
+"""`flarewatch train`."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from flarewatch.cli.options import Decimal, Layout, Start, Tail, Year
+from flarewatch.errors import FlarewatchError
+
+if TYPE_CHECKING:
+    from flarewatch.recordings import ReadOptions
+    from flarewatch.training.observing import Observation
+    from flarewatch.training.source import Source
+    from flarewatch_models.pipeline.fitting import Options
+    from flarewatch_models.pipeline.study import Study
+
+app = typer.Typer(no_args_is_help=True, help="Train a model on your own data.")
+
+
+@app.command()
+def landing(
+    out: Annotated[Path, Option(help="A folder for the model and its report.")],
+    recordings: Annotated[
+        list[Path] | None, Argument(help="Recordings, or folders of them.", show_default=False)
+    ] = None,
+    events: Annotated[Path | None, Option(help="The recordings' exceedance log, as CSV.")] = None,
+    table: Annotated[Path | None, Option(help="A CSV file with one landing a row.")] = None,
+    label: Annotated[str | None, Option(help="The table's column that is 1 if abnormal.")] = None,
+    group: Annotated[
+        str | None, Option(help="The table's column that folds keep together. Default: tail.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, Option(help="A column or parameter not to learn from. Repeatable.")
+    ] = None,
+    false_alerts: Annotated[
+        float, Option(min=0, max=500, help="The budget, per 1,000 normal landings.")
+    ] = 10,
+    trials: Annotated[int, Option(min=1, help="How many settings tuning tries.")] = 20,
+    folds: Annotated[int, Option(min=3, help="How many held-out folds the report uses.")] = 5,
+    seed: Annotated[int, Option(min=0, max=2**31, help="The same seed gives the same model.")] = 0,
+    decimal: Decimal = None,
+    date_format: Annotated[str | None, Option(help="The log's dates, such as %d/%m/%Y.")] = None,
+    layout: Layout = None,
+    tail: Tail = None,
+    year: Year = None,
+    start: Start = None,
+) -> None:
+    """Train a landing model on recordings with --events, or on a --table with --label."""
+    of_recordings = recordings and events and not (table or label or group)
+    if not of_recordings and not (table and label and not (recordings or events)):
+        raise FlarewatchError("give either recordings with --events, or --table with --label")
+    if not all(map(find_spec, ("optuna", "sklearn"))):
+        raise FlarewatchError("training needs more libraries: pip install 'flarewatch[train]'")
+    from flarewatch.cli.terminal import show_file_warnings
+    from flarewatch.recordings import ReadOptions
+    from flarewatch.training.exceedances import read_log
+    from flarewatch.training.labelling import label_landings
+    from flarewatch.training.report import write_report
+    from flarewatch.training.tables import read_table
+    from flarewatch_models.pipeline.fitting import Options
+    from flarewatch_models.saving import Saved
+    from flarewatch_models.table import ROWS
+
+    show_file_warnings()
+    options = Options(false_alerts / 1000, trials, folds, seed)
+    if table and label:
+        source = read_table(table, label, group, ignore or (), decimal)
+        study = _study(source, options, out)
+        saved = Saved.of("table", {ROWS: study.fitted.trees}, source.origin, study.fitted.threshold)
+    elif recordings and events:
+        log = read_log(events, date_format, decimal)
+        seen = _observe(recordings, ReadOptions(layout, tail, year, start))
+        labelled = label_landings(seen, log, events, ignore or ())
+        source = labelled.source
+        study = _study(source, options, out)
+        saved = labelled.model(study.fitted, options)
+    saved.save(out)
+    write_report(study, source, options, saved.manifest, out)
+    _summarise(study, saved.manifest.version, out)
+
+
+def _observe(recordings: list[Path], options: "ReadOptions") -> "list[Observation]":
+    from flarewatch.cli.terminal import complain, progress_bar
+    from flarewatch.recordings import find
+    from flarewatch.training.observing import observe_files
+
+    paths = find(recordings, options)
+    with progress_bar() as progress:
+        task = progress.add_task("Reading", total=len(paths))
+
+        def on_file(_: Path, error: FlarewatchError | None) -> None:
+            progress.advance(task)
+            if error is not None:
+                complain(f"left out: {error}", "warning", "yellow")
+
+        return observe_files(paths, options, on_file)
+
+
+def _study(source: "Source", options: "Options", out: Path) -> "Study":
+    from flarewatch.cli.terminal import err, plain, progress_bar
+    from flarewatch_models.pipeline.study import count_steps, study
+
+    source.data.check_trainable(source.grouped_by)
+    # A folder that cannot be made should fail now, not after minutes of training.
+    out.mkdir(parents=True, exist_ok=True)
+    with progress_bar() as progress:
+        task = progress.add_task("Training", total=count_steps(source.data, options))
+
+        def on_step(step: str) -> None:
+            if progress.disable and step != progress.tasks[0].description:
+                err.print(plain(step))
+            progress.update(task, advance=1, description=step)
+
+        return study(source.data, options, source.units, on_step)
+
+
+def _summarise(study: "Study", version: str, folder: Path) -> None:
+    from flarewatch.cli.terminal import out, plain
+    from flarewatch.training.report import REPORT_FILE
+
+    figures = study.full.figures
+    for line in (
+        f"{version}: {len(study.abnormal):,} landings, {study.abnormal.sum():,} abnormal; "
+        f"{len(study.fitted.trees.names)} features; threshold {study.fitted.threshold}",
+        f"Held out: ROC-AUC {figures.roc_auc:.3f}, PR-AUC {figures.pr_auc:.3f}, "
+        f"recall {figures.recall:.3f}, "
+        f"{figures.false_alerts_per_1000:.1f} false alerts per 1,000 landings",
+        f"Report: {folder / REPORT_FILE}",
+    ):
+        out.print(plain(line), soft_wrap=True)

@@ -1,0 +1,42 @@
+"""A sheet's columns as a model's features. A word in a text column is one feature, 1 or 0."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from flarewatch.errors import FlarewatchError
+from flarewatch.recordings import cells
+from flarewatch.recordings.table import Floats, key
+from flarewatch.training.sheets import Sheet
+
+MOST_WORDS = 20
+_IS = " == "
+
+
+def features_of(sheet: Sheet, name: str) -> list[str]:
+    """The features that a column gives. Free text, names and dates give none."""
+    if sheet.holds_numbers(name):
+        return [name]
+    words = {key(word) for word in sheet.words(name).words or () if not cells.is_empty(word)}
+    return [f"{name}{_IS}{word}" for word in sorted(words)] if len(words) <= MOST_WORDS else []
+
+
+def column_of(feature: str) -> str:
+    return feature.partition(_IS)[0]
+
+
+def feature_table(sheet: Sheet, features: Sequence[str]) -> Floats:
+    """One row for each of the sheet's."""
+    columns = dict.fromkeys(map(column_of, features))
+    if absent := [name for name in columns if not sheet.header.has(name)]:
+        raise FlarewatchError(f"it lacks columns that the model reads: {', '.join(absent)}")
+    return np.column_stack([_values(sheet, feature) for feature in features])
+
+
+def _values(sheet: Sheet, feature: str) -> Floats:
+    name, is_word, wanted = feature.partition(_IS)
+    if not is_word:
+        return sheet.numbers(name)
+    column = sheet.words(name)
+    meanings = [np.nan if cells.is_empty(w) else key(w) == wanted for w in column.words or ()]
+    return column.translate(meanings)[:, 0]

@@ -1,0 +1,80 @@
+"""Simulated landings as the flight monitor saw them, each recorded once well and once badly."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from flarewatch.flight.measurements import MEASUREMENTS
+from flarewatch.simulation.corpus import Flown, service_weight
+from flarewatch.simulation.kinds import FAULTS
+from flarewatch.simulation.truth import Truth
+from flarewatch.training.observing import observe
+from flarewatch_models.landing.features import Feature
+from flarewatch_models.landing.history import CHANNELS, History
+from flarewatch_models.pipeline.heads import Examples, feature_table
+
+_THINNED_COPIES = 2
+
+
+class Recorded(NamedTuple):
+    """One recording of one landing. The histories are None if the monitor missed it."""
+
+    truth: Truth
+    aircraft: int
+    degraded: bool
+    history: History | None
+    approach: History | None
+    levels: dict[str, int]
+    """The level of each rule's alert."""
+
+
+def record(flown: Flown, degraded: bool) -> Recorded:
+    found = observe(flown.degraded if degraded else flown.sound, flown.events)
+    if not found:
+        return Recorded(flown.truth, flown.aircraft, degraded, None, None, {})
+    _, alerts, history, approach = found[0]
+    history = history and _keeping(history, CHANNELS)
+    levels: dict[str, int] = {alert.code: alert.level for alert in alerts}
+    return Recorded(flown.truth, flown.aircraft, degraded, history, approach, levels)
+
+
+def examples_of(
+    shown: Sequence[tuple[Recorded, History]], features: Sequence[Feature], seed: int
+) -> Examples:
+    """Operators record different parameters, so sound histories are also learnt with fewer.
+
+    Those are drawn in the mix of service, so that a lack of evidence is not taken for a fault.
+    """
+    rng = np.random.default_rng(seed)
+    rows = [(each, seen, service_weight(each.truth), not each.degraded) for each, seen in shown]
+    heaviest = max(weight for _, _, weight, _ in rows)
+    rows += [
+        (each, _thinned(seen, rng), heaviest / _THINNED_COPIES, False)
+        for each, seen, weight, is_sound in rows * _THINNED_COPIES
+        if is_sound and rng.random() < weight / heaviest
+    ]
+    recordings, histories, weights, sound = zip(*rows, strict=True)
+    labels = {
+        fault.value: np.array([fault in each.truth.faults for each in recordings])
+        for fault in FAULTS
+    }
+    groups = np.array([each.aircraft for each in recordings])
+    table = feature_table(histories, features)
+    return Examples(features, table, labels, groups, np.array(weights), np.array(sound))
+
+
+def _thinned(history: History, rng: Generator) -> History:
+    """Most lose a few parameters, and some nearly all."""
+    chance = rng.random() ** 2
+    return _keeping(history, [name for name in CHANNELS if rng.random() >= chance])
+
+
+def _keeping(history: History, kept: Sequence[str]) -> History:
+    lost = set(CHANNELS) - set(kept)
+    measurements = history.measurements.items()
+    return History(
+        {name: steps for name, steps in history.steps.items() if name in kept},
+        {name: value for name, value in measurements if lost.isdisjoint(MEASUREMENTS[name].inputs)},
+    )

@@ -1,0 +1,47 @@
+"""The report on a trained model: one HTML file that needs no network, and its figures as JSON."""
+
+from pathlib import Path
+
+import msgspec
+from plotly.offline import get_plotlyjs
+
+from flarewatch.dashboard.report import page_environment
+from flarewatch.training import curves
+from flarewatch.training.source import Source
+from flarewatch_models.pipeline.boosting import importances
+from flarewatch_models.pipeline.fitting import Options
+from flarewatch_models.pipeline.study import FULL, Study
+from flarewatch_models.saving import Manifest
+
+REPORT_FILE = "report.html"
+FIGURES_FILE = "figures.json"
+
+
+def write_report(
+    study: Study, source: Source, options: Options, manifest: Manifest, folder: Path
+) -> None:
+    ablation, rivals = (each | {FULL: study.full} for each in (study.ablation, study.rivals))
+    trees, recipe = study.fitted.trees, study.choices.recipe
+    features = zip(importances(trees.booster).tolist(), trees.description.features, strict=True)
+    page = (
+        page_environment()
+        .get_template("training.html")
+        .generate(
+            plotly=get_plotlyjs(),
+            study=study,
+            source=source,
+            options=options,
+            manifest=manifest,
+            ablation=ablation,
+            rivals=rivals,
+            ablation_plots=curves.roc_and_pr(ablation, study.abnormal),
+            rival_plots=curves.roc_and_pr(rivals, study.abnormal),
+            model_plots=[curves.elimination(study), curves.reliability(study)],
+            features=sorted(features, key=lambda pair: -pair[0]),
+            settings=(recipe.loss._asdict() if recipe.loss else {}) | dict(recipe.settings),
+        )
+    )
+    with (folder / REPORT_FILE).open("w", encoding="utf-8") as file:
+        file.writelines(page)
+    figures = {name: outcome.figures._asdict() for name, outcome in (ablation | rivals).items()}
+    (folder / FIGURES_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(figures)) + b"\n")

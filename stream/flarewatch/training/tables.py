@@ -1,0 +1,60 @@
+"""A labelled table as a dataset."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from flarewatch.errors import FlarewatchError
+from flarewatch.recordings import cells, notices
+from flarewatch.recordings.table import Floats, key
+from flarewatch.training.columns import MOST_WORDS, feature_table, features_of
+from flarewatch.training.sheets import Sheet, open_sheet
+from flarewatch.training.source import Source
+from flarewatch_models.arrays import Indices
+from flarewatch_models.pipeline.dataset import Dataset
+
+_GROUPS = ("tail", "registration", "flight", "flight id")
+_LABEL_WORDS = {"true": 1, "yes": 1, "abnormal": 1, "false": 0, "no": 0, "normal": 0}
+
+
+def read_table(
+    path: Path, label: str, group: str | None, ignored: Sequence[str], decimal: str | None
+) -> Source:
+    """Every other column is a feature. Rows with no label are left out."""
+    with open_sheet(path, [label, *ignored], decimal) as sheet:
+        labels = _labels(sheet, label)
+        group = group or sheet.first_of(*_GROUPS)
+        unused = {key(sheet.words(name).name) for name in (label, group, *ignored) if name}
+        features = {n: features_of(sheet, n) for n in sheet.names if key(n) not in unused}
+        names = [feature for each in features.values() for feature in each]
+        if not names:
+            raise FlarewatchError("it has no column to learn from")
+        rows = np.arange(len(labels))
+        groups = _groups(sheet, group) if group else rows
+        data = Dataset(feature_table(sheet, names), names, labels == 1, groups, rows)
+        notes = []
+        if text := [name for name, each in features.items() if not each]:
+            notes.append(f"left out, as text with over {MOST_WORDS} entries: {', '.join(text)}")
+        if unlabelled := np.isnan(labels).sum():
+            notes.append(f"rows left out for having no label: {unlabelled:,}")
+        for note in notes:
+            notices.warn(note)
+    origin = f"{path.name}, labelled by {label}"
+    return Source(data.rows(~np.isnan(labels)), origin, group or "row", notes)
+
+
+def _labels(sheet: Sheet, name: str) -> Floats:
+    column = sheet.words(name)
+    meanings: list[float] = []
+    for index, word in enumerate(column.words or ()):
+        value = _LABEL_WORDS.get(key(word), cells.number(word, sheet.decimal))
+        if value not in (0, 1) and not cells.is_empty(word):
+            advice = "a label is 1 or 0, true or false, yes or no, or abnormal or normal"
+            raise FlarewatchError(f"{column.cite(index)}; {advice}")
+        meanings.append(np.nan if value is None else value)
+    return column.translate(meanings)[:, 0]
+
+
+def _groups(sheet: Sheet, name: str) -> Indices:
+    return np.unique([key(text) for text in sheet.texts(name)], return_inverse=True)[1]

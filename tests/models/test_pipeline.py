@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from sklearn.metrics import log_loss
+
+from flarewatch_models.errors import ModelError
+from flarewatch_models.pipeline.calibration import calibrate, chances_of, threshold_for
+from flarewatch_models.pipeline.dataset import Dataset
+from flarewatch_models.pipeline.fitting import Options
+from flarewatch_models.pipeline.linear import fit_terms
+from flarewatch_models.pipeline.loss import FocalLoss
+from flarewatch_models.pipeline.selection import drop_redundant, eliminate
+from flarewatch_models.pipeline.study import count_steps, study
+from flarewatch_models.trees import logistic
+
+MARGINS = np.linspace(-8, 8, 33)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def dataset(table, labels, groups=None):
+    rows = np.arange(len(table))
+    names = [f"x{place}" for place in range(table.shape[1])]
+    return Dataset(table, names, labels, rows if groups is None else groups, rows)
+
+
+@pytest.mark.parametrize("label", [0, 1])
+@pytest.mark.parametrize("loss", [FocalLoss(5, 2), FocalLoss(1, 0), FocalLoss(12, 0.5)])
+def test_the_gradient_and_hessian_match_finite_differences(loss, label):
+    labels, step = np.full(len(MARGINS), label), 1e-4
+    below, here, above = (loss.value(MARGINS + shift, labels) for shift in (-step, 0, step))
+    gradient, hessian = loss.derivatives(MARGINS, labels)
+    np.testing.assert_allclose(gradient, (above - below) / (2 * step), atol=1e-6)
+    np.testing.assert_allclose(hessian, (above - 2 * here + below) / step**2, atol=1e-4)
+
+
+def test_the_loss_is_the_paper_s_and_reduces_to_cross_entropy():
+    labels = np.arange(len(MARGINS)) % 2
+    p = logistic(MARGINS)
+    paper = -5 * labels * (1 - p) ** 2 * np.log(p) - (1 - labels) * p**2 * np.log(1 - p)
+    np.testing.assert_allclose(FocalLoss().value(MARGINS, labels), paper)
+    assert FocalLoss(1, 0).value(MARGINS, labels).mean() == pytest.approx(log_loss(labels, p))
+
+
+def test_redundancy_is_by_rank_whatever_the_sign(rng):
+    a, b = rng.normal(size=(2, 300))
+    gappy = np.where(np.arange(300) == 7, np.nan, -np.exp(3 * a))
+    table = np.column_stack([a, gappy, a + b, np.ones(300), np.full(300, np.nan), b])
+    assert drop_redundant(dataset(table, a > 0)) == ["x0", "x2", "x5"]
+
+
+def test_elimination_finds_the_columns_that_matter(rng):
+    table = rng.normal(size=(600, 20))
+    kept = eliminate(dataset(table, (table[:, 3] > 1.3) | (table[:, 11] < -1.3)), seed=0).kept
+    assert {"x3", "x11"} <= set(kept)
+    assert len(kept) <= 6
+
+
+def test_linear_terms_find_a_trend_despite_a_wild_reading(rng):
+    table = rng.normal(size=(3000, 8))
+    labels = rng.random(3000) < logistic(table[:, 2] - table[:, 5] - 2)
+    table[0, 2] = 1e9
+    terms = fit_terms(dataset(table, labels))
+    assert terms["x2"].weight == pytest.approx(1, abs=0.2)
+    assert terms["x5"].weight == pytest.approx(-1, abs=0.2)
+
+
+def test_folds_keep_groups_whole_and_each_has_both_classes(rng):
+    groups = rng.integers(12, size=200)
+    data = dataset(rng.normal(size=(200, 1)), (groups < 4) & (rng.random(200) < 0.5), groups)
+    folds = list(data.folds(5, seed=0))
+    assert (np.sum(folds, axis=0) == 1).all()
+    for unseen in folds:
+        assert set(groups[unseen]).isdisjoint(groups[~unseen])
+        assert set(data.labels[unseen]) == {False, True}
+    with pytest.raises(ModelError, match="by tail, 2 have an abnormal"):
+        data.rows(groups > 1).check_trainable("tail")
+
+
+def test_calibration_recovers_true_chances(rng):
+    margin = rng.normal(size=20_000)
+    chances = logistic(3 * margin - 2)
+    head = calibrate("", margin, rng.random(len(margin)) < chances)
+    np.testing.assert_allclose(chances_of(head, margin), chances, atol=0.02)
+
+
+def test_the_threshold_keeps_to_the_weighted_budget():
+    scores, normal = np.array([0.1, 0.2, 0.6, 0.9]), np.zeros(4, bool)
+    assert 0.6 < threshold_for(scores, normal, 0.25) < 0.9
+    assert 0.2 < threshold_for(scores, normal, 0.25, np.array([10, 10, 1, 1])) < 0.6
+
+
+def test_a_study_finds_no_skill_where_only_a_leak_could_give_any(rng):
+    """Each tail has its own columns and its own label, which a split by row would learn."""
+    groups = np.arange(60).repeat(4)
+    table = rng.normal(size=(60, 4))[groups] + rng.normal(0, 0.01, (240, 4))
+    data, options, steps = dataset(table, groups % 2 == 0, groups), Options(trials=1, folds=3), []
+    found = study(data, options, {}, steps.append)
+    assert found.full.figures.roc_auc < 0.7
+    assert (len(found.ablation), len(found.rivals)) == (6, 5)
+    assert len(steps) == count_steps(data, options)
