@@ -2,9 +2,15 @@
 
 import re
 
+import numpy as np
 import pytest
 
+import flarewatch
 from flarewatch.monitors.flights import FlightMonitor
+from flarewatch.recordings import read
+from flarewatch.records.inputs import Feed
+from flarewatch.records.outputs import final_revisions
+from flarewatch.simulation import DEMO_FLEET
 from flarewatch.simulation.kinds import Kind
 from flarewatch_models.landing.model import LandingModel
 from tests.flight.flying import approach, play, run
@@ -50,3 +56,28 @@ def test_one_wild_height_is_not_the_gate(model, steep):
     wild = steep.changed("radio_alt_ft", 60.0, at_s - 0.01, at_s + 0.99)
     times = [run(each, scorer=model).alerts["early_warning"].t for each in (steep, wild)]
     assert times[0] == times[1]
+
+
+def test_a_landing_timed_by_pressure_altitude_alone_is_not_scored(reference_data):
+    analysis = flarewatch.analyze(reference_data / "recordings" / "a320")
+    assert [(each.score, each.inspection) for each in analysis.landings] == [
+        (None, "cannot_assess")
+    ]
+    assert analysis.alerts == []
+
+
+def test_a_model_that_fails_on_one_landing_costs_only_its_score(model, monkeypatch):
+    def assess(histories, assess=model.assess):
+        if any(np.nanmax(history.steps["normal_g"]) > 2.4 for history in histories):
+            raise RuntimeError("staged")
+        return assess(histories)
+
+    monkeypatch.setattr(model, "assess", assess)
+    monitor = FlightMonitor(model)
+    for line in read(DEMO_FLEET):
+        if line.feed is Feed.FRAMES:
+            monitor.feed(line.feed, line.data)
+    records = final_revisions(monitor.drain())
+    unscored = [r for r in records if r.kind == "landing" and r.score is None]
+    assert [(each.tail, each.inspection) for each in unscored] == [("SIM001", "required")]
+    assert [r.tail for r in records if getattr(r, "code", "") == "analysis_failed"] == ["SIM001"]

@@ -32,8 +32,9 @@ class Arrival(NamedTuple):
 
     @property
     def can_be_scored(self) -> bool:
-        touch = self.section.touch
-        return bool(touch and touch.cues) and self.frame_count >= STEPS // 4
+        """Pressure altitude alone times contact so loosely that any landing would look hard."""
+        cues = self.section.touch.cues if self.section.touch else {}
+        return bool(cues.keys() - {"pressure_alt_ft"}) and self.frame_count >= STEPS // 4
 
 
 def study_landing(signals: Signals, touchdown: Touchdown, watch: Watch) -> Arrival:

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 
 from flarewatch.errors import BadRecordError, LateFrameError
-from flarewatch.flight.clips import Break, Clip, News
+from flarewatch.flight.clips import Clip, News
 from flarewatch.flight.profiles import Profiles, load_profiles
-from flarewatch.flight.study import Findings, study
 from flarewatch.flight.track import Track
 from flarewatch.monitors.aircraft import Aircraft
 from flarewatch.monitors.base import Monitor
 from flarewatch.monitors.logbook import Logbook
 from flarewatch.monitors.notices import notice
-from flarewatch.monitors.scoring import Scorer, extras_of, score_arrivals, warn_early
+from flarewatch.monitors.scoring import Scorer, extras_of
+from flarewatch.monitors.studies import Study, study_all
 from flarewatch.records.events import read_event
 from flarewatch.records.frames import Header, read_header, second_of
 from flarewatch.records.inputs import Feed, check_tail
@@ -118,41 +118,25 @@ class FlightMonitor(Monitor):
     def _digest(self) -> None:
         """Study the clips that have been cut, scoring their landings in one batch."""
         news, self._news = self._news, []
-        clips = [each for each in news if isinstance(each, Clip)]
-        found = iter(self._study_all(clips) if clips else ())
+        cuts = [each.cut for each in news if isinstance(each, Clip)]
+        studies = iter(study_all(cuts, self.profiles.watch, self._scorer))
         for each in news:
-            aircraft = self.fleet[each.tail]
-            logbook = aircraft.logbook
-            if isinstance(each, Break):
+            if isinstance(each, Clip):
+                self._note_study(each, next(studies))
+            else:
+                logbook = self.fleet[each.tail].logbook
                 self._say(each.tail, [*logbook.notices.note_break(each, logbook.reviewed)])
-            elif (findings := next(found)) is not None:
-                self._say(
-                    each.tail, logbook.note_clip(each, findings, aircraft.age_s, self.profiles)
-                )
 
-    def _study_all(self, clips: list[Clip]) -> list[Findings | None]:
-        gates = {at: clip.cut for at, clip in enumerate(clips) if clip.cut.parts == ("warning",)}
-        found = [None if at in gates else self._study(clip) for at, clip in enumerate(clips)]
-        if self._scorer is not None:
-            pairs = zip(clips, found, strict=True)
-            score_arrivals([(c.cut, f.arrival) for c, f in pairs if f and f.arrival], self._scorer)
-            for at, findings in zip(
-                gates, warn_early([*gates.values()], self._scorer), strict=True
-            ):
-                found[at] = findings
-        return found
-
-    def _study(self, clip: Clip) -> Findings | None:
-        try:
-            return study(clip.cut, self.profiles.watch)
-        except (ArithmeticError, LookupError, ValueError) as error:
-            # Raising would stop the worker at this clip for good, and saying nothing is a pass.
-            cut, logbook = clip.cut, self.fleet[clip.tail].logbook
-            id_ = record_id("alert", clip.tail, "failed", cut.opened_t)
-            message = f"Cannot assess this {cut.episode}: its analysis failed with {error!r}"
-            alert = notice(id_, clip.tail, cut.opened_t, "analysis_failed", 2, message)
-            self._say(clip.tail, [*logbook.notices.say(alert, logbook.reviewed)])
-            return None
+    def _note_study(self, clip: Clip, study: Study) -> None:
+        tail, cut, aircraft = clip.tail, clip.cut, self.fleet[clip.tail]
+        logbook = aircraft.logbook
+        if study.findings is not None:
+            self._say(tail, logbook.note_clip(clip, study.findings, aircraft.age_s, self.profiles))
+        if study.failure is not None:
+            id_ = record_id("alert", tail, "failed", cut.opened_t)
+            message = f"Cannot assess this {cut.episode}: its analysis failed: {study.failure!r}"
+            alert = notice(id_, tail, cut.opened_t, "analysis_failed", 2, message)
+            self._say(tail, [*logbook.notices.say(alert, logbook.reviewed)])
 
     def _take_frame(self, header: Header, data: bytes) -> None:
         tail, t = header.tail, second_of(header)

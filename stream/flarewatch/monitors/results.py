@@ -177,8 +177,9 @@ class Wording:
         rule, evidence, values = found.rule, found.evidence, self._whole.values
         limit = rule.levels[found.level - 1]
         if found.failed:
-            details = (f"{n} is {_amount(values[n], MEASUREMENTS[n].unit)}" for n in found.failed)
-            detail = ", ".join(details)
+            detail = ", ".join(_named_amount(name, values[name]) for name in found.failed)
+        elif rule.unit == "count":
+            detail = _named_amount(rule.reads[0], found.value)
         else:
             detail = f"{_amount(found.value, rule.unit)}, against {_amount(limit, rule.unit)}"
         return self._alert(
@@ -223,7 +224,16 @@ def _anomaly(touch: Touch) -> str | None:
     return f"the model scores it {touch.score:.2f}, over {touch.threshold:.2f}"
 
 
+def _named_amount(name: str, value: float) -> str:
+    """`sink_rate_at_500_fpm` reads "sink rate 1,200 ft/min": the rule's title has the gate."""
+    unit = MEASUREMENTS[name].unit
+    if unit == "count":
+        return f"{value:g} {name.removesuffix('s') if value == 1 else name}"
+    words = name.rpartition("_")[0].partition("_at_")[0].replace("_", " ")
+    return f"{words} {_amount(value, unit)}"
+
+
 def _amount(value: float, unit: str) -> str:
     digits = 0 if abs(value) >= 100 else 2 if unit == "g" else 1
     number = f"{round(value, digits):,g}"
-    return number if unit == "count" else f"{number} {unit}"
+    return "1 dot" if (number, unit) == ("1", "dots") else f"{number} {unit}"
