@@ -43,7 +43,7 @@ def landing(rng, peak_g=1.3):
         "gear_down": np.ones(STEPS),
         "normal_g": g,
     }
-    return History(steps, {"peak_g": peak_g})
+    return History(steps, {"peak_g": peak_g, "touchdown_sink_rate_fpm": 150})
 
 
 def features(history):
@@ -80,6 +80,17 @@ def test_speed_counts_only_from_500_to_50_ft(rng, height_ft, counts):
     history = landing(rng)
     history.steps["cas_kt"][CONTACT - height_ft // 10] = 160
     assert (features(history)["most_sampled_over_vref"] == 32) == counts
+
+
+def test_a_roughly_timed_contact_is_not_taken_for_a_hard_one(model):
+    seconds_left = np.maximum(CONTACT - np.arange(STEPS), 0.0)
+    steps = {
+        "pressure_alt_ft": 12.5 * seconds_left,
+        "vertical_speed_fpm": np.where(seconds_left, -750.0, 0),
+        "groundspeed_kt": np.full(STEPS, 135.0),
+    }
+    rough, timed = model.assess([History(steps), History(steps, {"touchdown_sink_rate_fpm": 750})])
+    assert rough.score < model.threshold <= timed.score
 
 
 def test_no_result_depends_on_the_batch(rng, model):

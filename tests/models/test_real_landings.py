@@ -9,15 +9,17 @@ LAST_S = 900
 @pytest.mark.parametrize(
     "name",
     [
-        "652200111131616.parquet",
-        "652200111141558.parquet",
-        "652200111151348.parquet",
-        "666200402020631.mat",
+        "dashlink/652200111131616.parquet",
+        "dashlink/652200111141558.parquet",
+        "dashlink/652200111151348.parquet",
+        "dashlink/666200402020631.mat",
+        "widebody/landing_1.xlsx",
+        "widebody/landing_5.xlsx",
     ],
 )
 def test_a_real_landing_is_flagged_only_once_a_fault_is_injected(reference_data, name):
     model = LandingModel.load()
-    frames = read_frames(reference_data / "recordings" / "dashlink" / name)
+    frames = read_frames(reference_data / "recordings" / name)
     scores = score_injected(frames[-LAST_S:], model)
     assert scores.pop("as flown") < model.threshold
     assert all(score >= model.threshold for score in scores.values()), scores

@@ -7,7 +7,7 @@ import numpy as np
 from flarewatch_models.arrays import Array
 from flarewatch_models.errors import ModelError
 from flarewatch_models.landing.assessment import Assessment, rounded
-from flarewatch_models.landing.explaining import check_unit
+from flarewatch_models.landing.explaining import check_unit, evidence_of
 from flarewatch_models.landing.features import FEATURES, Extremes, extremes
 from flarewatch_models.landing.history import WINDOW, History, stack
 from flarewatch_models.landing.reasons import Evidence, word_reasons
@@ -66,10 +66,10 @@ class BySecond:
         evidence = []
         moved = self._trees.contributions(values, 0)
         for each, value, share in zip(self._trees.description.features, values, moved, strict=True):
-            words, height_ft = f"{each.name} {{}}", found.height_ft[row, step]
             if (place := _PLACES.get(each.name)) is not None:
-                words = FEATURES[place].words or words.removeprefix(_SO_FAR)
                 height_ft = found.height_of(row, place, step)
-            if each.name != TIME:
-                evidence.append(Evidence(each, words, value, height_ft, share))
+                evidence.append(evidence_of(FEATURES[place], each, value, height_ft, share))
+            elif each.name != TIME:
+                height_ft = found.height_ft[row, step]
+                evidence.append(Evidence(each, f"{each.name} {{}}", value, height_ft, share))
         return word_reasons(evidence)

@@ -3,7 +3,13 @@
 from collections.abc import Sequence
 
 from flarewatch_models.errors import ModelError
-from flarewatch_models.landing.features import FEATURES, Extremes, Feature
+from flarewatch_models.landing.features import (
+    APPROACH,
+    FEATURES,
+    MEASURES_A_FAULT,
+    Extremes,
+    Feature,
+)
 from flarewatch_models.landing.reasons import Evidence, word_reasons
 from flarewatch_models.trees import Input, Trees
 
@@ -31,7 +37,17 @@ def explain(trees: Trees, head: int, found: Extremes, row: int) -> list[str]:
     values = found.table[row]
     moved = trees.contributions(values, head)
     return word_reasons(
-        Evidence(each, words, values[place], found.height_of(row, place), moved[place])
+        evidence_of(FEATURES[place], each, values[place], found.height_of(row, place), moved[place])
         for place, each in enumerate(trees.description.features)
-        if (words := FEATURES[place].words)
+        if FEATURES[place].words
     )
+
+
+def evidence_of(
+    feature: Feature, known: Input, value: float, height_ft: float, contribution: float
+) -> Evidence:
+    words = feature.words or f"{feature.name.replace('_', ' ')} {{}}"
+    is_direct = feature.name in MEASURES_A_FAULT
+    # A lowest angle of attack that is high tells of a slow approach as well as the highest does.
+    sign = feature.sign if is_direct or feature not in APPROACH else 0
+    return Evidence(known, words, value, height_ft, contribution, sign, is_direct)

@@ -56,7 +56,7 @@ def _measure(name: str, unit: str, second: int, words: str | None) -> Feature:
     return _high(name, unit, lambda s: at(second, s.measured(name)), words)
 
 
-def _range(name: str, unit: str, series: Series, words: str) -> list[Feature]:
+def _range(name: str, unit: str, series: Series, words: str | None) -> list[Feature]:
     """Both extremes on final approach."""
     return [
         extreme(f"{prefix}_{name}", unit, lambda s: s.on_final(series(s)), words)
@@ -80,7 +80,7 @@ def _float_s(s: Signals) -> Array:
     first = s.flare & ~np.roll(s.flare, 1, axis=1)
     share = (THRESHOLD_FT - s.height_ft) / (ago(1, s.height_ft) - s.height_ft)
     passed_s = highest(only(first, SECONDS - share))
-    return only(s.flare, SECONDS - passed_s)
+    return s.if_timed(only(s.flare, SECONDS - passed_s))
 
 
 def _float_m(s: Signals) -> Array:
@@ -118,9 +118,7 @@ APPROACH = (
     *_range(
         "ground_over_vref", "kt", lambda s: s.speed_kt - s.vref_kt, "ground speed {} from Vref"
     ),
-    *_range(
-        "over_level", "kt", lambda s: s.cas_kt - s.level_kt, "{} from the speed for level wing"
-    ),
+    *_range("over_level", "kt", lambda s: s.cas_kt - s.level_kt, None),
     *_range("cas", "kt", lambda s: s.cas_kt, "airspeed {}"),
     *_range("speed_change", "kt", lambda s: s.change(s.cas_kt), "airspeed {} from its mean"),
     *_range("attack", "deg", lambda s: s.attack_deg, "angle of attack {}"),
@@ -153,14 +151,34 @@ _TOUCHDOWN = (
     _measure("bank_below_50_deg", "deg", 0, None),
     _measure("touchdown_pitch_deg", "deg", 1, None),
     _measure("bounces", "", 3, "bounces: {}"),
-    _high("g_rise", "g", lambda s: only(_ON_RUNWAY, s.change(s.g)), "touching down at {} extra"),
+    _high(
+        "g_rise",
+        "g",
+        lambda s: only(_ON_RUNWAY, s.change(s.g)),
+        "an impact of {} over the approach's",
+    ),
     _high("later_g", "g", lambda s: only(_AFTER_IMPACT, s.g), "a later impact of {}"),
     _low("unloading", "g", lambda s: only(during(1, 4), s.change(s.g)), "unloading by {}"),
     _high("side_load", "g", lambda s: only(_IMPACT, abs(s.recorded["lateral_g"])), "side load {}"),
-    _high("sink_1s", "ft/min", lambda s: at(-1, s.sink_fpm), "descending {}"),
-    _high("sink_2s", "ft/min", lambda s: at(-2, s.sink_fpm), "descending {}"),
-    _high("flare_loss", "ft/min", lambda s: at(0, s.loss_fpm), "descending {} in the flare"),
-    _low("lift_off", "ft/min", lambda s: only(during(1, 3), s.sink_fpm), None),
+    _high(
+        "sink_1s",
+        "ft/min",
+        lambda s: s.if_timed(at(-1, s.sink_fpm)),
+        "descending {}, 1 s before contact",
+    ),
+    _high(
+        "sink_2s",
+        "ft/min",
+        lambda s: s.if_timed(at(-2, s.sink_fpm)),
+        "descending {}, 2 s before contact",
+    ),
+    _high(
+        "flare_loss",
+        "ft/min",
+        lambda s: s.if_timed(at(0, s.loss_fpm)),
+        "descending {} in the flare",
+    ),
+    _low("lift_off", "ft/min", lambda s: s.if_timed(only(during(1, 3), s.sink_fpm)), None),
     _high("height_1s", "ft", lambda s: at(-1, s.wheels_ft), "{} to go, 1 s before contact"),
     _high("height_2s", "ft", lambda s: at(-2, s.wheels_ft), "{} to go, 2 s before contact"),
     _high("float_time", "s", _float_s, "{} from 50 ft to contact"),

@@ -20,11 +20,17 @@ class Evidence(NamedTuple):
     value: float
     height_ft: float
     contribution: float
+    sign: int = 0
+    """1 if only a high value is worth telling, -1 if only a low one, 0 if either."""
+    is_direct: bool = False
+    """It measures a fault itself, so it is the plainest way to tell of one."""
 
     @property
     def is_unusual(self) -> bool:
-        usual = self.input.usual
-        return usual is None or not usual[0] <= self.value <= usual[2]
+        if self.input.usual is None:
+            return True
+        low, _, high = self.input.usual
+        return (self.value > high and self.sign >= 0) or (self.value < low and self.sign <= 0)
 
 
 def word_reasons(evidence: Iterable[Evidence]) -> list[str]:
@@ -32,12 +38,15 @@ def word_reasons(evidence: Iterable[Evidence]) -> list[str]:
     raising = [e for e in evidence if e.contribution > 0 and e.value == e.value]
     raising.sort(key=lambda each: -each.contribution)
     ranked = [each for each in raising if each.is_unusual] or raising[:1]
-    reasons: dict[str, str] = {}
+    told: dict[str, Evidence] = {}
     for each in ranked:
-        if each.contribution >= _LEAST_SHARE * ranked[0].contribution:
-            # Two features in one unit are nearly always one fact, measured twice.
-            reasons.setdefault(each.input.unit or each.input.name, _sentence(each))
-    return list(reasons.values())[:_MOST]
+        # Two features in one unit are nearly always one fact, measured twice.
+        fact = each.input.unit or each.input.name
+        if fact in told:
+            told[fact] = each if each.is_direct > told[fact].is_direct else told[fact]
+        elif each.contribution >= _LEAST_SHARE * ranked[0].contribution:
+            told[fact] = each
+    return [_sentence(each) for each in told.values()][:_MOST]
 
 
 def _sentence(evidence: Evidence) -> str:
@@ -48,7 +57,9 @@ def _sentence(evidence: Evidence) -> str:
     if usual is None:
         return text
     low, high = _number(usual[0], unit), _number(usual[2], unit)
-    return f"{text}; usual {low}" if low == high else f"{text}; usual {low} to {high}"
+    if low == high:
+        return f"{text}; usual {low}" + (" or more" if evidence.sign < 0 else "")
+    return f"{text}; usual {low} to {high}"
 
 
 def _number(value: float, unit: str) -> str:

@@ -64,6 +64,13 @@ class Signals:
         """From its mean on final approach."""
         return series - self.usual(series)
 
+    def if_timed(self, series: Array) -> Array:
+        """The flare halves the descent rate each second or two, so a rough contact says nothing.
+
+        The monitor gives no descent rate at contact when it has only a rough time for it.
+        """
+        return only(~np.isnan(self.measured("touchdown_sink_rate_fpm")), series)
+
     def measured(self, name: str) -> Array:
         return np.array([[each.measurements.get(name, np.nan)] for each in self._histories])
 

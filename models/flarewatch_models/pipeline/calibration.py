@@ -9,6 +9,7 @@ from sklearn.metrics import log_loss
 from flarewatch_models.arrays import Array, Flags
 from flarewatch_models.trees import Head, Input, logistic
 
+_STANDARD_ERRORS = 2
 _LEAST_SLOPE = 0.05
 """In log-odds for each standard deviation. It keeps the ranking when there is little signal."""
 
@@ -31,8 +32,21 @@ def skill(margin: Array, labels: Flags) -> float:
 
     With few abnormal rows it is far steadier than PR-AUC, so there is less noise to overfit.
     """
-    loss = log_loss(labels, chances_of(calibrate("", margin, labels), margin))
-    return float(1 - loss / log_loss(labels, np.full(len(labels), labels.mean())))
+    by_chance = log_loss(labels, np.full(len(labels), labels.mean()))
+    return float(1 - _losses(margin, labels).mean() / by_chance)
+
+
+def clear_winner(margins: Sequence[Array], labels: Flags) -> int:
+    """The place of the best margins; but 0, the default, unless they beat it by more than noise."""
+    losses = np.array([_losses(margin, labels) for margin in margins])
+    best = int(losses.mean(axis=1).argmin())
+    gains = losses[0] - losses[best]
+    return best if gains.mean() > _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)) else 0
+
+
+def _losses(margin: Array, labels: Flags) -> Array:
+    head = calibrate("", margin, labels)
+    return np.logaddexp(0, np.where(labels, -1, 1) * (head.slope * margin + head.intercept))
 
 
 def threshold_for(

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from time import process_time
 from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
 from flarewatch_models.arrays import Array
@@ -13,8 +12,8 @@ from flarewatch_models.pipeline.boosting import Recipe
 from flarewatch_models.pipeline.calibration import (
     calibrate,
     chances_of,
+    clear_winner,
     describe_inputs,
-    skill,
     threshold_for,
 )
 from flarewatch_models.pipeline.dataset import Dataset
@@ -30,7 +29,7 @@ from flarewatch_models.trees import Trees
 Progress = Callable[[str], None]
 """Called with the name of each step as it ends."""
 
-_LINEAR_SHARES = (0.0, 0.25, 0.5, 0.75)
+_LINEAR_SHARES = (0.5, 0.0, 0.25, 0.75)
 
 
 class Options(NamedTuple):
@@ -80,10 +79,8 @@ def fit(data: Dataset, choices: Choices, options: Options, units: Mapping[str, s
     by_terms = linear.held_out_margin(data, seed)
     # The trees' own margins flatter them, as their columns were chosen on these very rows.
     fair = choices.elimination.held_out
-    share = max(
-        _LINEAR_SHARES,
-        key=lambda share: skill(fair + _weight(share, fair, by_terms) * by_terms, data.labels),
-    )
+    blends = [fair + _weight(share, fair, by_terms) * by_terms for share in _LINEAR_SHARES]
+    share = _LINEAR_SHARES[clear_winner(blends, data.labels)]
     weight = _weight(share, by_trees, by_terms)
     margin = data.by_landing(by_trees + weight * by_terms)
     head = calibrate("abnormal", margin, data.abnormal)
@@ -95,8 +92,7 @@ def fit(data: Dataset, choices: Choices, options: Options, units: Mapping[str, s
         replace(each, term=linear.scaled(terms[each.name], weight)) if each.name in terms else each
         for each in describe_inputs(data.table[~data.labels], data.names, units)
     ]
-    shown = np.where([name in kept for name in data.names], data.table, np.nan)
-    booster = choices.recipe.grow(shown, data.labels, seed)
+    booster = choices.recipe.grow(data.table, data.labels, seed)
     return Fitted(Trees.of(booster, inputs, [head]), threshold, share)
 
 

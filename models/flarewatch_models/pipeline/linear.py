@@ -1,6 +1,7 @@
-"""A sparse linear model, added to the trees where it validates better. It is not in the paper.
+"""A sparse linear model, added to the trees unless they are clearly better alone.
 
-With a hundred abnormal rows, trees cannot find a weak trend that is spread over several columns.
+It is not in the paper. With a hundred abnormal rows, trees cannot find a weak trend that is
+spread over several columns.
 """
 
 import numpy as np

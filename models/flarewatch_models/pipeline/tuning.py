@@ -6,7 +6,7 @@ from typing import Any
 import optuna
 
 from flarewatch_models.pipeline.boosting import Recipe
-from flarewatch_models.pipeline.calibration import skill
+from flarewatch_models.pipeline.calibration import clear_winner, skill
 from flarewatch_models.pipeline.dataset import Dataset
 from flarewatch_models.pipeline.loss import FocalLoss
 from flarewatch_models.pipeline.selection import INNER_FOLDS
@@ -26,11 +26,13 @@ _FINAL_FOREST = 6
 
 
 def tune(data: Dataset, trials: int, seed: int, on_trial: Callable[[], None]) -> Recipe:
-    """The recipe that validates best. The first trial has the paper's weight and gamma."""
+    """The first trial has the paper's weight and gamma, and stands unless clearly beaten."""
     folds = list(data.folds(INNER_FOLDS, seed + 1))
+    margins = []
 
     def validate(trial: optuna.Trial) -> float:
         held_out = _recipe(_suggest(trial)).held_out(data.table, data.labels, folds, seed)
+        margins.append(held_out[:, 0])
         on_trial()
         return skill(held_out[:, 0], data.labels)
 
@@ -39,7 +41,8 @@ def tune(data: Dataset, trials: int, seed: int, on_trial: Callable[[], None]) ->
     study = optuna.create_study(direction="maximize", sampler=sampler)
     study.enqueue_trial(_START)
     study.optimize(validate, n_trials=trials)
-    return _recipe(study.best_params | {"num_parallel_tree": _FINAL_FOREST})
+    chosen = study.trials[clear_winner(margins, data.labels)].params
+    return _recipe(chosen | {"num_parallel_tree": _FINAL_FOREST})
 
 
 def _suggest(trial: optuna.Trial) -> dict[str, Any]:

@@ -36,7 +36,11 @@ def elimination(study: Study) -> Figure:
 
 
 def reliability(study: Study) -> Figure:
-    seen, scores = calibration_curve(study.abnormal, study.full.scores, n_bins=10)
+    """The bins hold equal numbers, as a few high scores alone would say nothing."""
+    bins = min(max(len(study.abnormal) // 100, 3), 25)
+    seen, scores = calibration_curve(
+        study.abnormal, study.full.scores, n_bins=bins, strategy="quantile"
+    )
     line = _line(FULL, scores, seen) | {"mode": "lines+markers"}
     ideal = _line("Ideal", scores, scores, dash="dot", color="#8a8f98")
     return _figure([ideal, line], "Calibration", "Mean score", "Share abnormal")
