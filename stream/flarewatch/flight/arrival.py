@@ -21,6 +21,7 @@ from flarewatch.flight.window import AFTER_S, BEFORE_S, STEPS, Window, cut_histo
 _EXPECTED = ("radio_alt_ft", "normal_g", "cas_kt", "vertical_speed_fpm", "pitch_deg", "roll_deg")
 _PROMPT_CUES = {"main_gear_on_ground", "normal_g", "radio_alt_ft"}
 _USUAL_FLARE_S = 7
+_STILL_SAMPLES = 24
 
 
 class Arrival(NamedTuple):
@@ -62,6 +63,7 @@ def _measure(signals: Signals, touchdown: Touchdown, watch: Watch) -> Section:
     fill_heights(
         signals, *((t, lift_off_t) if lift_off_t else (min(t + 3, signals.seconds[-1]), t + 20))
     )
+    _mask_deaf_g(signals, t, settled_t)
     ends = [*(later - 0.5 for later in times[1:]), settled_t]
     impacts = [
         _impact(signals, contact_t, 2.0 if contact_t == t else 0.5, end_t)
@@ -85,6 +87,16 @@ def _measure(signals: Signals, touchdown: Touchdown, watch: Watch) -> Section:
     section.heading_deg = runway_heading_deg(signals, min(t + 3, settled_t - 1), settled_t)
     section.touch = Touch({k: round(cue_t - t, 2) for k, cue_t in touchdown.cues.items()}, impacts)
     return section
+
+
+def _mask_deaf_g(signals: Signals, t: float, settled_t: float) -> None:
+    """An accelerometer that feels nothing at all of a landing is stuck, whatever it did before."""
+    times, values = normal_g = signals["normal_g"]
+    during = (times >= t - 2) & (times <= settled_t)
+    if np.count_nonzero(during) >= _STILL_SAMPLES and not np.ptp(values[during]):
+        signals["normal_g"] = normal_g.where(~during)
+        if (fault := "normal_g was frozen") not in signals.faults:
+            signals.faults.append(fault)
 
 
 def _marks(signals: Signals, t: float) -> dict[str, float | None]:

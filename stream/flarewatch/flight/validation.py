@@ -11,6 +11,10 @@ from flarewatch.flight.series import Floats, Series, runs_of
 _LONGEST_SPIKE_S = 2.01
 # Trees and roofs move a radio height by up to a tenth from one sample to the next.
 _CLUTTER_SHARE = 0.1
+_LONGEST_PULSE_S = 3
+# In real air these never settle. In a computed or heavily filtered flight they do.
+_RESTLESS = ("pitch_deg", "roll_deg", "vertical_speed_fpm", "cas_kt")
+_RESTLESS_TURNS = 8
 
 
 class Check(NamedTuple):
@@ -23,18 +27,22 @@ class Check(NamedTuple):
     """An unchanging value is frozen only if one of these moves by this much meanwhile."""
     rests_outside: tuple[float, float] = (-np.inf, np.inf)
     """A sound sensor may sit still beyond these values: at its floor, or saturated."""
+    bystanders: tuple[str, ...] = ()
+    """Witnesses that can move without it, and so count only in a restless recording."""
 
 
 CHECKS = {
     "radio_alt_ft": Check(20, 8, {"pressure_alt_ft": 200}),
     "pressure_alt_ft": Check(300, 12, {"radio_alt_ft": 150}),
-    "cas_kt": Check(35, 8, {"groundspeed_kt": 12, "pressure_alt_ft": 300}, (50, np.inf)),
+    "cas_kt": Check(
+        35, 8, {"groundspeed_kt": 12, "pressure_alt_ft": 300}, (50, np.inf), ("pressure_alt_ft",)
+    ),
     "groundspeed_kt": Check(20, 8, {"cas_kt": 20}, (1, np.inf)),
-    "vertical_speed_fpm": Check(2_000, 8, {"pitch_deg": 3}),
+    "vertical_speed_fpm": Check(2_000, 8, {"pitch_deg": 3}, bystanders=("pitch_deg",)),
     # An impact is a spike, so normal g is never judged by its jumps.
     "normal_g": Check(np.inf, 3, {"vertical_speed_fpm": 150, "cas_kt": 10, "pitch_deg": 2}),
-    "pitch_deg": Check(8, 10, {"vertical_speed_fpm": 400}),
-    "roll_deg": Check(15, 10, {"pitch_deg": 3}),
+    "pitch_deg": Check(8, 10, {"vertical_speed_fpm": 400}, bystanders=("vertical_speed_fpm",)),
+    "roll_deg": Check(15, 10, {"pitch_deg": 3}, bystanders=("pitch_deg",)),
     "gross_weight_kg": Check(2_000, np.inf, {}),
     # One engine's flow holds for 290 s in sound cruise.
     "fuel_flow_kgh": Check(np.inf, 20, {"n1_pct": 10}, (1, np.inf)),
@@ -77,16 +85,40 @@ def _frozen(
         return []
     low, high = check.rests_outside
     frozen = []
-    for first, last in runs_of(still):
-        if last - first < 3 or series.t[last] - series.t[first] < check.frozen_s:
+    runs = [run for run in runs_of(still) if run[1] - run[0] >= 3]
+    alive = _around_pulses(series, runs) if check.jump == np.inf else set()
+    for first, last in runs:
+        if first in alive or series.t[last] - series.t[first] < check.frozen_s:
             continue
         moved = (
             _spread(recorded(name).between(series.t[first], series.t[last])) >= amount
             for name, amount in check.witnesses.items()
+            if name not in check.bystanders or _is_restless(recorded)
         )
         if low < series.values[first] < high and any(moved):
             frozen.append(slice(first + 1, last + 1))
     return frozen
+
+
+def _around_pulses(series: Series, runs: list[list[int]]) -> set[int]:
+    """The starts of still runs that a pulse divides. A stuck sensor would not have felt it."""
+    t, values = series
+    return {
+        start
+        for (first, last), (following, _) in pairwise(runs)
+        if values[first] == values[following]
+        and t[following] - t[last] <= _LONGEST_PULSE_S
+        and values[last:following].max() > values[first]
+        for start in (first, following)
+    }
+
+
+def _is_restless(recorded: Callable[[str], Series]) -> bool:
+    for name in _RESTLESS:
+        steps = np.diff(recorded(name).values)
+        if np.count_nonzero(np.diff(steps[steps != 0] > 0)) >= _RESTLESS_TURNS:
+            return True
+    return False
 
 
 def _spread(series: Series) -> float:

@@ -1,0 +1,53 @@
+"""Flights as an integrator would compute them: straight lines, no noise and few parameters."""
+
+import numpy as np
+import pytest
+
+from tests.flight.flying import Recording, run
+
+START_T = 1_700_000_000
+FLARE = [(0, 1400), (114, 32), (120, 0)]
+
+
+def computed(spikes, heights=FLARE, lag_s=0, **fields):
+    """Contact is 120 s in. Normal g is exactly 1 but for `spikes`, which are keyed by second."""
+
+    def height_ft(s):
+        return float(np.interp(s, *zip(*heights, strict=True)))
+
+    frames = [
+        {
+            "tail": "N1",
+            "t": START_T + s,
+            "type": "B738",
+            "radio_alt_ft": [height_ft(s + i / 8) for i in range(8)],
+            "pressure_alt_ft": height_ft(s),
+            "cas_kt": float(np.interp(s, (120, 150), (140, 20))),
+            "vertical_speed_fpm": round(60 * (height_ft(s + 1) - height_ft(s))),
+            "normal_g": [spikes.get(s, 1.0)] + [1.0] * 7,
+            "pitch_deg": 3 if height_ft(s) else 0,
+            "roll_deg": 0,
+            "on_ground": not height_ft(s) and not height_ft(s - lag_s),
+            "gross_weight_kg": 60_000,
+            **fields,
+        }
+        for s in range(160)
+    ]
+    return Recording(frames, START_T + 120)
+
+
+@pytest.mark.parametrize(
+    ("peak_g", "roll_deg", "inspection"),
+    [(1.2, 0, "not_indicated"), (1.7, 0, "not_indicated"), (1.8, 5, "required")],
+)
+def test_steady_values_are_not_frozen(peak_g, roll_deg, inspection):
+    landing = run(computed({120: peak_g}, roll_deg=roll_deg)).landing
+    assert (landing.inspection, landing.degraded) == (inspection, [])
+    assert landing.t == pytest.approx(START_T + 120, abs=0.3)
+
+
+@pytest.mark.parametrize("spikes", [{}, {100: 1.4}])
+def test_normal_g_that_feels_nothing_of_the_landing_is_frozen(spikes):
+    landing = run(computed(spikes)).landing
+    assert (landing.inspection, landing.peak_g) == ("cannot_assess", None)
+    assert "normal_g was frozen" in landing.degraded
