@@ -51,3 +51,16 @@ def test_normal_g_that_feels_nothing_of_the_landing_is_frozen(spikes):
     landing = run(computed(spikes)).landing
     assert (landing.inspection, landing.peak_g) == ("cannot_assess", None)
     assert "normal_g was frozen" in landing.degraded
+
+
+@pytest.mark.parametrize("lost", [(), ("radio_alt_ft",)])
+@pytest.mark.parametrize("after_s", [5, 12])
+def test_a_bounce_flown_at_1_g_counts_with_its_second_impact(after_s, lost):
+    heights = [*FLARE, (120.5, 0), (120 + after_s / 2, 8), (120 + after_s, 0)]
+    landing = run(computed({120: 1.3, 120 + after_s: 2.3}, heights).without(*lost)).landing
+    assert (landing.bounces, landing.peak_g, landing.inspection) == (1, 2.3, "required")
+
+
+def test_a_bounce_that_ends_softly_counts_if_the_flag_shows_it():
+    heights = [*FLARE, (121, 0), (123, 6), (125, 0)]
+    assert run(computed({120: 1.8, 125: 1.1}, heights)).landing.bounces == 1

@@ -15,6 +15,7 @@ _HOP_S = 0.75
 _CHATTER_S = 1.9
 _FLAG_LAG_S = 3.5
 _UNLOADED_G = 0.92
+_STRIKE_G = 0.25
 _DEPARTED_S = 10
 
 
@@ -63,7 +64,24 @@ def _is_hop(signals: Signals, start_t: float, end_t: float) -> bool:
         return gear.lowest() == 0
     flag = signals["on_ground"].between(start_t, end_t + _FLAG_LAG_S).lowest()
     least_g = signals["normal_g"].between(start_t - 0.5, end_t).lowest()
-    return flag != 1 and (least_g is None or least_g < _UNLOADED_G)
+    if flag != 1 and (least_g is None or least_g < _UNLOADED_G):
+        return True
+    # A long hop is flown at 1 g, and the flag may miss a short one. Either ends in a strike.
+    if signals["radio_alt_ft"].is_empty:
+        return _is_struck(signals, max(start_t, end_t - _FLAG_LAG_S - 1), end_t + 0.5)
+    return _is_struck(signals, end_t - 0.5, end_t + 1.5) or _has_reopened(signals, start_t, end_t)
+
+
+def _is_struck(signals: Signals, start_t: float, end_t: float) -> bool:
+    g = signals["normal_g"].between(start_t, end_t).values
+    return bool(((g[2:] - g[:-2] >= _STRIKE_G) & (g[2:] >= 1 + _STRIKE_G)).any())
+
+
+def _has_reopened(signals: Signals, start_t: float, end_t: float) -> bool:
+    """Whether the flag went back to flight during a hop, for longer than it chatters."""
+    t, flag = signals["on_ground"].between(start_t - 2, end_t + _FLAG_LAG_S)
+    runs = _runs(t, np.logical_or.accumulate(flag > 0) & (flag == 0), _CHATTER_S)
+    return any(opened_t < end_t and closed_t < np.inf for opened_t, closed_t in runs)
 
 
 def _has_departed(signals: Signals, start_t: float) -> bool:
