@@ -64,3 +64,8 @@ def test_a_bounce_flown_at_1_g_counts_with_its_second_impact(after_s, lost):
 def test_a_bounce_that_ends_softly_counts_if_the_flag_shows_it():
     heights = [*FLARE, (121, 0), (123, 6), (125, 0)]
     assert run(computed({120: 1.8, 125: 1.1}, heights)).landing.bounces == 1
+
+
+def test_contact_is_not_put_before_the_radio_height_comes_down():
+    landing = run(computed({120: 1.3}).without("normal_g")).landing
+    assert landing.t == pytest.approx(START_T + 120, abs=0.75)

@@ -11,6 +11,7 @@ from flarewatch.flight.series import Floats, Series
 
 _SWITCH_FLOOR = -7.0
 _HEIGHT_FLOOR = -5.0
+_ALOFT_FT = 4.0
 _LONGEST_STEP_S = 4
 # The antenna is ahead of the main wheels, so it reads this much more with the nose still up.
 _NOSE_UP_FT = 2.0
@@ -94,6 +95,11 @@ def height_fit(height: Series, contact_ft: float, moments: Floats) -> Floats:
     falling = np.maximum(now_ft - np.interp(moments + 1, *height) - _STROKE_FT, 0) / _ABOVE_FT
     was_down = np.maximum(contact_ft - np.minimum.accumulate(now_ft), 0) / _BELOW_FT
     return np.maximum(-0.5 * (above**2 + falling**2 + was_down**2), _HEIGHT_FLOOR)
+
+
+def aloft_fit(height: Series, contact_ft: float, moments: Floats) -> Floats:
+    """A radio height that a switch bears out rules out the moments still well above the runway."""
+    return np.asarray(_HEIGHT_FLOOR * (np.interp(moments, *height) > contact_ft + _ALOFT_FT))
 
 
 def jolt_fit(g: Series, noise_g: float, moments: Floats) -> Floats | None:

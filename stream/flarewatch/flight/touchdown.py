@@ -52,6 +52,8 @@ def find_touchdown(signals: Signals, opened_t: int, ended_on_ground: bool) -> To
         fit += cues.closing_fit(closing, cues.SWITCH_LAGS[name], moments)
     if contact_ft is not None and "radio_alt_ft" in seen:
         fit += cues.height_fit(height, contact_ft, moments)
+        if any(abs(each.closed_t - seen["radio_alt_ft"]) <= 4 for each in closings.values()):
+            fit += cues.aloft_fit(height, contact_ft, moments)
     jolts = _jolt_fits(signals, moments)
     t = _best(moments, sum(jolts.values(), fit))
     if not (stopped or _is_confirmed(signals, seen, t)):
