@@ -69,3 +69,10 @@ def test_a_bounce_that_ends_softly_counts_if_the_flag_shows_it():
 def test_contact_is_not_put_before_the_radio_height_comes_down():
     landing = run(computed({120: 1.3}).without("normal_g")).landing
     assert landing.t == pytest.approx(START_T + 120, abs=0.75)
+
+
+def test_a_lost_impact_raises_an_alert():
+    shaken = computed({120: 2.3}).changed("normal_g", lambda s, g: g + np.sin(9 * s).item() / 100)
+    outputs = run(shaken.dropping(0, 1))
+    assert outputs.landing.inspection == "cannot_assess"
+    assert "inspection_undecided" in outputs.alerts

@@ -82,6 +82,11 @@ def recording_doubt(values: Mapping[str, float], margin_g: float) -> str | None:
     return None
 
 
+def is_impact_lost(values: Mapping[str, float]) -> bool:
+    """Whether a recorder that is fast enough to show an impact has a hole just there."""
+    return values.get("g_rate_hz", 0) >= _LEAST_RATE_HZ and values["impact_gap_s"] > _SHORT_GAP_S
+
+
 def _envelopes(weight_kg: float | None, limits: InspectionLimits) -> tuple[Envelope, Envelope]:
     """The strictest and the most lenient that could apply."""
     if weight_kg is None or limits.max_landing_weight_kg is None:

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from flarewatch.flight.identity import Identity
-from flarewatch.flight.inspection import Verdict, assess
+from flarewatch.flight.inspection import Verdict, assess, is_impact_lost
 from flarewatch.flight.measurements import MEASUREMENTS, Part, measured_in
 from flarewatch.flight.profiles import Profile, Profiles
 from flarewatch.flight.rules import Exceedance, Judgement, judge, merge
@@ -148,7 +148,9 @@ class Wording:
         if verdict.inspection == "required":
             message = f"Hard landing: {verdict.reason}{borrowed}"
             alerts.append(self._alert("inspection_required", 3, message, **basis))
-        elif self._whole.outcome and (load or not touch.impacts):
+        elif self._whole.outcome and (
+            load or not touch.impacts or is_impact_lost(self._whole.values)
+        ):
             message = f"Cannot assess the landing: {verdict.reason}"
             alerts.append(self._alert("inspection_undecided", 2, message, **basis))
         if anomaly := _anomaly(touch):
