@@ -52,7 +52,8 @@ def word_reasons(evidence: Iterable[Evidence]) -> list[str]:
 def _sentence(evidence: Evidence) -> str:
     unit, usual = evidence.input.unit, evidence.input.usual
     text = evidence.words.replace("{}", f"{_number(evidence.value, unit)} {unit}".strip())
-    if evidence.height_ft >= _ALOFT_FT and unit != "ft":
+    is_placed = unit == "ft" or "contact" in evidence.words
+    if evidence.height_ft >= _ALOFT_FT and not is_placed:
         text += f" at {round(evidence.height_ft, -1):,.0f} ft"
     if usual is None:
         return text

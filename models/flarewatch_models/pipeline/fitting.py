@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from time import process_time
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from flarewatch_models.arrays import Array
@@ -88,9 +89,10 @@ def fit(data: Dataset, choices: Choices, options: Options, units: Mapping[str, s
 
     terms = linear.fit_terms(data) if weight else {}
     data = data.columns([name for name in data.names if name in kept or name in terms])
+    normal = data.table[~np.isin(data.landings, data.landings[data.labels])]
     inputs = [
         replace(each, term=linear.scaled(terms[each.name], weight)) if each.name in terms else each
-        for each in describe_inputs(data.table[~data.labels], data.names, units)
+        for each in describe_inputs(normal, data.names, units)
     ]
     booster = choices.recipe.grow(data.table, data.labels, seed)
     return Fitted(Trees.of(booster, inputs, [head]), threshold, share)

@@ -19,6 +19,7 @@ from flarewatch_models.landing.by_second import (
     DERIVED_UNITS,
     KINDS_PART,
     SECONDS_PART,
+    TIME,
     rows_by_second,
 )
 from flarewatch_models.landing.early import EARLY
@@ -97,10 +98,11 @@ def label_landings(
 
 
 def _feature_names(histories: Sequence[History], ignored: Sequence[str]) -> list[str]:
-    """The catalogue's come first, so that they are kept in place of an operator's duplicates."""
+    """Of two redundant columns the earlier is kept, so time comes first and an operator's last."""
     recorded = {name for history in histories for name in history.steps}
     own = sorted(recorded - PARAMETERS.keys() - DERIVED_UNITS.keys())
-    names = [*(name for name in PARAMETERS if name in recorded), *DERIVED_UNITS, *own]
+    catalogued = [name for name in PARAMETERS if name in recorded]
+    names = [*dict.fromkeys([TIME, *catalogued, *DERIVED_UNITS, *own])]
     if unknown := [name for name in ignored if key(name) not in map(key, names)]:
         raise FlarewatchError(f"--ignore names no recorded parameter: {', '.join(unknown)}")
     return [name for name in names if key(name) not in map(key, ignored)]
