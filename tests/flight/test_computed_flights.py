@@ -76,3 +76,23 @@ def test_a_lost_impact_raises_an_alert():
     outputs = run(shaken.dropping(0, 1))
     assert outputs.landing.inspection == "cannot_assess"
     assert "inspection_undecided" in outputs.alerts
+
+
+@pytest.mark.parametrize("lost", [(), ("on_ground",)])
+@pytest.mark.parametrize("after_s", [7, 12])
+def test_a_soft_landing_cut_short_is_found_without_the_flag(after_s, lost):
+    soft = computed({120: 1.15}, on_ground=False).without(*lost)
+    landing = run(soft.between(-120, after_s)).landing
+    assert landing.t == pytest.approx(START_T + 120, abs=0.5)
+
+
+@pytest.mark.parametrize(("height_ft", "loss_kt_s"), [(0.5, 0), (2, 1.5), (4, 2.5), (8, 4)])
+def test_a_low_pass_is_no_landing(height_ft, loss_kt_s):
+    heights = [*FLARE[:2], (120, height_ft), (128, height_ft), (160, 700)]
+    low = computed({}, heights).changed("cas_kt", lambda s, _: 140 - loss_kt_s * min(s, 8), 0)
+    assert not run(low).final("landing")
+
+
+def test_a_radio_height_that_drops_to_zero_aloft_is_no_landing():
+    failed = computed({}, [(0, 1800), (160, 200)]).changed("radio_alt_ft", 0, 0)
+    assert not run(failed.between(-120, 12)).final("landing")

@@ -14,7 +14,7 @@ CLEAR_FT = 50.0
 """No radio altimeter's offset or wobble reaches this height on a runway."""
 ROLLING_KT = 60.0
 """No airliner flies this slowly."""
-_WHEELS_FT = 5.0
+WHEELS_FT = 5.0
 _AWAY_CAS_KT = 230.0
 _AWAY_GROUNDSPEED_KT = 280.0
 ABOVE_ANY_AIRPORT_FT = 16_000.0
@@ -76,12 +76,12 @@ def stance_of(look: Look, runway_alt_ft: float | None) -> Stance | None:
     fast = look.cas_kt > _AWAY_CAS_KT or look.groundspeed_kt > _AWAY_GROUNDSPEED_KT
     remote = fast + (look.altitude_ft > ABOVE_ANY_AIRPORT_FT)
     air = remote + (flag == 0) + (height > CLEAR_FT)
-    ground = (flag == 1 or look.gear_switch == 1) + (height <= _WHEELS_FT) + (speed < ROLLING_KT)
+    ground = (flag == 1 or look.gear_switch == 1) + (height <= WHEELS_FT) + (speed < ROLLING_KT)
     if air > ground:
         return "away" if remote and not ground else "air"
     if ground:
         return "ground" if ground > air else "doubtful"
-    if height > _WHEELS_FT:
+    if height > WHEELS_FT:
         return "air"
     # Speed alone cannot tell a take-off run from flight; a change of altitude can.
     if speed > ROLLING_KT and (runway_alt_ft is None or look.altitude_ft > runway_alt_ft + 200):

@@ -12,12 +12,18 @@ from flarewatch.flight import cues
 from flarewatch.flight.phases import BOUNCE_S
 from flarewatch.flight.series import Floats, Series
 from flarewatch.flight.signals import Signals
-from flarewatch.flight.stance import ROLLING_KT
+from flarewatch.flight.stance import CLEAR_FT, ROLLING_KT, WHEELS_FT
 
 _GROUND_SWITCHES = ("main_gear_on_ground", "on_ground")
 _IMPACT_G = 0.25
 _NEAR_RUNWAY_FT = 3
 _STEP_S = 1 / 32
+_ROLL_S = 5
+# Floating at idle sheds up to 1.5 kt a second. It takes wheels and spoilers to shed more.
+_ROLL_LOSS_KT = 9
+# The nose comes down by about this much.
+_ROLL_SPREAD_FT = 3
+_SKIM_FT = 1
 # The sign of each accelerometer's jolt, its noise in g, and the weights of jolt and shaking.
 _JOLTS = {"normal_g": (1, 0.008, 4.0, 2.0), "longitudinal_g": (-1, 0.004, 3.4, 0.2)}
 # Of two moments that fit equally well, the earlier is the first contact.
@@ -114,8 +120,34 @@ def _is_confirmed(signals: Signals, seen: dict[str, float], t: float) -> bool:
     struck = bool((g[2:] - g[:-2] >= _IMPACT_G).any())
     if (switches or "radio_alt_ft" in seen) and (len(seen) > 1 or struck):
         return True
+    if "radio_alt_ft" in seen and _has_rolled(signals, seen["radio_alt_ft"]):
+        return True
     held = [signals[name].between(seen[name], seen[name] + 5).values for name in switches]
     return signals["radio_alt_ft"].is_empty and any(len(run) > 3 and run.all() for run in held)
+
+
+def _has_rolled(signals: Signals, arrival_t: float) -> bool:
+    """Whether the radio height stayed at the runway while the aircraft slowed."""
+    height = signals["radio_alt_ft"]
+    # A failed altimeter drops to zero from any height. An aircraft comes down through the flare.
+    if (height.between(arrival_t - 2, arrival_t).highest() or 0) > CLEAR_FT:
+        return False
+    # If it flew on, a reading of a few feet may be a low pass rather than the altimeter's offset.
+    runway_ft = _SKIM_FT if height.values[-1] > CLEAR_FT else WHEELS_FT
+    # A gust changes airspeed alone.
+    speed = signals["speed_kt" if signals["groundspeed_kt"].is_empty else "groundspeed_kt"]
+    return any(
+        _is_rolling(height, speed, start_t, runway_ft)
+        for start_t in speed.between(arrival_t, arrival_t + BOUNCE_S).t
+    )
+
+
+def _is_rolling(height: Series, speed: Series, start_t: float, runway_ft: float) -> bool:
+    end_t = start_t + _ROLL_S
+    held_ft, speeds_kt = (each.between(start_t, end_t).values for each in (height, speed))
+    if height.longest_gap_s(start_t, end_t) > 2 or speeds_kt[0] - speeds_kt[-1] < _ROLL_LOSS_KT:
+        return False
+    return bool(held_ft.max() <= runway_ft and np.ptp(held_ft) <= _ROLL_SPREAD_FT)
 
 
 def _without_cues(
