@@ -73,6 +73,16 @@ def test_a_wobbling_radio_height_is_no_bounce(final):
     assert (landing.bounces, landing.outcome) == (0, "full_stop")
 
 
+@pytest.mark.parametrize("rate", [2, 9])
+def test_a_wobbling_radio_height_is_in_the_trace_but_not_in_the_score(final, rate):
+    model = LandingModel.load()
+    wobbling = final.changed("radio_alt_ft", lambda s, ft: ft + 6 + 6 * math.sin(rate * s), 3, 15)
+    outputs, plain = run(wobbling, scorer=model), run(final, scorer=model)
+    assert outputs.landing.score == pytest.approx(plain.landing.score, abs=0.05)
+    shown, calm = (each.final("trace")[0].steps["radio_alt_ft"][-7:] for each in (outputs, plain))
+    assert max(shown) > max(calm) + 5
+
+
 def test_one_radio_sample_in_the_take_off_run_is_no_lift_off(flight):
     lift_off_s = flight.climbing_s(20)
     departure = flight.between(-1e9, lift_off_s + 200)

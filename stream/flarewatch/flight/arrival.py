@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from flarewatch.flight.airports import airport_ahead, runway_heading_deg
-from flarewatch.flight.contacts import find_contacts
+from flarewatch.flight.contacts import find_contacts, steadied_height
 from flarewatch.flight.cues import find_closing
 from flarewatch.flight.gates import descent_through, fill_heights
 from flarewatch.flight.measuring import Scene, Watch, measure
@@ -16,7 +16,16 @@ from flarewatch.flight.series import Series
 from flarewatch.flight.signals import Signals
 from flarewatch.flight.stance import ROLLING_KT
 from flarewatch.flight.touchdown import Touchdown
-from flarewatch.flight.window import AFTER_S, BEFORE_S, STEPS, Window, cut_history, window_of
+from flarewatch.flight.window import (
+    AFTER_S,
+    BEFORE_S,
+    STEPS,
+    Window,
+    cut_history,
+    resample,
+    window_of,
+)
+from flarewatch.records.parameters import PARAMETERS
 
 _EXPECTED = ("radio_alt_ft", "normal_g", "cas_kt", "vertical_speed_fpm", "pitch_deg", "roll_deg")
 _PROMPT_CUES = {"main_gear_on_ground", "normal_g", "radio_alt_ft"}
@@ -28,6 +37,7 @@ class Arrival(NamedTuple):
     section: Section
     window: Window
     history: Window
+    """What the model is shown. Unlike the window, it has no radio-height wobble in the roll."""
     frame_count: int
     """How many seconds of the window were recorded."""
 
@@ -45,6 +55,7 @@ def study_landing(signals: Signals, touchdown: Touchdown, watch: Watch) -> Arriv
     frame_count = int(((seconds >= int(t) - BEFORE_S) & (seconds <= int(t) + AFTER_S)).sum())
     if touchdown.cues:
         section = _measure(signals, touchdown, watch)
+        history |= _without_wobble(signals, t)
     else:
         section = Section(t, outcome="full_stop", touch=Touch({}, []))
         section.degraded = ["contact was not recorded: the time is the first frame on the ground"]
@@ -53,6 +64,12 @@ def study_landing(signals: Signals, touchdown: Touchdown, watch: Watch) -> Arriv
     if frame_count < STEPS:
         section.degraded.append(f"{STEPS - frame_count} of the window's {STEPS} frames are missing")
     return Arrival(section, window, history, frame_count)
+
+
+def _without_wobble(signals: Signals, t: float) -> Window:
+    """Water and snow on a runway make a radio height wander, which looks just like a bounce."""
+    steps = resample(steadied_height(signals, t), t, PARAMETERS["radio_alt_ft"].keep)
+    return {} if steps is None else {"radio_alt_ft": steps}
 
 
 def _measure(signals: Signals, touchdown: Touchdown, watch: Watch) -> Section:

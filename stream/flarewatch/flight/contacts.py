@@ -33,9 +33,7 @@ def find_contacts(signals: Signals, first_t: float) -> Contacts:
         after_closing = np.logical_or.accumulate(switch.values > 0)
         hops = _runs(switch.t, after_closing & (switch.values == 0), _CHATTER_S)
     else:
-        wheels_ft = float(height.between(first_t, height.t[0] + 1).values.min())
-        has_touched = np.logical_or.accumulate(height.values <= wheels_ft + _HOP_FT)
-        hops = _runs(height.t, has_touched & (height.values > wheels_ft + _HOP_FT), _HOP_S)
+        hops = _runs(height.t, _is_raised(height), _HOP_S)
 
     times, lift_off_t = [first_t], None
     for start_t, end_t in hops:
@@ -44,6 +42,27 @@ def find_contacts(signals: Signals, first_t: float) -> Contacts:
         elif _has_departed(signals, start_t):
             lift_off_t = start_t
     return Contacts(times, lift_off_t)
+
+
+def steadied_height(signals: Signals, first_t: float) -> Series:
+    """Radio height, held at the runway through each rise that was no hop and no lift-off."""
+    t, recorded_ft = recorded = signals["radio_alt_ft"]
+    height = recorded.between(first_t, np.inf)
+    if height.is_empty:
+        return recorded
+    is_raised, steady_ft = _is_raised(height), recorded_ft.copy()
+    for start_t, end_t in _runs(height.t, is_raised, 0):
+        is_open = end_t == np.inf
+        if not (_has_departed(signals, start_t) if is_open else _is_hop(signals, start_t, end_t)):
+            steady_ft[(t >= start_t) & (t < end_t)] = np.median(height.values[~is_raised])
+    return Series(t, steady_ft)
+
+
+def _is_raised(height: Series) -> NDArray[np.bool_]:
+    """Which samples, from first contact on, have left the runway's height again."""
+    wheels_ft = float(height.between(height.t[0], height.t[0] + 1).values.min())
+    is_down = height.values <= wheels_ft + _HOP_FT
+    return np.asarray(np.logical_or.accumulate(is_down) & ~is_down)
 
 
 def _best_switch(signals: Signals) -> Series:
