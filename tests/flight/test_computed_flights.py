@@ -96,3 +96,23 @@ def test_a_low_pass_is_no_landing(height_ft, loss_kt_s):
 def test_a_radio_height_that_drops_to_zero_aloft_is_no_landing():
     failed = computed({}, [(0, 1800), (160, 200)]).changed("radio_alt_ft", 0, 0)
     assert not run(failed.between(-120, 12)).final("landing")
+
+
+def skipping(spikes, lowest_ft=0):
+    """Down to `lowest_ft`, up to 6 ft and down again. The flag closes only after that."""
+    heights = [*FLARE[:2], (120, lowest_ft), (120.25, lowest_ft), (122.5, 6), (125, 0)]
+    return computed(spikes, heights).changed("on_ground", False, 0, 7)
+
+
+@pytest.mark.parametrize("first_g", [1.1, 1.2])
+@pytest.mark.parametrize("second_g", [1.2, 2.3])
+def test_a_light_first_contact_counts_though_the_flag_misses_it(first_g, second_g):
+    landing = run(skipping({120: first_g, 125: second_g})).landing
+    assert landing.t == pytest.approx(START_T + 120, abs=0.3)
+    assert (landing.bounces, landing.peak_g) == (1, second_g)
+
+
+@pytest.mark.parametrize(("gust_g", "lowest_ft"), [(1.0, 1), (1.2, 3)])
+def test_a_balloon_is_no_contact(gust_g, lowest_ft):
+    landing = run(skipping({120: gust_g, 125: 1.6}, lowest_ft)).landing
+    assert (landing.t, landing.bounces) == (pytest.approx(START_T + 125, abs=0.3), 0)

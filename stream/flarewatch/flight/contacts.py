@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from flarewatch.flight.cues import find_closing
 from flarewatch.flight.series import Floats, Series
 from flarewatch.flight.signals import Signals
 from flarewatch.flight.stance import CLEAR_FT
@@ -88,7 +89,8 @@ def _is_hop(signals: Signals, start_t: float, end_t: float) -> bool:
     # A long hop is flown at 1 g, and the flag may miss a short one. Either ends in a strike.
     if signals["radio_alt_ft"].is_empty:
         return _is_struck(signals, max(start_t, end_t - _FLAG_LAG_S - 1), end_t + 0.5)
-    return _is_struck(signals, end_t - 0.5, end_t + 1.5) or _has_reopened(signals, start_t, end_t)
+    is_flagged = _has_reopened(signals, start_t, end_t) or _has_waited(signals, start_t, end_t)
+    return is_flagged or _is_struck(signals, end_t - 0.5, end_t + 1.5)
 
 
 def _is_struck(signals: Signals, start_t: float, end_t: float) -> bool:
@@ -101,6 +103,14 @@ def _has_reopened(signals: Signals, start_t: float, end_t: float) -> bool:
     t, flag = signals["on_ground"].between(start_t - 2, end_t + _FLAG_LAG_S)
     runs = _runs(t, np.logical_or.accumulate(flag > 0) & (flag == 0), _CHATTER_S)
     return any(opened_t < end_t and closed_t < np.inf for opened_t, closed_t in runs)
+
+
+def _has_waited(signals: Signals, start_t: float, end_t: float) -> bool:
+    """Whether the flag first closed just after a hop, too late to be the contact before it."""
+    closing = find_closing(signals["on_ground"], start_t - _FLAG_LAG_S)
+    if closing is None or closing.open_t <= start_t + _FLAG_LAG_S:
+        return False
+    return end_t <= closing.closed_t and closing.open_t <= end_t + _FLAG_LAG_S
 
 
 def _has_departed(signals: Signals, start_t: float) -> bool:

@@ -17,6 +17,10 @@ from flarewatch.flight.stance import CLEAR_FT, ROLLING_KT, WHEELS_FT
 _GROUND_SWITCHES = ("main_gear_on_ground", "on_ground")
 _IMPACT_G = 0.25
 _NEAR_RUNWAY_FT = 3
+_TOUCH_G = 0.08
+# A light touch must be this many times sharper than the bumps of the air just before it.
+_TOUCH_RATIO = 4
+_SKIP_FT = 1.5
 _STEP_S = 1 / 32
 _ROLL_S = 5
 # Floating at idle sheds up to 1.5 kt a second. It takes wheels and spoilers to shed more.
@@ -64,7 +68,8 @@ def find_touchdown(signals: Signals, opened_t: int, ended_on_ground: bool) -> To
     t = _best(moments, sum(jolts.values(), fit))
     if not (stopped or _is_confirmed(signals, seen, t)):
         return None
-    if (impact_t := _earlier_impact(signals, t, contact_ft)) is not None:
+    impact_t = _earlier_impact(signals, t, contact_ft)
+    if (impact_t := _earlier_touch(signals, impact_t or t) or impact_t) is not None:
         return Touchdown(impact_t, seen | {"normal_g": impact_t})
     near = np.abs(moments - t) < 0.5
     for name, jolt in jolts.items():
@@ -111,6 +116,28 @@ def _earlier_impact(signals: Signals, t: float, contact_ft: float | None) -> flo
         elif height_ft <= contact_ft + _NEAR_RUNWAY_FT:
             return round(jolt_t, 3)
     return None
+
+
+def _earlier_touch(signals: Signals, t: float) -> float | None:
+    """A jolt no larger than a gust's counts if it came at the runway, and a hop followed."""
+    times, g = signals["normal_g"].between(t - BOUNCE_S - 3, t - 1)
+    rise = Series(times[1:-1], g[2:] - g[:-2])
+    is_sharp = (rise.values >= _TOUCH_G) & (g[2:] >= 1 + _TOUCH_G) & (times[2:] - times[:-2] < 0.6)
+    for jolt_t, rise_g in zip(*rise.where(is_sharp).between(t - BOUNCE_S, t), strict=True):
+        air_g = rise.between(jolt_t - 3, jolt_t - 0.3).values
+        stands_out = len(air_g) > 3 and rise_g >= _TOUCH_RATIO * air_g.std()
+        if stands_out and _has_skipped(signals["radio_alt_ft"], jolt_t, t):
+            return round(float(jolt_t), 3)
+    return None
+
+
+def _has_skipped(height: Series, jolt_t: float, t: float) -> bool:
+    """Whether it was as low at the jolt as at the contact at `t`, and rose in between."""
+    touch_ft, wheels_ft = (height.between(at - 0.25, at + 0.75).lowest() for at in (jolt_t, t))
+    top_ft = height.between(jolt_t + 0.5, t).highest()
+    if touch_ft is None or wheels_ft is None or top_ft is None:
+        return False
+    return touch_ft <= wheels_ft + _SKIM_FT and top_ft > touch_ft + _SKIP_FT
 
 
 def _is_confirmed(signals: Signals, seen: dict[str, float], t: float) -> bool:
