@@ -41,3 +41,22 @@ def test_airports_and_runways_come_from_position_and_heading(reference_data):
     outputs = run(real(reference_data / "recordings/dashlink/666200402020631.mat"))
     assert outputs.final("takeoff")[0].airport == "KCLE"
     assert (outputs.landing.airport, outputs.landing.runway_heading_deg) == ("KMSP", 301)
+
+
+@pytest.mark.parametrize("from_s", [-100, -90, -70, -60, -50])
+def test_a_gate_is_unassessed_once_its_airspeed_proves_frozen(reference_data, from_s):
+    final = real(reference_data / "recordings/dashlink/652200111141558.parquet").between(-200, 60)
+    frozen = final.changed("cas_kt", 150, from_s, 20)
+    outputs = run(frozen)
+    assert not outputs.alerts
+    assert "fast_at_500" in outputs.landing.unassessed
+    assert outputs.landing.measurements["cas_at_500_kt"] is None
+    assert run(frozen.between(-200, -30), 15, frozen.between(-30, 60)).content == outputs.content
+
+
+def test_a_gate_passed_before_the_airspeed_froze_keeps_its_alert(reference_data):
+    final = real(reference_data / "recordings/dashlink/652200111141558.parquet").between(-200, 60)
+    fast = final.changed("cas_kt", lambda _, kt: kt + 30).changed("cas_kt", 150, -25, 20)
+    outputs = run(fast)
+    assert "cas_kt was frozen" in outputs.landing.degraded
+    assert "fast_at_500" in outputs.alerts

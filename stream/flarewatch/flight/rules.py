@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from flarewatch.flight.measurements import MEASUREMENTS
 from flarewatch.flight.profiles import Rule
 from flarewatch.flight.sections import Evidence, Section
+from flarewatch.flight.stills import without_frozen
 
 Level = Literal[1, 2, 3]
 _LEVELS: tuple[Level, ...] = (3, 2, 1)
@@ -31,7 +32,7 @@ class Judgement(NamedTuple):
 def merge(sections: Iterable[Section]) -> Section:
     """The parts of an episode, in flight order, as one. The worst of a measurement stands."""
     whole = Section(0.0)
-    for section in sections:
+    for section in without_frozen([*sections]):
         for name, value in section.values.items():
             sign = -1 if MEASUREMENTS[name].statistic == "set_by" else 1
             is_worst = name not in whole.values or sign * value > sign * whole.values[name]

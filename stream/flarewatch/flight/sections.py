@@ -49,6 +49,21 @@ class Foresight(msgspec.Struct, gc=False):
     reasons: list[str]
 
 
+class Still(msgspec.Struct, array_like=True, gc=False):
+    """A stretch of one clip in which a parameter did not change."""
+
+    name: str
+    value: float
+    start_t: float
+    end_t: float
+    is_frozen: bool
+    """Whether this clip alone shows it."""
+    within: list[str] = []
+    """The measurements that were read inside it."""
+    across: list[str] = []
+    """Those taken over a longer time, in which it would be a hole."""
+
+
 class Section(msgspec.Struct, omit_defaults=True, gc=False):
     t: float
     values: dict[str, float] = {}
@@ -62,3 +77,4 @@ class Section(msgspec.Struct, omit_defaults=True, gc=False):
     """None while the take-off or the approach is still under way."""
     touch: Touch | None = None
     warning: Foresight | None = None
+    stills: list[Still] = []

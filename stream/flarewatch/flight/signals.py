@@ -34,7 +34,7 @@ class Signals:
             if name in DERIVED:
                 series = DERIVED[name].derive(self.__getitem__)
             else:
-                series, faults = validate(name, self._in_range)
+                series, faults = validate(name, self.in_range)
                 self.faults += faults
             self._series[name] = series
         return series
@@ -42,7 +42,8 @@ class Signals:
     def __setitem__(self, name: str, series: Series) -> None:
         self._series[name] = series
 
-    def _in_range(self, name: str) -> Series:
+    def in_range(self, name: str) -> Series:
+        """A recorded parameter, with its jumps and frozen stretches still in it."""
         if name not in self._raw:
             series, parameter = self._gather(self._cells.get(name, ())), PARAMETERS[name]
             valid = (series.values >= parameter.low) & (series.values <= parameter.high)

@@ -12,9 +12,10 @@ from flarewatch.flight.departure import study_takeoff
 from flarewatch.flight.gates import approach_scene
 from flarewatch.flight.measurements import Part
 from flarewatch.flight.measuring import Scene, Watch, measure
-from flarewatch.flight.sections import Section
+from flarewatch.flight.sections import Section, Still
 from flarewatch.flight.series import known
 from flarewatch.flight.signals import Signals
+from flarewatch.flight.stills import find_stills, with_readings
 from flarewatch.flight.touchdown import find_touchdown
 
 _BANDS: tuple[Part, ...] = ("upper", "middle", "final")
@@ -56,22 +57,26 @@ def _study_approach(cut: Cut, watch: Watch) -> Findings:
             sections["landing"] = arrival.section
             if cut.is_early:
                 arrival.section.outcome = None
+    stills = find_stills(signals)
+    if arrival:
+        arrival.section.stills = stills
     for part in _BANDS:
         if part in sections and (scene := approach_scene(signals, part, lowest_t)):
-            sections[part] = _measure_aloft(signals, scene, watch)
+            sections[part] = _measure_aloft(signals, scene, watch, stills)
     if "go_around" in sections:
         lowest_ft = signals["height_ft"].between(lowest_t - 5, lowest_t + 5).lowest()
         given = {"go_around_height_ft": cut.lowest_ft if lowest_ft is None else lowest_ft}
         scene = Scene("go_around", cut.lowest_t, {"lowest": cut.lowest_t}, given)
-        section = sections["go_around"] = _measure_aloft(signals, scene, watch)
+        section = sections["go_around"] = _measure_aloft(signals, scene, watch, stills)
         section.outcome = "go_around"
     for each in filter(None, sections.values()):
         each.degraded += signals.faults
     return Findings(sections, None if cut.is_early else arrival)
 
 
-def _measure_aloft(signals: Signals, scene: Scene, watch: Watch) -> Section:
+def _measure_aloft(signals: Signals, scene: Scene, watch: Watch, stills: list[Still]) -> Section:
     section = measure(signals, scene, watch)
+    section.stills = [with_readings(still, signals, scene, section) for still in stills]
     # Only an alert needs its airport before the approach has ended.
     if section.evidence or scene.part == "go_around":
         height_ft = signals["height_ft"].at(scene.t)

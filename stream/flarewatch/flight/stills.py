@@ -1,0 +1,81 @@
+"""Frozen stretches that are longer than one clip.
+
+A gate's clip may be too short to show that a steady value is stuck. So each section notes what it
+measured on such a value, and that is taken back if another section proves the stretch frozen.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from flarewatch.flight.measurements import MEASUREMENTS
+from flarewatch.flight.measuring import Scene
+from flarewatch.flight.sections import Section, Still
+from flarewatch.flight.series import runs_of
+from flarewatch.flight.signals import Signals
+from flarewatch.flight.validation import CHECKS
+
+# What the gates measure, of the parameters that can be found frozen.
+_FOLLOWED = ("cas_kt", "vertical_speed_fpm", "pressure_alt_ft", "roll_deg")
+
+
+def find_stills(signals: Signals) -> list[Still]:
+    """The stretches that are frozen, or that may go on beyond the clip."""
+    return [still for name in _FOLLOWED for still in _stills_of(signals, name)]
+
+
+def _stills_of(signals: Signals, name: str) -> Iterator[Still]:
+    t, values = signals.in_range(name)
+    for first, last in runs_of(values[1:] == values[:-1]):
+        is_long = t[last] - t[first] >= CHECKS[name].frozen_s
+        is_frozen = bool(is_long and signals[name].between(t[last], t[last]).is_empty)
+        if is_frozen or first == 0 or last == len(t) - 1:
+            yield Still(name, float(values[first]), float(t[first]), float(t[last]), is_frozen)
+
+
+def with_readings(still: Still, signals: Signals, scene: Scene, section: Section) -> Still:
+    """The stretch, with the measurements of a section that rest on it."""
+    within, across = [], []
+    for row in (MEASUREMENTS[name] for name in section.values):
+        # Later inputs are references, or stand in only when the first is missing.
+        if still.name not in row.inputs or still.name != _source(signals, row.inputs):
+            continue
+        start_t, end_t = ((scene.marks[mark] or 0) + by_s for mark, by_s in (row.start, row.end))
+        evidence = section.evidence.get(row.name)
+        read_t = (evidence.t,) if evidence else (start_t, end_t)
+        if all(still.start_t <= t <= still.end_t for t in read_t):
+            within.append(row.name)
+        elif start_t < still.end_t and still.start_t < end_t:
+            across.append(row.name)
+    return replace(still, within=within, across=across)
+
+
+def _source(signals: Signals, inputs: tuple[str, ...]) -> str | None:
+    return next((name for name in inputs if not signals[name].is_empty), None)
+
+
+def without_frozen(sections: Sequence[Section]) -> list[Section]:
+    """The sections, less what was measured in a stretch that any of them shows to be frozen."""
+    stills = [still for section in sections for still in section.stills]
+    frozen = [still for still in stills if still.is_frozen]
+    # The list grows as it is read, so that a stretch is followed through any number of clips.
+    for known in frozen:
+        frozen += [still for still in stills if still not in frozen and _joins(still, known)]
+    return [_without(section, [s for s in section.stills if s in frozen]) for section in sections]
+
+
+def _joins(one: Still, other: Still) -> bool:
+    is_same = (one.name, one.value) == (other.name, other.value)
+    return is_same and one.start_t <= other.end_t and other.start_t <= one.end_t
+
+
+def _without(section: Section, frozen: list[Still]) -> Section:
+    if not frozen:
+        return section
+    lost = [name for still in frozen for name in still.within]
+    return replace(
+        section,
+        values={name: value for name, value in section.values.items() if name not in lost},
+        evidence={name: each for name, each in section.evidence.items() if name not in lost},
+        incomplete=section.incomplete + lost + [name for each in frozen for name in each.across],
+    )
