@@ -116,3 +116,19 @@ def test_a_light_first_contact_counts_though_the_flag_misses_it(first_g, second_
 def test_a_balloon_is_no_contact(gust_g, lowest_ft):
     landing = run(skipping({120: gust_g, 125: 1.6}, lowest_ft)).landing
     assert (landing.t, landing.bounces) == (pytest.approx(START_T + 125, abs=0.3), 0)
+
+
+@pytest.mark.parametrize("lost", [(), ("radio_alt_ft",)])
+@pytest.mark.parametrize(
+    ("sink_fps", "weight_kg", "inspection"),
+    [
+        (9, 60_000, "not_indicated"),
+        (11, 60_000, "required"),
+        (5, 70_000, "not_indicated"),
+        (7, 70_000, "required"),
+    ],
+)
+def test_the_descent_rate_is_not_read_after_contact(sink_fps, weight_kg, inspection, lost):
+    heights = [(0, 1400), (114, 6 * sink_fps), (120, 0)]
+    flown = computed({120: 1.5}, heights, type="A320", gross_weight_kg=weight_kg)
+    assert run(flown.without(*lost)).landing.inspection == inspection

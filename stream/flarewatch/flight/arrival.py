@@ -31,6 +31,7 @@ _EXPECTED = ("radio_alt_ft", "normal_g", "cas_kt", "vertical_speed_fpm", "pitch_
 _PROMPT_CUES = {"main_gear_on_ground", "normal_g", "radio_alt_ft"}
 _USUAL_FLARE_S = 7
 _STILL_SAMPLES = 24
+_SPARSE_HZ = 3
 
 
 class Arrival(NamedTuple):
@@ -143,9 +144,17 @@ def _sink_at_contact_fpm(signals: Signals, t: float) -> float | None:
     lowest_fpm = vertical.between(t - 0.3, t).lowest()
     if lowest_fpm is None:
         lowest_fpm = vertical.at(t, within_s=1)
-    if lowest_fpm is None:
-        lowest_fpm = _slope_fpm(signals["radio_alt_ft"].between(t - 1.01, t))
+    if lowest_fpm is None or _is_arrested(vertical, t, lowest_fpm):
+        slope_fpm = _slope_fpm(signals["radio_alt_ft"].between(t - 1.01, t))
+        lowest_fpm = vertical.between(t - 1.1, t).lowest() if slope_fpm is None else slope_fpm
     return None if lowest_fpm is None else round(0.0 - lowest_fpm, 1)
+
+
+def _is_arrested(vertical: Series, t: float, nearest_fpm: float) -> bool:
+    """Whether a sparse sample came after the struts took the descent. No flare is so quick."""
+    before_fpm = vertical.between(t - 1.1, t).lowest() or 0
+    is_sparse = (vertical.rate_hz() or 0) < _SPARSE_HZ
+    return is_sparse and before_fpm < 0 and nearest_fpm > before_fpm / 4
 
 
 def _slope_fpm(height: Series) -> float | None:
