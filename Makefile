@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Real recordings, for the tests and the benchmark. Empty if they are not beside the project.
+export FLAREWATCH_REFERENCE_DATA ?= $(wildcard ../shared/data)
 
 .PHONY: setup demo test test-wheel test-kafka test-faults test-browser lint kafka bench model pin
 

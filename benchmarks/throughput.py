@@ -56,6 +56,8 @@ def run_worker(settings: Settings, folder: Path, frames: int, base_kb: float) ->
         while samples[-1][0] < frames:
             time.sleep(0.5)
             samples.append(sample())
+        time.sleep(1)  # The last batches have been read, but not yet scored and committed.
+        samples.append(sample())
         landings = worker.metric("flarewatch_published_total", kind="landing") or 0
     (first_read, first_cpu_s, _), (last_read, last_cpu_s, _) = samples[0], samples[-1]
     peak_kb = max(kb for *_, kb in samples)

@@ -14,8 +14,10 @@ from flarewatch.simulation import DEMO_FLEET
 from flarewatch.topics.replay import Cue, Template, templates_of
 
 START_T = 1_767_268_800
-_CRUISE = {"radio_alt_ft": 5450.0, "pressure_alt_ft": 28_000.0, "cas_kt": 280.0}
-_CRUISE_S, _TAXI_S = 3000, 900
+# The seconds of each phase that pad a simulated arrival, and the values held in them.
+_CRUISE = 3000, {"radio_alt_ft": 5450.0, "pressure_alt_ft": 28_000.0, "cas_kt": 280.0}
+_TAXI = 450, {"groundspeed_kt": 15.0, "cas_kt": 0.0}
+_PARKED = 450, {"groundspeed_kt": 0.0, "cas_kt": 0.0}
 
 
 def load_plans() -> tuple[str, list[list[Template]]]:
@@ -44,8 +46,12 @@ def _fly(plans: list[list[Template]], number: int, progress: float) -> Iterator[
 
 def _whole_flight(arrival: list[Template]) -> list[Template]:
     frames = [each for each in arrival if each.feed is Feed.FRAMES]
-    fields = msgspec.json.decode(b"{" + frames[0].rest[1:])
-    for name, value in _CRUISE.items():
+    taxi_in = _held(frames[-1], *_TAXI) + _held(frames[-1], *_PARKED)
+    return _held(frames[0], *_CRUISE) + frames + taxi_in
+
+
+def _held(frame: Template, seconds: int, values: dict[str, float]) -> list[Template]:
+    fields = msgspec.json.decode(b"{" + frame.rest[1:])
+    for name, value in values.items():
         fields[name] = [value] * len(fields[name]) if type(fields.get(name)) is list else value
-    cruise = frames[0]._replace(rest=b"," + msgspec.json.encode(fields)[1:])
-    return [cruise] * _CRUISE_S + frames + [frames[-1]] * _TAXI_S
+    return [frame._replace(rest=b"," + msgspec.json.encode(fields)[1:])] * seconds

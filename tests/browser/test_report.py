@@ -39,7 +39,7 @@ def test_a_hard_landing_opens_to_its_events_traces_and_limits(page):
     expect(landing.locator("summary")).to_contain_text("required")
     landing.locator("summary").click()
     expect(landing.get_by_role("cell", name="Hard landing")).to_be_visible()
-    expect(landing.locator(".scatterlayer .trace")).to_have_count(6)
+    expect(landing.locator(".scatterlayer .trace")).to_have_count(7)
     expect(landing.get_by_text("inspect at 2.1", exact=True)).to_be_visible()
 
     peak_g = landing.locator(".plot").evaluate("plot => Math.max(...plot.data[1].y)")

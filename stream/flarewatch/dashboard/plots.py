@@ -1,5 +1,6 @@
 """A landing's traces, as a figure for Plotly. No text from a record goes into it."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from flarewatch.flight.window import BEFORE_S
@@ -32,12 +33,15 @@ _PANELS = (
     _Panel("cas_kt", "Airspeed, kt"),
     _Panel("pitch_deg", "Pitch, deg", "high_pitch_at_touchdown"),
     _Panel("roll_deg", "Roll, deg", "bank_below_50", (1, -1), (50, -20)),
+    _Panel("score", "The model's score so far"),
 )
 
 
 def landing_figure(landing: Landing, trace: Trace) -> Figure | None:
     """One panel for each main parameter that was recorded, with contact and the limits marked."""
-    panels = [panel for panel in _PANELS if panel.parameter in trace.steps]
+    scores = {"score": landing.score_by_second} if landing.score_by_second else {}
+    steps: Mapping[str, Sequence[float | None]] = {**trace.steps, **scores}
+    panels = [panel for panel in _PANELS if panel.parameter in steps]
     if not panels:
         return None
     rows = -(-len(panels) // _COLUMNS)
@@ -54,18 +58,20 @@ def landing_figure(landing: Landing, trace: Trace) -> Figure | None:
     for number, panel in enumerate(panels, 1):
         suffix = str(number) if number > 1 else ""
         x, y = f"x{suffix}", f"y{suffix}"
-        data.append(_curve(trace.steps[panel.parameter], x, y))
+        data.append(_curve(steps[panel.parameter], x, y))
         is_lowest = number > len(panels) - _COLUMNS
         title = "Seconds from first contact" if is_lowest else ""
         layout[f"xaxis{suffix}"] = {"title": {"text": title}, "zeroline": False, "range": [-30, 11]}
         layout[f"yaxis{suffix}"] = {"zeroline": False}
+        if panel.parameter == "score":
+            layout[f"yaxis{suffix}"]["range"] = [-0.05, 1.05]
         layout["annotations"].append(_heading(panel.title, x, y))
         layout["shapes"].append(_line(x, f"{y} domain", (0, 0), (0, 1), "#222", "solid"))
         layout["shapes"] += _limits(panel, landing, trace, x, y)
     return {"data": data, "layout": layout}
 
 
-def _curve(steps: list[float | None], x: str, y: str) -> Figure:
+def _curve(steps: Sequence[float | None], x: str, y: str) -> Figure:
     return {
         "x0": -BEFORE_S,
         "y": steps,
