@@ -101,3 +101,12 @@ def test_a_study_finds_no_skill_where_only_a_leak_could_give_any(rng):
     assert found.full.figures.roc_auc < 0.7
     assert (len(found.ablation), len(found.rivals)) == (6, 5)
     assert len(steps) == count_steps(data, options)
+
+
+def test_elimination_is_judged_by_landing_when_every_event_is_stamped_at_contact():
+    rng = np.random.default_rng(0)
+    landings, second = np.divmod(np.arange(90 * 40), 40)
+    labels = (landings % 3 == 0) & (second == 29)
+    table = np.column_stack([second, rng.normal(size=len(second))])
+    data = Dataset(table, ["second", "noise"], labels, landings, landings)
+    assert max(eliminate(data, seed=0).curve.values()) < 0.1

@@ -81,7 +81,7 @@ def fit(data: Dataset, choices: Choices, options: Options, units: Mapping[str, s
     # The trees' own margins flatter them, as their columns were chosen on these very rows.
     fair = choices.elimination.held_out
     blends = [fair + _weight(share, fair, by_terms) * by_terms for share in _LINEAR_SHARES]
-    share = _LINEAR_SHARES[clear_winner(blends, data.labels)]
+    share = _LINEAR_SHARES[clear_winner([*map(data.by_landing, blends)], data.abnormal)]
     weight = _weight(share, by_trees, by_terms)
     margin = data.by_landing(by_trees + weight * by_terms)
     head = calibrate("abnormal", margin, data.abnormal)

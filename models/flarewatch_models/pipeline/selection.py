@@ -68,7 +68,9 @@ def eliminate(data: Dataset, seed: int) -> Elimination:
             booster = _RANKER.grow(seen.table, seen.labels, seed)
             held_out[step, unseen] = margins(booster, data.columns(seen.names).table[unseen])[:, 0]
             seen = _strongest(seen, importances(booster), int(size * _KEPT_EACH_STEP))
-    curve = {size: skill(row, data.labels) for size, row in zip(sizes, held_out, strict=True)}
+    # Judged by row, knowing only when events happen would pass for knowing which landings had one.
+    skills = [skill(data.by_landing(row), data.abnormal) for row in held_out]
+    curve = dict(zip(sizes, skills, strict=True))
     best = sizes.index(max(curve, key=curve.__getitem__))
     for size in sizes[1 : best + 1]:
         data = _strongest(data, importances(_RANKER.grow(data.table, data.labels, seed)), size)

@@ -32,16 +32,16 @@ def tune(data: Dataset, trials: int, seed: int, on_trial: Callable[[], None]) ->
 
     def validate(trial: optuna.Trial) -> float:
         held_out = _recipe(_suggest(trial)).held_out(data.table, data.labels, folds, seed)
-        margins.append(held_out[:, 0])
+        margins.append(data.by_landing(held_out[:, 0]))
         on_trial()
-        return skill(held_out[:, 0], data.labels)
+        return skill(margins[-1], data.abnormal)
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     sampler = optuna.samplers.TPESampler(n_startup_trials=6, seed=seed)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     study.enqueue_trial(_START)
     study.optimize(validate, n_trials=trials)
-    chosen = study.trials[clear_winner(margins, data.labels)].params
+    chosen = study.trials[clear_winner(margins, data.abnormal)].params
     return _recipe(chosen | {"num_parallel_tree": _FINAL_FOREST})
 
 
