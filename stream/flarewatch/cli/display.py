@@ -1,7 +1,6 @@
 """Records, as a person reads them in a terminal."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from itertools import islice
 
 from rich import box
@@ -10,6 +9,7 @@ from rich.text import Text
 
 from flarewatch.analysis.results import Results
 from flarewatch.cli.terminal import complain, out, plain, print_json
+from flarewatch.records.inputs import utc_text
 from flarewatch.records.outputs import Alert, Landing, Output, Rejected
 from flarewatch.records.status import AircraftStatus
 
@@ -64,7 +64,7 @@ def fleet_table(fleet: list[AircraftStatus]) -> Table:
 def _alert_line(alert: Alert) -> Text:
     label = "withdrawn" if alert.withdrawn else f"level {alert.level}"
     parts = [
-        plain(_moment(alert.t), "dim"),
+        plain(utc_text(alert.t), "dim"),
         plain(label, "dim" if alert.withdrawn else _LEVEL_STYLES[alert.level]),
         plain(" ".join(filter(None, (alert.tail, alert.flight))), "bold"),
         plain(alert.message + ("; acknowledged" if alert.acknowledged else "")),
@@ -106,7 +106,7 @@ def _landing_cells(landing: Landing) -> Iterable[Text]:
     is_roomy = out.width >= _ROOMY_COLUMNS
     notes += landing.reasons[:1] if is_roomy and landing.inspection == "cannot_assess" else []
     notes += ["degraded data"] if landing.degraded else []
-    yield from map(plain, (_moment(landing.t), landing.tail, landing.flight))
+    yield from map(plain, (utc_text(landing.t), landing.tail, landing.flight))
     yield plain(_figure(landing.peak_g, ".2f"))
     yield plain(_figure(landing.score, ".2f"), "yellow" if landing.anomalous else "")
     yield plain(landing.inspection.replace("_", " "), _INSPECTION_STYLES[landing.inspection])
@@ -126,10 +126,6 @@ def _number(header: str) -> Column:
 
 def _figure(value: float | None, form: str) -> str | None:
     return None if value is None else format(value, form)
-
-
-def _moment(t: float) -> str:
-    return f"{datetime.fromtimestamp(t, UTC):%Y-%m-%d %H:%M:%S}"
 
 
 def _count(number: int, noun: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from flarewatch.errors import BadRecordError
 from flarewatch.flight.series import Series
 from flarewatch.flight.window import Window, resample
-from flarewatch.records.frames import Frame, read_glance, second_of
+from flarewatch.records.frames import Frame, read_header, second_of
 from flarewatch.records.inputs import read_object
 
 
@@ -18,7 +18,7 @@ def cut_extras(frames: Iterable[bytes], contact_t: float, names: Collection[str]
     samples: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for data in frames:
         with suppress(BadRecordError):
-            fields, second = read_object(data), second_of(read_glance(data))
+            fields, second = read_object(data), second_of(read_header(data))
             for name in fields.keys() - Frame.__struct_fields__ if names is None else names:
                 samples[name] += _samples(fields.get(name), second)
     # What such a parameter means is unknown, and its peaks are the safest thing to keep.

@@ -1,6 +1,7 @@
 """What all input records share: their feeds, their limits, and how their JSON is read."""
 
 import json
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated, Any, TypeVar
 
@@ -76,3 +77,8 @@ def check_tail(tail: str) -> None:
     """Refuse a tail that could not be told from another, or shown safely, in a terminal."""
     if not tail.isprintable() or tail != tail.strip():
         raise BadRecordError(f"bad tail {tail!a}: it has control characters or outer spaces")
+
+
+def utc_text(t: float) -> str:
+    """Unix seconds as people read them."""
+    return f"{datetime.fromtimestamp(t, UTC):%Y-%m-%d %H:%M:%S}"

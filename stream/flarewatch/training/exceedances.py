@@ -1,7 +1,6 @@
 """An operator's exceedance log: which aircraft, when, and what."""
 
 import re
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from flarewatch.errors import FlarewatchError
 from flarewatch.recordings import dates
 from flarewatch.recordings.clock import DAY_S
 from flarewatch.recordings.table import Floats, key
+from flarewatch.records.inputs import utc_text
 from flarewatch.training.sheets import Sheet, advising, open_sheet
 
 _TAIL = ("tail", "registration", "reg", "aircraft", "tail number")
@@ -37,7 +37,7 @@ class Exceedance(NamedTuple):
     def __str__(self) -> str:
         time = "no time"
         if np.isfinite(self.start_t):
-            time = f"{datetime.fromtimestamp(self.start_t, UTC):%Y-%m-%d %H:%M:%S} UTC"
+            time = f"{utc_text(self.start_t)} UTC"
         return f"data row {self.row} ({', '.join(filter(None, (self.tail, time, self.event)))})"
 
 

@@ -3,9 +3,8 @@
 from pathlib import Path
 
 import msgspec
-from plotly.offline import get_plotlyjs
 
-from flarewatch.dashboard.report import page_environment
+from flarewatch.dashboard.page import write_page
 from flarewatch.training import curves
 from flarewatch.training.source import Source
 from flarewatch_models.pipeline.boosting import importances
@@ -23,25 +22,20 @@ def write_report(
     ablation, rivals = (each | {FULL: study.full} for each in (study.ablation, study.rivals))
     trees, recipe = study.fitted.trees, study.choices.recipe
     features = zip(importances(trees.booster).tolist(), trees.description.features, strict=True)
-    page = (
-        page_environment()
-        .get_template("training.html")
-        .generate(
-            plotly=get_plotlyjs(),
-            study=study,
-            source=source,
-            options=options,
-            manifest=manifest,
-            ablation=ablation,
-            rivals=rivals,
-            ablation_plots=curves.roc_and_pr(ablation, study.abnormal),
-            rival_plots=curves.roc_and_pr(rivals, study.abnormal),
-            model_plots=[curves.elimination(study), curves.reliability(study)],
-            features=sorted(features, key=lambda pair: -pair[0]),
-            settings=(recipe.loss._asdict() if recipe.loss else {}) | dict(recipe.settings),
-        )
+    write_page(
+        "training.html",
+        folder / REPORT_FILE,
+        study=study,
+        source=source,
+        options=options,
+        manifest=manifest,
+        ablation=ablation,
+        rivals=rivals,
+        ablation_plots=curves.roc_and_pr(ablation, study.abnormal),
+        rival_plots=curves.roc_and_pr(rivals, study.abnormal),
+        model_plots=[curves.elimination(study), curves.reliability(study)],
+        features=sorted(features, key=lambda pair: -pair[0]),
+        settings=(recipe.loss._asdict() if recipe.loss else {}) | dict(recipe.settings),
     )
-    with (folder / REPORT_FILE).open("w", encoding="utf-8") as file:
-        file.writelines(page)
     figures = {name: outcome.figures._asdict() for name, outcome in (ablation | rivals).items()}
     (folder / FIGURES_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(figures)) + b"\n")
