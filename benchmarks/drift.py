@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import typer
 
-from tests.support.fleets import Fleet, finals, real_rows, run, simulated_rows
+from tests.support.fleets import Fleet, finals, real_rows, run, simulated_rows, with_heavy_season
 
 # Tails, landings of each, and runways.
 QUIET_FLEETS = ((3, 400, 2), (8, 60, 4), (30, 100, 12), (4, 60, 1), (200, 25, 60))
@@ -99,6 +99,17 @@ def quiet(seed: int, wanted: int, rows) -> None:
     )
 
 
+def heavy_season(seed: int, trials: int, rows) -> None:
+    """Six tails fly 60 landings each, and then 60 heavy ones: with weight recorded, and without."""
+    counts = np.zeros(2, int)
+    for number in range(seed, seed + trials):
+        fleet = Fleet.draw(number, 6, 120, rows=with_heavy_season(rows, 360))
+        counts[0] += bool(finals(run(fleet.landings())))
+        del fleet.values["landing_weight_kg"]
+        counts[1] += bool(finals(run(fleet.landings())))
+    print(f"  A heavy season: an incident in {counts[0]} of {trials}; {counts[1]} without weight")
+
+
 def main(seed: int = 3000, trials: int = 36, quiet_landings: int = 60_000) -> None:
     sources = {"Simulated": simulated_rows}
     if folder := os.environ.get("FLAREWATCH_REFERENCE_DATA"):
@@ -109,6 +120,7 @@ def main(seed: int = 3000, trials: int = 36, quiet_landings: int = 60_000) -> No
             quiet(seed, quiet_landings, rows)
         for case in CASES if trials else ():
             report(case, seed, trials, rows)
+        heavy_season(seed, trials, rows)
 
 
 if __name__ == "__main__":

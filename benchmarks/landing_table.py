@@ -50,6 +50,7 @@ def read_measurements(path: Path) -> pd.DataFrame:
     table = pd.DataFrame(map(_measurements, rows), columns=[*_COLUMNS])
     vref_kt = pd.DataFrame(rows)["TD_Vref"]
     table["touchdown_cas_kt"] = vref_kt + table["touchdown_over_vref_kt"]
+    table["landing_weight_kg"] = pd.DataFrame(rows)["TD_GWT"]
     table["cas_at_50_kt"] = vref_kt + table["over_approach_speed_at_50_kt"]
     return table
 

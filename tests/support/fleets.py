@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.landing_table import read_measurements
+from flarewatch.monitors.fleet.drift.conditions import CONDITIONS
 from flarewatch.monitors.fleet.drift.monitor import DriftMonitor
 from flarewatch.monitors.fleet.drift.signals import LANDINGS
 from flarewatch.records.outputs import final_revisions
@@ -12,24 +13,41 @@ from flarewatch.settings import Settings
 from flarewatch.simulation.operations.results import draw_measurements, landing_of
 
 START_T = 1_700_000_000
-# Nothing is injected into these two: their standard deviations are below their floors or near.
-_STEADY = ("score", "invalid_samples_pct")
+_DRAWN = {*LANDINGS.names, *CONDITIONS}
+# Nothing is injected into these. The first two vary by no more than their floors.
+_STEADY = ("score", "invalid_samples_pct", *CONDITIONS)
 
 
 def simulated_rows(rng, count):
+    """Approach speed goes with the root of weight."""
     drawn = draw_measurements(rng, count)
-    return {name: drawn[name] for name in LANDINGS.names}
+    vref_kt = drawn["touchdown_cas_kt"] - drawn["touchdown_over_vref_kt"]
+    drawn["landing_weight_kg"] = 60_000 * (vref_kt / 138) ** 2 + rng.normal(0, 1_000, count)
+    return {name: values for name, values in drawn.items() if name in _DRAWN}
 
 
 def real_rows(reference_data):
     """Draws from landing_measurements.csv, shuffled afresh whenever its rows run out."""
     table = read_measurements(reference_data / "tables" / "landing_measurements.csv")
-    columns = {name: table[name].to_numpy(float) for name in table if name in LANDINGS.names}
+    columns = {name: table[name].to_numpy(float) for name in table if name in _DRAWN}
 
     def draw(rng, count):
         rounds = [rng.permutation(len(table)) for _ in range(count // len(table) + 1)]
         order = np.concatenate(rounds)[:count]
         return {name: values[order] for name, values in columns.items()}
+
+    return draw
+
+
+def with_heavy_season(rows, first):
+    """Rows in which, from the `first` on, every landing is among the heaviest quarter."""
+
+    def draw(rng, count):
+        values, many = rows(rng, count), rows(rng, 5 * count)
+        is_heavy = many["landing_weight_kg"] >= np.nanquantile(many["landing_weight_kg"], 0.75)
+        for name in values:
+            values[name][first:] = many[name][is_heavy][: max(count - first, 0)]
+        return values
 
     return draw
 

@@ -9,7 +9,7 @@ from flarewatch.records.burns import Climb, FuelBurn
 from flarewatch.records.delays import Delay
 from flarewatch.records.reviews import Review
 from flarewatch.settings import Settings
-from tests.support.fleets import START_T, Fleet, finals, run
+from tests.support.fleets import START_T, Fleet, finals, run, simulated_rows, with_heavy_season
 
 PITCH = "touchdown_pitch_deg"
 
@@ -24,7 +24,7 @@ def pitched(sds=4, until=None, each=60):
 
 def test_a_tail_that_steps_gives_one_record_one_alert_and_a_series():
     fleet, where = pitched()
-    fleet.shift("touchdown_cas_kt", -3, where)
+    fleet.shift("touchdown_cas_kt", -1.5, where)
     fleet.values["score"] += 0.5 * where
     outputs = run(fleet.landings())
     (drift,), (alert,) = finals(outputs), finals(outputs, "alert")
@@ -38,7 +38,8 @@ def test_a_tail_that_steps_gives_one_record_one_alert_and_a_series():
     assert f"pitch at touchdown went from {drift.before:g} to {drift.after:g} deg" in alert.message
     (series,) = [each for each in finals(outputs, "signal_series") if each.id == drift.series_id]
     shown = dict(series.points[PITCH])
-    assert shown[fleet.times[where][0]] == pytest.approx(own[40], abs=0.01)
+    # The series is corrected for weight and wind, which have next to no effect on this signal.
+    assert shown[fleet.times[where][0]] == pytest.approx(own[40], abs=0.05)
 
 
 @pytest.mark.parametrize("scope", ["runway", "type"])
@@ -116,6 +117,23 @@ def test_large_constant_offsets_and_wild_values_are_not_drift():
     fleet.values["peak_g"][::37] = 0
     fleet.values["roll_out_m"][::41] = 9000
     assert finals(run(fleet.landings())) == []
+
+
+def test_a_season_of_heavier_loads_raises_nothing_but_a_fault_within_it_does():
+    fleet = Fleet.draw(9, tails=4, each=90, rows=with_heavy_season(simulated_rows, 200))
+    assert finals(run(fleet.landings())) == []
+    fleet.shift("touchdown_cas_kt", 2, fleet.since(280) & (fleet.tails == 1))
+    (drift,) = finals(run(fleet.landings()))
+    assert (drift.tail, drift.signal) == ("T1", "touchdown_cas_kt")
+
+
+def test_a_season_of_tailwinds_raises_nothing_unless_the_wind_is_not_recorded():
+    fleet = Fleet.draw(10, tails=4, each=90)
+    fleet.values["tailwind_kt"] += 6 * fleet.since(200)
+    fleet.values["roll_out_m"] += 60 * fleet.values["tailwind_kt"]
+    assert finals(run(fleet.landings())) == []
+    del fleet.values["tailwind_kt"]
+    assert [drift.signal for drift in finals(run(fleet.landings()))] == ["roll_out_m"]
 
 
 def test_identical_landings_are_quiet_until_a_change_that_matters():

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from flarewatch.monitors.fleet.drift import detector
+from flarewatch.monitors.fleet.drift import alarm
 from flarewatch.monitors.fleet.drift.monitor import DriftMonitor
 from flarewatch.monitors.fleet.drift.saving import load_scope, save_scope
 from flarewatch.monitors.fleet.drift.scale import Scale
@@ -91,11 +91,12 @@ def test_state_is_bounded():
 
 def test_saved_state_survives_a_change_to_the_table_of_signals(monkeypatch):
     scope = Scope(LANDINGS, Subject("type", type="B738"), 1, 5.0)
-    scope.level[:] = np.arange(len(LANDINGS.names)) + 1
+    for column in range(len(LANDINGS.names)):
+        scope.levels.restart(column, column + 1, 20)
     data = save_scope(scope)
     changed = Source("landing", Signal("new_kt", "new", "kt", 1), *LANDINGS.signals[2:0:-1])
     monkeypatch.setitem(SOURCES, "landing", changed)
-    assert load_scope(data, 5.0).level.tolist() == [0, 3, 2]
+    assert load_scope(data, 5.0, DriftMonitor.state_version).levels.values.tolist() == [0, 3, 2]
 
 
 def test_a_skewed_signal_scores_as_if_it_were_normal():
@@ -107,5 +108,17 @@ def test_a_skewed_signal_scores_as_if_it_were_normal():
     assert (scores.mean(), scores.std()) == pytest.approx((0, 1), abs=0.15)
 
 
+@given(st.integers(0, 10_000), st.floats(0.5, 2.5), st.integers(4, 32))
+def test_river_fires_only_where_the_scan_lets_it_run_and_always_a_little_beyond(seed, size, length):
+    scores = np.random.default_rng(seed).normal(size=32)
+    scores[-length:] += size
+    sums = [(scores[a:b].sum(), b - a) for a in range(32) for b in range(a + 1, 33)]
+    z, count = max((abs(total) / (count + 1) ** 0.5, count) for total, count in sums)
+    if alarm.raises_alarm(scores.tolist(), 5.0):
+        assert z >= 4.99
+    elif count >= 3:
+        assert z < 5.2
+
+
 def test_the_detectors_example():
-    assert doctest.testmod(detector) == (0, 3)
+    assert doctest.testmod(alarm) == (0, 1)

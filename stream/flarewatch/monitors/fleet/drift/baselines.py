@@ -1,4 +1,5 @@
-"""The model of what is normal: a reading is its type's level, plus its runway's and its tail's.
+"""The model of what is normal: a reading is its type's level, plus its runway's and its tail's,
+plus the effect of its weight and wind.
 
 Each reading is scored against what was known before it, and only then learnt from. While nothing
 changes those scores are independent and standard normal, however short the histories are.
@@ -9,6 +10,7 @@ from math import pi
 
 import numpy as np
 
+from flarewatch.monitors.fleet.drift.levels import Mask
 from flarewatch.monitors.fleet.drift.scale import Scale, quantiles
 from flarewatch.monitors.fleet.drift.scope import SLOTS, Scope, Subject, scope_key
 from flarewatch.monitors.fleet.drift.signals import Source, Vector
@@ -48,46 +50,61 @@ class Baselines:
     def known(self, serials: Iterable[int]) -> list[Scope]:
         return [self.by_serial[serial] for serial in serials if serial in self.by_serial]
 
-    def learn(self, scopes: Sequence[Scope], t: float, values: Vector) -> None:
-        """Take a reading. Its group comes first."""
+    def learn(self, scopes: Sequence[Scope], t: float, values: Vector, conditions: Vector) -> None:
+        """Take a reading, corrected to the usual weight and wind. Its group comes first."""
+        model = scopes[0].conditions
+        assert model is not None
+        standardised = model.standardise(conditions)
+        errors = self._learn_levels(scopes, t, values - model.effect(standardised))
+        model.learn(standardised, errors)
+
+    def _learn_levels(self, scopes: Sequence[Scope], t: float, values: Vector) -> Vector:
+        """Returns the reading's error against what was expected; NaN if it is too soon to say."""
         scale, members = scale_of(scopes[0]), [0] * len(SLOTS)
         for scope in scopes:
             members[scope.slot] = scope.serial
-        weights = np.array([scope.weight for scope in scopes])
+        weights = np.array([scope.levels.weights for scope in scopes])
         spread = np.sqrt(1 + (1 / np.maximum(weights, _KNOWN)).sum(axis=0))
-        residuals = (values - sum(scope.level for scope in scopes)) / spread
+        residuals = (values - sum(scope.levels.values for scope in scopes)) / spread
         residuals[weights.min(axis=0) < _KNOWN] = np.nan
         scores = scale.score(residuals)
         is_young = weights < np.where(scale.sigma > 0, _MATURE, _TESTABLE)
         is_scored = ~is_young & (scores == scores)
         own_scores = np.where(weights < _TESTABLE, np.float32(np.nan), scores)
-        steps = np.where(is_scored, scores * scale.sigma / spread, 0)
-        steps *= _gains(weights + 1, scopes[0].readings + 1)
+        # A score is bounded, so the models learn from it, and no wild value can carry them off.
+        errors = scores * scale.sigma
+        lessons = np.where(is_scored, errors / spread, 0) * _shares(
+            weights + 1, scopes[0].readings + 1
+        )
         for place, scope in enumerate(scopes[1:], 1):
             # What may be the start of one tail's step must not teach the rest to expect it.
-            is_suspect = scope.detector.is_leaning()
+            is_suspect = scope.scores.is_leaning()
             residuals[is_suspect] = np.nan
-            steps[:place, is_suspect] = steps[place + 1 :, is_suspect] = 0
-        is_young &= values == values
-        weights += is_scored + is_young * np.float32(_MEDIAN_WORTH)
+            lessons[:place, is_suspect] = lessons[place + 1 :, is_suspect] = 0
         for place, scope in enumerate(scopes):
             scope.note(t, members, values)
-            scope.detector.update(own_scores[place])
-            scope.level += steps[place]
-            scope.weight[:] = weights[place]
+            scope.scores.update(own_scores[place])
+            scope.levels.learn(lessons[place], is_scored[place])
             self._changed.add(scope.key)
-        # A level stays at 0 for two readings: one would be noise, which the others would take up.
-        for scope, is_due in zip(scopes, is_young & (weights >= _KNOWN), strict=True):
+        for scope, is_due in zip(scopes, is_young & (values == values), strict=True):
             if is_due.any():
-                np.copyto(scope.level, self.level_over(scope, scope.window, _MIDDLE), where=is_due)
+                self._restart_young_levels(scope, is_due)
         scale.learn(residuals)
+        return np.asarray(errors)
+
+    def _restart_young_levels(self, scope: Scope, is_due: Mask) -> None:
+        weights = scope.levels.weights + _MEDIAN_WORTH
+        # A level stays at 0 for two readings: one would be noise, which the others would take up.
+        levels = np.where(weights >= _KNOWN, self.level_over(scope, scope.window, _MIDDLE), 0)
+        for column in is_due.nonzero()[0].tolist():
+            scope.levels.restart(column, levels[column], weights[column])
 
     def others(self, scope: Scope, length: int) -> Vector:
         """What the other scopes add to each of a scope's latest readings."""
         rows = list(
             zip(scope.times[:length].tolist(), scope.members[:length].tolist(), strict=True)
         )
-        nothing = np.zeros_like(scope.level)
+        nothing = np.zeros_like(scope.levels.values)
         find = self.by_serial.get
         levels = [
             [other.level_at(t) if (other := find(row[slot])) else nothing for t, row in rows]
@@ -106,25 +123,28 @@ class Baselines:
 
     def unlearn(self, scope: Scope, length: int, columns: list[int]) -> None:
         """Take a scope's latest readings out of every level and detector that they reached."""
-        scores, rows = scope.detector.scores(length), scope.members[:length].tolist()
+        scores, rows = scope.scores.latest(length), scope.members[:length].tolist()
         reached: dict[str, Scope] = {}
+        is_moved = np.isin(np.arange(len(scope.source.signals)), columns)
         for row_scores, members in zip(scores, rows, strict=True):
             scopes = self.known(members)
             if scopes and (scale := scopes[0].scale):
-                weights = np.array([each.weight for each in scopes])
-                steps = np.nan_to_num(row_scores * scale.sigma) * (weights >= _MATURE)
-                steps *= _gains(np.maximum(weights, 1), scopes[0].readings)
-                for each, step in zip(scopes, steps, strict=True):
+                weights = np.array([each.levels.weights for each in scopes])
+                lessons = (
+                    row_scores * scale.sigma * _shares(np.maximum(weights, 1), scopes[0].readings)
+                )
+                is_learnt = is_moved & (weights > _TESTABLE) & (row_scores != 0) & (scale.sigma > 0)
+                for place, each in enumerate(scopes):
                     if each is scope or scope.scale:
-                        each.level[columns] -= step[columns]
+                        each.levels.unlearn(lessons[place], is_learnt[place])
             reached |= {each.key: each for each in scopes}
         for other in reached.values():
             is_shared = other.members[:, scope.slot] == scope.serial
-            other.detector.forget(is_shared & np.isin(other.times, scope.times[:length]), columns)
+            other.scores.forget(is_shared & np.isin(other.times, scope.times[:length]), columns)
         self._changed.update(reached)
 
     def set_level(self, scope: Scope, column: int, level: float, weight: float) -> None:
-        scope.level[column], scope.weight[column] = level, max(weight, _TESTABLE)
+        scope.levels.restart(column, level, max(weight, _TESTABLE))
         self._changed.add(scope.key)
 
 
@@ -133,8 +153,9 @@ def scale_of(group: Scope) -> Scale:
     return group.scale
 
 
-def _gains(weights: Vector, group_readings: int) -> Vector:
-    """Those of running means. As in a two-way table, the grand mean must not be added twice."""
-    gains: Vector = np.reciprocal(weights)
-    gains[0] -= np.minimum(gains[1:], 1 / group_readings).sum(axis=0)
-    return gains
+def _shares(weights: Vector, group_readings: int) -> Vector:
+    """How much of an error each scope learns. As in a two-way table, the group learns less, so
+    that the grand mean is not added twice."""
+    shares = np.ones_like(weights)
+    shares[0] -= weights[0] * np.minimum(1 / weights[1:], 1 / group_readings).sum(axis=0)
+    return shares

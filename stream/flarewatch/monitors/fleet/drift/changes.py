@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from flarewatch.monitors.fleet.drift.baselines import Baselines
-from flarewatch.monitors.fleet.drift.detector import Step
 from flarewatch.monitors.fleet.drift.incident import Incident
 from flarewatch.monitors.fleet.drift.scale import Scale
 from flarewatch.monitors.fleet.drift.scope import Scope
+from flarewatch.monitors.fleet.drift.scores import Step
 from flarewatch.monitors.fleet.drift.signals import SCORE
 
 _ALSO_Z = 3.2
@@ -33,7 +33,7 @@ class Change(NamedTuple):
 def follow(scope: Scope, step: Step, baselines: Baselines) -> Change | None:
     """Restart the levels of all the signals that moved in a step."""
     length, names = min(step.length, scope.readings), scope.source.names
-    z = np.abs(scope.detector.z_by_length()[length - 1])
+    z = np.abs(scope.scores.z_by_length()[length - 1])
     moved = {step.column, *(z >= _ALSO_Z).nonzero()[0].tolist()}
     # The score follows the measurements, so one of those says more about the cause.
     columns = sorted(moved, key=lambda column: (names[column] == SCORE.name, -z[column], column))
@@ -41,10 +41,13 @@ def follow(scope: Scope, step: Step, baselines: Baselines) -> Change | None:
     levels, lead = baselines.level_over(scope, length), columns[0]
     if np.isnan(levels[columns]).any():
         return None
-    old = {names[each]: (float(scope.level[each]), float(scope.weight[each])) for each in columns}
+    old = {
+        names[each]: (float(scope.levels.values[each]), float(scope.levels.weights[each]))
+        for each in columns
+    }
     usual_mix = baselines.others(scope, min(scope.readings, scope.window))[:, lead].mean()
-    before = float(scope.level[lead] + usual_mix)
-    size = float(levels[lead] - scope.level[lead])
+    before = float(scope.levels.values[lead] + usual_mix)
+    size = float(levels[lead] - scope.levels.values[lead])
     scope.begin_step(float(scope.times[:length].min()))
     for column in columns:
         baselines.set_level(scope, column, levels[column], length)
@@ -59,13 +62,13 @@ def put_back(scope: Scope, old: dict[str, tuple[float, float]], baselines: Basel
 
 def size_now(incident: Incident, scope: Scope) -> float:
     name = incident.drift.signal
-    return float(scope.level[scope.source.names.index(name)]) - incident.old[name][0]
+    return float(scope.levels.values[scope.source.names.index(name)]) - incident.old[name][0]
 
 
 def has_returned(incident: Incident, scope: Scope, scale: Scale, baselines: Baselines) -> bool:
     """Weigh the latest reading in a CUSUM test of the old level against the new."""
     column, size = scope.source.names.index(incident.drift.signal), size_now(incident, scope)
-    residuals = scope.values[0] - baselines.others(scope, 1)[0] - scope.level
+    residuals = scope.values[0] - baselines.others(scope, 1)[0] - scope.levels.values
     as_new, as_old = (float(scale.score(residuals + shift)[column]) for shift in (0, size))
     if as_new != as_new:
         return False

@@ -12,6 +12,7 @@ from flarewatch.monitors.fleet.drift import incidents
 from flarewatch.monitors.fleet.drift.attribution import attribute
 from flarewatch.monitors.fleet.drift.baselines import Baselines, scale_of
 from flarewatch.monitors.fleet.drift.changes import follow
+from flarewatch.monitors.fleet.drift.conditions import CONDITIONS
 from flarewatch.monitors.fleet.drift.days import Days
 from flarewatch.monitors.fleet.drift.incident import Incident
 from flarewatch.monitors.fleet.drift.saving import load_scope, save_scope
@@ -27,6 +28,7 @@ from flarewatch.settings import Settings
 
 _SERIAL_KEY = "serial"
 _DAYS_PREFIX = "days/"
+_NO_CONDITIONS = np.full(len(CONDITIONS), np.nan)
 _LATEST_T = 2**32 - 1
 # An incident that is dated further ahead than this came from a wrong clock.
 _LONGEST_BACKLOG_S = 366 * 24 * 3600
@@ -35,6 +37,7 @@ _LONGEST_BACKLOG_S = 366 * 24 * 3600
 class DriftMonitor(FleetMonitor):
     name = "drift"
     reads = (Landing, FuelBurn, FlightFuel, Climb, Delay, Review)
+    state_version = 2
     max_scopes = 200_000
 
     def __init__(self, settings: Settings) -> None:
@@ -64,7 +67,8 @@ class DriftMonitor(FleetMonitor):
             tail = self._tail(source, record.tail, record.type)
             group = Subject("type" if tail.type else "fleet", type=tail.type)
             runway = self._runway(record) if isinstance(record, Landing) else None
-            self._read(source, [group, *filter(None, [runway]), tail], record.t, values)
+            conditions = np.array([fields.get(name) for name in CONDITIONS], float)
+            self._read(source, [group, *filter(None, [runway]), tail], record.t, values, conditions)
 
     def _take_delay(self, delay: Delay) -> None:
         is_usable = not delay.withdrawn and 0 <= delay.scheduled_t <= _LATEST_T
@@ -101,14 +105,21 @@ class DriftMonitor(FleetMonitor):
             self.changed.add(_SERIAL_KEY)
         return scope
 
-    def _read(self, source: Source, subjects: Sequence[Subject], t: float, values: Vector) -> None:
+    def _read(
+        self,
+        source: Source,
+        subjects: Sequence[Subject],
+        t: float,
+        values: Vector,
+        conditions: Vector = _NO_CONDITIONS,
+    ) -> None:
         scopes = [self._scope(source, subject) for subject in subjects]
         watched = [(each, scope) for scope in scopes for each in self._incidents.of(scope)]
         for incident, scope in watched:
             # In a backlog, a reading from before a change would look like its end.
             if 0 < incident.drift.start_t - t < _LONGEST_BACKLOG_S:
                 values[incident.columns(scope)] = np.nan
-        self._baselines.learn(scopes, t, values)
+        self._baselines.learn(scopes, t, values, conditions)
         returns = [
             self._incidents.watch(incident, scope, scale_of(scopes[0]), t)
             for incident, scope in watched
@@ -160,4 +171,4 @@ class DriftMonitor(FleetMonitor):
         elif key == _SERIAL_KEY:
             self._baselines.last_serial = msgspec.msgpack.decode(data, type=int)
         else:
-            self._baselines.add(load_scope(data, self._baselines.threshold))
+            self._baselines.add(load_scope(data, self._baselines.threshold, version))

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flarewatch.monitors.fleet.drift.detector import StepDetector
+from flarewatch.monitors.fleet.drift.conditions import ConditionModel
+from flarewatch.monitors.fleet.drift.levels import Levels
 from flarewatch.monitors.fleet.drift.scale import Scale
+from flarewatch.monitors.fleet.drift.scores import ScoreWindow
 from flarewatch.monitors.fleet.drift.signals import Source, Vector
 from flarewatch.records.drift import Scope as Kind
 
@@ -14,7 +16,7 @@ GROUP, RUNWAY, TAIL = SLOTS = range(3)
 _SLOT_OF = {"runway": RUNWAY, "tail": TAIL}
 _WINDOWS = {GROUP: 96, RUNWAY: 32, TAIL: 32}
 # A tail has the fewest landings to spare, so it gets most of the allowance of false incidents.
-_CAUTION = {GROUP: 0.3, RUNWAY: 0.3, TAIL: 0.0}
+_CAUTION = {GROUP: 0.25, RUNWAY: 0.25, TAIL: -0.05}
 
 
 class Subject(NamedTuple):
@@ -41,10 +43,8 @@ class Scope:
         self.key = scope_key(source, subject)
         self.slot = _SLOT_OF.get(subject.scope, GROUP)
         window, signals = _WINDOWS[self.slot], len(source.signals)
-        self.level: Vector = np.zeros(signals, np.float32)
-        """What it adds to a reading. The levels of a reading's scopes sum to what is expected."""
-        self.weight: Vector = np.zeros(signals, np.float32)
-        """How many readings the level is worth."""
+        self.levels = Levels(signals)
+        """The levels of a reading's scopes sum to what is expected in the usual conditions."""
         self.former: Vector = np.zeros(signals, np.float32)
         self.stepped_t = 0.0
         """Its level before its last step, and the time of that."""
@@ -52,25 +52,26 @@ class Scope:
         self.members = np.zeros((window, len(SLOTS)), np.uint32)
         """The serials of each reading's scopes; 0 for none."""
         self.values = np.full((window, signals), np.nan, np.float16)
-        self.detector = StepDetector(threshold + _CAUTION[self.slot], window, signals)
+        self.scores = ScoreWindow(threshold + _CAUTION[self.slot], window, signals)
         self.scale = Scale(source.floors) if self.slot == GROUP else None
+        self.conditions = ConditionModel(signals) if self.slot == GROUP else None
         self.series_revision = 0
         self.series_t = 0.0
 
     @property
     def readings(self) -> int:
         """How many it has ever had."""
-        return self.detector.updates
+        return self.scores.updates
 
     @property
     def window(self) -> int:
-        return self.detector.window
+        return self.scores.window
 
     def level_at(self, t: float) -> Vector:
-        return self.level if t >= self.stepped_t else self.former
+        return self.levels.values if t >= self.stepped_t else self.former
 
     def begin_step(self, t: float) -> None:
-        self.former[:], self.stepped_t = self.level, t
+        self.former[:], self.stepped_t = self.levels.values, t
 
     def note(self, t: float, members: list[int], values: Vector) -> None:
         for rows, newest in ((self.times, t), (self.members, members), (self.values, values)):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from flarewatch.flight.measurements import MEASUREMENTS
 
-Vector = NDArray[np.float32]
+Vector = NDArray[np.floating]
 """A value for each of a source's signals, or rows of them. NaN is missing."""
 
 # Values are kept as 16-bit floats, and differences of them must fit too.
@@ -57,7 +57,7 @@ def _measured(name: str, title: str, floor: float) -> Signal:
 SCORE = Signal("score", "the landing score", "score", 0.02)
 
 # A name is a field of the record, or one of its measurements. Wind, weight and ground speed are
-# left out: they follow the weather and the load, which change without anything being wrong.
+# no signals: they follow the weather and the load, which change without anything being wrong.
 LANDINGS = Source(
     "landing",
     _measured("touchdown_pitch_deg", "pitch at touchdown", 0.15),

@@ -47,8 +47,8 @@ def widened(change: Change, parts: list[Incident], baselines: Baselines) -> Chan
     old = {}
     for name, (level, _) in change.old.items():
         column = tail.source.names.index(name)
-        old[name] = (float(group.level[column]), float(group.weight[column]))
-        moved = group.level[column] + tail.level[column] - level
+        old[name] = (float(group.levels.values[column]), float(group.levels.weights[column]))
+        moved = group.levels.values[column] + tail.levels.values[column] - level
         baselines.set_level(group, column, moved, change.length)
     put_back(tail, change.old, baselines)
     return change._replace(scope=group, old=old)

@@ -1,12 +1,12 @@
-"""A likelihood-ratio test for a step in the mean, on many signals at once."""
+"""The window of a scope's latest scores, and the likelihood scan that dates a step in it."""
 
 from math import copysign
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from river.base import DriftDetector
 
+from flarewatch.monitors.fleet.drift.alarm import raises_alarm
 from flarewatch.monitors.fleet.drift.signals import Vector
 
 # A score is stored as an odd number of these parts, which leaves 0 to mean missing.
@@ -29,48 +29,56 @@ class Step(NamedTuple):
     """Their mean, in standard errors."""
 
 
-class StepDetector(DriftDetector):
-    """Tries every start within a window, and reports the likeliest step.
+class ScoreWindow:
+    """A scope's latest scores, which are standard normal while nothing changes.
 
-    It takes scores that are standard normal while nothing changes. Unlike Page-Hinkley it is
-    tuned to no one size of step, and it gives the start. It goes on reporting a step until that
-    is forgotten or leaves the window.
-
-    >>> detector = StepDetector()
-    >>> for score in [0.3, -1.2, 0.1, 2.9, 2.4, 2.8, 2.6, 2.2]:
-    ...     detector.update(score)
-    >>> detector.drift_detected, detector.step.length
-    (True, 5)
+    A likelihood scan tries every start in the window, and so dates a step and weighs it against
+    other scopes' steps. Whether there is a step at all is for the detectors in `alarm.py` to say.
     """
 
-    def __init__(self, threshold: float = 5.0, window: int = 32, signals: int = 1) -> None:
-        super().__init__()
-        self.threshold, self.window, self.signals = threshold, window, signals
+    def __init__(self, threshold: float, window: int, signals: int) -> None:
+        self.threshold, self.window = threshold, window
         self.parts: NDArray[np.int8] = np.zeros((window, signals), np.int8)
         """The scores, newest first."""
         self.variance: Vector = np.ones(signals, np.float32)
         """Of the scores: a gusty runway scatters more than its fleet."""
         self.updates = 0
-        self.step = Step(0, 1, 0.0)
+        self.alarm: Step | None = None
+        """The step that was reported at the last update."""
 
-    def update(self, x: float | Vector) -> None:
+    def update(self, scores: Vector) -> None:
         """Take a score for each signal. NaN is missing."""
         self.updates += 1
-        parts = np.floor(np.multiply(x, _PARTS / 2)) * 2 + 1
+        parts = np.floor(scores * (_PARTS / 2)) * 2 + 1
         self.parts[1:] = self.parts[:-1]
         self.parts[0] = np.where(parts == parts, np.minimum(np.maximum(parts, -127), 127), 0)
         if self.updates % self.window == 0:
             self._learn_variance()
+        self.alarm = self._find_alarm()
+
+    def _find_alarm(self) -> Step | None:
+        """The clearest step that the detectors report. They are run wherever they could fire."""
         z = self.z_by_length()
-        row, column = divmod(int(np.abs(z).argmax()), self.signals)
-        self.step = Step(column, row + 1, float(z[row, column]))
-        if self.step.z**2 >= self.threshold**2 - _MOST_BONUS:
-            self.step = self.likeliest(column, copysign(1, self.step.z))
-        self._drift_detected = abs(self.step.z) >= self.threshold
+        highest = np.abs(z).max(axis=0)
+        columns = (highest**2 >= self.threshold**2 - _MOST_BONUS).nonzero()[0].tolist()
+        for column in sorted(columns, key=lambda column: -highest[column]):
+            clearest = float(z[np.abs(z[:, column]).argmax(), column])
+            step = self.likeliest(column, copysign(1, clearest))
+            # Scores that are bunched count for more, and those of a scope that scatters for less.
+            gain = step.z / clearest / np.sqrt(self._variance()[column])
+            scores = gain * self.latest(self.window)[::-1, column]
+            can_fire = abs(step.z) >= self.threshold
+            if can_fire and raises_alarm(scores[scores != 0].tolist(), self.threshold):
+                return step
+        return None
+
+    def _variance(self) -> Vector:
+        variance: Vector = np.maximum(self.variance - _VARIANCE_NOISE, 1)
+        return variance
 
     def _learn_variance(self) -> None:
         """From successive differences, which neither a step nor a creep inflates much."""
-        scores = self.scores(self.window)
+        scores = self.latest(self.window)
         is_pair = scores[1:] * scores[:-1] != 0
         surprise = (np.diff(scores, axis=0) ** 2 / 2 - self.variance) * is_pair
         least, most = _VARIANCE_MEMORY
@@ -80,7 +88,7 @@ class StepDetector(DriftDetector):
         """Row `n` tests the latest `n + 1` scores of each signal."""
         sums = self.parts.cumsum(axis=0, dtype=np.float32)
         counts = (self.parts != 0).cumsum(axis=0, dtype=np.float32)
-        variance = np.maximum(self.variance - _VARIANCE_NOISE, 1) * _PARTS**2
+        variance = self._variance() * _PARTS**2
         # Scores are only nearly normal, which matters most in a short run.
         z: Vector = sums / np.sqrt((counts + 1) * variance)
         return z
@@ -97,7 +105,7 @@ class StepDetector(DriftDetector):
         A step into a long tail gives scores that are modest but bunched. The likelihood ratio
         of their small variance counts for it too.
         """
-        scores = self.scores(self.window)[:, column]
+        scores = self.latest(self.window)[:, column]
         counts = np.maximum((scores != 0).cumsum(), 1)
         freedom = np.maximum(counts - 1, 1)
         scatter = (scores**2).cumsum() - scores.cumsum() ** 2 / counts
@@ -107,7 +115,7 @@ class StepDetector(DriftDetector):
         best = np.where(z > _LEAST_BONUS_Z, np.sqrt(z**2 + bonus), z).max()
         return Step(column, int(z.argmax()) + 1, float(best * direction))
 
-    def scores(self, length: int) -> Vector:
+    def latest(self, length: int) -> Vector:
         """The latest rows, with 0 for missing."""
         return self.parts[:length] * np.float32(1 / _PARTS)
 
