@@ -1,8 +1,10 @@
 """One Apache Kafka node on loopback. `make kafka` fetches its jars and runs this file."""
 
+import os
 import signal
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,14 +16,7 @@ from flarewatch.errors import FlarewatchError
 from flarewatch.servers.process import LOOPBACK, Process, free_port, running, wait_for_port
 
 JARS = Path(__file__).parents[2] / ".cache" / "kafka"
-_JAVA = (
-    "java",
-    "-Xmx1g",
-    "-XX:+UseSerialGC",
-    "-Djava.net.preferIPv4Stack=true",
-    "-cp",
-    f"{JARS}/*",
-)
+_JAVA = ("java", "-XX:+UseSerialGC", "-Djava.net.preferIPv4Stack=true")
 _CLUSTER_ID = "ZmxhcmV3YXRjaC1sb2NhbA"
 _ANSWER_S = 90
 
@@ -31,12 +26,21 @@ class Broker:
 
     process: Process
 
-    def __init__(self, folder: Path, port: int | None = None, **extra: str) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        port: int | None = None,
+        controller_port: int | None = None,
+        java_options: Sequence[str] = ("-Xmx1g",),
+        **extra: str,
+    ) -> None:
+        """`extra` are broker properties. Classes in `folder`, such as a policy, can be loaded."""
+        self._java = (*_JAVA, *java_options, "-cp", f"{JARS}/*{os.pathsep}{folder}")
         self.port = port or free_port()
         self.address = f"{LOOPBACK}:{self.port}"
         self._log, self._file = folder / "kafka.log", folder / "kafka.properties"
         self._stack = ExitStack()
-        controller = f"{LOOPBACK}:{free_port()}"
+        controller = f"{LOOPBACK}:{controller_port or free_port()}"
         listeners = f"PLAINTEXT://{self.address}{extra.pop('more_listeners', '')}"
         properties = {
             "process.roles": "broker,controller",
@@ -59,7 +63,7 @@ class Broker:
 
     def start(self) -> None:
         self.process = self._stack.enter_context(
-            running([*_JAVA, "kafka.Kafka", str(self._file)], self._log)
+            running([*self._java, "kafka.Kafka", str(self._file)], self._log)
         )
         wait_for_port(self.process, self.port, "Kafka", self._log)
         # The port opens well before a cold JVM can answer within a client's timeout.
@@ -69,7 +73,7 @@ class Broker:
         if not (JARS / "fetched").exists():
             raise FlarewatchError("Kafka's jars are missing: run this through make")
         storage = ["kafka.tools.StorageTool", "format", "-t", _CLUSTER_ID, "-c", str(self._file)]
-        subprocess.run([*_JAVA, *storage], check=True, capture_output=True)
+        subprocess.run([*self._java, *storage], check=True, capture_output=True)
         with self._stack:
             self.start()
             self._stack = self._stack.pop_all()

@@ -6,11 +6,13 @@ from contextlib import closing
 import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import ConfigResource, NewPartitions, NewTopic
+from msgspec.structs import replace
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.records.inputs import Feed
+from flarewatch.records.inputs import BY_TAIL, Feed
 from flarewatch.topics.admin import prepare_topics
-from flarewatch.topics.clients import connect, new_consumer
+from flarewatch.topics.clients import connect, new_consumer, new_producer
+from flarewatch.topics.reading import read_history
 from tests.support.cluster import PATIENCE_S, eventually
 
 pytestmark = pytest.mark.kafka
@@ -23,6 +25,12 @@ def create(settings, name, partitions, config=None):
     eventually(
         lambda: topic.topic in admin.list_topics(timeout=PATIENCE_S).topics, "the topic exists"
     )
+
+
+def write(settings, name, **options):
+    producer = new_producer(settings)
+    producer.produce(settings.prefix + name, b"{}", **options)
+    assert producer.flush(PATIENCE_S) == 0
 
 
 def setting(settings, name, key):
@@ -50,9 +58,50 @@ def test_new_topics_follow_the_partitions_of_an_existing_input(cluster):
     assert prepare_topics(cluster.settings, ["flights"]) == 3
 
 
+def test_an_empty_topic_does_not_decide_the_partitions(cluster):
+    cluster.configure(partitions=24)
+    create(cluster.settings, "qar.frames", 1)
+    assert prepare_topics(cluster.settings, ["flights"]) == 24
+
+
+def test_a_topic_that_a_producer_made_does_not_decide_the_partitions_unasked(cluster, caplog):
+    create(cluster.settings, "qar.frames", 1)
+    write(cluster.settings, "qar.frames")
+    asking = replace(cluster.settings, partitions=24)
+    with pytest.raises(FlarewatchError, match=r"is 24, but .*qar\.frames already exists with 1"):
+        prepare_topics(asking, ["flights"])
+
+    assert prepare_topics(cluster.settings, ["flights"]) == 1
+    assert "`partitions` is 6, but" in caplog.text
+    # An installation that has already run keeps running.
+    assert prepare_topics(asking, ["flights"]) == 1
+    assert "`partitions` is 24, but" in caplog.text
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_input_retention_counts_from_the_time_of_arrival(cluster, exists):
+    settings, feeds = cluster.settings, (*BY_TAIL, Feed.WEATHER, Feed.STOCK)
+    for feed in feeds if exists else ():
+        create(settings, feed, 6, {"retention.ms": "604800000"})
+    prepare_topics(settings)
+    for feed in feeds:
+        place = (settings, feed, "message.timestamp.type")
+        eventually(lambda at=place: setting(*at) == "LogAppendTime", "the broker sets the time")
+    before_ms = time.time() * 1000
+    write(settings, Feed.FRAMES, timestamp=1_000)
+    (stored,) = read_history(settings, [Feed.FRAMES])
+    assert stored.timestamp()[1] >= int(before_ms)
+
+
+def test_more_replicas_than_brokers_are_refused(cluster):
+    with pytest.raises(FlarewatchError, match=r"cannot create the topic .* replication factor"):
+        prepare_topics(replace(cluster.settings, replication_factor=3))
+
+
 def test_inputs_with_different_partitions_are_refused(cluster):
-    create(cluster.settings, "qar.frames", 3)
-    create(cluster.settings, "flight.events", 2)
+    for name, partitions in (("qar.frames", 3), ("flight.events", 2)):
+        create(cluster.settings, name, partitions)
+        write(cluster.settings, name)
     with pytest.raises(FlarewatchError, match=r"qar\.frames has 3, .*flight\.events has 2"):
         prepare_topics(cluster.settings, ["flights"])
 

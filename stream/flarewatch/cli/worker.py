@@ -14,6 +14,9 @@ def worker(
     partitions: Annotated[
         int | None, typer.Option(help="For topics that it creates. Default: 6.")
     ] = None,
+    replication_factor: Annotated[
+        int | None, typer.Option(help="For topics that it creates. Default: 3, or every broker.")
+    ] = None,
     delivery: Annotated[
         str | None,
         typer.Option(help="exactly-once (default), or at-least-once if Kafka lacks transactions."),
@@ -35,6 +38,7 @@ def worker(
         redis=redis,
         prefix=prefix,
         partitions=partitions,
+        replication_factor=replication_factor,
         delivery=delivery,
         http=http,
         model=model,

@@ -32,6 +32,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     redis: str = "redis://127.0.0.1:6379/0"
     prefix: Annotated[str, Meta(pattern=r"^[\w.-]{0,100}\Z")] = ""
     partitions: Annotated[int, Meta(ge=1, le=1024)] = 6
+    replication_factor: Annotated[int, Meta(ge=1, le=32)] | None = None
     delivery: Literal["exactly-once", "at-least-once"] = "exactly-once"
     checkpoint_s: Positive = 10.0
     status_s: Positive = 5.0

@@ -10,6 +10,7 @@ from confluent_kafka.admin import AdminClient, ClusterMetadata
 
 from flarewatch.errors import FlarewatchError, UnreachableError
 from flarewatch.settings import Settings
+from flarewatch.topics.unreadable import SkippingConsumer
 
 TIMEOUT_S = 10.0
 _CONNECT_TIMEOUT_S = 5.0
@@ -39,8 +40,8 @@ def connect(settings: Settings) -> tuple[AdminClient, ClusterMetadata]:
 
 def new_consumer(settings: Settings, group: str, **extra: Any) -> Consumer:
     """A consumer that sees only committed records, and never commits an offset by itself."""
-    config = {
-        "group.id": f"{settings.prefix}flarewatch.{group}",
+    config = _config(settings) | {
+        "group.id": group_id(settings, group),
         "isolation.level": "read_committed",
         "enable.auto.commit": False,
         "auto.offset.reset": "earliest",
@@ -55,13 +56,22 @@ def new_consumer(settings: Settings, group: str, **extra: Any) -> Consumer:
         # Room for a megabyte from each partition: with less, the same ones are left out each time.
         "fetch.max.bytes": 64 * 1024 * 1024,
         "fetch.queue.backoff.ms": 10,
+        # Above the largest request that a broker takes by default, so any batch can be fetched.
+        "receive.message.max.bytes": 101 * 1024 * 1024,
     }
-    return Consumer(_config(settings) | config | _dotted(extra))
+    probe = config | {"enable.partition.eof": True}
+    return SkippingConsumer(config | _dotted(extra), lambda: Consumer(probe))
+
+
+def group_id(settings: Settings, group: str) -> str:
+    return f"{settings.prefix}flarewatch.{group}"
 
 
 def new_producer(settings: Settings, **extra: Any) -> Producer:
     config = {
         "enable.idempotence": True,
+        # The broker would give the topic its own partitions and retention.
+        "allow.auto.create.topics": False,
         # The Java client's partitioner. librdkafka's default puts the same key elsewhere.
         "partitioner": "murmur2_random",
         "compression.type": "lz4",

@@ -1,4 +1,6 @@
-"""The topics, and how long each must keep its records."""
+"""The topics, and the configuration that each is created with."""
+
+from typing import NamedTuple
 
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import Alert, Output, Rejected
@@ -10,31 +12,51 @@ STATUS = "fleet.status"
 UNDELIVERED = "flarewatch.undelivered"
 OUTPUTS = (RESULTS, ALERTS, REJECTED)
 
+
+class TopicConfig(NamedTuple):
+    """A topic's Kafka settings."""
+
+    required: dict[str, str]
+    """Without these, records could be lost, so existing topics are given them too."""
+    preferred: dict[str, str]
+    """Tuning for a new topic. If it is refused, the cluster's default applies."""
+
+
 _DAY_MS = 24 * 3600 * 1000
 _FOR_EVER = {"retention.ms": "-1", "retention.bytes": "-1"}
+_COMPACTED = {"cleanup.policy": "compact"}
+# Retention goes by a record's timestamp. By the producer's, an old upload is due for deletion
+# as soon as it is written.
+TIMESTAMP_TYPE = "message.timestamp.type"
+_BROKER_TIME = {TIMESTAMP_TYPE: "LogAppendTime"}
 
-CONFIGS: dict[str, dict[str, str]] = {
-    Feed.FRAMES: {"retention.ms": str(7 * _DAY_MS)},
-    Feed.EVENTS: _FOR_EVER,
-    Feed.REVIEWS: _FOR_EVER,
-    Feed.WEATHER: {"retention.ms": str(30 * _DAY_MS)},
-    Feed.STOCK: {"retention.ms": str(30 * _DAY_MS)},
-    RESULTS: _FOR_EVER,
-    ALERTS: _FOR_EVER,
-    REJECTED: {"retention.ms": str(30 * _DAY_MS)},
-    STATUS: {"retention.ms": str(_DAY_MS // 4), "segment.ms": str(_DAY_MS // 24)},
-    UNDELIVERED: {"cleanup.policy": "compact"},
+
+def _retention(days: float) -> dict[str, str]:
+    return {"retention.ms": str(int(days * _DAY_MS))}
+
+
+CONFIGS: dict[str, TopicConfig] = {
+    Feed.FRAMES: TopicConfig(_BROKER_TIME, _retention(7)),
+    Feed.EVENTS: TopicConfig(_BROKER_TIME | _FOR_EVER, {}),
+    Feed.REVIEWS: TopicConfig(_BROKER_TIME | _FOR_EVER, {}),
+    Feed.WEATHER: TopicConfig(_BROKER_TIME, _retention(30)),
+    Feed.STOCK: TopicConfig(_BROKER_TIME, _retention(30)),
+    RESULTS: TopicConfig(_FOR_EVER, {}),
+    ALERTS: TopicConfig(_FOR_EVER, {}),
+    REJECTED: TopicConfig({}, _retention(30)),
+    STATUS: TopicConfig({}, _retention(0.25) | {"segment.ms": str(_DAY_MS // 24)}),
+    UNDELIVERED: TopicConfig(_COMPACTED, {}),
 }
 # Only closed segments are compacted, and a worker reads the whole partition when it takes over.
-CHECKPOINT_CONFIG = {
-    "cleanup.policy": "compact",
-    "segment.bytes": str(32 * 1024 * 1024),
-    "min.cleanable.dirty.ratio": "0.2",
-}
+CHECKPOINT_CONFIG = TopicConfig(
+    _COMPACTED, {"segment.bytes": str(32 * 1024 * 1024), "min.cleanable.dirty.ratio": "0.2"}
+)
+CHECKPOINTS = "flarewatch.checkpoints."
+"""A stage's checkpoint topic is this and the stage's name."""
 
 
 def checkpoints(stage: str) -> str:
-    return f"flarewatch.checkpoints.{stage}"
+    return CHECKPOINTS + stage
 
 
 def topic_for(record: Output) -> str:

@@ -57,8 +57,8 @@ def run_worker(settings: Settings) -> None:
     if not has_history(settings, flights.NAME):
         # At a first start, an absent Redis is a wrong setting. Later it is an outage to ride out.
         open_views(settings).close()
-    partitions = prepare_topics(settings, [flights.NAME, fleet.NAME])
     start_logging(settings)
+    partitions = prepare_topics(settings, [flights.NAME, fleet.NAME])
     with TemporaryDirectory(prefix="flarewatch-") as scratch:
         asyncio.run(_serve(settings, partitions, scratch))
 

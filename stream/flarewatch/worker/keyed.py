@@ -63,7 +63,7 @@ class KeyedShard(Shard[M]):
         return len(self._manifest.ahead) + len(self.monitor.spoke) <= _MAX_AHEAD
 
     def _feed_new(self, feed: Feed, messages: Sequence[Message]) -> None:
-        self._fed_since = self._fed_since or messages[0].timestamp()[1] / 1000
+        self._fed_since = self._fed_since or max(messages[0].timestamp()[1], 0) / 1000 or None
         super()._feed_new(feed, messages)
 
     def _claim(self, key: str) -> None:

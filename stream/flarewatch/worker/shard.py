@@ -19,6 +19,7 @@ from flarewatch.topics import names
 from flarewatch.topics.clients import TIMEOUT_S
 from flarewatch.topics.reading import new_reader, read_to_end
 from flarewatch.topics.sending import Letter
+from flarewatch.topics.unreadable import UnreadableBatch
 from flarewatch.worker import metrics
 from flarewatch.worker.checkpoint import MANIFEST_KEY, Offsets, StateStore
 from flarewatch.worker.journal import Journal
@@ -120,6 +121,10 @@ class Shard(Generic[M]):
         records = [message.value() or b"" for message in messages]
         for place, error in self.monitor.feed_all(feed, map(Message.key, messages), records):
             self._refuse(feed, messages[place], error)
+        if feed in names.OUTPUTS:
+            # A monitor passes over what it cannot read here, and no other stage reads these.
+            for batch in (each for each in messages if isinstance(each, UnreadableBatch)):
+                self._refuse(feed, batch, BadRecordError(batch.reason))
         metrics.RECORDS.labels(self._stage, feed).inc(len(messages))
 
     def _start(self, reader: Consumer, source: Source) -> int:
@@ -147,7 +152,9 @@ class Shard(Generic[M]):
         source, t = self._settings.prefix + feed, max(message.timestamp()[1], 0) / 1000
         partition, offset, data = message.partition(), _offset(message), message.value() or b""
         reason, cause = str(error), "late" if isinstance(error, LateFrameError) else "bad"
-        if not isinstance(error, BadRecordError):
+        if isinstance(message, UnreadableBatch):
+            reason = message.reason
+        elif not isinstance(error, BadRecordError):
             # A bug. Raising it would stop each worker in turn as the partition came to it.
             reason, cause = f"the monitor failed on it: {error!r}", "bug"
             log.error("%s[%d] offset %d: %s", source, partition, offset, reason, exc_info=error)
