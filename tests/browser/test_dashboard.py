@@ -211,6 +211,30 @@ def test_a_dropped_connection_is_shown_and_resumes_with_no_alert_missed(system, 
         expect(page.locator("#outage")).not_to_contain_text("Connection lost")
 
 
+def test_a_log_out_that_fails_says_so(system, visit):
+    users, path, redis = Users.new(), system.folder / "operators.json", system.views().redis
+    users.add("sam", "operations", PASSWORD)
+    users.save(path)
+    with running_dashboard(system.settings, "--users", path) as url:
+        page = log_in(visit(url, may_fail=True), "sam")
+        redis.config_set("min-replicas-to-write", 1)
+        try:
+            page.get_by_role("button", name="Log out").click()
+            expect(page.locator("#toasts")).to_contain_text("You are not logged out")
+        finally:
+            redis.config_set("min-replicas-to-write", 0)
+        page.get_by_role("button", name="Log out").click()
+        expect(page.get_by_label("Password")).to_be_visible()
+        page.context.close()
+
+
+def log_in(page, name):
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    return page
+
+
 def test_an_analyst_can_judge_an_event_but_gets_no_tail(system, visit, replay_hard_landing):
     users, path, received = Users.new(), system.folder / "users.json", []
     users.add("ana", "analyst", PASSWORD)
@@ -218,10 +242,7 @@ def test_an_analyst_can_judge_an_event_but_gets_no_tail(system, visit, replay_ha
     replay_hard_landing("N8ANA")
     eventually(lambda: any(each.tail == "N8ANA" for each in system.views().landings()), "it landed")
     with running_dashboard(system.settings, "--users", path) as url:
-        page = visit(url, may_fail=True)
-        page.get_by_label("Name").fill("ana")
-        page.get_by_label("Password").fill(PASSWORD)
-        page.keyboard.press("Enter")
+        page = log_in(visit(url, may_fail=True), "ana")
         expect(page.locator("#nav a")).to_have_text(["Alerts", "Landings", "Trends"])
         page.on("requestfinished", lambda asked: received.append(asked.response().text()))
 

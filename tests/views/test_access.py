@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from flarewatch.cli import app
 from flarewatch.dashboard.access import gate
-from flarewatch.dashboard.access.seals import Seal
+from flarewatch.dashboard.access.token_cipher import TokenCipher
 from flarewatch.dashboard.server import dashboard_in_background
 from flarewatch.records.reviews import Review
 from flarewatch.views.catalogue import LISTED
@@ -172,11 +172,17 @@ def test_failed_log_ins_are_limited(site, monkeypatch):
 
 
 @given(st.binary(max_size=60), st.text("Aa0=_%\u00e9", max_size=60))
-def test_a_seal_opens_only_with_its_key_and_purpose(data, other):
-    seal = Seal(bytes(32), "id")
-    assert seal.open(seal.close(data)) == data
-    assert Seal(bytes(32), "cursor").open(seal.close(data)) is None
-    assert seal.open(other) is None
+def test_a_token_decrypts_only_unchanged_and_with_its_key_and_purpose(data, other):
+    cipher = TokenCipher(bytes(32), "id")
+    token = cipher.encrypt(data)
+    assert cipher.decrypt(token) == data
+    assert TokenCipher(bytes(32), "id").encrypt(data) == token
+    assert TokenCipher(bytes(32), "cursor").decrypt(token) is None
+    assert TokenCipher(b"k" * 32, "id").decrypt(token) is None
+    altered = [
+        token[:at] + "AB"[token[at] == "A"] + token[at + 1 :] for at in range(len(token) - 1)
+    ]
+    assert {cipher.decrypt(each) for each in (other, token[:-2], token[:22], *altered)} == {None}
 
 
 def test_it_serves_tls_under_its_own_host_name(site, offline_settings, tmp_path):

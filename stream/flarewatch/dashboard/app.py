@@ -1,6 +1,8 @@
 """The dashboard's routes, and what stands in front of them all."""
 
+import asyncio
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -19,24 +21,28 @@ from flarewatch.dashboard.outbox import Outbox
 from flarewatch.dashboard.refusal import RefusedError
 from flarewatch.errors import FlarewatchError
 from flarewatch.settings import Settings
+from flarewatch.views.revocations import Revocations
 from flarewatch.views.store import ViewError, open_views
 
 _STATIC = Path(__file__).parent / "static"
 _LARGEST_BODY_BYTES = 32 * 1024
+_ANSWERED_WITHOUT_REDIS = ("/api/session", "/api/health", "/api/stream")
 _SITES = web.AppKey("sites", Sites)
 _LENSES: dict[Role, type[Lens]] = {"operations": Lens, "analyst": Analyst, "gatekeeper": Gatekeeper}
 
 
 def make_app(settings: Settings) -> web.Application:
     """Raises at once if the users file or Redis cannot be read."""
-    gate, outbox = Gate(settings.dashboard.users), Outbox(settings)
-    views = open_views(settings)
+    outbox, views = Outbox(settings), open_views(settings)
+    gate = Gate(settings.dashboard.users, Revocations(views))
     pseudonyms, hub = Pseudonyms(views, gate.secret), Hub(views, settings)
     lenses = {role: lens(views, gate.secret, pseudonyms) for role, lens in _LENSES.items()}
 
     async def lifetime(_: web.Application) -> AsyncIterator[None]:
+        sharing = asyncio.create_task(gate.share_log_outs())
         async with hub.running():
             yield
+        sharing.cancel()
         views.close()
 
     async def end_streams(_: web.Application) -> None:
@@ -94,6 +100,8 @@ async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         if request.path != "/healthz":
             request.app[_SITES].check(request)
+        if request.path.startswith("/api/"):
+            await _read_log_outs(request)
         return await handler(request)
     except RefusedError as error:
         return answer({"error": str(error)}, error.status, error.headers)
@@ -105,6 +113,16 @@ async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         if request.writer.output_size and request.transport:
             request.transport.abort()  # Half an export must not pass for a whole one.
         return answer({"error": "the dashboard cannot reach Redis"}, 503)
+
+
+async def _read_log_outs(request: web.Request) -> None:
+    """While Redis is away, the routes that show the outage go by the log-outs already known."""
+    services = request.app[SERVICES]
+    if request.path not in _ANSWERED_WITHOUT_REDIS:
+        await services.gate.read_log_outs(request)
+    elif services.hub.pulse is not None:
+        with suppress(ViewError):
+            await services.gate.read_log_outs(request)
 
 
 async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:

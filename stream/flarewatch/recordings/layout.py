@@ -3,7 +3,6 @@
 import difflib
 import math
 import re
-import tomllib
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Annotated, Literal
@@ -15,6 +14,7 @@ from flarewatch.errors import FlarewatchError
 from flarewatch.recordings import units
 from flarewatch.records.inputs import Name
 from flarewatch.records.parameters import PARAMETERS
+from flarewatch.toml import parse_toml
 
 MAX_RATE_HZ = 256
 
@@ -133,7 +133,7 @@ class Layout(_Table, frozen=True):
 def parse_layout(text: str) -> Layout:
     """Read and check a layout, or raise `FlarewatchError`."""
     try:
-        fields = tomllib.loads(text)
+        fields = parse_toml(text)
         if isinstance(fields.get("parameters"), dict):
             entries = fields["parameters"].items()
             fields["parameters"] = {name: _parse_channel(name, entry) for name, entry in entries}

@@ -1,7 +1,6 @@
 """Which parameter a column's name suggests. It is never used to read a file."""
 
 import re
-import tomllib
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from typing import NamedTuple
 from flarewatch.recordings import units
 from flarewatch.recordings.table import key
 from flarewatch.records.parameters import PARAMETERS
+from flarewatch.toml import parse_toml
 
 _BRACKETED = re.compile(r"[(\[](.*?)[)\]]")
 _FILLER = re.compile(
@@ -44,5 +44,5 @@ def _bare(text: str) -> str:
 
 @cache
 def _patterns() -> dict[str, re.Pattern[str]]:
-    known = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+    known = parse_toml(Path(__file__).with_suffix(".toml").read_text("utf-8"))
     return {name: re.compile(known.get(name, key(name))) for name in PARAMETERS}

@@ -1,7 +1,6 @@
 """Settings, from flags, then `FLAREWATCH_*` variables, then one TOML file."""
 
 import os
-import tomllib
 from collections.abc import Iterator
 from functools import reduce
 from pathlib import Path
@@ -20,6 +19,7 @@ from flarewatch.settings.fuel import FuelSettings
 from flarewatch.settings.learning import LearningSettings
 from flarewatch.settings.spares import SparesSettings
 from flarewatch.settings.webhook import WebhookSettings
+from flarewatch.toml import parse_toml
 
 DEFAULT_FILE = Path("flarewatch.toml")
 Positive = Annotated[float, Meta(gt=0)]
@@ -136,6 +136,6 @@ def _read_file(file: Path | None) -> dict[str, object]:
         return {}
     file = file or DEFAULT_FILE
     try:
-        return tomllib.loads(file.read_text("utf-8-sig"))
+        return parse_toml(file.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise FlarewatchError(f"cannot read the settings in {file}: {error}") from None

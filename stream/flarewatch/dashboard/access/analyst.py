@@ -2,7 +2,7 @@
 
 A row is built from the fields named here and nothing else, so a field that a record gains later
 stays hidden. Four things besides the fields could tell which flight it was, and each is closed:
-ids, which are unkeyed hashes of tail and time, are sealed; so are cursors; lists are shuffled
+ids, which are unkeyed hashes of tail and time, are encrypted; so are cursors; lists are shuffled
 within each month; and a day's flights all appear together, when the day has ended.
 """
 
@@ -13,7 +13,7 @@ from typing import Any
 
 from flarewatch.analysis.rates import month_label, month_of
 from flarewatch.dashboard.access.lens import Lens, Pseudonyms, Row, by_pseudonym
-from flarewatch.dashboard.access.seals import Seal
+from flarewatch.dashboard.access.token_cipher import TokenCipher
 from flarewatch.dashboard.refusal import RefusedError
 from flarewatch.flight.measurements import MEASUREMENTS
 from flarewatch.records.outputs import INSPECTION_CODES, Alert, Landing
@@ -44,7 +44,7 @@ class Analyst(Lens):
 
     def __init__(self, connection: Connection, secret: bytes, pseudonyms: Pseudonyms) -> None:
         super().__init__(connection, secret, pseudonyms)
-        self._ids, self._cursors = Seal(secret, "id"), Seal(secret, "cursor")
+        self._ids, self._cursors = TokenCipher(secret, "id"), TokenCipher(secret, "cursor")
 
     def query(self, view: View, parameters: Mapping[str, str]) -> Query:
         query = by_pseudonym(super().query(view, parameters), self.pseudonyms)
@@ -59,13 +59,13 @@ class Analyst(Lens):
         return month_of(super().score_at(text)) * SHUFFLE_SPAN
 
     def cursor(self, position: Position) -> str:
-        return self._cursors.close(f"{position[0]:017.0f}~{position[1]}".encode())
+        return self._cursors.encrypt(f"{position[0]:017.0f}~{position[1]}".encode())
 
     def position(self, cursor: str) -> Position:
-        return super().position((self._cursors.open(cursor) or b"").decode())
+        return super().position((self._cursors.decrypt(cursor) or b"").decode())
 
     def find(self, view: View, id_: str) -> Any:
-        record = super().find(view, (self._ids.open(id_) or b"").decode())
+        record = super().find(view, (self._ids.decrypt(id_) or b"").decode())
         return record if record and self.shows(view, record) else None
 
     def rows(self, view: View, records: Sequence[Any]) -> list[Row]:
@@ -73,7 +73,7 @@ class Analyst(Lens):
         own = self._alert if view is ALERTS else self._landing
         return [
             {
-                "id": self._ids.close(record.id.encode()),
+                "id": self._ids.encrypt(record.id.encode()),
                 "month": month_label(month_of(record.t)),
                 "aircraft": record.tail and self.pseudonyms.of(record.tail),
                 "type": record.type and label(record, record.type),
@@ -98,7 +98,7 @@ class Analyst(Lens):
 
     def _alert(self, alert: Alert) -> Row:
         is_of_landing = alert.result_id.startswith("landing-")
-        result_id = self._ids.close(alert.result_id.encode()) if is_of_landing else None
+        result_id = self._ids.encrypt(alert.result_id.encode()) if is_of_landing else None
         return {name: getattr(alert, name) for name in _OF_ALERT} | {"result_id": result_id}
 
     def _landing(self, landing: Landing) -> Row:

@@ -4,6 +4,7 @@ import asyncio
 import getpass
 import secrets
 import time
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -11,12 +12,15 @@ from typing import NamedTuple
 import msgspec
 from aiohttp import web
 
-from flarewatch.dashboard.access.seals import Seal
+from flarewatch.dashboard.access.token_cipher import TokenCipher
 from flarewatch.dashboard.access.users import Role, User, Users, UsersFile
 from flarewatch.dashboard.refusal import RefusedError
+from flarewatch.views.revocations import Revocations
+from flarewatch.views.store import ViewError
 
 COOKIE = "flarewatch_session"
 SESSION_S = 24 * 3600
+_REPAIR_S = 1
 _WINDOW_S = 60
 _FAILURES_A_NAME = 5
 _FAILURES_AN_ADDRESS = 20
@@ -29,21 +33,21 @@ class Caller(NamedTuple):
 
 class _Session(msgspec.Struct, array_like=True):
     name: str
-    until_t: float
+    started_t: float
     fingerprint: bytes
     """Of the user's entry: a new password or role ends the session."""
-    nonce: bytes
+    id: bytes
 
 
 class Gate:
     """With no users file, everyone is the account that runs the dashboard, as `operations`."""
 
-    def __init__(self, users_file: str | None) -> None:
+    def __init__(self, users_file: str | None, revocations: Revocations) -> None:
         self._file = UsersFile(Path(users_file)) if users_file else None
         self.is_open = self._file is None
         self.secret = (self._file.current() if self._file else Users.new()).secret
-        self._seal = Seal(self.secret, "session")
-        self._ended: dict[bytes, float] = {}
+        self._cipher = TokenCipher(self.secret, "session")
+        self._revocations = revocations
         self._failures: dict[tuple[str, str], list[float]] = {}
         self._local = Caller(_account_name(), "operations")
 
@@ -55,10 +59,8 @@ class Gate:
         if scheme.lower() == "bearer":
             name = users.owner_of(token.strip())
         else:
-            session = self._session(request)
-            user = users.users.get(session.name) if session else None
-            is_current = session and user and session.fingerprint == _fingerprint(user)
-            name = session.name if session and is_current else None
+            session = self._decrypt_session(request)
+            name = session.name if session and self._is_current(session, users) else None
         return Caller(name, users.users[name].role) if name else None
 
     async def log_in(self, address: str, name: str, password: str) -> str:
@@ -71,21 +73,44 @@ class Gate:
             raise RefusedError(401, "wrong name or password")
         for times in counts:
             del times[-1:]
-        fingerprint, nonce = _fingerprint(users.users[name]), secrets.token_bytes(12)
-        session = _Session(name, time.time() + SESSION_S, fingerprint, nonce)
-        return self._seal.close(msgspec.msgpack.encode(session))
+        fingerprint = _fingerprint(users.users[name])
+        session = _Session(name, time.time(), fingerprint, secrets.token_bytes(12))
+        return self._cipher.encrypt(msgspec.msgpack.encode(session))
 
-    def log_out(self, request: web.Request) -> None:
-        self._ended = {nonce: t for nonce, t in self._ended.items() if t > time.time()}
-        if session := self._session(request):
-            self._ended[session.nonce] = session.until_t
+    async def log_out(self, request: web.Request) -> None:
+        """A session that only this replica would refuse is ended all the same, for the others."""
+        if (session := self._decrypt_session(request)) is None:
+            return
+        until_t = session.started_t + SESSION_S
+        try:
+            await asyncio.to_thread(self._revocations.revoke, session.id, until_t)
+        except ViewError:
+            message = "Redis did not record the log-out, so the session is still open: try again"
+            raise RefusedError(503, message) from None
 
-    def _session(self, request: web.Request) -> _Session | None:
-        if (data := self._seal.open(request.cookies.get(COOKIE, ""))) is None:
+    async def read_log_outs(self, request: web.Request) -> None:
+        """Call it before `caller`, so that a log-out on another replica counts at once."""
+        if self._decrypt_session(request):
+            await asyncio.to_thread(self._revocations.read)
+
+    async def share_log_outs(self) -> None:
+        """Runs until it is cancelled. It is what ends a stream that another replica logs out."""
+        while not self.is_open:
+            with suppress(ViewError):
+                await asyncio.to_thread(self._revocations.repair)
+            await asyncio.sleep(_REPAIR_S)
+
+    def _decrypt_session(self, request: web.Request) -> _Session | None:
+        """None if there is no genuine cookie, or it has expired. It may have been logged out."""
+        if (data := self._cipher.decrypt(request.cookies.get(COOKIE, ""))) is None:
             return None
         session = msgspec.msgpack.decode(data, type=_Session)
-        is_live = session.until_t > time.time() and session.nonce not in self._ended
-        return session if is_live else None
+        return session if session.started_t + SESSION_S > time.time() else None
+
+    def _is_current(self, session: _Session, users: Users) -> bool:
+        user = users.users.get(session.name)
+        is_same_user = user is not None and session.fingerprint == _fingerprint(user)
+        return is_same_user and self._revocations.allows(session.id, session.started_t)
 
     def _count_attempt(self, address: str, name: str) -> list[list[float]]:
         since = time.monotonic() - _WINDOW_S

@@ -3,7 +3,9 @@
 Every route reads through its caller's lens, so what a lens does not give cannot be had.
 """
 
+import hmac
 import time
+from base64 import b32encode
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from math import inf, isfinite, nextafter
@@ -11,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from flarewatch.dashboard.access.seals import Seal
+from flarewatch.dashboard.access.token_cipher import TokenCipher
 from flarewatch.dashboard.plots import signal_title
 from flarewatch.dashboard.refusal import RefusedError
 from flarewatch.records.outputs import Alert
@@ -36,13 +38,13 @@ class Pseudonyms:
     """A keyed name for each tail. It stays the same for as long as the users file does."""
 
     def __init__(self, connection: Connection, secret: bytes) -> None:
-        self._connection, self._seal = connection, Seal(secret, "pseudonym")
+        self._connection, self._key = connection, hmac.digest(secret, b"sign pseudonym", "sha256")
         self._tails: dict[str, str] = {}
         self._listed_at = -inf
 
     def of(self, tail: str) -> str:
         tail = tail.encode().upper().decode()
-        name = f"AC-{self._seal.name(tail)}"
+        name = "AC-" + b32encode(hmac.digest(self._key, tail.encode(), "sha256")).decode()[:10]
         self._tails[name] = tail
         return name
 
@@ -160,13 +162,13 @@ class Gatekeeper(Lens):
 
     def __init__(self, connection: Connection, secret: bytes, pseudonyms: Pseudonyms) -> None:
         super().__init__(connection, secret, pseudonyms)
-        self._ids = Seal(secret, "id")
+        self._ids = TokenCipher(secret, "id")
 
     def query(self, view: View, parameters: Mapping[str, str]) -> Query:
         return by_pseudonym(super().query(view, parameters), self.pseudonyms)
 
     def find(self, view: View, id_: str) -> Any:
-        return super().find(view, (self._ids.open(id_) or b"").decode() or id_)
+        return super().find(view, (self._ids.decrypt(id_) or b"").decode() or id_)
 
     def rows(self, view: View, records: Sequence[Any]) -> list[Row]:
         rows = super().rows(view, records)

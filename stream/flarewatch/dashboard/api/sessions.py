@@ -34,7 +34,7 @@ async def log_in(request: web.Request) -> web.Response:
 
 
 async def log_out(request: web.Request) -> web.Response:
-    request.app[SERVICES].gate.log_out(request)
+    await request.app[SERVICES].gate.log_out(request)
     response = answer({})
     response.del_cookie(COOKIE)
     return response

@@ -2,7 +2,7 @@
 
 import {here, to} from "./address.js";
 import {get, isAnalyst, send, session} from "./api.js";
-import {byId, fill, h} from "./dom.js";
+import {byId, fill, h, toast} from "./dom.js";
 import {listenToKeys} from "./keys.js";
 import {alertsPage} from "./pages/alerts.js";
 import {departuresPage} from "./pages/departures.js";
@@ -53,8 +53,12 @@ const missingPage = () => [
 ];
 
 async function logOut() {
-  await send("DELETE", "session");
-  location.reload();
+  try {
+    await send("DELETE", "session");
+    location.reload();
+  } catch (error) {
+    toast(`You are not logged out: ${error.message}.`, "danger");
+  }
 }
 
 async function start() {

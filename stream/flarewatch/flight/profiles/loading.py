@@ -1,7 +1,6 @@
 """Reads profile files. Each is a layer that changes only what it names."""
 
 import re
-import tomllib
 from collections.abc import Iterable
 from functools import cache
 from hashlib import blake2b
@@ -14,6 +13,7 @@ from flarewatch.errors import FlarewatchError
 from flarewatch.flight.profiles.schema import InspectionLimits, Profile, Profiles, Rule
 from flarewatch.records.inputs import Name
 from flarewatch.records.outputs import MONITOR_CODES
+from flarewatch.toml import parse_toml
 
 _Table = dict[str, Any]
 _Shape = TypeVar("_Shape")
@@ -57,7 +57,7 @@ def _shipped() -> tuple[dict[str, Any], dict[str, Any]]:
 
 def _apply(path: Path, stacks: dict[str, list[_Layer]], by_type: dict[str, Profile]) -> None:
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table = parse_toml(path.read_text(encoding="utf-8-sig"))
         layer = msgspec.convert({"name": path.stem[:64], **table}, _Layer)
         base = layer.extends and layer.extends.upper()
         if base and (base not in stacks or not layer.types):

@@ -1,0 +1,57 @@
+"""The sessions that were logged out, shared by a dashboard's replicas through Redis.
+
+Redis may lose the list, so it says since when it is complete, and an older session is refused. Each
+dashboard keeps a copy and writes back what Redis lacks. So a loss ends the open sessions only if no
+dashboard outlives it, and it does not undo a log-out.
+"""
+
+import time
+from math import inf
+from threading import Lock
+
+from flarewatch.views.connection import Connection
+
+# A sorted set: each session's id with its expiry, and this member with its time.
+_KEY = "revoked_sessions:1"
+_COMPLETE_SINCE = b"complete_since"
+
+
+class Revocations:
+    """Threads may share it. Only `allows` works without Redis; the rest raise `ViewError`."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._redis, self._key = connection.redis, connection.root + _KEY
+        self._complete_since_t = time.time()
+        self._expiries: dict[bytes, float] = {}
+        self._lock = Lock()
+
+    def allows(self, session_id: bytes, started_t: float) -> bool:
+        """By the list as it was last read."""
+        return started_t >= self._complete_since_t and session_id not in self._expiries
+
+    def revoke(self, session_id: bytes, until_t: float) -> None:
+        self._redis.zadd(self._key, {session_id: until_t})
+        self._merge({session_id: until_t})
+
+    def read(self) -> dict[bytes, float]:
+        """Learn of other replicas' log-outs. Returns what Redis holds."""
+        stored = dict(self._redis.zrange(self._key, 0, -1, withscores=True))
+        self._merge(stored)
+        return stored
+
+    def repair(self) -> None:
+        """Write back what Redis lacks, and remove the sessions that have expired."""
+        stored = self.read()
+        with self._lock:
+            known = self._expiries | {_COMPLETE_SINCE: self._complete_since_t}
+        if lacking := {member: t for member, t in known.items() if stored.get(member) != t}:
+            self._redis.zadd(self._key, lacking, lt=True)
+        if expired := stored.keys() - known.keys():
+            self._redis.zrem(self._key, *expired)
+
+    def _merge(self, members: dict[bytes, float]) -> None:
+        with self._lock:
+            merged, now_t = self._expiries | members, time.time()
+            since_t = min(merged.pop(_COMPLETE_SINCE, inf), self._complete_since_t)
+            self._expiries = {id_: t for id_, t in merged.items() if t > now_t}
+            self._complete_since_t = since_t
