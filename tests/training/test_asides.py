@@ -69,11 +69,21 @@ def test_subtotals_and_a_repeated_header_are_found_between_rows(tmp_path, caplog
         "Source selector,JFK,,",
         "Seal,JFK,unknown,unknown",
         "Seal,,,",
-        ",,3,9",
+        "Seal,,12,40",
     ],
 )
 def test_a_real_row_is_never_set_aside(tmp_path, row, place):
     assert len(saved(tmp_path, [*STOCK[:place], row, *STOCK[place:]])[0]) == 5
+
+
+def test_a_row_with_no_key_is_a_total_only_at_the_foot_whatever_its_figures(tmp_path):
+    assert len(saved(tmp_path, [*STOCK[:2], ",,11,30.5", *STOCK[2:]])[0]) == 5
+    assert len(saved(tmp_path, [*STOCK, ",,3,9"])[0]) == 4
+
+
+def test_rows_that_end_with_a_delimiter_keep_their_place_among_those_that_do_not(tmp_path):
+    rows = [STOCK[0], f"{STOCK[1]},,", " ", STOCK[2], '"Tyre, main", "LHR",0,1.5,']
+    assert saved(tmp_path, rows)[0] == ["Pump", "Valve", "Brake", "Tyre, main"]
 
 
 def test_figures_that_add_up_by_chance_do_not_make_a_part_a_total(tmp_path):

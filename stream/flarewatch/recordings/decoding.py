@@ -15,7 +15,6 @@ from flarewatch.recordings.channels import read_parameters
 from flarewatch.recordings.clock import DAY_S, Readings, read_clock
 from flarewatch.recordings.encoding import Field, encode_frames, number_field
 from flarewatch.recordings.extras import read_extras
-from flarewatch.recordings.foot import without_totals
 from flarewatch.recordings.formats import open_source
 from flarewatch.recordings.labels import check_tail, read_label, split_by_tail
 from flarewatch.recordings.layout import Layout
@@ -47,7 +46,7 @@ def decode(path: Path, kind: str, options: ReadOptions) -> Iterator[Line]:
         table = source.load(header, wanted_positions(header, layout), layout)
         if not len(table):
             raise FlarewatchError("it has a header but no data")
-        fleet = _fleet(without_totals(table), layout, path, options)
+        fleet = _fleet(table, layout, path, options)
         decoded = [_decode_aircraft(aircraft, layout, path, options) for aircraft in fleet]
     if is_undated(decoded[0][0][0]) and options.start is None and options.year is None:
         _warn_of_no_date(fleet[0].readings, layout)

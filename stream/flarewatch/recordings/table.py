@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings.layout import Layout
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -31,6 +30,32 @@ def check_size(cells: int) -> None:
     """Refuse a table that would not fit in about a gigabyte."""
     if cells > MAX_CELLS:
         raise FlarewatchError(f"too large: {cells:,} cells; the limit is {MAX_CELLS:,}. Split it")
+
+
+class Dialect(Protocol):
+    """How a file is written, as far as the file cannot say. A recording's layout is one."""
+
+    @property
+    def encoding(self) -> str: ...
+    @property
+    def decimal(self) -> str | None: ...
+    @property
+    def sheet(self) -> str | None: ...
+    @property
+    def header_rows(self) -> int: ...
+    @property
+    def rows_per_second(self) -> int | None: ...
+
+
+@dataclass(frozen=True)
+class DefaultDialect:
+    """UTF-8 text with one header row."""
+
+    encoding: str = "utf-8"
+    decimal: str | None = None
+    sheet: str | None = None
+    header_rows: int = 1
+    rows_per_second: int | None = None
 
 
 @dataclass(frozen=True)
@@ -83,16 +108,16 @@ class Header:
     def has(self, name: str) -> bool:
         return key(name) in self.positions
 
-    def row_count(self, layout: Layout) -> int:
-        """As many rows as the layout says, and any more with only words, such as units."""
-        rows = layout.header_rows
+    def row_count(self, dialect: Dialect) -> int:
+        """As many rows as the dialect says, and any more with only words, such as units."""
+        rows = dialect.header_rows
         while rows <= min(len(self.below), 9) and not any(map(_DATUM.match, self.below[rows - 1])):
             rows += 1
         return rows
 
-    def notes(self, name: str, layout: Layout) -> list[str]:
+    def notes(self, name: str, dialect: Dialect) -> list[str]:
         """What the header's other rows say under a name."""
-        rows = self.below[: self.row_count(layout) - 1]
+        rows = self.below[: self.row_count(dialect) - 1]
         places = self.positions.get(key(name), ())
         return [row[place].strip() for row in rows for place in places if place < len(row)]
 
@@ -132,8 +157,8 @@ class Table:
 class Source(Protocol):
     """A file in some format."""
 
-    def headers(self, layout: Layout) -> Sequence[Header]:
-        """Every row that could be the header, read as the layout says."""
+    def headers(self, dialect: Dialect) -> Sequence[Header]:
+        """Every row that could be the header, read in this dialect."""
 
-    def load(self, header: Header, positions: Sequence[int], layout: Layout) -> Table:
+    def load(self, header: Header, positions: Sequence[int], dialect: Dialect) -> Table:
         """Read only the columns at these positions."""

@@ -17,14 +17,22 @@ import pyarrow.compute as pc
 
 from flarewatch.analysis.tables import defused
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings import cells, notices
-from flarewatch.recordings.table import Column, Floats, Header, Ints, key
+from flarewatch.recordings import cells, formats, notices
+from flarewatch.recordings.formats.delimited import DelimitedText
+from flarewatch.recordings.table import Column, DefaultDialect, Floats, Header, Ints, key
+from flarewatch.tables.non_data_rows import (
+    LABEL_OR_NOTE,
+    RowKind,
+    find_non_data_rows,
+    warn_of_non_data_rows,
+)
 from flarewatch.training.archives import unpacked
-from flarewatch.training.asides import Aside
-from flarewatch.training.rows import BATCH_CELLS, read_rows
 from flarewatch_models.arrays import Flags
 
 _NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet", ".gz", ".zip")
+_BATCH_CELLS = 200_000
+"""Only this many cells are Python objects at once; the rest are packed in Arrow arrays."""
+_SAMPLE_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ class Sheet:
     """The text of each cell, with a column for each place in the header."""
     given_decimal: str | None
     as_given: pa.Table
-    asides: Mapping[int, Aside]
+    non_data_rows: Mapping[int, RowKind]
     """The rows that are not data, by their places in `as_given`."""
     has_byte_order_mark: bool
 
@@ -105,10 +113,10 @@ class Sheet:
         A column takes the place of the sheet's own of that name, or else is added. Units and
         totals stay where they were, with nothing added; but totals go if any row does.
         """
-        is_data = _data_flags(len(self.as_given), self.asides)
+        is_data = _data_flags(len(self.as_given), self.non_data_rows)
         places = np.arange(len(is_data))
         if rows is not None and len(rows) < len(self):
-            units = [place for place, aside in self.asides.items() if aside is Aside.UNITS]
+            units = [place for place, kind in self.non_data_rows.items() if kind is RowKind.UNITS]
             places = np.concatenate([places[units], places[is_data][rows]])
         given = self.as_given if len(places) == len(is_data) else self.as_given.take(places)
         names, arrays = list(self.header.names), given.columns
@@ -122,7 +130,7 @@ class Sheet:
         with self._create(path) as file:
             writer = csv.writer(file, delimiter=self.header.part)
             writer.writerow(map(_as_text, names))
-            for batch in table.to_batches(BATCH_CELLS // len(names) + 1):
+            for batch in table.to_batches(_BATCH_CELLS // len(names) + 1):
                 writer.writerows(zip(*map(_as_texts, batch.columns), strict=True))
 
     def _create(self, path: Path) -> TextIO:
@@ -145,11 +153,43 @@ def open_sheet(path: Path, wanted: Sequence[str], decimal: str | None = None) ->
     """Its header is the row with most of the `wanted` names. Errors within name the file."""
     with notices.naming(path), notices.about(path):
         with unpacked(path) as plain:
-            header, table, asides = read_rows(plain, wanted)
+            header, table = _read(plain, wanted)
             with plain.open("rb") as file:
                 has_mark = file.read(3) == BOM_UTF8
-        data = table.filter(_data_flags(len(table), asides)) if asides else table
-        yield Sheet(header, data, decimal, table, asides, has_mark)
+        non_data_rows = _non_data_rows(table)
+        data = table.filter(_data_flags(len(table), non_data_rows)) if non_data_rows else table
+        yield Sheet(header, data, decimal, table, non_data_rows, has_mark)
+
+
+def _read(path: Path, wanted: Sequence[str]) -> tuple[Header, pa.Table]:
+    if (kind := formats.identify(path)) != formats.TEXT:
+        raise FlarewatchError(f"it is {kind}; save it as CSV")
+    source = DelimitedText(path)
+    if not (headers := source.headers(DefaultDialect())):
+        raise FlarewatchError("it has no header row of two or more columns")
+    header = max(headers, key=lambda h: (sum(map(h.has, wanted)), len(h.positions), -h.row))
+    try:
+        return header, source.load_text(header)
+    except UnicodeDecodeError:
+        raise FlarewatchError("it is not UTF-8 text; save it as CSV UTF-8") from None
+
+
+def _non_data_rows(table: pa.Table) -> dict[int, RowKind]:
+    """Only the first rows, the last, and those with a telling word need be looked at."""
+    is_telling = pc.equal(table[0], table.column_names[0])
+    for column in table.columns:
+        words = pc.unique(column)
+        telling = words.filter(pc.match_substring_regex(words, LABEL_OR_NOTE, ignore_case=True))
+        is_telling = pc.or_(is_telling, pc.is_in(column, telling)) if len(telling) else is_telling
+    first_and_last = {*range(min(_SAMPLE_ROWS, len(table))), len(table) - 1}
+    places = sorted(first_and_last.union(pc.indices_nonzero(is_telling).to_pylist()))
+    rows = zip(*(column.to_pylist() for column in table.take(places).columns), strict=True)
+    found = find_non_data_rows(table.column_names, dict(zip(places, rows, strict=True)))
+    if len(found) == len(table):
+        raise FlarewatchError("it has a header but no data")
+    if found:
+        warn_of_non_data_rows(found)
+    return found
 
 
 @contextmanager
@@ -172,8 +212,8 @@ def advising(advice: str) -> Iterator[None]:
         log.removeFilter(without_advice)
 
 
-def _data_flags(count: int, asides: Mapping[int, Aside]) -> Flags:
-    return np.isin(np.arange(count), list(asides), invert=True)
+def _data_flags(count: int, non_data_rows: Mapping[int, RowKind]) -> Flags:
+    return np.isin(np.arange(count), list(non_data_rows), invert=True)
 
 
 def _as_plain_numbers(column: Column) -> Column:

@@ -1,79 +1,119 @@
-"""Delimited text. The delimiter is whichever one splits a row into the layout's columns."""
+"""The CSV reader, on Arrow. The delimiter is whichever one splits a row into the wanted columns."""
 
 import csv
+import io
 import re
 from codecs import BOM_UTF8
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings.cells import decimal_mark
-from flarewatch.recordings.layout import Layout
 from flarewatch.recordings.notices import parsing
-from flarewatch.recordings.table import HEADER_SEARCH_ROWS, Column, Header, Table, check_size
+from flarewatch.recordings.table import (
+    HEADER_SEARCH_ROWS,
+    Column,
+    Dialect,
+    Header,
+    Table,
+    check_size,
+)
+from flarewatch.tables.non_data_rows import FOOTER_SAMPLE_ROWS, count_footer_rows, may_stop_early
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _DELIMITERS = ",;\t|"
-_HEAD_BYTES = 256 * 1024
+_NO_CONTENT = ' \t,;|"\x1a'
+_SAMPLE_BYTES = 256 * 1024
 
 
 class DelimitedText:
+    """A text file whose cells are split by commas, semicolons, tabs or bars."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         with path.open("rb") as file:
-            self._head = file.read(_HEAD_BYTES)
+            self._head = file.read(_SAMPLE_BYTES)
         self._headers: dict[str, list[Header]] = {}
 
-    def headers(self, layout: Layout) -> Sequence[Header]:
-        if layout.encoding not in self._headers:
-            lines = [line[0] for line in _first_lines(_decode(self._head, layout))]
-            self._headers[layout.encoding] = [
-                header for delimiter in _DELIMITERS for header in _split(lines, delimiter)
+    def headers(self, dialect: Dialect) -> Sequence[Header]:
+        if dialect.encoding not in self._headers:
+            head = self._head.removeprefix(BOM_UTF8).decode(dialect.encoding, "replace")
+            lines = [line[0] for line in _first_lines(head)]
+            self._headers[dialect.encoding] = [
+                header for delimiter in _DELIMITERS for header in _headers(lines, delimiter)
             ]
-        return self._headers[layout.encoding]
+        return self._headers[dialect.encoding]
 
-    def load(self, header: Header, positions: Sequence[int], layout: Layout) -> Table:
-        body = self._body(header, layout)
-        if not body:
+    def load(self, header: Header, positions: Sequence[int], dialect: Dialect) -> Table:
+        from flarewatch.recordings.formats.arrow import to_column
+
+        text = self._path.read_bytes().removeprefix(BOM_UTF8).decode(dialect.encoding, "replace")
+        text = _without_footer(_after(text, header.row + header.row_count(dialect)), header)
+        if not text:
             return Table()
-        check_size(body.count(b"\n") * len(positions))
-        columns = _parse(body, header, positions, layout.decimal or ".")
-        decimal = layout.decimal or decimal_mark(columns)
-        if decimal == "," and not layout.decimal:
-            columns = _parse(body, header, positions, decimal)
-        return Table.of(columns, decimal)
-
-    def _body(self, header: Header, layout: Layout) -> bytes:
-        """The rows of data, in UTF-8."""
-        text = _decode(self._path.read_bytes(), layout)
-        lines = _first_lines(text)[header.row + header.row_count(layout) :]
-        if not lines:
-            return b""
-        text = text[lines[0].start() :]
         # On a grid of several rows a second, an empty row still marks time.
-        if f"\n{header.part * 2}" in text and (layout.rows_per_second or 1) == 1:
+        if f"\n{header.part * 2}" in text and (dialect.rows_per_second or 1) == 1:
             text = re.sub(rf"\n[{header.part} ]+(?=[\r\n]|\Z)", "", text)
-        return text.encode()
 
+        def read(decimal: str) -> list[Column]:
+            table = _parse(text, header, positions, decimal_point=decimal)
+            return [to_column(header.names[at], table[str(at)]) for at in positions]
 
-def _decode(data: bytes, layout: Layout) -> str:
-    return data.removeprefix(BOM_UTF8).decode(layout.encoding, "replace")
+        columns = read(dialect.decimal or ".")
+        decimal = dialect.decimal or decimal_mark(columns)
+        return Table.of(read(decimal) if decimal != (dialect.decimal or ".") else columns, decimal)
+
+    def load_text(self, header: Header) -> "pa.Table":
+        """Every row under the header that is not empty, with each cell as its UTF-8 text."""
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        text = self._path.read_bytes().decode("utf-8-sig")
+        if _first_lines(text)[header.row][0].count('"') % 2:
+            raise FlarewatchError("its header has an open quote, or a name over two lines")
+        if not (text := _after(text, header.row + 1)):
+            raise FlarewatchError("it has a header but no data")
+        positions = range(len(header.names))
+        as_text = {str(at): pa.string() for at in positions}
+        table = _parse(text, header, positions, column_types=as_text)
+        columns = [column.fill_null("") for column in table.columns]
+        if f"{header.part} " in text:  # Arrow takes a space after the delimiter as the cell's own.
+            columns = [pc.replace_substring_regex(c, '^ +(?:"(.*)"$)?', r"\1") for c in columns]
+        joined = pc.utf8_trim_whitespace(pc.binary_join_element_wise(*columns, ""))
+        return pa.table(columns, names=header.names).filter(pc.not_equal(joined, ""))
 
 
 def _first_lines(text: str) -> list[re.Match[str]]:
-    lines = (line for line in re.finditer(r"[^\r\n]+", text) if line[0].strip(' \t,;|"'))
+    lines = (line for line in re.finditer(r"[^\r\n]+", text) if line[0].strip(_NO_CONTENT))
     return list(islice(lines, HEADER_SEARCH_ROWS + 11))
 
 
-def _split(lines: list[str], delimiter: str) -> list[Header]:
+def _after(text: str, count: int) -> str:
+    """What follows the first `count` lines that are not empty."""
+    lines = _first_lines(text)[count:]
+    return text[lines[0].start() :] if lines else ""
+
+
+def _without_footer(text: str, header: Header) -> str:
+    lines = re.compile(r"[^\r\n]+").finditer(text, max(len(text) - _SAMPLE_BYTES, 0))
+    last = [line for line in lines if line[0].strip(_NO_CONTENT)][-FOOTER_SAMPLE_ROWS:]
+    count = count_footer_rows(header.names, [_cells(line[0], header.part) for line in last])
+    return text[: last[-count].start()] if count else text
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
     with parsing("delimited text"):
-        rows = [
-            next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            if delimiter in line
-            else []
-            for line in lines
-        ]
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+
+
+def _headers(lines: list[str], delimiter: str) -> list[Header]:
+    rows = [_cells(line, delimiter) if delimiter in line else [] for line in lines]
     return [
         Header(names, rows[row + 1 :], row, delimiter)
         for row, names in enumerate(rows[:HEADER_SEARCH_ROWS])
@@ -81,53 +121,72 @@ def _split(lines: list[str], delimiter: str) -> list[Header]:
     ]
 
 
-def _parse(body: bytes, header: Header, positions: Sequence[int], decimal: str) -> list[Column]:
+def _parse(text: str, header: Header, positions: Sequence[int], **conversion: Any) -> "pa.Table":
+    """The columns at `positions`. Arrow skips a row of another length, which is then put back."""
+    check_size(text.count("\n") * len(positions))
+    first = _cells(_first_lines(text)[0][0], header.part)
+    # Some tools end the header, or else every row, with a delimiter.
+    width = len(first) if _has_every_named_cell(first, header) else len(header.names)
+    table, ragged = _read_csv(text, header.part, width, positions, conversion)
+    numbers = [row.number for row in ragged if row.text.strip(_NO_CONTENT)]
+    if not numbers:
+        return table
+    padded = io.StringIO()
+    writer = csv.writer(padded, delimiter=header.part)
+    writer.writerows(_padded(row, header, width) for row in ragged if row.text.strip(_NO_CONTENT))
+    even = np.setdiff1d(np.arange(len(table) + len(ragged)) + 1, [row.number for row in ragged])
+    text = f"{text}\n{padded.getvalue()}"
+    table, _ = _read_csv(text, header.part, width, positions, conversion)
+    if len(table) != len(even) + len(numbers):
+        raise FlarewatchError(f"data row {numbers[-1]} has a quote that is never closed")
+    return table.take(np.argsort(np.concatenate([even, numbers])))
+
+
+def _read_csv(
+    text: str, delimiter: str, width: int, positions: Sequence[int], conversion: dict[str, Any]
+) -> tuple["pa.Table", list[Any]]:
+    """The rows that have `width` cells, and Arrow's account of each of the others."""
     import pyarrow as pa
-    import pyarrow.csv as arrow_csv
+    from pyarrow import csv as arrow_csv
 
-    from flarewatch.recordings.formats.arrow import to_column
-
-    width = _width(body, header)
+    body = text.encode()
     ragged: list[Any] = []
 
-    def on_ragged_row(row: Any) -> str:
-        if row.text.strip(' \t,;|"\x1a'):
-            ragged.append(row)
-        return "error" if ragged else "skip"
+    def skip(row: Any) -> str:
+        ragged.append(row)
+        return "skip"
 
-    try:
+    with parsing("delimited text"):
         table = arrow_csv.read_csv(
             pa.BufferReader(body),
             # One block, so that every row has a say in its column's type.
             arrow_csv.ReadOptions(
-                column_names=[str(position) for position in range(width)],
-                use_threads=False,
-                block_size=len(body) + 1,
+                column_names=[*map(str, range(width))], use_threads=False, block_size=len(body) + 1
             ),
-            arrow_csv.ParseOptions(delimiter=header.part, invalid_row_handler=on_ragged_row),
+            arrow_csv.ParseOptions(delimiter=delimiter, invalid_row_handler=skip),
             arrow_csv.ConvertOptions(
-                include_columns=[str(position) for position in positions],
-                decimal_point=decimal,
+                include_columns=[*map(str, positions)],
+                include_missing_columns=True,
                 true_values=[],
                 false_values=[],
+                **conversion,
             ),
         )
-    except pa.ArrowException as error:
-        raise FlarewatchError(_describe(ragged[0]) if ragged else str(error)[:160]) from None
-    return [to_column(header.names[position], table[str(position)]) for position in positions]
+    return table, ragged
 
 
-def _width(body: bytes, header: Header) -> int:
-    """Some tools end the header, or else every row, with a delimiter."""
-    line = _first_lines(body[:_HEAD_BYTES].decode(errors="replace"))[0][0]
-    first = next(csv.reader([line], delimiter=header.part))
-    named = max(position for group in header.positions.values() for position in group) + 1
-    fits = len(first) >= named and not "".join(first[len(header.names) :]).strip()
-    return len(first) if fits else len(header.names)
+def _has_every_named_cell(cells: list[str], header: Header) -> bool:
+    """Empty cells beyond the last name may be left out, or added."""
+    named = max((places[-1] + 1 for places in header.positions.values()), default=0)
+    return len(cells) >= named and not "".join(cells[len(header.names) :]).strip()
 
 
-def _describe(row: Any) -> str:
-    return (
-        f"data row {row.number} has {row.actual_columns} cells, not {row.expected_columns}; the "
-        f"file is truncated or that row is not data: {row.text[:40]!r}"
-    )
+def _padded(row: Any, header: Header, width: int) -> list[str]:
+    cells = _cells(row.text, header.part)
+    is_short_total = len(cells) < len(header.names) and may_stop_early(cells)
+    if not (is_short_total or _has_every_named_cell(cells, header)):
+        raise FlarewatchError(
+            f"data row {row.number} has {len(cells)} cells, not {len(header.names)}; the file is "
+            f"truncated or that row is not data: {row.text[:40]!r}"
+        )
+    return (cells + [""] * width)[:width]

@@ -10,9 +10,9 @@ from python_calamine import CalamineWorkbook
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings.cells import decimal_mark
-from flarewatch.recordings.layout import Layout
 from flarewatch.recordings.notices import parsing
-from flarewatch.recordings.table import HEADER_SEARCH_ROWS, Column, Header, Table, key
+from flarewatch.recordings.table import HEADER_SEARCH_ROWS, Column, Dialect, Header, Table, key
+from flarewatch.tables.non_data_rows import FOOTER_SAMPLE_ROWS, count_footer_rows
 
 _MAX_UNPACKED_MIB = 512
 
@@ -25,25 +25,27 @@ class Workbook:
             self._sheets = {name: _filled_rows(book, name) for name in book.sheet_names}
         self._headers = [h for name, rows in self._sheets.items() for h in _headers(name, rows)]
 
-    def headers(self, layout: Layout) -> Sequence[Header]:
-        if layout.sheet is None:
+    def headers(self, dialect: Dialect) -> Sequence[Header]:
+        if dialect.sheet is None:
             return self._headers
-        if key(layout.sheet) not in map(key, self._sheets):
+        if key(dialect.sheet) not in map(key, self._sheets):
             sheets = ", ".join(map(repr, self._sheets))
-            raise FlarewatchError(f"it has no sheet {layout.sheet!r}, only {sheets}")
-        return [header for header in self._headers if key(header.part) == key(layout.sheet)]
+            raise FlarewatchError(f"it has no sheet {dialect.sheet!r}, only {sheets}")
+        return [header for header in self._headers if key(header.part) == key(dialect.sheet)]
 
-    def load(self, header: Header, positions: Sequence[int], layout: Layout) -> Table:
-        for other in self.headers(layout):
+    def load(self, header: Header, positions: Sequence[int], dialect: Dialect) -> Table:
+        for other in self.headers(dialect):
             if other.part != header.part and other.positions.keys() == header.positions.keys():
                 raise FlarewatchError(
                     f"sheets {header.part!r} and {other.part!r} both hold a recording; set `sheet` "
                     "in the layout"
                 )
-        rows = self._sheets[header.part][header.row + header.row_count(layout) :]
+        rows = self._sheets[header.part][header.row + header.row_count(dialect) :]
+        last = [[*map(str, row)] for row in rows[-FOOTER_SAMPLE_ROWS:]]
+        del rows[len(rows) - count_footer_rows(header.names, last) :]
         columns = [_column(header.names[at], [row[at] for row in rows]) for at in positions]
         text = [column for column in columns if column.words is not None]
-        decimal = layout.decimal or decimal_mark(text)
+        decimal = dialect.decimal or decimal_mark(text)
         return Table.of(columns, decimal)
 
 

@@ -7,9 +7,8 @@ import pyarrow.parquet as pq
 
 from flarewatch.recordings.cells import decimal_mark
 from flarewatch.recordings.formats.arrow import to_column
-from flarewatch.recordings.layout import Layout
 from flarewatch.recordings.notices import parsing
-from flarewatch.recordings.table import Header, Table, check_size
+from flarewatch.recordings.table import Dialect, Header, Table, check_size
 
 _WHAT = "a Parquet file"
 
@@ -21,10 +20,10 @@ class ParquetFile:
             self._metadata = file.metadata
             self._header = Header(file.schema_arrow.names)
 
-    def headers(self, layout: Layout) -> Sequence[Header]:
+    def headers(self, dialect: Dialect) -> Sequence[Header]:
         return [self._header]
 
-    def load(self, header: Header, positions: Sequence[int], layout: Layout) -> Table:
+    def load(self, header: Header, positions: Sequence[int], dialect: Dialect) -> Table:
         check_size(self._metadata.num_rows * len(positions))
         names = list(dict.fromkeys(header.names[position] for position in positions))
         with parsing(_WHAT), pq.ParquetFile(self._path, metadata=self._metadata) as file:
@@ -32,4 +31,4 @@ class ParquetFile:
             table = file.read(names, use_threads=False)
             columns = list(map(to_column, table.column_names, table.columns))
         text = [column for column in columns if column.words is not None]
-        return Table.of(columns, layout.decimal or decimal_mark(text))
+        return Table.of(columns, dialect.decimal or decimal_mark(text))

@@ -1,0 +1,1 @@
+"""The one reader of users' tables: recordings, fuel ledgers and training data."""

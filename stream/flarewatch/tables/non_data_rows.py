@@ -1,0 +1,175 @@
+"""The rows of a table that are not data: units under the header, totals, and notes at the foot.
+
+A row is a total only if it says so or lacks its key. Its figures are never added up. A word
+does not decide alone, as a part may be a "Total pressure probe" and an autobrake may be at "MAX".
+"""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from functools import lru_cache
+from itertools import islice, takewhile
+
+from flarewatch.recordings import cells
+from flarewatch.recordings.notices import warn
+from flarewatch.recordings.table import key
+
+_SUM_WORD = (
+    "(?:grand |sub[ -]?)?totals?|total g[eé]n[eé]ral|total geral|totale|totaal|sum|summe|somme|soma"
+    "|suma|gesamt|gesamtergebnis|合计|总计|小计|合計"
+)
+_MEAN_WORD = "(?:grand |overall )?averages?|avg|mean|mittelwert|moyenne|média|promedio|平均值?"
+_SUM = rf"(?:{_SUM_WORD})(?: ?[:(].*| (?:of|for|all|\d+)\b.*)?|.* total"
+_MEAN = rf"(?:{_MEAN_WORD})(?: ?[:(].*)?|.* average"
+_STATISTIC = r"min|minimum|max|maximum|median|count|std|std?\.? ?dev"
+_SUM_OF_A_GROUP = rf"(?:{_SUM_WORD}|{_MEAN_WORD}) .*"
+_LABEL = f"{_SUM}|{_MEAN}|{_STATISTIC}|{_SUM_OF_A_GROUP}"
+_NOTE = r"[*#].*|(?:notes?|source|exported|generated|printed|end of)\b.*|\d+ (?:rows|records)\b.*"
+# A number, a date or a time, but not the unit 0/1; or a spreadsheet's formula, or its error.
+_is_figure = re.compile(
+    r"(?!\W*[01][-/][01]\W*$)\W*\d[\d\W]*(e[-+]?\d+|t[\d\W]+z?| [ap]m)?|=.*\)|#.*[!?]"
+).fullmatch
+_MOST_UNIT_ROWS, _NAMED_ROWS = 3, 5
+_WHOLE_CELL = r"^[\s(*]*(?:{})[\s.:)*]*$"
+
+LABEL_OR_NOTE = _WHOLE_CELL.format(f"{_LABEL}|{_NOTE}")
+"""The pattern of a cell that may mark its row as a total or a note."""
+FOOTER_SAMPLE_ROWS = 32
+
+
+class RowKind(StrEnum):
+    UNITS = "units"
+    TOTALS = "totals"
+    NOTE = "a note"
+    HEADER = "the header again"
+
+
+def find_non_data_rows(
+    names: Sequence[str], rows: Mapping[int, Sequence[str]]
+) -> dict[int, RowKind]:
+    """The kind of each row that is not data, by its place in the table.
+
+    `rows` need only hold the table's first rows, its last, and those with a `LABEL_OR_NOTE`.
+    """
+    sample = _Sample(names, rows)
+    units = takewhile(sample.holds_units, range(min(_MOST_UNIT_ROWS, max(rows))))
+    others = {place: kind for place in sorted(rows) if (kind := sample.kind_of(place))}
+    return dict.fromkeys(units, RowKind.UNITS) | others
+
+
+def count_footer_rows(names: Sequence[str], last_rows: Sequence[Sequence[str]]) -> int:
+    """How many of a table's last rows are totals or notes. A warning says so."""
+    if len(last_rows) < 2 or (last_rows[-1][0].strip() and not _has_label(last_rows[-1])):
+        return 0
+    sample = _Sample(names, dict(enumerate(last_rows)))
+    count = len([*takewhile(sample.kind_of, range(len(last_rows) - 1, 0, -1))])
+    if count:
+        warn(f"rows at the foot that are totals or notes, and not read as data: {count}")
+    return count
+
+
+def may_stop_early(row: Sequence[str]) -> bool:
+    """Whether a row with too few cells is a total or a note, and not one that was cut short."""
+    return _says(f"{_SUM}|{_NOTE}" if len(row) == 1 else _SUM, key(row[0]))
+
+
+def warn_of_non_data_rows(found: Mapping[int, RowKind]) -> None:
+    named = [f"{place + 1} ({kind})" for place, kind in islice(found.items(), _NAMED_ROWS)]
+    more = f" and {len(found) - len(named):,} more" if len(found) > len(named) else ""
+    warn(f"rows under the header that are not read as data: {', '.join(named)}{more}")
+
+
+class _Sample:
+    """Some of a table's rows, and what the columns hold in those that have no label."""
+
+    def __init__(self, names: Sequence[str], rows: Mapping[int, Sequence[str]]) -> None:
+        self._names, self._last = [*map(key, names)], max(rows)
+        self._rows = {place: _tidy(row, len(names)) for place, row in rows.items()}
+        self._uses = Counter(cell for row in self._rows.values() for cell in enumerate(row))
+        labelled = {place for place, row in self._rows.items() if _has_label(row)}
+        footer = takewhile(labelled.__contains__, range(self._last, 1, -1))
+        self._footer = min(footer, default=self._last + 1)
+        skipped = {0, self._last, *labelled}
+        plain = [row for place, row in self._rows.items() if place not in skipped]
+        plain = [row for row in plain if row != self._names] or [self._rows[0]]
+        columns = [[*filter(None, words)] for words in zip(*plain, strict=True)]
+        self._has_figures = [*map(_are_figures, columns)]
+        self._keys = [
+            at
+            for at, words in enumerate(columns)
+            if len(words) >= max(0.9 * len(plain), 2)
+            and (not self._has_figures[at] or (at == 0 and _are_ids_or_dates(words)))
+        ]
+        """The columns that say what a row is about."""
+
+    def holds_units(self, place: int) -> bool:
+        """Words where other rows have figures, and elsewhere no id, nor another row's word."""
+        filled = [(at, word) for at, word in enumerate(self._rows[place]) if word]
+        over_figures = [word for at, word in filled if self._has_figures[at]]
+        is_like_data = any(
+            self._uses[at, word] > 1 or re.search(r"\d\d", word)
+            for at, word in filled
+            if at == 0 or not self._has_figures[at]
+        )
+        is_wordy = bool(over_figures) and not _are_figures(over_figures)
+        return not filled or (is_wordy and not is_like_data)
+
+    def kind_of(self, place: int) -> RowKind | None:
+        row = self._rows[place]
+        if row == self._names:
+            return RowKind.HEADER
+        texts = [(at, word) for at, word in enumerate(row) if word and not _is_figure(word)]
+        if not texts:
+            lacks_key = not row[0] and self._keys and not any(row[at] for at in self._keys)
+            return RowKind.TOTALS if lacks_key and place == self._last else None
+        at, label = texts[0]
+        if place >= self._footer and sum(map(bool, row)) == 1 and _says(_NOTE, label):
+            return RowKind.NOTE
+        # After a date or an id, the word is an operator's name or a setting.
+        if any(word and self._has_figures[before] for before, word in enumerate(row[:at])):
+            return None
+        if not all(_says(rf"all|\d+ \w+|{_LABEL}", word) for _, word in texts[1:]):
+            return RowKind.TOTALS if self._has_figures[at] and _says(_SUM_WORD, label) else None
+        return RowKind.TOTALS if self._says_total(place, at) else None
+
+    def _says_total(self, place: int, at: int) -> bool:
+        """Whether the only text of a row, in column `at`, makes it a total."""
+        row = self._rows[place]
+        label, lacks_key = row[at], not all(row[column] for column in self._keys)
+        ends_table = place >= self._footer and self._uses[at, label] == 1
+        if _says(_SUM, label):
+            return ends_table or lacks_key or self._has_figures[at] or self._names_group(at, label)
+        if _says(_MEAN, label):
+            return ends_table or self._names_group(at, label)
+        if _says(_STATISTIC, label):
+            return ends_table and (lacks_key or self._footer < self._last)
+        is_out_of_place = ends_table and self._has_figures[at] and not all(row)
+        return _says(_SUM_OF_A_GROUP, label) and (is_out_of_place or self._names_group(at, label))
+
+    def _names_group(self, at: int, label: str) -> bool:
+        """Whether it is like "JFK Total" or "Total JFK", in a column that has JFK."""
+        rests = {label.partition(" ")[2], label.rpartition(" ")[0]} - {""}
+        return any(self._uses[at, rest] for rest in rests)
+
+
+def _tidy(row: Sequence[str], width: int) -> list[str]:
+    return ["" if cells.is_empty(cell) else key(cell) for cell in [*row, *[""] * width][:width]]
+
+
+def _has_label(row: Sequence[str]) -> bool:
+    return any(_says(f"{_LABEL}|{_NOTE}", key(cell)) for cell in row if not _is_figure(cell))
+
+
+def _are_figures(words: list[str]) -> bool:
+    return 2 * sum(1 for word in words if _is_figure(word)) >= len(words) > 0
+
+
+def _are_ids_or_dates(words: list[str]) -> bool:
+    is_id = len(set(words)) == len(words) and all(map(str.isdigit, words))
+    return is_id or all(re.search(r"\d[-/.]\d+[-/.]\d|\d:\d", word) for word in words)
+
+
+@lru_cache(maxsize=4096)
+def _says(pattern: str, word: str) -> bool:
+    return bool(re.match(_WHOLE_CELL.format(pattern), word))
