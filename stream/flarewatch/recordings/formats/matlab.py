@@ -11,9 +11,9 @@ from scipy.io import loadmat
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings.formats.matlab_index import PREAMBLE_BYTES, list_variables
-from flarewatch.recordings.layout import MAX_RATE_HZ, Layout
+from flarewatch.recordings.layout import MAX_RATE_HZ
 from flarewatch.recordings.notices import parsing
-from flarewatch.recordings.table import Column, Floats, Header, Table, check_size, key
+from flarewatch.recordings.table import Column, Dialect, Floats, Header, Table, check_size, key
 
 _WHAT = "a MATLAB file"
 
@@ -25,10 +25,10 @@ class MatlabFile:
             self._variables = list_variables(self._data)
         self._header = Header([variable.name for variable in self._variables])
 
-    def headers(self, layout: Layout) -> Sequence[Header]:
+    def headers(self, dialect: Dialect) -> Sequence[Header]:
         return [self._header]
 
-    def load(self, header: Header, positions: Sequence[int], layout: Layout) -> Table:
+    def load(self, header: Header, positions: Sequence[int], dialect: Dialect) -> Table:
         wanted = [self._variables[position] for position in positions]
         check_size(sum(variable.inflated_bytes for variable in wanted) // 8)
         parts = [self._data[:PREAMBLE_BYTES], *(self._data[v.stored] for v in wanted)]
