@@ -46,6 +46,9 @@ class Dialect(Protocol):
     @property
     def rows_per_second(self) -> int | None: ...
 
+    def columns(self) -> Sequence[str]:
+        """The columns that must be readable if they are there."""
+
 
 @dataclass(frozen=True)
 class DefaultDialect:
@@ -56,6 +59,9 @@ class DefaultDialect:
     sheet: str | None = None
     header_rows: int = 1
     rows_per_second: int | None = None
+
+    def columns(self) -> Sequence[str]:
+        return ()
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class MatlabFile:
         with parsing(_WHAT):
             loaded = loadmat(BytesIO(b"".join(parts)))
             variables = {variable.name: loaded[variable.name] for variable in wanted}
-        used = {key(name) for name in layout.columns()}
+        used = {key(name) for name in dialect.columns()}
         signals = {}
         for name in variables:
             if signal := _signal(variables[name]):
