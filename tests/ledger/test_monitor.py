@@ -14,6 +14,7 @@ from flarewatch.errors import BadRecordError
 from flarewatch.ledger.filling import fill
 from flarewatch.ledger.reading import open_ledger
 from flarewatch.monitors.fleet.ledger import books, monitor
+from flarewatch.monitors.fleet.ledger import cache as book_cache
 from flarewatch.monitors.fleet.ledger.monitor import LedgerMonitor
 from flarewatch.records.burns import FuelBurn
 from flarewatch.records.events import FlightEvent, read_event
@@ -21,8 +22,8 @@ from flarewatch.records.outputs import encode, final_revisions, read_output
 from flarewatch.settings import Settings
 from flarewatch.settings.fuel import FuelSettings
 from flarewatch.simulation.operations.fuel import lines
-from flarewatch_models.fuel import online
 from tests.ledger.ledgers import simulated_ledger
+from tests.monitors.learning import landing
 
 T, HOUR = 1.8e9, 3600
 # ICAO Doc 9501 volume IV: uplift, block-off and block-on, after a block-on of 5,500 kg.
@@ -309,16 +310,65 @@ def test_what_was_measured_does_not_depend_on_the_order(seed, method):
 
 def test_state_is_bounded_and_closed_flights_stay_as_they_were(monkeypatch):
     monkeypatch.setattr(books, "MAX_FACTS", 40)
-    monkeypatch.setattr(monitor, "MAX_TAILS", 3)
-    monkeypatch.setattr(online, "MAX_GROUPS", 50)
     wild_clock = event("off_block", 9e9)
     run = Run([event("fuel_reading", T - 970 * HOUR, 3000), wild_clock, *flights(80)], method="b")
     assert [(f.revision, f.fuel_kg) for f in run.fuels] == [(1, 3000)] * 80
     with pytest.raises(BadRecordError, match="too late"):
         run.restart().play([event("fuel_figure", T - 79 * 12 * HOUR, 3000)])
-    run.play(each for n in range(9) for each in flight(0, tail=f"G{n}")).restart()
-    assert len(run.monitor.books) == 3
-    assert len(run.saved) < 60
+    assert sum(not key.startswith("model/") for key in run.saved) < 12
+
+
+def test_books_and_estimates_that_spill_from_memory_give_the_same(monkeypatch):
+    steps = [replace(each, tail=tail) for each in mixed() for tail in ("N1", "N2", "N3")]
+    steps = [*steps[:60], 500, *steps[60:], 500, 500]
+    expected = Run(steps).restart()
+    monkeypatch.setattr(book_cache, "CACHED_FACTS", 1)
+    monkeypatch.setattr(monitor, "CACHED_GROUPS", 3)
+    run = Run(steps[:70]).restart().play(steps[70:]).restart()
+    assert (run.outputs, run.saved.keys()) == (expected.outputs, expected.saved.keys())
+
+
+def test_no_tail_is_forgotten_between_its_departure_and_its_arrival(monkeypatch):
+    monkeypatch.setattr(book_cache, "CACHED_FACTS", 100)
+    legs = [flight(0, None, tail=f"N{n}") for n in range(300)]
+    run = Run(leg[end] for end in (0, 1) for leg in legs)
+    assert [fuel.fuel_kg for fuel in run.fuels] == [3000] * 300
+
+
+@pytest.mark.parametrize("wrong_days", [-9000, -300, 20, 9000])
+def test_a_wrong_date_in_a_full_book_costs_no_other_flight_its_figure(wrong_days, monkeypatch):
+    monkeypatch.setattr(books, "MAX_FACTS", 30)
+    run = Run(flights(20))
+    for n in range(50):
+        uplift, off_block, on_block = flight(n)
+        wrong = [event("fuel_reading", T + wrong_days * 24 * HOUR + n, 3000)] * (n < 6)
+        run.play([uplift, off_block])
+        with suppress(BadRecordError):
+            run.play(wrong)
+        run.play([on_block])
+    assert [fuel.fuel_kg for fuel in run.fuels] == [3000] * 70
+
+
+def test_a_backlog_that_closes_a_day_first_raises_its_waiting_alerts(monkeypatch):
+    monkeypatch.setattr(books, "MAX_FACTS", 30)
+    run = Run()
+    for n in range(30):
+        run.play(flight(n, None, None, None))
+        run.play([event("fuel_figure", T + n * 12 * HOUR, 3000)] * (n != 5))
+    assert run.codes == ["fuel_missing"]
+
+
+@pytest.mark.parametrize("place", range(4))
+@pytest.mark.parametrize(("planned", "flown"), [("KDFW", "KMCI"), ("DFW", "KMCI"), ("MCI", "MCI")])
+def test_the_destination_is_where_the_aircraft_landed(planned, flown, place):
+    fields = {"tail": "N1", "t": T + 5000, "airport": "KMCI", "destination": planned}
+    landed = landing(0, fields=fields)
+    steps = flight(0, origin="KDSM", destination=planned)
+    steps.insert(place, landed)
+    run = Run([*flight(-1, destination="KDSM"), *steps]).restart()
+    assert [fuel.destination for fuel in run.fuels] == ["KDSM", flown]
+    run.play([replace(landed, revision=2, outcome="touch_and_go"), landed])
+    assert run.fuels[-1].destination == planned
 
 
 AMOUNTS = st.one_of(

@@ -84,11 +84,47 @@ def test_a_risk_that_hovers_alerts_once_and_a_new_crossing_alerts_again():
     threshold = (dip + min(peak, 2 * dip)) / 2
     settings = load_settings(spares_grounding_cost=1 - threshold, spares_order_cost=threshold)
     history = [position(day, on_hand=n) for day, n in enumerate((40, 0, 1, 0, 1, 40, 0))]
-    first, ended, second = alerts(told(history, SparesMonitor(settings)))
+    first, *_, ended, second = alerts(told(history, SparesMonitor(settings)))
     assert dip < first.limit == pytest.approx(threshold, rel=1e-3)
-    assert (ended.id, ended.revision, ended.withdrawn) == (first.id, 2, True)
+    assert (ended.id, ended.revision, ended.withdrawn) == (first.id, 5, True)
     assert (first.t, second.t) == (history[1].t, history[6].t)
     assert second.id != first.id
+
+
+def test_an_alert_follows_the_risk():
+    history = [position(day, on_hand=n) for day, n in enumerate((2, 1, 0))]
+    outputs = told([*history, position(3, on_hand=0, demand_per_month=20, overdue=4)])
+    shortage, alert = outputs[-2:]
+    first = alerts(outputs)[0]
+    assert (first.level, alert.level, alert.id, alert.t) == (1, 2, first.id, first.t)
+    assert alert.value == shortage.risk > first.value
+    assert f"{shortage.risk:.1%}" in alert.message
+    assert "0 on hand" in alert.message
+
+
+@pytest.mark.parametrize("before", [0, 1, 30])
+@pytest.mark.parametrize(
+    ("wrong_days", "true_days"),
+    [([300], [1]), ([40_000], [1]), (range(30, 60), [1]), ([3], [1, 2]), ([2, 3], [0.5, 1])],
+)
+def test_positions_dated_ahead_hide_no_later_shortage(before, wrong_days, true_days):
+    records = [position(day) for day in (*range(1 - before, 1), *wrong_days)]
+    outputs = told([*records, *(position(day, on_hand=0) for day in true_days)])
+    shortage, alert = outputs[-2:]
+    assert (shortage.t, shortage.on_hand) == (position(true_days[-1]).t, 0)
+    assert (alert.code, alert.withdrawn) == ("shortage_likely", False)
+
+
+def test_a_position_that_the_release_saved_with_a_wrong_date_gives_way():
+    monitor, key = SparesMonitor(Settings()), told([position()])[0].id
+    monitor.restore(key, json.dumps([position(300).t, "digest", 7, None]).encode(), 1)
+    shortage, alert = told([position(on_hand=0)], monitor)
+    assert (shortage.revision, alert.code) == (8, "shortage_likely")
+
+
+def test_one_late_position_does_not_replace_a_newer_one():
+    late = position(3, on_hand=0)
+    assert told([position(0), position(5), late, late]) == told([position(0), position(5)])
 
 
 def test_a_restart_after_every_record_gives_what_one_batch_gives():
@@ -118,7 +154,6 @@ def test_stale_and_repeated_positions_change_nothing():
         ({"day": 1, "min_stock": "plenty"}, "min_stock is 'plenty'"),
         ({"day": 1, "in_transit": -1}, "in_transit"),
         ({"on_hand": 0}, "send a later t"),
-        ({"day": -400}, "clock"),
         ({"part": "P2"}, "the limit is 1"),
     ],
 )

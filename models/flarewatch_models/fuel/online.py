@@ -4,7 +4,7 @@ The stream and `fuel fill --past-only` both use `OnlineEstimator`.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import MutableMapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -22,7 +22,6 @@ from flarewatch_models.fuel.flights import (
     is_possible,
 )
 
-MAX_GROUPS = 100_000
 _DRIFT = 3e-4
 """The share of its prior variance that an effect regains with each flight, as fleets change."""
 _MOST_DRIFT_SD = 0.03
@@ -124,8 +123,8 @@ class OnlineEstimator:
     2000.0
     """
 
-    def __init__(self) -> None:
-        self.groups: dict[str, Group] = {}
+    def __init__(self, groups: MutableMapping[str, Group] | None = None) -> None:
+        self.groups = {} if groups is None else groups
         self.changed: set[str] = set()
 
     def estimate(self, flight: Flight) -> Estimate:
@@ -161,8 +160,6 @@ class OnlineEstimator:
                 route.note_usual(terms.log_hours(flight))
             self.groups.update(zip(view.keys, view.groups, strict=True))
             self.changed.update(view.keys)
-            if len(self.groups) > MAX_GROUPS:
-                self._forget()
         return view.estimate
 
     def _view(self, flight: Flight) -> _View:
@@ -190,12 +187,6 @@ class OnlineEstimator:
         elif covariates.unsized and not (flight.route and keys[_ROUTE] in self.groups):
             refusal = NO_SIZE
         return _View(keys, groups, covariates, mean, variance, noise, refusal)
-
-    def _forget(self) -> None:
-        """Drop the tenth that has gone longest without a flight."""
-        for key in sorted(self.groups, key=lambda k: (self.groups[k].day, k))[: MAX_GROUPS // 10]:
-            del self.groups[key]
-            self.changed.add(key)
 
 
 def _correct(view: _View, error: float, day: int) -> None:

@@ -20,6 +20,7 @@ from flarewatch.topics import names
 from flarewatch.topics.clients import TIMEOUT_S, new_consumer
 from flarewatch.topics.reading import find_partitions
 from flarewatch.worker import metrics
+from flarewatch.worker.archive import Archive
 from flarewatch.worker.owner import TICK_S, Owner, checked
 from flarewatch.worker.shard import Shard, Source
 
@@ -78,7 +79,8 @@ class FleetStage(Owner[Shard[Roster]]):
         self._member.incremental_assign(places)
         self._member.pause(places)
         if any(place.partition == 0 for place in places):
-            shard = Shard(NAME, new_roster(self._settings), self._settings, self._find_sources())
+            roster = new_roster(self._settings, Archive)
+            shard = Shard(NAME, roster, self._settings, self._find_sources())
             self._shards[0] = shard
             self._survey(shard, self._surveyed_at)
 

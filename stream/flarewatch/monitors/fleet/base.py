@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import ClassVar
 
+from flarewatch.monitors.fleet.spill import NewStore
 from flarewatch.records.delays import Weather
 from flarewatch.records.events import FlightEvent
 from flarewatch.records.outputs import Output
@@ -31,8 +32,10 @@ class FleetMonitor(ABC):
     state_version: ClassVar[int] = 1
     """Raise it whenever a snapshot's meaning changes, and migrate older ones in `restore`."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
         self.settings = settings
+        self.new_store = new_store
+        """Makes a place for state that need not stay in memory. The worker's are on disk."""
         self.changed: set[str] = set()
         """Keys whose state has moved on. Whoever saves them removes them."""
         self._outputs: list[Output] = []

@@ -10,6 +10,7 @@ from flarewatch.monitors.fleet.base import FleetInput, FleetMonitor
 from flarewatch.monitors.fleet.contest import Contest
 from flarewatch.monitors.fleet.learner import Learner, condense, features_of
 from flarewatch.monitors.fleet.shelf import Shelf, mark_of, pack, shelf_for
+from flarewatch.monitors.fleet.spill import NewStore
 from flarewatch.monitors.fleet.verdicts import (
     Verdict,
     is_abnormal,
@@ -57,8 +58,8 @@ class ChallengerMonitor(FleetMonitor):
     name = "challenger"
     reads = (Landing, Alert, Review)
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
+    def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
+        super().__init__(settings, new_store)
         self._cases = Shelf[_Case]("landing/", _Case, self.changed, _BUCKETS, _DEPTH)
         self._links = Shelf[_Link]("alert/", _Link, self.changed, _BUCKETS, _DEPTH)
         self._contests: dict[str, Contest] = {}

@@ -14,6 +14,7 @@ from flarewatch.monitors.fleet.landings import Counted
 from flarewatch.monitors.fleet.portrait import Oddity
 from flarewatch.monitors.fleet.recent import NAMES, Page, Recent, Sitting, row_of
 from flarewatch.monitors.fleet.shelf import Shelf, mark_of, pack, shelf_for
+from flarewatch.monitors.fleet.spill import NewStore
 from flarewatch.monitors.results import amount
 from flarewatch.monitors.revisions import revise, withdraw
 from flarewatch.records.learning import Novelty
@@ -45,8 +46,8 @@ class NoveltyMonitor(FleetMonitor):
     name = "novelty"
     reads = (Landing,)
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
+    def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
+        super().__init__(settings, new_store)
         self._budget = settings.learning.novelty_alerts_per_1000 / 1000
         self._counted = Counted(self.changed)
         self._told = Shelf[_Told]("told/", _Told, self.changed, buckets=1_024, depth=4)

@@ -15,6 +15,7 @@ from flarewatch.monitors.fleet.base import FleetInput, FleetMonitor
 from flarewatch.monitors.fleet.landings import Counted, runway_of
 from flarewatch.monitors.fleet.shelf import Shelf, mark_of, pack, shelf_for
 from flarewatch.monitors.fleet.spells import Passage, Spell, run_through
+from flarewatch.monitors.fleet.spill import NewStore
 from flarewatch.records.outputs import Landing
 from flarewatch.settings import Settings
 
@@ -72,8 +73,8 @@ class RunwayMonitor(FleetMonitor):
     name = "runways"
     reads = (Landing,)
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
+    def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
+        super().__init__(settings, new_store)
         self._gap_s = settings.learning.runway_gap_min * 60
         self._counted = Counted(self.changed)
         self._slots = Shelf[list[Passage]]("slot/", list[Passage], self.changed, 32_768, 8)

@@ -1,4 +1,4 @@
-"""Scores each stock position, and alerts once when its risk crosses the threshold."""
+"""Scores each stock position, and keeps one alert up to date while its risk is high."""
 
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from flarewatch.errors import BadRecordError
 from flarewatch.monitors.fleet.base import FleetInput, FleetMonitor
-from flarewatch.records.inputs import utc_text
+from flarewatch.monitors.fleet.spill import NewStore
+from flarewatch.monitors.revisions import revise
 from flarewatch.records.outputs import Alert, Output, record_id
 from flarewatch.records.spares import Shortage, Stock
 from flarewatch.settings import Settings
@@ -23,7 +24,9 @@ _BATCH = 2_000
 _RECOVERED = 0.5
 """The share of the threshold under which an alert ends. A risk that hovers alerts only once."""
 _WORTH_EXPLAINING = 0.25
-_YEAR_S = 366 * 86_400
+_LATEST_ARRIVAL_S = 14 * 86_400
+"""A position that is further behind the last one is not late: one of their dates is wrong."""
+_KEPT_GAPS = 4
 
 
 class _Position(msgspec.Struct, array_like=True):
@@ -32,6 +35,24 @@ class _Position(msgspec.Struct, array_like=True):
     """Of the record at `t`."""
     revision: int = 0
     alert: Alert | None = None
+    gaps: list[tuple[float, float]] = []
+    """The longest spans between its records, and the last. A time inside one is no repeat."""
+    late_t: float | None = None
+    """Of a record in a gap, if that was the last new one to arrive."""
+
+    def is_in_gap(self, t: float) -> bool:
+        return any(start < t < end for start, end in self.gaps or [(-1, self.t)])
+
+    def is_dated_ahead_of(self, t: float) -> bool:
+        """Whether a record in a gap shows `self.t` to be wrong: two in a row outvote it."""
+        return self.t - t > _LATEST_ARRIVAL_S or (self.late_t is not None and self.late_t < t)
+
+    def move_to(self, t: float, digest: str) -> None:
+        gaps = [*(self.gaps or [(-1, self.t)]), (self.t, t)]
+        *earlier, last = [(start, min(end, t)) for start, end in gaps if start < t]
+        earlier.sort(key=lambda gap: gap[0] - gap[1])
+        self.gaps = [*sorted(earlier[:_KEPT_GAPS]), last]
+        self.t, self.digest, self.late_t = t, digest, None
 
 
 class SparesMonitor(FleetMonitor):
@@ -40,8 +61,8 @@ class SparesMonitor(FleetMonitor):
     name = "spares"
     reads = (Stock,)
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
+    def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
+        super().__init__(settings, new_store)
         self._positions: dict[str, _Position] = {}
         self._waiting: list[tuple[str, Stock, list[float]]] = []
         if settings.spares.model:
@@ -61,9 +82,17 @@ class SparesMonitor(FleetMonitor):
         assert isinstance(record, Stock)
         key, digest = record_id("shortage", record.part, record.station), record_id("", record)
         known = self._positions.get(key)
+        if known and record.t == known.t and digest != known.digest:
+            raise BadRecordError(
+                "another position of this part and station has this t; send a later t"
+            )
         if known and record.t <= known.t:
-            _check_stale(record, digest, known)
-            return
+            if not known.is_in_gap(record.t):
+                return
+            if not known.is_dated_ahead_of(record.t):
+                known.late_t = record.t
+                self.changed.add(key)
+                return
         if known is None and len(self._positions) >= MAX_POSITIONS:
             raise BadRecordError(f"too many stock positions: the limit is {MAX_POSITIONS:,}")
         try:
@@ -71,7 +100,7 @@ class SparesMonitor(FleetMonitor):
         except ValueError as error:
             raise BadRecordError(f"cannot assess this stock position: {error}") from None
         position = self._positions.setdefault(key, _Position(record.t, digest))
-        position.t, position.digest = record.t, digest
+        position.move_to(record.t, digest)
         self.changed.add(key)
         self._waiting.append((key, record, row))
         if len(self._waiting) >= _BATCH:
@@ -114,27 +143,20 @@ class SparesMonitor(FleetMonitor):
             self._judge(position, shortage)
 
     def _judge(self, position: _Position, shortage: Shortage) -> None:
-        if position.alert is None and shortage.risk >= shortage.threshold:
-            position.alert = _alert(shortage, self._model.manifest.simulated)
-            self.say([position.alert])
-        elif position.alert and shortage.risk < _RECOVERED * shortage.threshold:
-            self.say([replace(position.alert, revision=2, withdrawn=True)])
-            position.alert = None
+        old = position.alert
+        is_short = shortage.risk >= shortage.threshold * (_RECOVERED if old else 1)
+        if not (old or is_short):
+            return
+        new = _alert(shortage, self._model.manifest.simulated)
+        if old:
+            new = replace(new, id=old.id, t=min(old.t, new.t), withdrawn=not is_short)
+        said = {old.id: old} if old else {}
+        self.say(revise(said, new))
+        position.alert = said[new.id] if is_short else None
 
 
 def _amounts(stock: Stock) -> dict[str, Any]:
     return {name: value for name in FIELDS if (value := getattr(stock, name)) is not None}
-
-
-def _check_stale(stock: Stock, digest: str, known: _Position) -> None:
-    """A late or repeated record is ordinary. These two would hide the true stock unnoticed."""
-    if stock.t == known.t and digest != known.digest:
-        raise BadRecordError("another position of this part and station has this t; send a later t")
-    if known.t - stock.t > _YEAR_S:
-        raise BadRecordError(
-            f"this part and station already have a position from {utc_text(known.t)}, over a year "
-            "later; check the sender's clock"
-        )
 
 
 def _cover(stock: Stock) -> list[str]:

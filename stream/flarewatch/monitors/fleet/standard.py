@@ -9,6 +9,7 @@ from flarewatch.monitors.fleet.novelty import NoveltyMonitor
 from flarewatch.monitors.fleet.roster import Roster
 from flarewatch.monitors.fleet.runways import RunwayMonitor
 from flarewatch.monitors.fleet.spares import SparesMonitor
+from flarewatch.monitors.fleet.spill import NewStore
 from flarewatch.settings import Settings
 
 MONITORS: tuple[type[FleetMonitor], ...] = (
@@ -22,5 +23,5 @@ MONITORS: tuple[type[FleetMonitor], ...] = (
 )
 
 
-def new_roster(settings: Settings) -> Roster:
-    return Roster(monitor(settings) for monitor in MONITORS)
+def new_roster(settings: Settings, new_store: NewStore = dict) -> Roster:
+    return Roster(monitor(settings, new_store) for monitor in MONITORS)

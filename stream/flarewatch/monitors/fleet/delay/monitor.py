@@ -20,6 +20,7 @@ from flarewatch.monitors.fleet.delay.board import Board
 from flarewatch.monitors.fleet.delay.clock import Clock
 from flarewatch.monitors.fleet.delay.entries import Entry
 from flarewatch.monitors.fleet.delay.outlooks import Forecaster, Look
+from flarewatch.monitors.fleet.spill import NewStore
 from flarewatch.records.delays import Weather
 from flarewatch.records.events import FlightEvent
 from flarewatch.records.inputs import utc_text
@@ -47,8 +48,8 @@ class DelayMonitor(FleetMonitor):
     name = "delay"
     reads = (FlightEvent, Weather)
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
+    def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
+        super().__init__(settings, new_store)
         self._rules, self._offsets_s = settings.delay, offsets_s(settings.delay)
         self._board, self._time = Board(self.changed), _Time()
         self._strays: list[tuple[int, FlightEvent]] = []

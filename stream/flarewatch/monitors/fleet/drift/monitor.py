@@ -19,6 +19,7 @@ from flarewatch.monitors.fleet.drift.saving import load_scope, save_scope
 from flarewatch.monitors.fleet.drift.scope import Scope, Subject, scope_key
 from flarewatch.monitors.fleet.drift.series import series_due
 from flarewatch.monitors.fleet.drift.signals import DELAYS, LANDINGS, SOURCES, Source, Vector
+from flarewatch.monitors.fleet.spill import NewStore
 from flarewatch.records.burns import Climb, FuelBurn
 from flarewatch.records.delays import Delay
 from flarewatch.records.ledger import FlightFuel
@@ -40,8 +41,8 @@ class DriftMonitor(FleetMonitor):
     state_version = 2
     max_scopes = 200_000
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
+    def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
+        super().__init__(settings, new_store)
         self._counted = landings.Counted(self.changed)
         self._baselines = Baselines(settings.drift.threshold, self.changed)
         self._incidents = incidents.Incidents(self._baselines, self.changed, self.say)

@@ -31,7 +31,7 @@ def flight_of(tail: str, leg: Leg, type_: str | None) -> Flight:
         type=(type_ or "").upper(),
         origin=(leg.name("origin") or "").upper(),
         destination=(leg.name("destination") or "").upper(),
-        distance_km=leg.amount("distance_km") or math.nan,
+        distance_km=(not leg.diverted_to and leg.amount("distance_km")) or math.nan,
         airborne_min=(leg.airborne_s or math.nan) / 60,
         payload_kg=leg.amount("payload_kg") or math.nan,
     )

@@ -2,10 +2,34 @@
 
 import msgspec
 
+from flarewatch.flight.delays.places import icao_of, place_of
 from flarewatch.records.burns import FuelBurn
 from flarewatch.records.events import FlightEvent
+from flarewatch.records.outputs import Landing
 
-Fact = FlightEvent | FuelBurn
+
+class Diversion(msgspec.Struct, frozen=True, gc=False):
+    """A full-stop landing away from the planned destination. It has the landing's id."""
+
+    id: str
+    revision: int
+    t: float
+    airport: str | None
+    withdrawn: bool
+    """True if this revision of the landing is no diversion."""
+
+    @classmethod
+    def of(cls, landing: Landing) -> "Diversion":
+        airport, planned = landing.airport, landing.destination
+        is_elsewhere = bool(airport and planned and airport != planned)
+        if is_elsewhere:
+            place = place_of(planned)
+            is_elsewhere = place is not None and place.icao != icao_of(airport or "")
+        stands = is_elsewhere and landing.outcome == "full_stop" and not landing.withdrawn
+        return cls(landing.id, landing.revision, landing.t, airport, not stands)
+
+
+Fact = FlightEvent | FuelBurn | Diversion
 
 SLACK_S = 120
 """Operations systems round to the minute, and their clocks are not the recorder's."""
@@ -28,6 +52,7 @@ class Leg(msgspec.Struct, gc=False):
     takeoff_t: float | None = None
     on_t: float | None = None
     flight: str | None = None
+    diverted_to: str | None = None
 
     @property
     def anchor(self) -> object:
@@ -68,9 +93,13 @@ class Leg(msgspec.Struct, gc=False):
         return bool(self.figures) or any(arrivals) or any(b.block_on_kg for b in self.burns)
 
     def name(self, field: str) -> str | None:
-        """Its `type`, `origin` or `destination`. The latest event knows of a diversion."""
-        facts: list[Fact] = [*reversed(self.marks), *reversed(self.figures), *self.burns]
-        return next(filter(None, (getattr(fact, field) for fact in facts)), None)
+        """Its `type`, `origin` or `destination`. The landing outranks the latest event."""
+        facts: list[FlightEvent | FuelBurn]
+        facts = [*reversed(self.marks), *reversed(self.figures), *self.burns]
+        named = next(filter(None, (getattr(fact, field) for fact in facts)), None)
+        if field == "destination" and self.diverted_to not in (None, named and icao_of(named)):
+            return self.diverted_to
+        return named
 
     def amount(self, field: str) -> float | None:
         """Its `payload_kg` or `distance_km`."""

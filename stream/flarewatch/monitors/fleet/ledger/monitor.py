@@ -1,5 +1,6 @@
 """Keeps each tail's book, and revises the flights that a record bears on."""
 
+import heapq
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,43 +9,49 @@ import msgspec
 
 from flarewatch.monitors.fleet.base import FleetInput, FleetMonitor
 from flarewatch.monitors.fleet.ledger import entries, habits
-from flarewatch.monitors.fleet.ledger.books import Book, Cover, Day, Page, day_of
-from flarewatch.monitors.fleet.ledger.legs import Fact
+from flarewatch.monitors.fleet.ledger.books import Book, Day, Page, day_of
+from flarewatch.monitors.fleet.ledger.cache import BookCache
+from flarewatch.monitors.fleet.ledger.legs import Diversion, Fact
 from flarewatch.monitors.fleet.ledger.splitting import difference
 from flarewatch.monitors.fleet.ledger.tanks import Chain, check_fuel
 from flarewatch.monitors.fleet.ledger.verdicts import Verdict, judge
+from flarewatch.monitors.fleet.spill import NewStore, SpillingDict
 from flarewatch.monitors.revisions import revise, withdraw
 from flarewatch.records.burns import FuelBurn
 from flarewatch.records.events import FOR_FUEL, FlightEvent
 from flarewatch.records.ledger import FlightFuel
+from flarewatch.records.outputs import Landing
 from flarewatch.settings import Settings
 from flarewatch_models.fuel.flights import SETTLED_FLIGHTS, Estimate, is_possible
 from flarewatch_models.fuel.online import Group, OnlineEstimator
 from flarewatch_models.fuel.saving import FuelModel
 
-MAX_TAILS = 10_000
+CACHED_GROUPS = 100_000
 _EVENTS = frozenset({"off_block", "take_off", "on_block", *FOR_FUEL})
 _encode = msgspec.msgpack.Encoder().encode
 
 
 class LedgerMonitor(FleetMonitor):
-    """Keys are `model/GROUP`, `start`, `cover/TAIL` and `DAY/TAIL`.
+    """Keys are `model/GROUP`, `start`, `age`, `cover/TAIL` and `DAY/TAIL`.
 
     What was measured depends only on the set of a tail's records. An estimate also depends on
     which figures had come by then.
     """
 
     name = "ledger"
-    reads = (FlightEvent, FuelBurn)
+    reads = (FlightEvent, FuelBurn, Landing)
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
-        self.estimator = OnlineEstimator()
+    def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
+        super().__init__(settings, new_store)
+        self.estimator = OnlineEstimator(SpillingDict(Group, new_store(), CACHED_GROUPS))
         self._model = FuelModel.load(Path(settings.fuel.model)) if settings.fuel.model else None
         self._start: str | None = None
         """The version of the model that the estimator went on from."""
-        self.books: dict[str, Book] = {}
-        self._waiting: set[tuple[str, str]] = set()
+        self.books = BookCache(new_store())
+        self._age_s = 0.0
+        """The time that has passed while any alert was held back."""
+        self._waiting: list[tuple[float, str, str]] = []
+        """A heap of the age at which each wait began, with its tail and flight."""
 
     def take(self, record: FleetInput) -> None:
         if isinstance(record, FlightEvent) and record.event in _EVENTS and record.tail:
@@ -52,20 +59,22 @@ class LedgerMonitor(FleetMonitor):
             self._enter(record.tail, record)
         elif isinstance(record, FuelBurn):
             self._enter(record.tail, record)
+        elif isinstance(record, Landing):
+            diversion = Diversion.of(record)
+            # Only a later revision can take a diversion back.
+            if not diversion.withdrawn or record.revision > 1:
+                self._enter(record.tail, diversion)
 
     def tick(self, elapsed_s: float) -> None:
-        for tail, id_ in sorted(self._waiting):
+        if self._waiting:
+            self._age_s += elapsed_s
+            self.changed.add("age")
+        while self._waiting and self._waiting[0][0] + self.settings.fuel.wait_s <= self._age_s:
+            began_s, tail, id_ = heapq.heappop(self._waiting)
             book = self.books.get(tail)
-            if book is None or (page := book.pages.get(id_)) is None or page.waited_s is None:
-                self._waiting.remove((tail, id_))
-                continue
-            page.waited_s = min(page.waited_s + elapsed_s, self.settings.fuel.wait_s)
-            self.changed.add(f"{page.day}/{tail}")
-            if page.waited_s == self.settings.fuel.wait_s:
-                self._waiting.remove((tail, id_))
-                for at, leg in enumerate(book.legs):
-                    if day_of(leg.t) == page.day and entries.id_of(tail, leg) == id_:
-                        self._revise(tail, book, at)
+            if (page := book.pages.get(id_)) and self._wait_began_s(page) == began_s:
+                self._end_wait(tail, book, id_)
+                self.books.put(tail, book)
 
     def finish(self) -> None:
         self.tick(self.settings.fuel.wait_s)
@@ -77,8 +86,10 @@ class LedgerMonitor(FleetMonitor):
             state = self.estimator.groups.get(name)
         elif kind == "start":
             state = self._start
-        elif book := self.books.get(name):
-            state = book.cover if kind == "cover" else book.read_day(int(kind))
+        elif kind == "age":
+            state = self._age_s
+        else:
+            return self.books.snapshot(name, kind)
         return None if state is None else _encode(state)
 
     def restore(self, key: str, data: bytes, version: int) -> None:
@@ -87,19 +98,20 @@ class LedgerMonitor(FleetMonitor):
             self.estimator.groups[name] = msgspec.msgpack.decode(data, type=Group)
         elif kind == "start":
             self._start = msgspec.msgpack.decode(data, type=str)
-        elif kind == "cover":
-            self.books.setdefault(name, Book()).cover = msgspec.msgpack.decode(data, type=Cover)
+        elif kind == "age":
+            self._age_s = msgspec.msgpack.decode(data, type=float)
         else:
-            day = msgspec.msgpack.decode(data, type=Day)
-            self.books.setdefault(name, Book()).restore_day(day)
-            self._waiting |= {(name, id_) for id_, page in day.pages.items() if self._waits(page)}
+            self.books.restore(name, kind, data)
+            if kind != "cover":
+                for id_, page in msgspec.msgpack.decode(data, type=Day).pages.items():
+                    self._await(name, id_, page)
 
     def _enter(self, tail: str, fact: Fact) -> None:
-        book = self.books.get(tail) or Book()
+        book = self.books.get(tail)
         old, first_fuel_t = book.legs, book.cover.first_fuel_t
         if not (days := book.add(fact)):
             return
-        self.books[tail] = book
+        self.books.put(tail, book)
         self._take_up_the_model()
         start, old_stop, stop = difference(old, book.legs)
         gone = {entries.id_of(tail, leg) for leg in old[start:old_stop]}
@@ -110,18 +122,24 @@ class LedgerMonitor(FleetMonitor):
             stop = len(book.legs)
         for at in range(max(start - 1, book.first_open), min(stop + 1, len(book.legs))):
             self._revise(tail, book, at, replaced if start <= at < stop else [])
-        if closed := book.close_a_day(fact.t):
+        if (day := book.day_to_close()) is not None:
+            for id_, page in sorted(book.pages.items()):
+                if page.day == day and self._wait_began_s(page) is not None:
+                    self._end_wait(tail, book, id_)
+            days |= book.close(day)
+        if book.cover.arrivals_t:
             self.changed.add(f"cover/{tail}")
-        self.changed.update(f"{day}/{tail}" for day in days | closed)
-        if len(self.books) > MAX_TAILS:
-            self._forget_a_tail(but=tail)
+        self.changed.update(f"{day}/{tail}" for day in days)
 
     def _take_up_the_model(self) -> None:
         """A new one replaces all that was learnt, as the effects of two fits do not add up."""
         if self._model and self._model.manifest.version != self._start:
-            old, self.estimator.groups = self.estimator.groups, self._model.groups()
+            groups, new = self.estimator.groups, self._model.groups()
+            self.changed.update(["start"], (f"model/{key}" for key in (*groups, *new)))
+            for key in groups.keys() - new.keys():
+                del groups[key]
+            groups.update(new)
             self._start = self._model.manifest.version
-            self.changed.update(["start"], (f"model/{key}" for key in old | self.estimator.groups))
 
     def _withdraw(self, tail: str, book: Book, id_: str) -> Page | None:
         """Its page is kept, so that its revisions go on if the id comes back."""
@@ -174,18 +192,29 @@ class LedgerMonitor(FleetMonitor):
         if code != "fuel_missing" or not habits.owes_a_figure(book, at):
             page.waited_s, code = None, None if code == "fuel_missing" else code
         elif not page.alerts and not habits.reports_at_the_gate(book.legs, at):
-            page.waited_s = page.waited_s or 0.0
-            if self._waits(page):
-                self._waiting.add((fuel.tail, fuel.id))
+            if page.waited_s is None:
+                page.waited_s, page.waited_at_s = 0.0, self._age_s
+                self._await(fuel.tail, fuel.id, page)
+            if self._wait_began_s(page) is not None:
                 code = None
         alerts = [entries.alert_on(fuel, code, leg.end_t or leg.t)] if code else []
         self.say(withdraw(page.alerts, page.alerts.keys() - {alert.id for alert in alerts}))
         self.say(said for alert in alerts for said in revise(page.alerts, alert))
 
-    def _waits(self, page: Page) -> bool:
-        return page.waited_s is not None and page.waited_s < self.settings.fuel.wait_s
+    def _wait_began_s(self, page: Page) -> float | None:
+        """The ledger's age then, or None if its alert is not being held back."""
+        if page.waited_s is None or page.waited_s >= self.settings.fuel.wait_s:
+            return None
+        return page.waited_at_s - page.waited_s
 
-    def _forget_a_tail(self, but: str) -> None:
-        others = (tail for tail in self.books if tail != but)
-        tail = min(others, key=lambda tail: (self.books[tail].facts[-1].t, tail))
-        self.changed.update(f"{day}/{tail}" for day in ("cover", *self.books.pop(tail).days()))
+    def _await(self, tail: str, id_: str, page: Page) -> None:
+        if (began_s := self._wait_began_s(page)) is not None:
+            heapq.heappush(self._waiting, (began_s, tail, id_))
+
+    def _end_wait(self, tail: str, book: Book, id_: str) -> None:
+        page = book.pages[id_]
+        page.waited_s = self.settings.fuel.wait_s
+        self.changed.add(f"{page.day}/{tail}")
+        for at, leg in enumerate(book.legs):
+            if day_of(leg.t) == page.day and entries.id_of(tail, leg) == id_:
+                self._revise(tail, book, at)

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from flarewatch.monitors.fleet.ledger.legs import SLACK_S, Fact, Leg
+from flarewatch.monitors.fleet.ledger.legs import SLACK_S, Diversion, Fact, Leg
 from flarewatch.records.burns import FuelBurn
 from flarewatch.records.events import FlightEvent
 
@@ -20,10 +20,12 @@ _DAY_S = 86_400
 def split(facts: Sequence[Fact]) -> list[Leg]:
     """Given facts in time order, the flights in time order."""
     legs: list[Leg] = []
-    burns, figures, ground = [], [], []
+    burns, figures, ground, diversions = [], [], [], []
     for fact in facts:
         if isinstance(fact, FuelBurn):
             burns.append(fact)
+        elif isinstance(fact, Diversion):
+            diversions.append(fact)
         elif fact.event == "fuel_figure":
             figures.append(fact)
         elif fact.event in ("fuel_reading", "fuel_uplift"):
@@ -35,6 +37,8 @@ def split(facts: Sequence[Fact]) -> list[Leg]:
     legs = [leg for leg in legs if not _stayed_on_the_ground(leg)]
     legs = _with_figures(_with_burns(legs, burns), figures)
     _share_ground(legs, ground)
+    for diversion in diversions:
+        _divert(legs, diversion)
     return legs
 
 
@@ -147,6 +151,18 @@ def _is_repeat(figure: FlightEvent, leg: Leg) -> bool:
 
 def _is_same(name: str | None, other: str) -> bool:
     return name is not None and name.upper() == other.upper()
+
+
+def _divert(legs: list[Leg], diversion: Diversion) -> None:
+    """It belongs to the flight that was under way, or else to a bare on-block soon after it."""
+    at = bisect_right(legs, diversion.t, key=lambda leg: leg.t)
+    for leg in legs[max(at - 1, 0) : at + 1]:
+        start_t = leg.t - _AT_THE_GATE_S if leg.on_t == leg.t else leg.t
+        if start_t <= diversion.t <= (leg.end_t or leg.t + _LONGEST_S) + SLACK_S:
+            # A flight that went on from there to its own on-block only stopped on the way.
+            if all((burn.landing_t or 0) < diversion.t + _SHORTEST_S for burn in leg.burns):
+                leg.diverted_to = diversion.airport
+            return
 
 
 def _share_ground(legs: list[Leg], ground: list[FlightEvent]) -> None:
