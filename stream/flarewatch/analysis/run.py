@@ -51,7 +51,11 @@ def _run_lines(
                 feed(frames, line.data)
             else:
                 if line.feed in BY_TAIL:
-                    feed(line.feed, line.data)
+                    try:
+                        feed(line.feed, line.data)
+                    except BadRecordError as error:
+                        # As on Kafka, the fleet monitors still get what is over one tail's limit.
+                        yield reject(str(error), source, None, line.number, line.data)
                 if line.feed is Feed.REVIEWS:
                     # A review can only follow what it answers.
                     yield from _pass_on(monitor.drain(), roster)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from flarewatch.monitors.entries import Entry
 from flarewatch.records.events import FlightEvent
 
+GRACE_S = 120
+"""How long an on-block waits for its landing's frames."""
 TAXI_S = 3 * 3600
 """The longest time from a landing to its on-block."""
 REPORT_S = 12 * 3600
@@ -15,8 +17,9 @@ _SHORTEST_LEG_S = 20 * 60
 
 
 def is_hard_landing_report(event: FlightEvent) -> bool:
-    words = (event.report or "").lower().replace("-", " ").replace("_", " ").split()
-    return event.event == "pilot_report" and words == ["hard", "landing"]
+    if event.event != "pilot_report" or not event.report:
+        return False
+    return event.report.lower().replace("-", " ").replace("_", " ").split() == ["hard", "landing"]
 
 
 def is_accounted_for(

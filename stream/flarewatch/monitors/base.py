@@ -38,6 +38,8 @@ class Monitor(ABC):
         """Keys whose state has moved on. Whoever saves them removes them."""
         self.spoke: set[str] = set()
         """Keys with an output. Their state must be saved together with it."""
+        self.arrived_t: dict[Feed, float] = {}
+        """When each feed's last record reached Kafka. It dates statuses, and never a result."""
         self.claim: Callable[[str], None] = lambda key: None
         """Called before state is made for a new key. It raises if the key belongs elsewhere."""
 

@@ -24,6 +24,8 @@ class Escalations(msgspec.Struct, gc=False):
     planned: list[Step] = []
     causes: dict[str, str] = {}
     """For each escalation that has been raised, the id of the alert behind it."""
+    clocks: dict[str, float] = {}
+    """Each inspection's own clock, which no other record moves: its `t` less the tick count."""
 
     def plan(
         self, causes: list[Alert], events: Sequence[FlightEvent], notices: Notices
@@ -36,24 +38,38 @@ class Escalations(msgspec.Struct, gc=False):
             raised = [index for index, step in enumerate(steps) if step.alert.id in self.causes]
             self.planned += steps[max(raised, default=-1) + 1 :]
         answered = {cause.id: cause.acknowledged for cause in causes}
+        self.clocks = {id_: clock for id_, clock in self.clocks.items() if id_ in answered}
         closed = notices.acknowledge(
             id_ for id_, cause in self.causes.items() if answered.get(cause)
         )
         gone = [id_ for id_, cause in self.causes.items() if cause not in answered]
         return closed + withdraw(notices.said, gone)
 
-    def forget(self, cause_ids: set[str]) -> None:
+    def forget(self, cause_ids: set[str], notices: Notices) -> None:
         """An alert that has merely grown old leaves its escalations standing."""
+        for id_ in [id_ for id_, cause in self.causes.items() if cause in cause_ids]:
+            notices.said.pop(id_, None)
         self.causes = {id_: cause for id_, cause in self.causes.items() if cause not in cause_ids}
 
     @property
     def due_t(self) -> float:
         return min(step.due_t for step in self.planned) if self.planned else inf
 
-    def raise_due(self, now_t: float, notices: Notices) -> list[Alert]:
-        """Of several steps that fall due together, only the most urgent goes out."""
-        due = {step.cause_id: step.alert for step in self.planned if step.due_t <= now_t}
-        self.planned = [step for step in self.planned if step.due_t > now_t]
+    @property
+    def due_s(self) -> float:
+        return min(map(self._due_s, self.planned)) if self.planned else inf
+
+    def _due_s(self, step: Step) -> float:
+        return step.due_t - self.clocks.get(step.cause_id, -inf)
+
+    def raise_due(self, now_t: float, age_s: float, notices: Notices) -> list[Alert]:
+        """A step falls due by the frames' clock, `now_t`, or by its inspection's own.
+
+        Of several steps that fall due together, only the most urgent goes out.
+        """
+        steps = [step for step in self.planned if step.due_t <= now_t or self._due_s(step) <= age_s]
+        due = {step.cause_id: step.alert for step in steps}
+        self.planned = [step for step in self.planned if step not in steps]
         self.causes |= {alert.id: cause_id for cause_id, alert in due.items()}
         return [new for alert in due.values() for new in notices.say(alert, ())]
 

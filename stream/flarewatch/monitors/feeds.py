@@ -18,9 +18,12 @@ from flarewatch.records.frames import Header, read_header
 
 QUIET_S = 10
 """After this much silence, what a track holds is published, to be revised if more follows."""
+LONGEST_PAUSE_S = 150
+"""A feed that comes in bursts, as over a satellite, can be silent this long and lose nothing."""
 SILENT_S = 3600
 """After this much silence, a track is closed and evicted."""
 _HOLE_S = 30
+_IMPACT_S = 4
 _MAX_TRACKS = 4
 # Frames that come late for a longer gap than this are worth a track of their own.
 _SHORT_HOLE_S = 60
@@ -64,21 +67,27 @@ class Feeds(msgspec.Struct, gc=False):
         track.is_in_step = not track.order.waiting
         return True
 
-    def tick(self, elapsed_s: float, news: list[News]) -> bool:
-        """Let time pass. Returns True if that closed or previewed a track."""
+    def tick(self, elapsed_s: float, news: list[News], pause_s: float, is_outage: bool) -> bool:
+        """Let time pass. Returns True if that closed or previewed a track.
+
+        `pause_s` is the silence to expect between this aircraft's bursts.
+        """
         acted = False
         for track in self.tracks[:]:
             track.idle_s += elapsed_s
             if track.idle_s < QUIET_S:
                 continue
             track.is_in_step = False
-            if track.idle_s >= NOTICE_S and track.silent_t is None and self._is_the_feed(track):
+            is_missed = track.idle_s >= NOTICE_S and track.silent_t is None and not is_outage
+            if is_missed and self._is_the_feed(track):
                 track.silent_t = max(track.order.waiting, default=track.latest_t)
                 news.append(track.report("silence", track.silent_t, float(NOTICE_S)))
                 acted = True
             if track.idle_s >= SILENT_S:
                 self._retire(track, news)
                 acted = True
+            elif track.idle_s < _preview_after_s(track, pause_s):
+                continue
             elif track.is_unfinished and track.previews < (due := 1 + (track.idle_s >= _HOLE_S)):
                 _preview(track, news, skips_holes=due == 2)
                 acted = True
@@ -135,6 +144,15 @@ def _release(track: Track, now_t: float, coverage: Coverage, news: list[News]) -
 def _close(track: Track, coverage: Coverage, news: list[News]) -> None:
     _release(track, inf, coverage, news)
     track.close(news)
+
+
+def _preview_after_s(track: Track, pause_s: float) -> float:
+    """A burst that ends in a gentle touchdown would otherwise page as an impact not recorded."""
+    if track.upload is not None:
+        return QUIET_S
+    phases = track.cutter.phases
+    is_touching = phases.stage == "contact" and track.latest_t - phases.stage_t < _IMPACT_S
+    return LONGEST_PAUSE_S if is_touching and track.cutter.impact_t is None else pause_s + QUIET_S
 
 
 def _preview(track: Track, news: list[News], skips_holes: bool) -> None:

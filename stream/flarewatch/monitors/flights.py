@@ -13,14 +13,15 @@ from flarewatch.monitors.base import Failure, Monitor, Update
 from flarewatch.monitors.fuel.book import Desk
 from flarewatch.monitors.logbook import Logbook
 from flarewatch.monitors.notices import notice
+from flarewatch.monitors.outages import OUTAGE_KEY, FeedReadings, OutageDetector
 from flarewatch.monitors.papers import Docket, Papers
 from flarewatch.monitors.runs import follow_runs
 from flarewatch.monitors.scoring import Scorer, extras_of
 from flarewatch.monitors.studies import Study, study_all
-from flarewatch.records.events import FOR_FUEL, PLANS, read_event
+from flarewatch.records.events import FOR_FUEL, read_event
 from flarewatch.records.frames import Header, read_header, second_of
 from flarewatch.records.inputs import Feed, check_tail
-from flarewatch.records.outputs import FlightSummary, Output, record_id
+from flarewatch.records.outputs import INSPECTION_CODES, Alert, FlightSummary, Output, record_id
 from flarewatch.records.reviews import read_review
 from flarewatch.records.status import AircraftStatus
 from flarewatch_models.climb.model import ClimbModel
@@ -42,9 +43,10 @@ class FlightMonitor(Monitor):
 
     `horizon_s` is how long a result can still be revised by an upload or a late event.
     `profiles` and `climb_model` are by default the shipped ones.
+    Monitors that are given the same `readings` raise one alert between them for a feed outage.
     """
 
-    state_version = 1
+    state_version = 2
     volatile_parts = frozenset({LIVE})
 
     def __init__(
@@ -53,6 +55,7 @@ class FlightMonitor(Monitor):
         horizon_s: float = 7 * DAY_S,
         profiles: Profiles | None = None,
         climb_model: ClimbModel | None = None,
+        readings: FeedReadings | None = None,
     ) -> None:
         super().__init__()
         self.fleet: dict[str, Aircraft] = {}
@@ -64,6 +67,7 @@ class FlightMonitor(Monitor):
         self._scorer = scorer
         self._climb_model = climb_model
         self._horizon_s = horizon_s
+        self._outage = OutageDetector(readings or FeedReadings())
         self._last_tracks: dict[str, Track] = {}
         """A short cut to each tail's last-used track: the long way misses the CPU's cache."""
         self._news: list[News] = []
@@ -95,8 +99,13 @@ class FlightMonitor(Monitor):
 
     def tick(self, elapsed_s: float) -> None:
         self._digest()
+        tracks = (track for aircraft in self.fleet.values() for track in aircraft.feeds.tracks)
+        if alerts := self._outage.tick(elapsed_s, tracks):
+            self.changed.add(OUTAGE_KEY)
+            self._say(OUTAGE_KEY, [*alerts])
+        is_outage = self._outage.is_interrupted
         for tail, aircraft in self.fleet.items():
-            if aircraft.tick(elapsed_s, self._news):
+            if aircraft.tick(elapsed_s, self._news, is_outage):
                 self.changed.add(tail)
                 if not aircraft.feeds.tracks:
                     self._last_tracks.pop(tail, None)
@@ -118,7 +127,7 @@ class FlightMonitor(Monitor):
 
     def snapshot(self, key: str) -> dict[str, bytes]:
         if (aircraft := self.fleet.get(key)) is None:
-            return {}
+            return self._outage.snapshot() if key == OUTAGE_KEY else {}
         papers = aircraft.papers
         past = _unpack(self.archive[key]) if isinstance(papers, Docket) else papers.snapshot()
         return aircraft.snapshot_live() | past
@@ -126,7 +135,7 @@ class FlightMonitor(Monitor):
     def update(self, key: str) -> Update:
         """Papers that are saved can be filed away, and then cost no memory and no saving."""
         if (aircraft := self.fleet.get(key)) is None:
-            return Update({})
+            return Update(self.snapshot(key))
         if isinstance(aircraft.papers, Docket):
             return Update(aircraft.snapshot_live(), is_whole=False)
         past = aircraft.papers.snapshot()
@@ -134,19 +143,30 @@ class FlightMonitor(Monitor):
         return Update(aircraft.snapshot_live() | past)
 
     def restore(self, key: str, parts: Mapping[str, bytes], version: int) -> None:
+        if key == OUTAGE_KEY:
+            self._outage.restore(parts["alert"])
+            return
         aircraft = self.fleet[key] = Aircraft.restore(parts)
         self._file(key, aircraft, {name: part for name, part in parts.items() if name != LIVE})
         if aircraft.feeds.tracks:
             self._last_tracks[key] = aircraft.feeds.tracks[-1]
 
-    def take_statuses(self) -> list[AircraftStatus]:
-        """The status of each aircraft with news. Uploads say nothing about the present."""
-        return [
-            status
-            for aircraft in self.fleet.values()
-            if (track := aircraft.feeds.live())
-            and (status := aircraft.reporter.report(track, self._logbook, self.profiles))
-        ]
+    def take_statuses(self, now_t: float | None = None) -> list[AircraftStatus]:
+        """The status of each aircraft with news. Uploads say nothing about the present.
+
+        Given the wall clock's `now_t`, each says when its last frame arrived.
+        """
+        statuses, arrived_t = [], self.arrived_t.get(_FRAMES)
+        for tail, aircraft in self.fleet.items():
+            if (track := aircraft.feeds.live()) is None:
+                continue
+            if now_t is not None and aircraft.reporter.hear(track, now_t, arrived_t):
+                self.changed.add(tail)
+            status = aircraft.reporter.report(track, self._logbook, self.profiles)
+            # One that was restored with no such time must not pass for just heard.
+            if status and (now_t is None or status.heard_t or status.silent):
+                statuses.append(status)
+        return statuses
 
     def count_tracked(self) -> int:
         """How many aircraft have not been evicted for silence."""
@@ -161,10 +181,12 @@ class FlightMonitor(Monitor):
         docket, past_s = aircraft.docket, aircraft.age_s - self._horizon_s
         if docket.oldest_s < past_s:
             self._papers(tail).forget_before(past_s)
-        if overdue := aircraft.overdue_arrivals():
+        if overdue := aircraft.overdue_arrivals(self._outage.is_interrupted):
             self._check_arrivals(tail, overdue)
-        if docket.due_t <= aircraft.now_t:
-            self._say(tail, self._logbook(tail).escalate(aircraft.now_t))
+        if docket.due_t <= aircraft.now_t or docket.due_s <= aircraft.age_s:
+            self._say(tail, self._logbook(tail).escalate(aircraft.now_t, aircraft.age_s))
+        if aircraft.has_deadline:
+            self.changed.add(tail)
         if not aircraft.feeds.tracks and aircraft.age_s > aircraft.forgotten_s(self._horizon_s):
             self._papers(tail)
             del self.fleet[tail]
@@ -213,8 +235,6 @@ class FlightMonitor(Monitor):
         if event.tail is None:
             return
         aircraft = self._hear(event.tail)
-        if event.event not in PLANS:
-            aircraft.witness(event.t)
         tail, papers = event.tail, self._papers(event.tail)
         self._say(tail, papers.logbook.note_event(event, aircraft.age_s, self.profiles))
         if papers.fuel.sheets and event.event not in FOR_FUEL:
@@ -266,6 +286,12 @@ class FlightMonitor(Monitor):
             self._outputs += outputs
             self.spoke.add(tail)
         for output in outputs:
+            if type(output) is Alert and output.code in INSPECTION_CODES:
+                aircraft = self.fleet[tail]
+                is_live = any(
+                    t.upload is None and t.latest_t >= output.t - 1 for t in aircraft.feeds.tracks
+                )
+                self._logbook(tail).start_clock(output, aircraft.age_s, is_live)
             if type(output) is FlightSummary and (fuel := self._papers(tail).fuel).sheets:
                 t = output.takeoff_t or output.landing_t or output.t
                 self._outputs += fuel.rename(t, _SAME_FLIGHT_S, self._desk(tail))

@@ -6,12 +6,13 @@ each change it works out what should stand, and sends only the difference.
 
 from bisect import bisect_left
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, islice
 from math import inf
 
 import msgspec
 from msgspec.structs import replace
 
+from flarewatch.errors import BadRecordError
 from flarewatch.flight.clips import Clip
 from flarewatch.flight.identity import Identity, identify, time_of, turning_points
 from flarewatch.flight.profiles import Profiles
@@ -22,13 +23,18 @@ from flarewatch.monitors.escalation import Escalations
 from flarewatch.monitors.notices import Notices, report_alert
 from flarewatch.monitors.results import Context
 from flarewatch.monitors.revisions import revise, withdraw
-from flarewatch.records.events import FOR_FUEL, FlightEvent
-from flarewatch.records.outputs import Alert, FlightSummary, Output, encode, record_id
+from flarewatch.records.events import FOR_FUEL, PLANS, FlightEvent
+from flarewatch.records.inputs import Feed
+from flarewatch.records.outputs import Alert, FlightSummary, Output, encode, record_id, reject
 
-_MAX_ENTRIES = 300
-_MAX_EVENTS = 2_000
-_MAX_REVIEWS = 500
+MAX_ENTRIES = 1_000
+MAX_EVENTS = 5_000
+MAX_REVIEWS = 2_000
+MAX_OPEN_REPORTS = 200
 _DAY_S = 24 * 3600
+# Among more events than this, one expires when 20 things have happened over a week after it.
+_UNEXPIRED_EVENTS, _LATER_EVENTS, _EXPIRY_S = 2_000, 20, 7 * _DAY_S
+_TAXI_IN_S = 3600
 _REACH_S = arrivals.REPORT_S + 600
 """Nothing changes an episode that is more than this much earlier."""
 
@@ -67,8 +73,8 @@ class Logbook(msgspec.Struct):
         if entry.outcome == "full_stop" and not entry.is_guess:
             pages |= self._drop_guesses(entry)
         outputs = self._reconcile(min(entry.t, cut.opened_t), profiles, pages)
-        while len(self.entries) > _MAX_ENTRIES:
-            self._forget(self.entries[0])
+        while len(self.entries) > MAX_ENTRIES and (oldest := self.oldest_entry()):
+            self._forget(oldest)
         return outputs + traces
 
     def note_event(self, event: FlightEvent, age_s: float, profiles: Profiles) -> list[Output]:
@@ -76,23 +82,21 @@ class Logbook(msgspec.Struct):
         place = bisect_left(self.events, _rank(event), key=_rank)
         if event in self.events[place : place + 1]:
             return []
+        rejected = self._make_room(event)
+        place = bisect_left(self.events, _rank(event), key=_rank)
         self.events.insert(place, event)
         for later in self.events[place:] if event.event not in FOR_FUEL else ():
             if later.t > event.t + arrivals.TAXI_S + 600:
                 break
             if later.event == "on_block" and later.has_recorder:
                 self.awaited.setdefault(later.t, age_s)
-        if len(self.events) > _MAX_EVENTS:
-            self.awaited.pop(self.events.pop(0).t, None)
-        return self._reconcile(event.t, profiles, {})
+        return rejected + self._reconcile(event.t, profiles, {})
 
     def note_review(self, alert_id: str, profiles: Profiles) -> list[Output]:
         """Acknowledging an escalation acknowledges the inspection behind it."""
         ids = dict.fromkeys((alert_id, self.escalations.causes.get(alert_id, alert_id)))
         self.reviewed |= ids
-        while len(self.reviewed) > _MAX_REVIEWS:
-            del self.reviewed[next(iter(self.reviewed))]
-        outputs: list[Output] = [*self.notices.acknowledge(ids)]
+        outputs: list[Output] = [*self._limit_reviews(), *self.notices.acknowledge(ids)]
         for entry in self.entries:
             if entry.context and not ids.keys().isdisjoint(entry.alert_ids):
                 outputs += entry.publish(
@@ -114,13 +118,28 @@ class Logbook(msgspec.Struct):
                 outputs += self._reconcile(t, profiles, {})
         return outputs
 
-    def escalate(self, now_t: float) -> list[Output]:
-        return [*self.escalations.raise_due(now_t, self.notices)]
+    def start_clock(self, inspection: Alert, age_s: float, is_live: bool) -> None:
+        """Time an inspection from now or, if it is known late, from when its on-block came."""
+        came = [(e.t, e.noted_s - arrivals.GRACE_S) for e in self.entries if not e.sightings]
+        on_blocks = () if is_live else (*came, *self.awaited.items())
+        ages_s = [came_s for t, came_s in on_blocks if 0 <= t - inspection.t <= _TAXI_IN_S]
+        self.escalations.clocks.setdefault(inspection.id, inspection.t - min([age_s, *ages_s]))
+
+    def escalate(self, now_t: float, age_s: float) -> list[Output]:
+        return [*self.escalations.raise_due(now_t, age_s, self.notices)]
+
+    def oldest_entry(self) -> Entry | None:
+        """The next to be forgotten. A flight stays while its inspection is yet to escalate."""
+        if not self.escalations.planned:
+            return self.entries[0] if self.entries else None
+        causes = {step.cause_id for step in self.escalations.planned}
+        kept = {e.flight_id or e.id for e in self.entries if not causes.isdisjoint(e.alert_ids)}
+        return next((e for e in self.entries if (e.flight_id or e.id) not in kept), None)
 
     def forget_before(self, age_s: float) -> None:
         """Drop the flights noted before a moment."""
-        while self.entries and self.entries[0].noted_s < age_s:
-            self._forget(self.entries[0])
+        while (oldest := self.oldest_entry()) and oldest.noted_s < age_s:
+            self._forget(oldest)
 
     def identity_at(
         self, t: float, flight: str | None, type_: str | None, profiles: Profiles
@@ -139,6 +158,55 @@ class Logbook(msgspec.Struct):
             return inf
         points = chain(turning_points(self.events), (entry.t for entry in self.entries))
         return min((each for each in points if each >= t), default=inf)
+
+    def _make_room(self, event: FlightEvent) -> list[Output]:
+        """At the limit the latest-dated event is rejected, or for news of the present the first."""
+        is_report = arrivals.is_hard_landing_report
+        if is_report(event):
+            reports = self.notices.open_reports()
+            if sum(not each.acknowledged for each in reports) >= MAX_OPEN_REPORTS:
+                raise BadRecordError(
+                    f"too many hard-landing reports: {self.tail} has {MAX_OPEN_REPORTS} "
+                    "that are not acknowledged, which is the limit"
+                )
+        while len(self.events) >= _UNEXPIRED_EVENTS and self._has_expired(self.events[0]):
+            del self.events[0]
+        if len(self.events) < MAX_EVENTS:
+            return []
+        reason = f"too many flight events: the limit is {MAX_EVENTS:,} for {self.tail}"
+        others = [each for each in self.events if not is_report(each)] or self.events
+        is_last = event.t >= others[-1].t
+        if is_last and event.event in PLANS:
+            raise BadRecordError(reason)
+        gone = others[0 if is_last else -1]
+        self.events.remove(gone)
+        if gone.event == "on_block":
+            self.awaited.pop(gone.t, None)
+        return [self._evicted(reason, Feed.EVENTS, gone)]
+
+    def _has_expired(self, event: FlightEvent) -> bool:
+        """No one event decides this, as it may be dated ahead."""
+        if event.t in self.awaited or any(e.t < event.t + _DAY_S for e in self.entries):
+            return False
+        later = self.events[bisect_left(self.events, event.t + _EXPIRY_S, key=time_of) :]
+        happened = (each for each in later if each.event not in PLANS)
+        return len(list(islice(happened, _LATER_EVENTS))) == _LATER_EVENTS
+
+    def _limit_reviews(self) -> list[Output]:
+        """Only a review of an alert that is not held can go, so no answered alert reopens."""
+        if len(self.reviewed) <= MAX_REVIEWS:
+            return []
+        held = {*self.notices.said, *(id_ for entry in self.entries for id_ in entry.alert_ids)}
+        gone = [id_ for id_ in self.reviewed if id_ not in held][: len(self.reviewed) - MAX_REVIEWS]
+        for id_ in gone:
+            del self.reviewed[id_]
+        reason = f"too many reviews of unknown alerts: the limit is {MAX_REVIEWS:,} for {self.tail}"
+        return [self._evicted(reason, Feed.REVIEWS, {"alert_id": id_}) for id_ in gone]
+
+    def _evicted(self, reason: str, feed: Feed, record: object) -> Output:
+        """The rejection of a record that was taken earlier, and whose position is not known."""
+        rejected = reject(reason, feed.value, None, -1, encode(record))
+        return replace(rejected, id=record_id("rejected", self.tail, record))
 
     def _drop_guesses(self, landing: Entry) -> dict[str, Page]:
         """A landing guessed from a gap gives way to one that was recorded within that gap."""
@@ -233,11 +301,17 @@ class Logbook(msgspec.Struct):
         ids = {entry.id for entry in gone}
         self.entries = [entry for entry in self.entries if entry.id not in ids]
         dropped = {alert_id for entry in gone for alert_id in entry.alert_ids}
-        self.escalations.forget(dropped)
+        self.escalations.forget(dropped, self.notices)
+        for alert_id in dropped:
+            self.reviewed.pop(alert_id, None)
         self.flights.pop(first.flight_id or "", None)
+        kept_t = min((entry.t for entry in self.entries), default=inf)
+        if not first.sightings and not first.t < kept_t < inf:
+            # Only an on-block dates it, and no later flight shows that date to have passed.
+            self.events = [e for e in self.events if (e.event, e.t) != ("on_block", first.t)]
+            return
         ends = (float(seen.end_t) for entry in gone for seen in entry.sightings)
         self.forgotten_t = max(ends, default=first.t)
-        kept_t = min((entry.t for entry in self.entries), default=inf)
         stale_t = min(kept_t, first.t) - _DAY_S
         stale = [event for event in self.events if event.t < stale_t]
         # The last event to name the type still speaks for later flights.

@@ -14,6 +14,7 @@ from flarewatch.records.events import FlightEvent
 from flarewatch.records.outputs import Alert, record_id
 
 _MAX_NOTICES = 100
+"""Beyond this the oldest can no longer be revised. Open inspections do not count."""
 
 
 class Notices(msgspec.Struct, gc=False):
@@ -22,8 +23,9 @@ class Notices(msgspec.Struct, gc=False):
     def say(self, alert: Alert, reviewed: Collection[str]) -> list[Alert]:
         outputs = revise(self.said, replace(alert, acknowledged=alert.id in reviewed))
         if len(self.said) > _MAX_NOTICES:
-            # However many faults a feed has, they do not push out an open inspection.
-            del self.said[min(self.said.values(), key=_is_open).id]
+            others = [each.id for each in self.said.values() if not _is_open_inspection(each)]
+            for id_ in others[:-_MAX_NOTICES]:
+                del self.said[id_]
         return outputs
 
     def acknowledge(self, ids: Iterable[str]) -> list[Alert]:
@@ -86,5 +88,6 @@ def _describe(news: Break) -> tuple[str, str]:
     return "clock_fault", f"The aircraft's clock jumped by {minutes / 60:+,.1f} h in flight"
 
 
-def _is_open(alert: Alert) -> bool:
-    return alert.level > 1 and not (alert.acknowledged or alert.withdrawn)
+def _is_open_inspection(alert: Alert) -> bool:
+    is_inspection = alert.code in ("hard_landing_reported", "inspection_overdue")
+    return is_inspection and not (alert.acknowledged or alert.withdrawn)

@@ -10,8 +10,13 @@ from msgspec.structs import replace
 from flarewatch.monitors.entries import Entry
 from flarewatch.monitors.fuel.book import FuelBook
 from flarewatch.monitors.logbook import Logbook
+from flarewatch.records.events import PLANS
 
 _PART_S = 12 * 3600
+# Past the horizon only a few numbers are left. They still stop an old upload from alerting again.
+_LANDED_S = 90 * 24 * 3600
+# Schedules are published up to a year ahead.
+_PLANNED_S = 400 * 24 * 3600
 _ENTRIES = "entries-"
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -22,9 +27,12 @@ class Docket(msgspec.Struct, frozen=True, gc=False):
     oldest_s: float
     """The aircraft's count of ticks when the oldest flight was noted."""
     due_t: float
-    """When an inspection next escalates."""
+    """When an inspection next escalates, by the aircraft's frames."""
+    due_s: float
+    """The same as a count of ticks, by the inspection's own clock."""
     forgotten_t: float
-    has_landed: bool
+    remembered_s: float
+    """How long past the horizon the aircraft is kept if nothing is heard of it."""
 
 
 class Papers(msgspec.Struct):
@@ -34,11 +42,15 @@ class Papers(msgspec.Struct):
     @property
     def docket(self) -> Docket:
         logbook = self.logbook
+        oldest = logbook.oldest_entry()
+        has_landed = bool(logbook.entries) or logbook.forgotten_t >= 0
+        has_plans = bool(logbook.events) and logbook.events[-1].event in PLANS
         return Docket(
-            min(logbook.entries[0].noted_s if logbook.entries else inf, self.fuel.oldest_s),
+            min(oldest.noted_s if oldest else inf, self.fuel.oldest_s),
             logbook.escalations.due_t,
+            logbook.escalations.due_s,
             logbook.forgotten_t,
-            bool(logbook.entries) or logbook.forgotten_t >= 0,
+            _PLANNED_S if has_plans else _LANDED_S * has_landed,
         )
 
     def forget_before(self, age_s: float) -> None:

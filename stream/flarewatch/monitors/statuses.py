@@ -17,6 +17,9 @@ _LATITUDE, _LONGITUDE, _HEADING = (
     PARAMETERS[n][2:4] for n in ("lat_deg", "lon_deg", "heading_deg")
 )
 
+LastHeard = tuple[int, float | None]
+"""How far an aircraft's frames have got, and when they got there by the wall clock, if known."""
+
 
 class _Naming(msgspec.Struct, frozen=True, gc=False):
     identity: Identity
@@ -26,12 +29,20 @@ class _Naming(msgspec.Struct, frozen=True, gc=False):
 
 
 class Reporter(msgspec.Struct, gc=False):
-    """Nothing here is saved: after a restart, each aircraft is simply reported again."""
+    """Only `last_heard` is saved: after a restart each aircraft is reported again, at its age."""
 
+    last_heard: LastHeard = (0, None)
     next_t: int = 0
     silent: bool = False
     naming: _Naming | None = None
     """What the logbook last answered. Whoever changes the logbook clears it."""
+
+    def hear(self, track: Track, now_t: float, arrived_t: float | None) -> bool:
+        """Date any new frames, and say if there were some. None came after `arrived_t`."""
+        if arrived_t is None or self.last_heard[0] == track.order.next_t:
+            return False
+        self.last_heard = (track.order.next_t, round(min(now_t - track.idle_s, arrived_t), 1))
+        return True
 
     def report(
         self, track: Track, open_logbook: Callable[[str], Logbook], profiles: Profiles
@@ -60,6 +71,7 @@ class Reporter(msgspec.Struct, gc=False):
             pressure_alt_ft=look.altitude_ft if look.altitude_ft == look.altitude_ft else None,
             groundspeed_kt=look.groundspeed_kt if look.groundspeed_kt >= 0 else None,
             heading_deg=_known(frame.heading_deg, _HEADING),
+            heard_t=self.last_heard[1],
         )
 
 

@@ -139,7 +139,7 @@ FleetOutput = (
 Output = FlightOutput | FleetOutput | Alert | Rejected
 
 EARLY_WARNING = "early_warning"
-TIMED_CODES = frozenset({"aircraft_silent", "no_landing_data", "inspection_overdue"})
+TIMED_CODES = frozenset({"aircraft_silent", "feed_outage", "no_landing_data", "inspection_overdue"})
 """Alerts that wait for time to pass. The end of the input also raises `no_landing_data`."""
 INSPECTION_CODES = frozenset(
     {"inspection_required", "inspection_undecided", "hard_landing_reported", "no_landing_data"}

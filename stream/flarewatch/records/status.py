@@ -26,6 +26,8 @@ class AircraftStatus(msgspec.Struct, frozen=True, gc=False):
     pressure_alt_ft: float | None
     groundspeed_kt: float | None
     heading_deg: float | None
+    heard_t: float | None = None
+    """When that frame arrived, by the servers' clocks and not by the aircraft's."""
 
 
 class FleetStatus(msgspec.Struct, tag_field="kind", tag="fleet_status", frozen=True):

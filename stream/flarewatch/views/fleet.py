@@ -97,6 +97,7 @@ def write_fleet(connection: Connection, reports: Iterable[Report]) -> None:
             seen.update(status.tail for status in statuses)
             pipeline.eval(_WRITE, 0, connection.root, connection.keep, sent_t, b"\n".join(news))
         times = {"monitor": sent_t}
-        times |= {"frames": sent_t} if any(not status.silent for status in statuses) else {}
+        if heard := [s.heard_t or sent_t for s in statuses if s.heard_t or not s.silent]:
+            times["frames"] = max(heard)
         pipeline.zadd(connection.root + "health", times, gt=True)
     pipeline.execute()

@@ -156,7 +156,8 @@ def read_heard(connection: Connection, statuses: Sequence[AircraftStatus]) -> li
     """When each aircraft last sent a frame, by the workers' clock and not by its own."""
     tails = [status.tail for status in statuses]
     sent = connection.redis.zmscore(connection.root + "fleet:by_age", tails) if tails else []
-    return [(t or 0) - SILENT_AFTER_S * s.silent for s, t in zip(statuses, sent, strict=True)]
+    pairs = zip(statuses, sent, strict=True)
+    return [s.heard_t or (sent_t or 0) - SILENT_AFTER_S * s.silent for s, sent_t in pairs]
 
 
 def read_counts(connection: Connection, view: View, name: str, *values: object) -> list[int]:

@@ -1,10 +1,12 @@
 """The per-aircraft stage: the flight monitor on frames, flight events and reviews."""
 
+import time
 from importlib import import_module
 
 from flarewatch.flight.airports import load_airports
 from flarewatch.flight.profiles import load_profiles
 from flarewatch.monitors.flights import DAY_S, FlightMonitor
+from flarewatch.monitors.outages import FeedReadings
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import encode
 from flarewatch.records.status import FleetStatus
@@ -29,9 +31,11 @@ def flights_stage(settings: Settings) -> StageSpec[FlightMonitor]:
     # Now, rather than while the first alert waits.
     load_airports()
     import_module("river.linear_model")
+    readings = FeedReadings()
 
     def new_monitor() -> FlightMonitor:
-        monitor = FlightMonitor(model, settings.horizon_days * DAY_S, profiles, climb_model)
+        horizon_s = settings.horizon_days * DAY_S
+        monitor = FlightMonitor(model, horizon_s, profiles, climb_model, readings)
         monitor.archive = Archive()
         return monitor
 
@@ -46,7 +50,7 @@ def flights_stage(settings: Settings) -> StageSpec[FlightMonitor]:
 
 
 def _report(monitor: FlightMonitor) -> list[Letter]:
-    statuses = monitor.take_statuses()
+    statuses = monitor.take_statuses(time.time())
     starts = range(0, len(statuses), _STATUSES_A_RECORD)
     groups = [statuses[start : start + _STATUSES_A_RECORD] for start in starts]
     letters = [Letter(names.STATUS, g[0].tail.encode(), encode(FleetStatus(g))) for g in groups]

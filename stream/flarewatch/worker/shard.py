@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
-from confluent_kafka import Consumer, Message, TopicPartition
+from confluent_kafka import TIMESTAMP_LOG_APPEND_TIME, Consumer, Message, TopicPartition
 
 from flarewatch.errors import BadRecordError, FlarewatchError, LateFrameError
 from flarewatch.monitors.base import Monitor
@@ -85,6 +85,9 @@ class Shard(Generic[M]):
             self._feed_new(feed, messages[new:])
         if unread < len(messages):
             self.position[name] = _offset(messages[-1]) + 1
+            kind, stamp_ms = messages[-1].timestamp()
+            is_brokers = kind == TIMESTAMP_LOG_APPEND_TIME
+            self.monitor.arrived_t[feed] = stamp_ms / 1000 if is_brokers else time.time()
 
     def commit(self, is_full: bool = False, others: Sequence[Letter] = ()) -> list[Output]:
         """Publish what there is to say, with the checkpoint that makes it safe to."""

@@ -9,13 +9,12 @@ from flarewatch.flight.fuel.accounts import Account
 from flarewatch.flight.profiles import Profiles
 from flarewatch.monitors.fuel.climbs import ClimbHistory, shipped_model
 from flarewatch.monitors.fuel.sheets import LONGEST_SILENCE_S, Names, Sheet
-from flarewatch.monitors.logbook import Logbook
+from flarewatch.monitors.logbook import MAX_ENTRIES, Logbook
 from flarewatch.records.outputs import Output
 from flarewatch_models.climb.model import ClimbModel
 
 _INDEX = struct.Struct("<qqf")
 """Before each sheet: when it was airborne, and the aircraft's count of ticks when first seen."""
-_MAX_SHEETS = 100
 _BASELINE_FLIGHTS = 200
 _SLACK_S = 60
 
@@ -46,7 +45,11 @@ class FuelBook(msgspec.Struct, gc=False):
         if place is None or near[place].overlap_s(account) <= 0:
             place = next((each for each in reversed(near) if near[each].adjoins(account)), None)
         if place is None:
-            self.sheets = (*self.sheets[1 - _MAX_SHEETS :], _INDEX.pack(0, 0, age_s))
+            if len(self.sheets) >= MAX_ENTRIES:
+                # An upload of the flight that goes is then rejected, and not counted twice.
+                down_t = float(_INDEX.unpack_from(self.sheets[0])[1])
+                desk.logbook.forgotten_t = max(desk.logbook.forgotten_t, down_t)
+            self.sheets = (*self.sheets[1 - MAX_ENTRIES :], _INDEX.pack(0, 0, age_s))
             return self._edit(len(self.sheets) - 1, Sheet(account.first.t), account, desk)
         return self._edit(place, near[place], account, desk)
 

@@ -17,7 +17,6 @@ LONGEST_SILENCE_S = 10 * 3600
 _UNCHECKED_SILENCE_S = 3 * 3600
 _FRAGMENT_S = 600
 _MAX_PARTS = 8
-_MAX_REVISIONS = 400
 
 
 class Names(msgspec.Struct, array_like=True, frozen=True):
@@ -110,9 +109,7 @@ class Sheet(msgspec.Struct, array_like=True):
 
     def _numbered(self, record: FuelRecord) -> FuelRecord:
         key = record.kind[-3:] + record.id[-6:]
-        revision = self.revisions[key] = self.revisions.pop(key, 0) + 1
-        if len(self.revisions) > _MAX_REVISIONS:
-            del self.revisions[next(iter(self.revisions))]
+        revision = self.revisions[key] = self.revisions.get(key, 0) + 1
         return replace(record, revision=revision)
 
 
