@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from math import ceil
+from itertools import chain
 from typing import Any
 
 from flarewatch.records.outputs import encode
 from flarewatch.views.catalogue import REVIEWS
 from flarewatch.views.connection import Connection
+from flarewatch.views.integrity import Command, queue_writes
 from flarewatch.views.view import SEARCHED, Reviews, View
 
 # ARGV: the root, then hash, field and amount for each counter. A counter at zero takes no room.
@@ -36,7 +37,7 @@ class Draft:
 
     def __init__(self, connection: Connection, salt: bytes) -> None:
         self.connection, self._salt = connection, salt
-        self.commands: list[tuple[object, ...]] = []
+        self.commands: list[Command] = []
         """Further commands for the same transaction."""
         self._stored: dict[View, dict[str, Any]] = defaultdict(dict)
         self._drafted: dict[View, dict[str, Any]] = defaultdict(dict)
@@ -83,28 +84,33 @@ class Draft:
             pipeline.hlen(self.connection.root + view.name)
         for view, size in zip(views, pipeline.execute(), strict=True):
             size += sum((new is not None) - (old is not None) for _, old, new in self.changes(view))
-            if (excess := size - ceil(view.share * self.connection.keep)) > 0:
+            if (excess := size - view.limit(self.connection.keep)) > 0:
                 for id_ in self._oldest(view, excess):
                     self.put(view, id_, None)
 
-    def write(self, pipeline: Any) -> None:
+    def write(self, transaction: Any) -> None:
         root = self.connection.root
         tallies = Counter[tuple[str, str]]()
-        for view in [view for view, drafted in self._drafted.items() if drafted]:
+        commands: list[Command] = []
+        views = [view for view, drafted in self._drafted.items() if drafted]
+        for view in views:
             if news := self._data[view].items():
-                stored = {id_: view.stored_form(self.get(view, id_), data) for id_, data in news}
-                pipeline.hset(root + view.name, mapping=stored)
+                stored = ((id_, view.stored_form(self.get(view, id_), data)) for id_, data in news)
+                commands.append(("HSET", root + view.name, *chain.from_iterable(stored)))
             if dropped := [id_ for id_, _, new in self.changes(view) if new is None]:
-                pipeline.hdel(root + view.name, *dropped)
-            self._write_indexes(pipeline, view)
-            pipeline.hincrby(root + "changes", view.name)
+                commands.append(("HDEL", root + view.name, *dropped))
+            commands += self._index_commands(view)
+            transaction.hincrby(root + "changes", view.name)
             for _, old, new in self.changes(view):
                 _count(tallies, view, old, -1)
                 _count(tallies, view, new, 1)
+        commands += self.commands
+        # A command's key follows its name, or a script's text and its count of keys.
+        keys = {command[3 if command[0] == "EVAL" else 1] for command in commands}
         if cells := [cell for at, amount in tallies.items() if amount for cell in (*at, amount)]:
-            pipeline.eval(_TALLY, 0, root, *cells)
-        for command in self.commands:
-            pipeline.execute_command(*command)
+            commands.append(("EVAL", _TALLY, 0, root, *cells))
+            keys.update(f"{root}{name}" for name in cells[::3])
+        queue_writes(transaction, root, keys, commands)
 
     def _oldest(self, view: View, count: int) -> list[str]:
         drafted = self._drafted[view]
@@ -118,7 +124,7 @@ class Draft:
         ages = [(view.age(r, self.reviews(view, id_)), id_) for id_, r in records.items() if r]
         return [id_ for _, id_ in sorted(ages)[:count]]
 
-    def _write_indexes(self, pipeline: Any, view: View) -> None:
+    def _index_commands(self, view: View) -> Iterator[Command]:
         added: dict[str, dict[str, float]] = defaultdict(dict)
         removed: dict[str, list[str]] = defaultdict(list)
         for id_, old, new in self.changes(view):
@@ -131,15 +137,15 @@ class Draft:
                 added[index][id_] = score
         stem = f"{self.connection.root}{view.name}:"
         for index, ids in removed.items():
-            pipeline.zrem(stem + index, *ids)
+            yield "ZREM", stem + index, *ids
         for index, scores in added.items():
-            pipeline.zadd(stem + index, scores)
+            yield "ZADD", stem + index, *(cell for id_, s in scores.items() for cell in (s, id_))
         searched: dict[str, list[str]] = defaultdict(list)
         for ordering, _, term in (index.partition(":") for index in added.keys() | removed.keys()):
             if term.partition("=")[0] in SEARCHED:
                 searched[ordering].append(term)
         for ordering, terms in searched.items():
-            pipeline.eval(_LIST_TERMS, 0, stem + ordering, *terms)
+            yield "EVAL", _LIST_TERMS, 0, stem + ordering, *terms
 
 
 def _count(tallies: Counter[tuple[str, str]], view: View, record: Any, sign: int) -> None:

@@ -7,14 +7,27 @@ import msgspec
 
 from flarewatch.records.status import AircraftStatus, FleetStatus
 from flarewatch.views.connection import Connection
+from flarewatch.views.integrity import KEY_FUNCTIONS
 
 SILENT_RANK = 0
 """The score of an aircraft that is silent in flight. Others in flight have 1; on the ground, 2."""
 
 # ARGV: the root, the limit, when they were sent, and the statuses, one to a line.
-_WRITE = """
+_WRITE = (
+    KEY_FUNCTIONS
+    + """
 local fleet, sent_t = ARGV[1] .. 'fleet', tonumber(ARGV[3])
 local FIELDS = {'tail', 'flight', 'type', 'phase', 'silent'}
+local touched = {}
+
+local function touch(key)
+  if not touched[key] then check_key(key) end
+  touched[key] = true
+end
+
+touch(fleet)
+touch(fleet .. ':by')
+touch(fleet .. ':by_age')
 
 local function index(status, is_in)
   local rank = status.phase == 'ground' and 2 or status.silent and 0 or 1
@@ -27,6 +40,7 @@ local function index(status, is_in)
   end
   for _, term in ipairs(terms) do
     local key = fleet .. ':by:' .. term
+    touch(key)
     if is_in then
       redis.call('ZADD', key, rank, status.tail)
       redis.call('ZADD', fleet .. ':by', 0, term)
@@ -63,8 +77,10 @@ while redis.call('HLEN', fleet) > tonumber(ARGV[2]) do
   index(cjson.decode(old), false)
   redis.call('HDEL', fleet, tail)
 end
+for key in pairs(touched) do list_key(key) end
 redis.call('HINCRBY', ARGV[1] .. 'changes', 'fleet', 1)
 """
+)
 
 
 class _Undecoded(msgspec.Struct):

@@ -160,6 +160,12 @@ def read_heard(connection: Connection, statuses: Sequence[AircraftStatus]) -> li
     return [s.heard_t or (sent_t or 0) - SILENT_AFTER_S * s.silent for s, sent_t in pairs]
 
 
+def read_limit_reached(connection: Connection, view: View) -> int | None:
+    """How many records the view keeps, if it is full, so that older ones are only in Kafka."""
+    limit = view.limit(connection.keep)
+    return limit if connection.redis.hlen(connection.root + view.name) >= limit else None
+
+
 def read_counts(connection: Connection, view: View, name: str, *values: object) -> list[int]:
     pipeline = connection.pipeline()
     for value in values:

@@ -24,26 +24,40 @@ from flarewatch.views.catalogue import (
 )
 from flarewatch.views.connection import Connection
 from flarewatch.views.draft import Draft
+from flarewatch.views.integrity import KeySweep
 from flarewatch.views.turns import VIEW_FORMAT, change, epoch
 from flarewatch.views.view import View
 
 ViewError = RedisError
 
 STREAM = "alerts:stream"
+_FORMAT = b"%d:" % VIEW_FORMAT
 _STREAM_ENTRIES = 10_000
 _REVIEWS_OF_A_KIND = 20
 _EVERY_VIEW = (*OUTPUT_VIEWS, FLEET, REVIEWS, facts.FACTS)
 
 # One script, so that no write can fall between a record and its indexes. ARGV: the root.
+# It uses SCAN, as managed services often forbid KEYS.
 _CLEAR = """
-for _, key in ipairs(redis.call('KEYS', ARGV[1] .. '*')) do
-  if key ~= ARGV[1] .. 'health' then redis.call('UNLINK', key) end
+local cursor, pages = '0', {}
+repeat
+  local reply = redis.call('SCAN', cursor, 'MATCH', ARGV[1] .. '*', 'COUNT', 10000)
+  cursor, pages[#pages + 1] = reply[1], reply[2]
+until tonumber(cursor) == 0
+for _, keys in ipairs(pages) do
+  for _, key in ipairs(keys) do
+    if key ~= ARGV[1] .. 'health' then redis.call('UNLINK', key) end
+  end
 end
 """
 
 
 class Views(Connection):
     """Every result, alert and review, and the fleet. Methods raise `ViewError` if Redis is away."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._sweep = KeySweep(self)
 
     def write(self, outputs: Sequence[tuple[Output, bytes]], reviews: Sequence[Review]) -> None:
         """Takes each record with its JSON, which is stored as it is unless abridged."""
@@ -75,21 +89,23 @@ class Views(Connection):
         return {view.name: self.redis.hlen(self.root + view.name) for view in _EVERY_VIEW}
 
     def is_whole(self) -> bool:
-        """False if Redis has restarted, failed over or lost keys since it was last filled."""
-        return self.is_filled() and not self._is_torn()
+        """False if Redis has lost keys or writes since it was last filled."""
+        return not self._is_torn() and self.is_filled()
 
     def is_filled(self) -> bool:
-        return bool(self.redis.get(self.root + "filled") == self._stamp())
+        filled, salt = self.redis.mget(self.root + "filled", self.root + "epoch")
+        # Version 0.1.0 put the server's run id between the format and the epoch.
+        return bool(filled and filled.endswith(_stamp(salt)) and filled.startswith(_FORMAT))
 
     @contextmanager
     def filling(self) -> Iterator[None]:
-        """Surrounds a complete refill. A flush in the middle of it leaves the views not whole."""
-        if self._is_torn() or not epoch(self).startswith(b"%d:" % VIEW_FORMAT):
+        """Surrounds a complete refill. A loss in the middle of it leaves the views not whole."""
+        if self._is_torn() or not epoch(self).startswith(_FORMAT):
             self.clear()
-        epoch(self)
-        stamp = self._stamp()
+        salt = epoch(self)
         yield
-        self.redis.set(self.root + "filled", stamp)
+        if not self._is_torn():
+            self.redis.set(self.root + "filled", _FORMAT + _stamp(salt))
 
     def clear(self) -> None:
         self.redis.eval(_CLEAR, 0, self.root)
@@ -97,18 +113,13 @@ class Views(Connection):
     def close(self) -> None:
         self.redis.close()
 
-    def _stamp(self) -> bytes:
-        """Changes with a restart, and whenever the views are emptied."""
-        run_id = self.redis.info("server")["run_id"]
-        return f"{VIEW_FORMAT}:{run_id}:{self.redis.get(self.root + 'epoch')!r}".encode()
-
     def _is_torn(self) -> bool:
-        """Whether a view has lost its records, or its list of them."""
+        """Whether a key has been lost, or a view's records and its list of them disagree."""
         pipeline = self.redis.pipeline()
         for view in _EVERY_VIEW:
             pipeline.hlen(self.root + view.name).zcard(f"{self.root}{view.name}:by_age")
         sizes = pipeline.execute()
-        return bool(sizes[::2] != sizes[1::2])
+        return self._sweep.finds_loss() or sizes[::2] != sizes[1::2]
 
     def _read_all(self, view: View) -> list[Any]:
         """In the index's order, without those withdrawn."""
@@ -121,13 +132,18 @@ def open_views(settings: Settings) -> Views:
     """Reach Redis, or say in one line why not."""
     views = Views(settings)
     try:
-        views.is_whole()
+        views.is_filled()
     except TypeError:
         raise FlarewatchError("bad Redis URL: it has an option that is not known") from None
     except RedisError as error:
         message = f"cannot reach Redis at {settings.redis_address}: {error}"
         raise UnreachableError(settings.redact(message)) from error
     return views
+
+
+def _stamp(salt: bytes | None) -> bytes:
+    """Changes whenever the views are emptied."""
+    return repr(salt).encode()
 
 
 def _draft_outputs(

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
 from itertools import product
+from math import ceil
 from typing import Any
 
 import msgspec
@@ -95,6 +96,9 @@ class View:
 
     def age(self, record: Any, reviews: Reviews) -> float:
         return float(record.t + 1e11 * self.is_pinned(record, reviews))
+
+    def limit(self, keep_records: int) -> int:
+        return ceil(self.share * keep_records)
 
     def terms_for(self, filters: Mapping[str, object]) -> list[str]:
         """The fewest indexes that a record must be in to pass some filters."""

@@ -8,9 +8,10 @@ from contextlib import suppress
 from confluent_kafka import KafkaException, Message, TopicPartition
 
 from flarewatch.settings import Settings
-from flarewatch.topics.clients import new_consumer
+from flarewatch.topics.clients import TIMEOUT_S, new_consumer
 from flarewatch.topics.statistics import Statistics
 from flarewatch.views.filling import BATCH_RECORDS, SOURCES, refill, write_messages
+from flarewatch.views.integrity import note_offsets, warn_of_eviction
 from flarewatch.views.signs import write_signs
 from flarewatch.views.store import open_views
 from flarewatch.worker.signs import Signs
@@ -27,6 +28,8 @@ class Viewer:
     def __init__(self, settings: Settings, signs: Signs) -> None:
         self._settings, self._signs = settings, signs
         self._views = open_views(settings)
+        warn_of_eviction(self._views)
+        self._committed: dict[tuple[str, int], int] = {}
         self._refill: Iterator[int] | None = None
         self._checked_at = self._beaten_at = 0.0
         self._has_refilled_some = False
@@ -68,9 +71,18 @@ class Viewer:
         write_messages(self._views, batch)
         ends = {(m.topic() or "", m.partition() or 0): (m.offset() or 0) + 1 for m in batch}
         if ends:
+            self._note_offsets(ends)
             # If this fails, as during a rebalance, the records are only written once more.
             with suppress(KafkaException):
                 self._consumer.commit(offsets=[TopicPartition(*at, n) for at, n in ends.items()])
+
+    def _note_offsets(self, ends: dict[tuple[str, int], int]) -> None:
+        if new := [TopicPartition(*at) for at in ends if at not in self._committed]:
+            found = self._consumer.committed(new, TIMEOUT_S)
+            self._committed |= {(each.topic, each.partition): each.offset for each in found}
+        offsets = {f"{at[0]}/{at[1]}": (self._committed[at], end) for at, end in ends.items()}
+        note_offsets(self._views, offsets)
+        self._committed |= ends
 
     def close(self, is_sound: bool) -> None:
         self._refill = None

@@ -9,7 +9,7 @@ from flarewatch.dashboard.access.lens import MOST_ROWS, Lens
 from flarewatch.dashboard.api.context import lens_of
 from flarewatch.dashboard.refusal import RefusedError
 from flarewatch.dashboard.spreadsheet import Spreadsheet
-from flarewatch.views.queries import Query, read_page, read_values
+from flarewatch.views.queries import Query, read_limit_reached, read_page, read_values
 from flarewatch.views.view import SEARCHED, View
 
 _MOST_VALUES = 200
@@ -28,7 +28,8 @@ def read_list(request: web.Request, lens: Lens) -> dict[str, Any]:
     given = dict(request.query)
     if (whole := given.pop("whole", "false").lower()) not in ("true", "false"):
         raise RefusedError(400, "`whole` is true or false")
-    return page_of(lens, view, lens.query(view, given)._replace(is_whole=whole == "true"))
+    page = page_of(lens, view, lens.query(view, given)._replace(is_whole=whole == "true"))
+    return page | {"kept": read_limit_reached(lens.connection, view)}
 
 
 def read_choices(request: web.Request, lens: Lens) -> list[str]:

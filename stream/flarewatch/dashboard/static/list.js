@@ -26,7 +26,8 @@ export function list({
 }) {
   let chosen = {...defaults, ...here().parameters};
   const earlier = [];
-  const [rows, foot, exported] = [
+  const [rows, limit, foot, exported] = [
+    h("div"),
     h("div"),
     h(".foot.row"),
     h("a.button.push", {download: ""}, "Export CSV"),
@@ -55,6 +56,9 @@ export function list({
         : ifEmpty;
     return table(columns, items, {ifEmpty: none});
   });
+  const showLimit = region(limit, (kept) => [
+    kept && h("p.foot", `Only the latest ${number(kept, 0)} are kept here. The rest are in Kafka.`),
+  ]);
   const showFoot = region(foot, ({count, total, next, cursor}) => [
     total == null
       ? `${number(count, 0)} on this page`
@@ -73,7 +77,8 @@ export function list({
   const source = panel({
     views: [view, "reviews"],
     load: () => gather((more) => load(view, {...asked(), ...more})),
-    show({items, next, total}) {
+    show({items, next, total, kept}) {
+      showLimit(kept);
       showRows({items, next, narrowed: isNarrowed()});
       showFoot({count: items.length, total, next, cursor: chosen.cursor});
       foot.hidden = !(items.length || next || chosen.cursor);
@@ -96,6 +101,7 @@ export function list({
     source.problem,
     rows,
     foot,
+    limit,
   );
 }
 
