@@ -1,5 +1,6 @@
 from random import Random
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,6 +17,7 @@ from tests.delay.feeding import TICK, feed, first_outlooks, outlooks, records_of
 
 NOW_T = 1_750_014_000
 HOUR_S = 3600
+MONTH_S = 30 * 24 * HOUR_S
 DAY = records_of(departures.lines(NOW_T))
 SETTLE = [TICK] * 4
 
@@ -71,13 +73,13 @@ def test_the_outlook_comes_an_hour_ahead_and_the_outcome_repeats_it():
     assert overdue.reasons[0].endswith("min overdue")
     assert [(a.code, a.result_id) for a in alerts(later)] == [("delay_likely", first.id)]
 
-    (last,) = feed(monitor, [event("off_block", NOW_T + HOUR_S)])
+    last, alert = feed(monitor, [event("off_block", NOW_T + HOUR_S)])
+    assert alert.message.startswith("Left 60 min late. The outlook was: ")
     assert last == replace(first, revision=overdue.revision + 1, outcome="moderate", delay_min=60)
 
 
 def test_a_live_feed_a_backlog_and_a_shuffled_backlog_agree(day):
-    live = [each for at in range(0, len(DAY), 40) for each in (*DAY[at : at + 40], *SETTLE)]
-    assert final_revisions(run(live)) == final_revisions(day)
+    assert final_revisions(run(live(DAY))) == final_revisions(day)
     # Each key's records stay in order, and the keys are read one after another.
     by_key = sorted(DAY, key=lambda r: getattr(r, "tail", None) or r.airport, reverse=True)
     assert final_revisions(run(by_key)) == final_revisions(day)
@@ -132,6 +134,101 @@ def test_one_wild_time_does_not_move_the_clock(error_s):
     records = [event("schedule", NOW_T), *passes(start_t), *wild, *passes(start_t + 60)]
     assert feed(monitor, records) == []
     assert len(feed(monitor, passes(NOW_T - HOUR_S))) == 1
+
+
+def live(records):
+    return [each for at in range(0, len(records), 40) for each in (*records[at : at + 40], *SETTLE)]
+
+
+@pytest.mark.parametrize(
+    ("error_s", "place"),
+    [(MONTH_S, 0), (MONTH_S, 160), (3 * 24 * HOUR_S, 160), (9 * HOUR_S, 160), (-MONTH_S, 160)],
+)
+def test_two_stations_with_a_wrong_date_change_no_outlook(day, error_s, place):
+    true_t = next(each.t for each in DAY[place:] if getattr(each, "event", "") != "schedule")
+    wrong = [Weather(code, true_t + error_s) for code in ("KSEA", "KSFO")]
+    outputs = run([*live(DAY[:place]), *wrong, *SETTLE, *live(DAY[place:])])
+    assert final_revisions(outputs) == final_revisions(day)
+
+
+def test_the_only_two_stations_cannot_move_the_clock_a_month():
+    monitor, start_t = DelayMonitor(Settings()), NOW_T - 2 * HOUR_S
+    plans = [event("schedule", t) for t in (NOW_T, NOW_T + MONTH_S)]
+    assert feed(monitor, [*plans, *passes(start_t), *passes(start_t + MONTH_S)]) == []
+    assert [r.t for r in feed(monitor, passes(NOW_T - HOUR_S))] == [NOW_T - HOUR_S]
+
+
+def test_in_a_live_feed_two_stations_on_summer_time_move_nothing():
+    monitor, start_t = DelayMonitor(Settings()), NOW_T - 2 * HOUR_S
+    feed(monitor, [event("schedule", NOW_T)])
+    for t in range(start_t, start_t + 1800, 600):
+        feed(monitor, [Weather(code, t) for code in ("BOS", "PIT", "DEN", "ORD")])
+        monitor.tick(600)
+    assert feed(monitor, [*(Weather(code, t + HOUR_S) for code in ("SEA", "SFO")), *SETTLE]) == []
+
+
+def test_looks_made_by_a_wrong_clock_are_taken_back_and_made_again():
+    start = [*busy_airport(), event("schedule", NOW_T), *passes(NOW_T - 2 * HOUR_S)]
+    wrong = [each for hours in range(4) for each in passes(NOW_T + MONTH_S + hours * HOUR_S)]
+    monitor = DelayMonitor(Settings())
+    early = feed(monitor, [*start, *wrong])
+    assert alerts(early)
+    later = feed(monitor, passes(NOW_T - HOUR_S))
+    assert alerts(early + later) == []
+    (expected,) = outlooks(run([*start, *passes(NOW_T - HOUR_S)]), "XA1")
+    assert [replace(each, revision=1) for each in outlooks(later)] == [expected]
+
+
+def test_a_clock_that_the_release_saved_a_month_ahead_recovers(day):
+    wrong = [NOW_T + MONTH_S, 9.0]
+    clock = {"age_s": 99.0, "heard": {"KBOS": wrong, "KPIT": wrong}, "mark": wrong}
+    clock["readings_t"] = wrong[:1] * 4
+    monitor, state = DelayMonitor(Settings()), {"clock": clock, "forgotten_t": NOW_T + 1.6e6}
+    monitor.restore("time", msgspec.msgpack.encode(state), 1)
+    outputs = feed(monitor, [TICK, *live(DAY)])
+    monitor.finish()
+    assert final_revisions(outputs + monitor.drain()) == final_revisions(day)
+
+
+def test_the_clock_follows_the_feeds_over_a_gap_of_weeks(day):
+    monitor = DelayMonitor(Settings())
+    outputs = feed(monitor, [*passes(NOW_T - MONTH_S), *live(DAY)])
+    assert first_outlooks(outputs).items() <= first_outlooks(day).items()
+    assert len(first_outlooks(outputs)) > 0.8 * len(first_outlooks(day))
+
+
+def test_a_schedule_issued_at_a_wrong_date_hides_no_later_swap():
+    issued = enumerate((NOW_T + MONTH_S, NOW_T - 9000))
+    plans = [event("schedule", NOW_T, tail=f"N{n}", issued_t=t) for n, t in issued]
+    assert run([*plans, *passes(NOW_T - HOUR_S)])[0].tail == "N1"
+
+
+def test_any_number_of_movements_may_overtake_their_schedules():
+    others = [event("off_block", NOW_T, f"XB{n}", f"NB{n}") for n in range(2500)]
+    monitor, heir = DelayMonitor(Settings()), DelayMonitor(Settings())
+    feed(monitor, [event("off_block", NOW_T + 1200), *others, TICK])
+    for key in monitor.changed:
+        heir.restore(key, monitor.snapshot(key), 1)
+    outputs = feed(heir, [event("schedule", NOW_T), *passes(NOW_T + HOUR_S)])
+    assert outlooks(outputs)[-1].delay_min == 20
+    assert not any(heir.snapshot(key) for key in heir.changed if key.startswith("strays"))
+
+
+@pytest.mark.parametrize(
+    "change", [event("cancellation", NOW_T), event("schedule", NOW_T, tail="N2")], ids=str
+)
+def test_an_alert_is_withdrawn_when_its_cause_has_gone(change):
+    monitor, inbound_t = DelayMonitor(Settings()), NOW_T - 4 * HOUR_S
+    leg = {"flight": "XA2", "origin": "KPIT", "destination": "KBOS"}
+    inbound = [
+        event("schedule", inbound_t, arrival_t=NOW_T - HOUR_S, **leg),
+        event("off_block", inbound_t + 170 * 60, **leg),
+    ]
+    plans = [*busy_airport(), *inbound, event("schedule", NOW_T)]
+    before = feed(monitor, [*plans, *passes(NOW_T - HOUR_S)])
+    assert "XA1" in [each.flight for each in alerts(before)]
+    after = feed(monitor, [change, *passes(NOW_T - HOUR_S + 900)])
+    assert "XA1" not in [each.flight for each in alerts(before + after)]
 
 
 def test_the_clock_runs_on_while_the_feeds_are_quiet():
@@ -206,16 +303,17 @@ def test_an_airport_whose_feed_has_stopped_does_not_alert_all_day():
 def test_state_is_bounded_and_what_is_forgotten_is_not_said_again(monkeypatch):
     monitor, records = DelayMonitor(Settings()), [*busy_airport(), *passes(NOW_T)]
     assert first_outlooks(feed(monitor, records))
-    feed(monitor, passes(NOW_T + 12 * 24 * HOUR_S))
-    assert len([key for key in monitor.changed if monitor.snapshot(key)]) == 3
+    for hours in (216, 218, 240, 264, 288):
+        feed(monitor, passes(NOW_T + hours * HOUR_S))
+    assert len([key for key in monitor.changed if monitor.snapshot(key)]) == 11
     plan, movement, report, *_ = records
     for old in (plan, report):
         with pytest.raises(BadRecordError, match=r"too old .* before 2025-06-16"):
             monitor.take(old)
     # Other monitors still have a use for an old movement.
     assert feed(monitor, [movement, *SETTLE]) == []
-    monkeypatch.setattr(board, "MAX_RECORDS", 2)
-    with pytest.raises(BadRecordError, match="the limit is 2"):
+    monkeypatch.setattr(board, "MAX_RECORDS", 10)
+    with pytest.raises(BadRecordError, match="the limit is 10"):
         monitor.take(event("schedule", NOW_T + 13 * 24 * HOUR_S))
 
 

@@ -1,10 +1,16 @@
+from contextlib import suppress
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from flarewatch.errors import BadRecordError
+from flarewatch.monitors.fleet import acknowledgements
 from flarewatch.monitors.fleet.acknowledgements import Acknowledgements
 from flarewatch.monitors.fleet.base import FleetMonitor
 from flarewatch.monitors.fleet.roster import Roster
+from flarewatch.monitors.fleet.shelf import Retention
 from flarewatch.monitors.fleet.standard import new_roster
 from flarewatch.records.outputs import Alert, final_revisions
 from flarewatch.records.reviews import Review
@@ -41,7 +47,8 @@ def play(steps, is_restarted):
             saved |= {key: roster.snapshot(key) for key in roster.changed}
             roster = Roster([monitor])
             for key, parts in saved.items():
-                roster.restore(key, parts, roster.state_version)
+                if parts:
+                    roster.restore(key, parts, roster.state_version)
             for record in outputs:
                 roster.take(record)
     return outputs + roster.drain()
@@ -61,22 +68,38 @@ def test_in_any_order_revisions_count_up_and_the_last_has_both_the_news_and_the_
             assert (own[-1].value, own[-1].acknowledged) == (said, ("review", number) in steps)
 
 
+def small_keeper():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(acknowledgements, "OPEN", Retention(1, 8))
+        patch.setattr(acknowledgements, "ANSWERED", Retention(1, 32))
+        return Acknowledgements({})
+
+
+def test_a_review_of_an_expired_alert_is_rejected():
+    keeper = small_keeper()
+    keeper.stamp(alert(number) for number in range(9))
+    assert keeper.answer(review(1))[0].acknowledged
+    with pytest.raises(BadRecordError, match="expired"):
+        keeper.answer(review(0))
+
+
 @given(st.lists(st.sampled_from(["say", "review", "flood"]), max_size=14))
 def test_what_a_full_shelf_forgets_never_repeats_a_revision(steps):
-    keeper, outputs, said = Acknowledgements(1, 1), [], 0
+    keeper, outputs, said = small_keeper(), [], 0
     for at, step in enumerate(steps, 1):
         if step == "say":
             said += 1
             outputs += keeper.stamp([alert(0, revision=said)])
         elif step == "review":
-            outputs += keeper.answer(review(0))
+            with suppress(BadRecordError):
+                outputs += keeper.answer(review(0))
         else:
             for number in range(100 * at, 100 * at + 32):
                 keeper.stamp([alert(number)] * (number % 100 < 8))
                 keeper.answer(review(-number))
     revisions = [each.revision for each in outputs]
     assert revisions == sorted(set(revisions))
-    assert sum(len(keeper.snapshot(key)) for key in keeper.changed) < 5000
+    assert sum(len(keeper.snapshot(key) or b"") for key in keeper.changed) < 7000
 
 
 def test_a_review_revises_the_alerts_of_every_monitor():

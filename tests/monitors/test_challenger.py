@@ -5,8 +5,11 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from flarewatch.errors import BadRecordError
+from flarewatch.monitors.fleet import challenger
 from flarewatch.monitors.fleet.challenger import ChallengerMonitor
 from flarewatch.monitors.fleet.learner import FIRST_WEIGHTS, Learner, condense, features_of
+from flarewatch.monitors.fleet.shelf import Retention
 from flarewatch.settings import Settings
 from tests.monitors.learning import alert_on, landing, standing, told, verdict
 
@@ -52,6 +55,17 @@ def test_the_latest_verdict_stands_whenever_it_arrives():
         assert (final.reviews, final.frozen["precision"]) == (1, 0)
 
 
+def test_a_verdict_dated_ahead_can_still_be_reversed():
+    final = report([HARD, verdict(HARD, True, days=300), verdict(HARD, False)])
+    assert final.frozen["precision"] == 0
+
+
+def test_a_verdict_on_an_expired_landing_is_rejected(monkeypatch):
+    monkeypatch.setattr(challenger, "_RETENTION", Retention(buckets=1, depth=2))
+    with pytest.raises(BadRecordError, match="landing has expired"):
+        told(ChallengerMonitor, [HARD, landing(2), landing(3), verdict(HARD, True)])
+
+
 def test_a_reversed_verdict_is_unlearned():
     features = features_of(0.9, condense(HARD.measurements))
     misled, direct = Learner(FIRST_WEIGHTS), Learner(FIRST_WEIGHTS)
@@ -76,7 +90,10 @@ def test_other_reviews_teach_nothing():
 def test_a_change_in_what_is_abnormal_brings_one_recommendation():
     records = reviewed(range(300), lambda each: each.anomalous) + reviewed(range(300, 800), is_firm)
     outputs = told(ChallengerMonitor, records)
-    (alert,) = [record for record in outputs if record.kind == "alert"]
+    alert, *_, last = alerts = [record for record in outputs if record.kind == "alert"]
+    assert {(each.id, each.t, each.withdrawn) for each in alerts} == {(alert.id, alert.t, False)}
+    assert last.value > alert.value
+    assert len(alerts) < 10
     assert alert.t > records[600].t
     assert {record.kind for record in outputs} == {"alert", "model_report"}
     (final,) = standing(outputs, "model_report")
@@ -107,3 +124,5 @@ def test_a_new_model_starts_afresh_and_few_are_kept():
     saved = [monitor.snapshot(key) for key in monitor.changed if key.startswith("model/")]
     versions = {msgspec.msgpack.decode(data)["version"] for data in saved if data}
     assert versions == {"v5", "v6", "v7", "v8"}
+    with pytest.raises(BadRecordError, match="scored by an earlier one"):
+        monitor.take(verdict(landing(0), True, days=2))

@@ -15,7 +15,7 @@ from flarewatch.monitors.fleet.challenger import ChallengerMonitor
 from flarewatch.monitors.fleet.landings import Counted, runway_of
 from flarewatch.monitors.fleet.novelty import NoveltyMonitor
 from flarewatch.monitors.fleet.runways import RunwayMonitor
-from flarewatch.monitors.fleet.shelf import Shelf, mark_of
+from flarewatch.monitors.fleet.shelf import Retention, Shelf, mark_of
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import Landing, encode, read_output
 from flarewatch.records.reviews import Review, read_review
@@ -108,18 +108,31 @@ def test_river_is_not_imported_before_the_first_verdict():
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-def test_a_shelf_drops_what_it_has_gone_longest_without():
-    shelf = Shelf("s/", int, set(), buckets=1, depth=3)
-    for name in "abcad":
+def test_a_full_bucket_leaves_tombstones_for_its_stalest_values():
+    shelf = Shelf("s/", int, set(), {}, Retention(buckets=1, depth=2))
+    for name in "abcbde":
         shelf.put(mark_of(name), ord(name))
-    assert [shelf.get(mark_of(name)) for name in "abcd"] == [97, None, 99, 100]
+    assert [shelf.get(mark_of(name)) for name in "abcde"] == [None, None, None, 100, 101]
+    assert [shelf.has_expired(mark_of(name)) for name in "abcd"] == [False, True, True, False]
+
+
+def test_a_busy_tail_expires_only_its_own_values():
+    shelf = Shelf("s/", int, set(), {}, Retention(buckets=64, depth=64, per_tail=32))
+    shelf.put(mark_of("quiet"), 7, "N2")
+    for number in range(128):
+        shelf.put(mark_of(str(number)), number, "N1")
+    assert shelf.get(mark_of("quiet")) == 7
+    assert [n for n in range(128) if shelf.get(mark_of(str(n)))] == [*range(96, 128)]
+    assert [n for n in range(128) if shelf.has_expired(mark_of(str(n)))] == [*range(64, 96)]
 
 
 def test_a_landing_counts_at_its_first_measured_revision():
-    counted, whole = Counted(set()), landing(1)
+    counted, whole = Counted(set(), {}), landing(1)
     guess = replace(whole, score=None, measurements={"tailwind_kt": 3.0, "peak_g": None})
     revisions = (guess, replace(whole, withdrawn=True), whole, replace(whole, revision=4))
-    assert [counted.admit(each) for each in revisions] == [False, False, True, False]
+    assert [counted.is_new(each) for each in revisions] == [False, False, True, True]
+    counted.add(whole, whole.tail)
+    assert not any(map(counted.is_new, revisions))
 
 
 @pytest.mark.parametrize(("heading_deg", "name"), [(0, "36"), (356, "36"), (5, "01"), (94, "09")])

@@ -2,8 +2,10 @@ from functools import cache
 from random import Random
 
 import numpy as np
+import pytest
 from msgspec.structs import replace
 
+from flarewatch.errors import BadRecordError
 from flarewatch.monitors.fleet.novelty import NoveltyMonitor
 from flarewatch.monitors.fleet.recent import NAMES, Page, Recent, row_of
 from flarewatch.settings import load_settings
@@ -58,6 +60,12 @@ def test_a_later_revision_that_explains_it_withdraws_it():
 def test_each_type_has_a_warm_up_of_its_own():
     assert not told(NoveltyMonitor, [*usual()[:290], ODD])
     assert not novelties(replace(ODD, type="A320"))
+
+
+def test_a_type_past_the_limit_is_rejected(monkeypatch):
+    monkeypatch.setattr("flarewatch.monitors.fleet.novelty.MAX_TYPES", 1)
+    with pytest.raises(BadRecordError, match="too many aircraft types"):
+        told(NoveltyMonitor, [ODD, landing(1, fields={"type": "A388"})])
 
 
 def test_past_the_budget_there_are_records_but_no_alerts():

@@ -2,7 +2,9 @@ from random import Random
 
 import pytest
 
+from flarewatch.errors import BadRecordError
 from flarewatch.monitors.fleet.runways import RunwayMonitor
+from flarewatch.monitors.fleet.shelf import Retention
 from flarewatch.records.outputs import encode
 from tests.monitors.learning import landing, standing, told
 
@@ -74,6 +76,12 @@ def test_one_wrong_clock_neither_ends_a_spell_nor_hides_one():
     records.insert(1, landing(99, minutes=50_000_000))
     (notice,) = notices(records)
     assert notice.until_t > records[-1].t
+
+
+def test_a_landing_whose_neighbours_have_expired_is_rejected(monkeypatch):
+    monkeypatch.setattr("flarewatch.monitors.fleet.runways._SLOTS", Retention(buckets=1, depth=2))
+    with pytest.raises(BadRecordError, match="too late for runway notices"):
+        notices(landing(n, minutes) for n, minutes in enumerate((0, 200, 400, 1)))
 
 
 def test_long_landings_need_a_longer_run_where_they_are_common():

@@ -11,7 +11,7 @@ from flarewatch.monitors.base import Monitor
 from flarewatch.monitors.fleet.roster import Roster
 from flarewatch.recordings import ReadOptions
 from flarewatch.records.inputs import BY_TAIL, Feed, Line
-from flarewatch.records.outputs import Output, reject
+from flarewatch.records.outputs import Output, encode, reject
 
 _BATCH_LINES = 10_000
 
@@ -72,5 +72,8 @@ def _pass_on(outputs: list[Output], roster: Roster) -> Iterator[Output]:
     while outputs := outputs or roster.drain():
         yield from outputs
         for record in outputs:
-            roster.take(record)
+            try:
+                roster.take(record)
+            except BadRecordError as error:
+                yield reject(str(error), record.id, None, 0, encode(record))
         outputs = []

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from flarewatch.errors import BadRecordError
 from flarewatch.monitors.fleet.drift import alarm
 from flarewatch.monitors.fleet.drift.monitor import DriftMonitor
 from flarewatch.monitors.fleet.drift.saving import load_scope, save_scope
@@ -83,10 +84,13 @@ def test_missing_wild_and_new_values_give_only_readable_records(seed, missing, w
 def test_state_is_bounded():
     monitor = DriftMonitor(Settings())
     monitor.max_scopes = 50
-    run([landing_of(f"T{n}", float(n), {"peak_g": 1.3}) for n in range(300)], monitor)
+    records = [landing_of(f"T{n}", float(n), {"peak_g": 1.3}) for n in range(50)]
+    with pytest.raises(BadRecordError, match="the limit is 50"):
+        run(records, monitor)
+    run([landing_of("T0", 99.0, {"peak_g": 1.3})], monitor)
     tails = {key: data for key, data in checkpoint(monitor, {}).items() if "/tail/" in key}
     assert 40 <= len(tails) <= 50
-    assert len(tails["landing/tail/T299"]) < 3200
+    assert len(tails["landing/tail/T0"]) < 3200
 
 
 def test_saved_state_survives_a_change_to_the_table_of_signals(monkeypatch):

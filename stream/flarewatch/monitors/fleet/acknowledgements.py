@@ -10,9 +10,14 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from flarewatch.monitors.fleet.shelf import Shelf, mark_of, shelf_for
+from flarewatch.errors import BadRecordError
+from flarewatch.monitors.fleet.shelf import Retention, Shelf, mark_of, shelf_for
+from flarewatch.monitors.fleet.spill import Store
 from flarewatch.records.outputs import Alert, Output, record_id
 from flarewatch.records.reviews import Review
+
+OPEN = Retention(buckets=16_384, depth=32, per_tail=256)
+ANSWERED = Retention(buckets=32_768, depth=32, per_tail=256)
 
 _Open = tuple[int, Alert]
 """The shift, and the alert as it last went out."""
@@ -26,12 +31,10 @@ class Acknowledgements:
     name = "acknowledgements"
     state_version = 1
 
-    def __init__(self, open_buckets: int = 16_384, answered_buckets: int = 32_768) -> None:
+    def __init__(self, store: Store) -> None:
         self.changed: set[str] = set()
-        self._open = Shelf[_Open]("open/", _Open, self.changed, open_buckets, depth=8)
-        self._answered = Shelf[_Answered](
-            "answered/", _Answered, self.changed, answered_buckets, depth=32
-        )
+        self._open = Shelf[_Open]("open/", _Open, self.changed, store, OPEN)
+        self._answered = Shelf[_Answered]("answered/", _Answered, self.changed, store, ANSWERED)
 
     def stamp(self, records: Iterable[Output]) -> list[Output]:
         """What the monitors have said, as it should go out."""
@@ -40,16 +43,18 @@ class Acknowledgements:
     def answer(self, review: Review) -> list[Alert]:
         """The new revision, unless the alert is unknown or has been answered already."""
         mark = mark_of(_alert_id(review.alert_id))
+        if self._open.has_expired(mark):
+            raise BadRecordError("too late: this alert has expired, so it cannot be acknowledged")
         if (known := self._open.take(mark)) is None:
             if self._answered.get(mark) is None:
-                self._answered.put(mark, (None,))
+                self._answered.put(mark, (None,), review.tail)
             return []
         shift, alert = known
-        self._answered.put(mark, (shift + 1,))
+        self._answered.put(mark, (shift + 1,), alert.tail)
         return [replace(alert, revision=alert.revision + 1, acknowledged=True)]
 
     def snapshot(self, key: str) -> bytes | None:
-        return self._open.snapshot(key) or self._answered.snapshot(key)
+        return shelf_for(key, (self._open, self._answered)).snapshot(key)
 
     def restore(self, key: str, data: bytes, version: int) -> None:
         shelf_for(key, (self._open, self._answered)).restore(key, data)
@@ -64,7 +69,7 @@ class Acknowledgements:
         if answered:
             self._answered.put(mark, (shift,))
         elif known is None or alert.revision > known[1].revision:
-            self._open.put(mark, (shift, alert))
+            self._open.put(mark, (shift, alert), alert.tail)
         return alert
 
 

@@ -6,10 +6,11 @@ waits on a shelf for the others. The challenger only advises: it never changes a
 
 import msgspec
 
+from flarewatch.errors import BadRecordError
 from flarewatch.monitors.fleet.base import FleetInput, FleetMonitor
 from flarewatch.monitors.fleet.contest import Contest
 from flarewatch.monitors.fleet.learner import Learner, condense, features_of
-from flarewatch.monitors.fleet.shelf import Shelf, mark_of, pack, shelf_for
+from flarewatch.monitors.fleet.shelf import Retention, Shelf, mark_of, pack, shelf_for
 from flarewatch.monitors.fleet.spill import NewStore
 from flarewatch.monitors.fleet.verdicts import (
     Verdict,
@@ -18,12 +19,14 @@ from flarewatch.monitors.fleet.verdicts import (
     judges_landing,
     verdict_of,
 )
+from flarewatch.monitors.revisions import withdraw
 from flarewatch.records.outputs import Alert, Landing
 from flarewatch.records.reviews import Review
 from flarewatch.settings import Settings
 
-_BUCKETS = 32_768
-_DEPTH = 32
+_RETENTION = Retention(buckets=32_768, depth=32)
+_LATEST_ARRIVAL_S = 14 * 86_400
+"""A verdict that is further behind the one it contradicts is not late: one date is wrong."""
 _KEPT_MODELS = 4
 """Verdicts on an earlier model's landings go on coming for days after it has been replaced."""
 _MODEL = "model/"
@@ -60,8 +63,8 @@ class ChallengerMonitor(FleetMonitor):
 
     def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
         super().__init__(settings, new_store)
-        self._cases = Shelf[_Case]("landing/", _Case, self.changed, _BUCKETS, _DEPTH)
-        self._links = Shelf[_Link]("alert/", _Link, self.changed, _BUCKETS, _DEPTH)
+        self._cases = Shelf[_Case]("landing/", _Case, self.changed, new_store(), _RETENTION)
+        self._links = Shelf[_Link]("alert/", _Link, self.changed, new_store(), _RETENTION)
         self._contests: dict[str, Contest] = {}
         self._learners: dict[str, Learner] = {}
 
@@ -69,9 +72,9 @@ class ChallengerMonitor(FleetMonitor):
         if isinstance(record, Landing):
             self._take_landing(record)
         elif isinstance(record, Alert) and judges_landing(record):
-            self._take_alert(mark_of(record.id), mark_of(record.result_id))
+            self._take_alert(mark_of(record.id), mark_of(record.result_id), record.tail)
         elif isinstance(record, Review) and (verdict := verdict_of(record)):
-            self._take_verdict(record.alert_id, verdict)
+            self._take_verdict(record.alert_id, verdict, record.tail)
 
     def snapshot(self, key: str) -> bytes | None:
         if contest := self._contests.get(key):
@@ -97,41 +100,48 @@ class ChallengerMonitor(FleetMonitor):
         model = self._enter(landing.model_version, landing.threshold)
         steps = round(landing.score * _SCORE_STEPS)
         case.scored = _Scored(landing.revision, model, steps, condense(landing.measurements))
-        self._settle(mark, case)
+        self._settle(mark, case, landing.tail)
 
-    def _take_alert(self, mark: bytes, landing: bytes) -> None:
+    def _take_alert(self, mark: bytes, landing: bytes, tail: str | None) -> None:
         link = self._links.get(mark) or _Link()
         if link.landing is None:
-            self._links.put(mark, _Link(landing))
             if link.verdict:
-                self._file(landing, mark, link.verdict)
+                self._file(landing, mark, link.verdict, tail)
+            self._links.put(mark, _Link(landing), tail)
 
-    def _take_verdict(self, id_: str, verdict: Verdict) -> None:
-        mark = mark_of(id_)
+    def _take_verdict(self, id_: str, verdict: Verdict, tail: str | None) -> None:
+        if self._links.has_expired(mark := mark_of(id_)):
+            raise BadRecordError("too late for the challenger: this verdict's alert has expired")
         link = _Link(mark) if is_landing_id(id_) else self._links.get(mark) or _Link()
         if link.landing is not None:
-            self._file(link.landing, mark, verdict)
-        elif link.verdict is None or verdict > link.verdict:
-            self._links.put(mark, _Link(None, verdict))
+            self._file(link.landing, mark, verdict, tail)
+        elif _replaces(verdict, link.verdict):
+            self._links.put(mark, _Link(None, verdict), tail)
 
-    def _file(self, landing: bytes, target: bytes, verdict: Verdict) -> None:
+    def _file(self, landing: bytes, target: bytes, verdict: Verdict, tail: str | None) -> None:
+        if self._cases.has_expired(landing):
+            raise BadRecordError("too late for the challenger: this verdict's landing has expired")
         case = self._cases.get(landing) or _Case()
-        if target not in case.verdicts or verdict > case.verdicts[target]:
+        if case.scored and _key_of(case.scored.model) not in self._contests:
+            raise BadRecordError(
+                f"too late for the challenger: it follows only {_KEPT_MODELS} landing models, "
+                "and this landing was scored by an earlier one"
+            )
+        if _replaces(verdict, case.verdicts.get(target)):
             case.verdicts[target] = verdict
-            self._settle(landing, case)
+            self._settle(landing, case, tail)
 
-    def _settle(self, mark: bytes, case: _Case) -> None:
+    def _settle(self, mark: bytes, case: _Case, tail: str | None) -> None:
         """Learn from a case if its answer is new or has changed, and put it back."""
         answer = is_abnormal(case.verdicts.get(mark), case.verdicts.values())
         is_known = case.learned is not None and case.learned[0] == answer
         if case.scored and answer is not None and not is_known:
             self._learn(mark, case, case.scored, answer)
-        self._cases.put(mark, case)
+        self._cases.put(mark, case, tail)
 
     def _learn(self, mark: bytes, case: _Case, scored: _Scored, answer: bool) -> None:
         key = _key_of(scored.model)
-        if (contest := self._contests.get(key)) is None:
-            return
+        contest = self._contests[key]
         if key not in self._learners:
             self._learners[key] = Learner(contest.weights)
         learner, score = self._learners[key], scored.score_steps / _SCORE_STEPS
@@ -153,7 +163,8 @@ class ChallengerMonitor(FleetMonitor):
         if (key := _key_of(model)) not in self._contests:
             if len(self._contests) == _KEPT_MODELS:
                 stalest = min(self._contests, key=lambda each: self._contests[each].turn)
-                del self._contests[stalest]
+                said = self._contests.pop(stalest).said
+                self.say(withdraw(said, (id_ for id_ in said if isinstance(said[id_], Alert))))
                 self._learners.pop(stalest, None)
                 self.changed.add(stalest)
             self._contests[key] = Contest(version, threshold)
@@ -163,6 +174,13 @@ class ChallengerMonitor(FleetMonitor):
     def _touch(self, key: str) -> None:
         self._contests[key].turn = 1 + max(each.turn for each in self._contests.values())
         self.changed.add(key)
+
+
+def _replaces(new: Verdict, old: Verdict | None) -> bool:
+    """The later stands, unless it came first and seems to be dated ahead."""
+    if old is None or new > old:
+        return True
+    return new.is_confirmed != old.is_confirmed and old.t - new.t > _LATEST_ARRIVAL_S
 
 
 def _key_of(model: bytes) -> str:

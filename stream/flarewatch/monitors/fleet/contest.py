@@ -4,6 +4,7 @@ from math import sqrt
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from flarewatch.monitors.fleet.learner import FIRST_WEIGHTS
 from flarewatch.monitors.revisions import revise
@@ -18,6 +19,8 @@ _CLEAR_Z = 3.0
 _CLEAR_GAIN = 0.2
 """The share of the frozen model's mistakes that must be saved to make retraining worth the work."""
 _BINS = 10
+_REVISED_SHARE = 0.2
+"""The alert is revised when a count of mistakes moves by this share of the frozen model's."""
 
 
 class Contest(msgspec.Struct):
@@ -51,9 +54,12 @@ class Contest(msgspec.Struct):
         report_id = record_id("model_report", self.version)
         alert = self.said.get(record_id("alert", report_id))
         outputs: list[Output] = []
-        if stands := alert is not None and not alert.withdrawn:
-            if not (stands := mistakes[1] < mistakes[0]):
-                outputs += revise(self.said, msgspec.structs.replace(alert, withdrawn=True))
+        if stands := isinstance(alert, Alert) and not alert.withdrawn:
+            stands = mistakes[1] < mistakes[0]
+            moved = abs(np.subtract(mistakes, (alert.value or 0, alert.limit or 0))).max()
+            if not stands or moved >= _REVISED_SHARE * (alert.value or 0):
+                new = self._alert(report_id, len(rows), *mistakes)
+                outputs += revise(self.said, replace(new, t=alert.t, withdrawn=not stands))
         elif stands := _is_clearly_ahead(*scores, abnormal, frozen_wrong, own_wrong):
             outputs += revise(self.said, self._alert(report_id, len(rows), *mistakes))
         frozen, challenger = (_figures(each, each >= threshold, abnormal) for each in scores)

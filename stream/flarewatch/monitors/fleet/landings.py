@@ -1,10 +1,13 @@
 """Lets a fleet monitor count each landing once, however often it is revised."""
 
 from flarewatch.flight.measurements import measured_in
-from flarewatch.monitors.fleet.shelf import Shelf, mark_of
+from flarewatch.monitors.fleet.shelf import Retention, Shelf, mark_of
+from flarewatch.monitors.fleet.spill import Store
+from flarewatch.records.base import Record
 from flarewatch.records.outputs import Landing
 
 KEY_PREFIX = "counted/"
+_RETENTION = Retention(buckets=16_384, depth=64, per_tail=256)
 _AT_CONTACT = tuple(row.name for row in measured_in("landing"))
 
 
@@ -28,18 +31,16 @@ def runway_of(landing: Landing) -> str | None:
 
 
 class Counted(Shelf[bool]):
-    """Remembers about the last million landings."""
+    """The ids of results that have been counted. A tombstone is as good as a value."""
 
-    def __init__(self, changed: set[str]) -> None:
-        super().__init__(KEY_PREFIX, bool, changed, buckets=16_384, depth=64)
+    def __init__(self, changed: set[str], store: Store) -> None:
+        super().__init__(KEY_PREFIX, bool, changed, store, _RETENTION)
 
-    def admit(self, landing: Landing) -> bool:
-        """True once for each landing: at its first complete revision."""
-        return is_complete(landing) and self.admit_id(landing.id)
+    def is_new(self, result: Record) -> bool:
+        """A landing counts at its first complete revision."""
+        is_ready = not isinstance(result, Landing) or is_complete(result)
+        return is_ready and mark_of(result.id) not in self
 
-    def admit_id(self, id_: str) -> bool:
-        """True once for each id."""
-        if self.get(mark := mark_of(id_)):
-            return False
-        self.put(mark, True)
-        return True
+    def add(self, result: Record, tail: str | None) -> None:
+        """Each kind of a tail's results has a retention of its own."""
+        self.put(mark_of(result.id), True, tail and f"{type(result).__name__}/{tail}")

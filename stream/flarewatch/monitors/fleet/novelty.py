@@ -8,12 +8,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from flarewatch.errors import BadRecordError
 from flarewatch.flight.measurements import MEASUREMENTS
 from flarewatch.monitors.fleet.base import FleetInput, FleetMonitor
 from flarewatch.monitors.fleet.landings import Counted
 from flarewatch.monitors.fleet.portrait import Oddity
 from flarewatch.monitors.fleet.recent import NAMES, Page, Recent, Sitting, row_of
-from flarewatch.monitors.fleet.shelf import Shelf, mark_of, pack, shelf_for
+from flarewatch.monitors.fleet.shelf import Retention, Shelf, mark_of, pack, shelf_for
 from flarewatch.monitors.fleet.spill import NewStore
 from flarewatch.monitors.results import amount
 from flarewatch.monitors.revisions import revise, withdraw
@@ -29,7 +30,10 @@ _HIGHEST_BAR = 8.0
 _REASON_Z = 3.0
 _MAX_REASONS = 3
 _MOST_CREDIT = 3.0
-_MAX_TYPES = 200
+MAX_TYPES = 3_000
+"""More than ICAO has designators."""
+_TOLD = Retention(buckets=1_024, depth=32, per_tail=512)
+"""It outlasts the count of the landing, after which a revision is taken as new."""
 _UNKNOWN_TYPE = "generic"
 _SPELLINGS = {"cas": "CAS", "n1": "N1", "vref": "Vref", "vls": "VLS"}
 
@@ -49,8 +53,8 @@ class NoveltyMonitor(FleetMonitor):
     def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
         super().__init__(settings, new_store)
         self._budget = settings.learning.novelty_alerts_per_1000 / 1000
-        self._counted = Counted(self.changed)
-        self._told = Shelf[_Told]("told/", _Told, self.changed, buckets=1_024, depth=4)
+        self._counted = Counted(self.changed, store := new_store())
+        self._told = Shelf[_Told]("told/", _Told, self.changed, store, _TOLD)
         self._recent: dict[str, Recent] = defaultdict(Recent)
         self._credit: dict[str, float] = {}
         """The alerts that each type may still raise. Each of its landings earns a fraction."""
@@ -58,11 +62,13 @@ class NoveltyMonitor(FleetMonitor):
     def take(self, record: FleetInput) -> None:
         if not isinstance(record, Landing):
             return
-        if self._counted.admit(record):
+        if self._counted.is_new(record):
             self._take_new(record, _type_of(record))
         elif (told := self._told.get(mark_of(record.id))) and record.revision > told.revision:
             told.revision = record.revision
             self._tell(record, told, self._judge(record, row_of(record.measurements))[1])
+        elif record.revision > 1 and self._told.has_expired(mark_of(record.id)):
+            raise BadRecordError("too late: this landing's novelty can no longer be revised")
 
     def snapshot(self, key: str) -> bytes | None:
         kind, number, type_ = (*key.split("/", 2), "")[:3]
@@ -70,7 +76,7 @@ class NoveltyMonitor(FleetMonitor):
             return pack((recent.count, self._credit[type_]))
         if recent and kind == "page" and (page := recent.pages.get(int(number))):
             return pack(page)
-        return self._counted.snapshot(key) or self._told.snapshot(key)
+        return self._counted.snapshot(key)  # The shelves share a store.
 
     def restore(self, key: str, data: bytes, version: int) -> None:
         kind, number, type_ = (*key.split("/", 2), "")[:3]
@@ -82,8 +88,9 @@ class NoveltyMonitor(FleetMonitor):
             shelf_for(key, (self._told, self._counted)).restore(key, data)
 
     def _take_new(self, landing: Landing, type_: str) -> None:
-        if type_ not in self._recent and len(self._recent) >= _MAX_TYPES:
-            self._forget(min(self._recent, key=lambda name: (self._recent[name].count, name)))
+        if type_ not in self._recent and len(self._recent) >= MAX_TYPES:
+            raise BadRecordError(f"too many aircraft types for novelty: the limit is {MAX_TYPES:,}")
+        self._counted.add(landing, landing.tail)
         row = row_of(landing.measurements)
         distance, found = self._judge(landing, row)
         credit = self._credit.get(type_, 1.0 if self._budget else 0.0) + self._budget
@@ -129,11 +136,7 @@ class NoveltyMonitor(FleetMonitor):
             self.say(revise(told.said, found[0]))
             if told.has_alert:
                 self.say(revise(told.said, _alert(landing, *found)))
-        self._told.put(mark_of(landing.id), told)
-
-    def _forget(self, type_: str) -> None:
-        del self._credit[type_]
-        self._note_change(type_, [*self._recent.pop(type_).pages])
+        self._told.put(mark_of(landing.id), told, landing.tail)
 
     def _note_change(self, type_: str, pages: list[int]) -> None:
         self.changed.update([f"type//{type_}", *(f"page/{number}/{type_}" for number in pages)])

@@ -8,6 +8,7 @@ from flarewatch.errors import BadRecordError, FlarewatchError
 from flarewatch.monitors.base import Monitor
 from flarewatch.monitors.fleet.acknowledgements import Acknowledgements
 from flarewatch.monitors.fleet.base import FleetInput, FleetMonitor
+from flarewatch.monitors.fleet.spill import NewStore
 from flarewatch.records.delays import read_weather
 from flarewatch.records.events import read_event
 from flarewatch.records.inputs import Feed
@@ -37,10 +38,10 @@ class Roster(Monitor):
 
     state_version = 1
 
-    def __init__(self, monitors: Iterable[FleetMonitor]) -> None:
+    def __init__(self, monitors: Iterable[FleetMonitor], new_store: NewStore = dict) -> None:
         super().__init__()
         self.monitors = {monitor.name: monitor for monitor in monitors}
-        self._acknowledgements = Acknowledgements()
+        self._acknowledgements = Acknowledgements(new_store())
         self._keepers: dict[str, FleetMonitor | Acknowledgements] = dict(self.monitors)
         self._keepers[Acknowledgements.name] = self._acknowledgements
         self._outputs: list[Output] = []
@@ -58,11 +59,14 @@ class Roster(Monitor):
 
     def take(self, record: FleetInput) -> None:
         """Every reader gets the record, even if one of them fails on it."""
+        failures: list[Exception] = []
         if isinstance(record, Review):
             # What was said before the review is numbered before it, wherever the batches end.
             self._collect()
-            self._outputs += self._acknowledgements.answer(record)
-        failures = []
+            try:
+                self._outputs += self._acknowledgements.answer(record)
+            except BadRecordError as error:
+                failures.append(error)
         for monitor in self._readers[type(record)]:
             try:
                 monitor.take(record)

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from flarewatch.errors import BadRecordError
 from flarewatch.monitors.fleet.base import FleetInput, FleetMonitor
 from flarewatch.monitors.fleet.landings import Counted, runway_of
-from flarewatch.monitors.fleet.shelf import Shelf, mark_of, pack, shelf_for
+from flarewatch.monitors.fleet.shelf import Retention, Shelf, mark_of, pack, shelf_for
 from flarewatch.monitors.fleet.spells import Passage, Spell, run_through
 from flarewatch.monitors.fleet.spill import NewStore
 from flarewatch.records.outputs import Landing
@@ -28,6 +29,10 @@ _SLOT_PASSAGES = 128
 _REACH_SLOTS = 3
 _KEPT_SPELLS = 32
 _FLEET = "fleet"
+_SLOTS = Retention(buckets=32_768, depth=8)
+"""A slot counts towards the tail whose landing began it."""
+_RUNWAYS = Retention(buckets=4_096, depth=64)
+"""Room for every runway direction in the world."""
 
 
 class Condition(NamedTuple):
@@ -76,21 +81,25 @@ class RunwayMonitor(FleetMonitor):
     def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
         super().__init__(settings, new_store)
         self._gap_s = settings.learning.runway_gap_min * 60
-        self._counted = Counted(self.changed)
-        self._slots = Shelf[list[Passage]]("slot/", list[Passage], self.changed, 32_768, 8)
-        self._spells = Shelf[list[Spell]]("spells/", list[Spell], self.changed, 4_096, 8)
-        self._tallies = Shelf[_Tallies]("tallies/", _Tallies, self.changed, 4_096, 16)
+        self._counted = Counted(self.changed, store := new_store())
+        self._slots = Shelf[list[Passage]]("slot/", list[Passage], self.changed, store, _SLOTS)
+        self._spells = Shelf[list[Spell]]("spells/", list[Spell], self.changed, store, _RUNWAYS)
+        self._tallies = Shelf[_Tallies]("tallies/", _Tallies, self.changed, store, _RUNWAYS)
         self._shelves = (self._counted, self._slots, self._spells, self._tallies)
 
     def take(self, record: FleetInput) -> None:
         if not isinstance(record, Landing) or record.airport is None:
             return
-        if (direction := runway_of(record)) is None or not self._counted.admit(record):
+        if (direction := runway_of(record)) is None or not self._counted.is_new(record):
             return
         runway = f"{record.airport}/{direction}"
         passage = Passage(record.t, mark_of(record.tail), [_met(record, c) for c in CONDITIONS])
         slot = _slot_mark(runway, passage.t)
-        self._slots.put(slot, [*(self._slots.get(slot) or [])[1 - _SLOT_PASSAGES :], passage])
+        if self._slots.has_expired(slot):
+            raise BadRecordError("too late for runway notices: that time's landings have expired")
+        self._counted.add(record, record.tail)
+        earlier = (self._slots.get(slot) or [])[1 - _SLOT_PASSAGES :]
+        self._slots.put(slot, [*earlier, passage], record.tail)
         tallies = [self._tally(name, passage) for name in (_FLEET, runway)]
         spells = self._spells.get(mark_of(runway)) or []
         if not any(passage.met) and all(spell.ended_t is not None for spell in spells):
@@ -110,7 +119,9 @@ class RunwayMonitor(FleetMonitor):
         for spell in spells:
             self.say(spell.review(in_order, self._gap_s))
         if pack(spells) != before:
-            self._spells.put(mark_of(runway), spells[-_KEPT_SPELLS:])
+            while len(spells) > _KEPT_SPELLS:
+                spells.remove(min(spells, key=lambda spell: spell.ended_t is None))
+            self._spells.put(mark_of(runway), spells)
 
     def snapshot(self, key: str) -> bytes | None:
         return shelf_for(key, self._shelves).snapshot(key)

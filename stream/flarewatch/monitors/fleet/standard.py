@@ -24,4 +24,4 @@ MONITORS: tuple[type[FleetMonitor], ...] = (
 
 
 def new_roster(settings: Settings, new_store: NewStore = dict) -> Roster:
-    return Roster(monitor(settings, new_store) for monitor in MONITORS)
+    return Roster((monitor(settings, new_store) for monitor in MONITORS), new_store)

@@ -1,31 +1,63 @@
 """Alerts on likely delay. A storm makes one for the airport each hour, not one for each flight."""
 
+from msgspec.structs import replace
+
 from flarewatch.monitors.fleet.delay.board import Page
 from flarewatch.monitors.fleet.delay.entries import Entry
 from flarewatch.monitors.notices import notice
-from flarewatch.monitors.revisions import revise
+from flarewatch.monitors.revisions import revise, withdraw
 from flarewatch.records.delays import Delay
 from flarewatch.records.inputs import utc_text
 from flarewatch.records.outputs import Alert, record_id
 from flarewatch.settings.delay import DelaySettings
 
 _MOST_NAMED = 12
+_RECOVERED = 0.5
+"""The share of `alert_chance` under which an alert ends. A chance that hovers alerts once."""
+_REVISED_CHANCE = 0.1
 
 
 def alerts_for(outlook: Delay, entry: Entry, page: Page, settings: DelaySettings) -> list[Alert]:
-    """A flight alerts once. Its alert is revised once more, if severe delay becomes likely."""
-    chances = {1: outlook.p_moderate + outlook.p_severe, 2: outlook.p_severe}
-    level = max((each for each in chances if chances[each] >= settings.alert_chance), default=0)
-    if level <= entry.alert_level or entry.is_cancelled:
+    """A flight has one alert, which follows its outlook."""
+    if entry.is_cancelled:
         return []
-    is_new, entry.alert_level = not entry.alert_level, level
-    own = _own(outlook, level, chances[level], settings)
-    if own.id in page.alerts or (is_new and len(page.alerts) < settings.alerts_per_hour):
+    is_severe = outlook.p_severe >= settings.alert_chance
+    chance = outlook.p_severe + (0 if is_severe else outlook.p_moderate)
+    own = _own(outlook, 1 + is_severe, chance, settings)
+    old = page.alerts.get(own.id)
+    if old and not old.withdrawn:
+        own = replace(own, withdrawn=chance < _RECOVERED * settings.alert_chance)
+        is_same = (own.level, own.tail, own.withdrawn) == (old.level, old.tail, False)
+        if is_same and abs(chance - (old.value or 0)) < _REVISED_CHANCE:
+            return []
         return revise(page.alerts, own)
-    if not is_new:
+    if chance < settings.alert_chance or (entry.alert_level and not old):
         return []
+    entry.alert_level = own.level
+    if old or len(page.alerts) < settings.alerts_per_hour:
+        return revise(page.alerts, own)
     page.crowd.append(entry.flight or entry.tail or "")
     return revise(page.alerts, _shared(outlook, page, settings))
+
+
+def close(last: Delay, page: Page) -> list[Alert]:
+    """A flight's alert tells how it left, or is withdrawn if it never will."""
+    old = page.alerts.get(record_id("alert", last.id))
+    if old is None or old.withdrawn:
+        return []
+    if last.delay_min is None:
+        return withdraw(page.alerts, [old.id])
+    left = f"{last.delay_min:.0f} min late" if last.delay_min >= 1 else "on time"
+    return revise(page.alerts, replace(old, message=f"Left {left}. The outlook was: {old.message}"))
+
+
+def take_back(entry: Entry, page: Page, now_t: float) -> list[Alert]:
+    """Withdraw what was raised as of a time that has not come."""
+    name, own_id = entry.flight or entry.tail or "", record_id("alert", entry.id)
+    if name in page.crowd:
+        page.crowd.remove(name)
+    entry.alert_level = entry.alert_level if own_id in page.alerts else 0
+    return withdraw(page.alerts, (id_ for id_, each in page.alerts.items() if each.t > now_t))
 
 
 def _own(outlook: Delay, level: int, chance: float, settings: DelaySettings) -> Alert:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 
 import msgspec
 
@@ -16,6 +17,8 @@ MAX_RECORDS = 500_000
 """Departures and weather reports together."""
 _HOUR_S = 3600
 _DAY_S = 24 * _HOUR_S
+WITNESSES = 3
+"""So many departures bear out a date."""
 
 
 class Page(msgspec.Struct, omit_defaults=True, gc=False):
@@ -47,6 +50,16 @@ class Board:
     def between(self, start_t: float, end_t: float) -> Iterator[Page]:
         for hour in range(int(start_t // _HOUR_S), int(end_t // _HOUR_S) + 1):
             yield from self.pages.get(hour, {}).values()
+
+    def has_departures(self, t: float) -> bool:
+        """Whether several flights are known to have left within a day of a time."""
+        pages = self.between(t - _DAY_S, t + _DAY_S)
+        left = (each for page in pages for each in page.entries.values() if each.flown_tail)
+        return len([*islice(left, WITNESSES)]) == WITNESSES
+
+    def entries(self) -> Iterator[Entry]:
+        pages = (page for hour in self.pages.values() for page in hour.values())
+        return (entry for page in pages for entry in page.entries.values())
 
     def add(self, entry: Entry) -> None:
         self._make_room()

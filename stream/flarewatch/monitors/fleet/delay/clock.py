@@ -1,18 +1,29 @@
 """The time up to which the feeds are complete, judged by the records themselves.
 
-A record's time counts once a second source has reported one as late, so one wrong clock moves
-nothing. It takes effect three ticks later, when all that was written before it has been read.
+A record's time counts once a second source has reported one as late, and a long step needs half
+of the recent sources. Records that are over a day from the clock start a rival timeline, which
+must last before it takes over. A time takes effect three ticks later, when all that was written
+before it has been read.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import msgspec
 
+DAY_S = 24 * 3600
 _SOURCES = 8
-_AGREEMENT_S = 24 * 3600
 _LAG_TICKS = 3
 # Until the feeds have been quiet this long, more may be on its way.
 _GRACE_S = 20.0
+# The longest step that two sources can make: in a replay weather comes an hour at a time.
+_LIVE_STEP_S, _REPLAY_STEP_S = 15 * 60, 3600
+_LIVE_AFTER_S = 10 * 60
+_TAKEOVER_S = 2 * 3600
+_PROBATION_S = 2 * DAY_S
+
+HasDepartures = Callable[[float], bool]
+"""Whether several scheduled flights are known to have left within a day of a time."""
 
 
 class Sighting(NamedTuple):
@@ -21,34 +32,99 @@ class Sighting(NamedTuple):
     """The clock's age when it was heard."""
 
 
-class Clock(msgspec.Struct, gc=False):
-    age_s: float = 0.0
+class Timeline(msgspec.Struct, gc=False):
+    """Times that follow one another with no gap of over a day."""
+
     heard: dict[str, Sighting] = {}
     """The latest sources, oldest first."""
     mark: Sighting | None = None
     """The latest time that is believed."""
+    start_t: float | None = None
+    stepped_s: float = 0.0
+    """The clock's age when the mark last gained much on the time that had passed."""
+
+    @property
+    def span_s(self) -> float:
+        return self.mark.t - self.start_t if self.mark and self.start_t is not None else 0.0
+
+    @property
+    def quorum(self) -> int:
+        return (len(self.heard) + 1) // 2
+
+    def lead_s(self, seen: Sighting) -> float:
+        """How far it is ahead of the mark run on, or behind the mark itself if negative."""
+        if self.mark is None:
+            return 0.0
+        ahead_s = seen.t - self.mark.t
+        return ahead_s if ahead_s < 0 else max(ahead_s - max(seen.age_s - self.mark.age_s, 0), 0)
+
+    def hear(self, source: str, new: Sighting) -> None:
+        """A source that is the only one vouches for itself."""
+        others = [seen for name, seen in self.heard.items() if name != source]
+        others = others or [seen for seen in self.heard.values() if seen.t != new.t]
+        self.heard.pop(source, None)
+        self.heard[source] = new
+        if len(self.heard) > _SOURCES:
+            del self.heard[next(iter(self.heard))]
+        is_live = new.age_s - self.stepped_s >= _LIVE_AFTER_S
+        step_s = _LIVE_STEP_S if is_live else _REPLAY_STEP_S
+        for agreed in sorted(min(each, new) for each in others if abs(each.t - new.t) <= DAY_S):
+            backers = sum(seen.t >= agreed.t for seen in self.heard.values())
+            if self.lead_s(agreed) <= step_s or backers >= self.quorum:
+                self.believe(agreed)
+
+    def believe(self, seen: Sighting) -> None:
+        if self.mark is None or seen.t > self.mark.t:
+            if self.mark is None or self.lead_s(seen) > _LIVE_STEP_S:
+                self.stepped_s = seen.age_s
+            self.start_t = seen.t if self.start_t is None else self.start_t
+            self.mark = seen
+
+
+class Clock(Timeline, gc=False):
+    age_s: float = 0.0
     readings_t: list[float] = []
+    rival: Timeline | None = None
+    """The records far from the clock that have come since it last moved."""
+    has_gone_back: bool = False
+    """Set until the monitor has taken back the looks that it made too early."""
 
     @property
     def now_t(self) -> float | None:
         """It steps back if it ran on through a pause in a replay."""
         return self.readings_t[0] if len(self.readings_t) > _LAG_TICKS else None
 
-    def witness(self, source: str, t: float) -> None:
-        """A source that is the only one vouches for itself."""
-        new = Sighting(t, self.age_s)
-        others = [seen for name, seen in self.heard.items() if name != source]
-        for other in others or [seen for seen in self.heard.values() if seen.t != t]:
-            if abs(other.t - t) <= _AGREEMENT_S:
-                self.believe(min(other, new))
-        self.heard.pop(source, None)
-        self.heard[source] = new
-        if len(self.heard) > _SOURCES:
-            del self.heard[next(iter(self.heard))]
+    @property
+    def is_on_probation(self) -> bool:
+        """Until its timeline has lasted, the clock may go back, so nothing may be forgotten."""
+        return self.span_s < _PROBATION_S
 
-    def believe(self, sighting: Sighting) -> None:
-        if self.mark is None or sighting.t > self.mark.t:
-            self.mark = sighting
+    def is_refuted_by(self, t: float, has_departures: HasDepartures) -> bool:
+        """Whether a record is far behind a new timeline that rests on weather alone."""
+        if self.mark is None or t >= self.mark.t - DAY_S:
+            return False
+        return self.is_on_probation and not has_departures(self.mark.t)
+
+    def witness(self, source: str, t: float, has_departures: HasDepartures) -> None:
+        new, before = Sighting(t, self.age_s), self.mark
+        if abs(lead_s := self.lead_s(new)) <= DAY_S:
+            self.hear(source, new)
+            if self.mark != before:
+                self.rival = None
+        elif lead_s > 0 or self.is_on_probation:
+            if self.rival is None or abs(self.rival.lead_s(new)) > DAY_S:
+                self.rival = Timeline()
+            (rival := self.rival).hear(source, new)
+            has_sources = len(rival.heard) >= min(len(self.heard), 2)
+            if has_sources and rival.mark and (rival.span_s >= _TAKEOVER_S or has_departures(t)):
+                self.switch_to(rival, is_back=lead_s < 0)
+
+    def switch_to(self, timeline: Timeline, is_back: bool) -> None:
+        for name in Timeline.__struct_fields__:
+            setattr(self, name, getattr(timeline, name))
+        self.rival = None
+        if is_back:
+            self.readings_t, self.has_gone_back = [], True
 
     def unconfirmed(self, is_over: bool) -> list[Sighting]:
         """While the clock has not started, the times that have long waited for a second source."""

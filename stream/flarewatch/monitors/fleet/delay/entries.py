@@ -41,15 +41,20 @@ class Entry(Departure, kw_only=True, omit_defaults=True, gc=False):
 
     def amend(self, plan: FlightEvent) -> None:
         """A schedule with another tail is a swap, unless it repeats one that was replaced."""
-        if plan.issued_t is None or plan.issued_t == self.issued_t:
+        # A time of issue long after the departure is wrong, and would outrank every later one.
+        latest_t = self.scheduled_t + _LATEST_S["off_block"]
+        issued_t, known_t = (
+            t if t and t <= latest_t else 0.0 for t in (plan.issued_t, self.issued_t)
+        )
+        if not issued_t or issued_t == known_t:
             is_stale = plan.tail in self.former_tails and plan.tail != self.tail
         else:
-            is_stale = plan.issued_t < self.issued_t
+            is_stale = issued_t < known_t
         if is_stale or self.is_closed:
             return
         if self.tail and plan.tail not in (None, self.tail):
             self.former_tails = (*self.former_tails, self.tail)[-_MAX_FORMER_TAILS:]
-        self.issued_t = plan.issued_t or self.issued_t
+        self.issued_t = issued_t or known_t
         self.tail, self.type = plan.tail or self.tail, plan.type or self.type
         self.carrier = plan.carrier or self.carrier
         self.destination = icao_of(plan.destination) if plan.destination else self.destination

@@ -5,6 +5,7 @@ what happened before its moment, so a backlog gives what a live feed gives.
 """
 
 import heapq
+from bisect import bisect_right
 from functools import cached_property
 from math import inf
 
@@ -16,8 +17,9 @@ from flarewatch.flight.delays.features import MEMORY_S
 from flarewatch.flight.delays.looks import offsets_s
 from flarewatch.flight.delays.places import place_of
 from flarewatch.monitors.fleet.base import FleetInput, FleetMonitor
-from flarewatch.monitors.fleet.delay.board import Board
-from flarewatch.monitors.fleet.delay.clock import Clock
+from flarewatch.monitors.fleet.delay import alerts, unmatched
+from flarewatch.monitors.fleet.delay.board import WITNESSES, Board
+from flarewatch.monitors.fleet.delay.clock import Clock, Timeline
 from flarewatch.monitors.fleet.delay.entries import Entry
 from flarewatch.monitors.fleet.delay.outlooks import Forecaster, Look
 from flarewatch.monitors.fleet.spill import NewStore
@@ -28,11 +30,8 @@ from flarewatch.records.outputs import record_id
 from flarewatch.settings import Settings
 from flarewatch.settings.delay import DelaySettings
 
-_TIME_KEY, _STRAYS_KEY = "time", "strays"
+_TIME_KEY = "time"
 _ABOUT_A_SCHEDULE = ("cancellation", "off_block", "take_off", "on_block")
-# A schedule that was written first is in by then, whatever its partition.
-_STRAY_TICKS = 3
-_MAX_STRAYS = 2_000
 # So that a backlog does not keep the worker from its heartbeat.
 _LOOKS_A_BATCH = 4_000
 _BATCH_SPAN_S = _DAY_S = 24 * 3600
@@ -52,8 +51,7 @@ class DelayMonitor(FleetMonitor):
         super().__init__(settings, new_store)
         self._rules, self._offsets_s = settings.delay, offsets_s(settings.delay)
         self._board, self._time = Board(self.changed), _Time()
-        self._strays: list[tuple[int, FlightEvent]] = []
-        """Events that fit no schedule yet, each with the ticks that it has waited."""
+        self._unmatched = unmatched.UnmatchedEvents(self.changed, new_store())
         self._awaited: dict[str, Entry] = {}
         self._agenda: list[tuple[int, str]] = []
         """A heap of the next look at each awaited departure."""
@@ -66,8 +64,8 @@ class DelayMonitor(FleetMonitor):
 
     def take(self, record: FleetInput) -> None:
         if isinstance(record, Weather):
-            self._check_age(record.t)
             report = replace(record, airport=_known(record.airport))
+            self._check_age(report.t)
             self._board.add_weather(report)
             self._witness(report.airport, report.t)
         elif isinstance(record, FlightEvent) and record.event == "schedule":
@@ -76,7 +74,7 @@ class DelayMonitor(FleetMonitor):
             self._offer(record)
 
     def tick(self, elapsed_s: float) -> None:
-        self._retry_strays()
+        self._unmatched.retry(self._apply)
         clock = self._time.clock
         if not clock.heard:
             return
@@ -84,18 +82,22 @@ class DelayMonitor(FleetMonitor):
         clock.tick(elapsed_s)
         self.changed.add(_TIME_KEY)
         if clock.now_t is not None:
+            self._take_back_looks(clock.now_t)
             # By whole minutes, as a batch costs much the same however few looks it has.
             self._look_until(clock.now_t // 60 * 60)
-            self._forget(min(clock.now_t, self._agenda[0][0] if self._agenda else inf) - MEMORY_S)
+            if not clock.is_on_probation:
+                self._forget(clock.now_t)
 
     def finish(self) -> None:
-        self._retry_strays()
+        self._unmatched.retry(self._apply)
         self._start_clock(is_over=True)
         end_t = inf
         if mark := self._time.clock.mark:
-            # A departure vouches for its own time, as it lies near its schedule.
-            ends = [left[0] for each in self._awaited.values() if (left := each.left(self._rules))]
-            end_t = max([mark.t, *(t for t in ends if t < mark.t + _DAY_S)])
+            # Departures vouch for their own times, as they lie near their schedules.
+            ends = [left[0] for each in self._board.entries() if (left := each.left(self._rules))]
+            end_t = max([mark.t, *heapq.nlargest(WITNESSES, ends)[WITNESSES - 1 :]])
+            end_t = max([end_t, *(t for t in ends if t < end_t + _DAY_S)])
+            self._take_back_looks(end_t)
             while self._look_until(end_t):
                 pass
         # No more will be learnt, so the departures still to come get their first look now.
@@ -108,15 +110,15 @@ class DelayMonitor(FleetMonitor):
     def snapshot(self, key: str) -> bytes | None:
         if key == _TIME_KEY:
             return msgspec.msgpack.encode(self._time)
-        if key == _STRAYS_KEY:
-            return msgspec.msgpack.encode(self._strays) if self._strays else None
+        if key.startswith(unmatched.KEY_PREFIX):
+            return self._unmatched.snapshot(key)
         return self._board.snapshot(key)
 
     def restore(self, key: str, data: bytes, version: int) -> None:
         if key == _TIME_KEY:
             self._time = msgspec.msgpack.decode(data, type=_Time)
-        elif key == _STRAYS_KEY:
-            self._strays = msgspec.msgpack.decode(data, type=list[tuple[int, FlightEvent]])
+        elif key.startswith(unmatched.KEY_PREFIX):
+            self._unmatched.restore(key, data)
         else:
             for entry in self._board.restore(key, data).entries.values():
                 self._await(entry)
@@ -124,8 +126,8 @@ class DelayMonitor(FleetMonitor):
     def _plan(self, event: FlightEvent) -> None:
         if event.origin is None or not (event.flight or event.tail):
             return
-        self._check_age(event.t)
         origin, t = _known(event.origin), int(event.t)
+        self._check_age(t)
         id_ = record_id("delay", origin, event.flight or event.tail, t)
         if (entry := self._board.peek(origin, t).entries.get(id_)) is None:
             entry = Entry(id=id_, origin=origin, scheduled_t=t, flight=event.flight)
@@ -135,6 +137,10 @@ class DelayMonitor(FleetMonitor):
             entry.amend(event)
 
     def _check_age(self, t: float) -> None:
+        if self._time.clock.is_refuted_by(t, self._board.has_departures):
+            self._time.clock.switch_to(Timeline(), is_back=True)
+            self._time.forgotten_t = min(self._time.forgotten_t, t // 3600 * 3600 - MEMORY_S)
+            self.changed.add(_TIME_KEY)
         if t < self._time.forgotten_t:
             raise BadRecordError(
                 f"too old for the delay outlook, which has forgotten all before "
@@ -143,15 +149,7 @@ class DelayMonitor(FleetMonitor):
 
     def _offer(self, event: FlightEvent) -> None:
         if not self._apply(event):
-            self._strays.append((0, event))
-            del self._strays[:-_MAX_STRAYS]
-            self.changed.add(_STRAYS_KEY)
-
-    def _retry_strays(self) -> None:
-        if self._strays:
-            left = [(ticks + 1, event) for ticks, event in self._strays if not self._apply(event)]
-            self._strays = [stray for stray in left if stray[0] < _STRAY_TICKS]
-            self.changed.add(_STRAYS_KEY)
+            self._unmatched.add(event)
 
     def _apply(self, event: FlightEvent) -> bool:
         if (entry := self._board.match(event)) is None:
@@ -163,8 +161,28 @@ class DelayMonitor(FleetMonitor):
         return True
 
     def _witness(self, source: str, t: float) -> None:
-        self._time.clock.witness(source, t)
+        clock = self._time.clock
+        before = clock.mark
+        clock.witness(source, t, self._board.has_departures)
         self.changed.add(_TIME_KEY)
+        if before and clock.mark and clock.mark.t - before.t > _DAY_S and clock.readings_t:
+            # Timelines that never outlast their probation must not fill the board.
+            self._forget(clock.readings_t[0])
+
+    def _take_back_looks(self, now_t: float) -> None:
+        """If the clock has gone back, start afresh with each departure that it ran past."""
+        if not self._time.clock.has_gone_back:
+            return
+        self._time.clock.has_gone_back = False
+        self.changed.add(_TIME_KEY)
+        self._awaited, self._agenda = {}, []
+        for entry in sorted(self._board.entries(), key=lambda each: each.id):
+            due = bisect_right(self._offsets_s, now_t - entry.scheduled_t)
+            if entry.looks > due and not entry.is_closed:
+                entry.looks, entry.said, entry.first = 0, None, None
+                page = self._board.page(entry.origin, entry.scheduled_t)
+                self.say(alerts.take_back(entry, page, now_t))
+            self._await(entry)
 
     def _start_clock(self, is_over: bool) -> None:
         """With no second source to be had, a schedule of the same day will do."""
@@ -209,9 +227,11 @@ class DelayMonitor(FleetMonitor):
         is_over = entry.is_cancelled or entry.left(self._rules) is not None
         if is_over and entry.first and self._next_look_t(entry) is None:
             with self._board.changing(entry):
-                self.say([entry.close(entry.first, self._rules)])
+                last = entry.close(entry.first, self._rules)
+            self.say([last, *alerts.close(last, self._board.peek(entry.origin, entry.scheduled_t))])
 
-    def _forget(self, before_t: float) -> None:
+    def _forget(self, now_t: float) -> None:
+        before_t = min(now_t, self._agenda[0][0] if self._agenda else inf) - MEMORY_S
         if (before_t := before_t // 3600 * 3600) > self._time.forgotten_t:
             self._time.forgotten_t = before_t
             self._board.forget(before_t)

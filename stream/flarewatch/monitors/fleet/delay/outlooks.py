@@ -41,14 +41,17 @@ class Forecaster:
         # Where departures are not reported, a flight that seems overdue may long have left.
         is_heard = np.isfinite(inputs.column("airport_overdue"))
         may_alert = chances[:, 2:].sum(axis=1) >= self._settings.alert_chance
+        alerted = {entry.id for _, entry in looks if entry.alert_level}
         news, rows = set(), []
         for row, (_, entry) in enumerate(looks):
             is_open = entry.said is None or is_heard[row]
             if is_open and entry.said != (levels[row], entry.tail):
                 entry.said = (levels[row], entry.tail)
                 news.add(row)
-            if row in news or (is_open and may_alert[row]):
+            if row in news or (is_open and (may_alert[row] or entry.id in alerted)):
                 rows.append(row)
+            if is_open and may_alert[row]:
+                alerted.add(entry.id)
         is_late = [levels[row] != "on_time" for row in rows]
         reasons = explain(self._model, inputs.rows(np.array(rows)), is_late) if rows else []
         for row, why in zip(rows, reasons, strict=True):

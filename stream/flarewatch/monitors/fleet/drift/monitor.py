@@ -1,11 +1,11 @@
 """The drift monitor: results in, incidents and series out."""
 
 from collections.abc import Sequence
-from heapq import nsmallest
 
 import msgspec
 import numpy as np
 
+from flarewatch.errors import BadRecordError
 from flarewatch.monitors.fleet import landings
 from flarewatch.monitors.fleet.base import FleetInput, FleetMonitor
 from flarewatch.monitors.fleet.drift import incidents
@@ -39,11 +39,11 @@ class DriftMonitor(FleetMonitor):
     name = "drift"
     reads = (Landing, FuelBurn, FlightFuel, Climb, Delay, Review)
     state_version = 2
-    max_scopes = 200_000
+    max_scopes = 500_000
 
     def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
         super().__init__(settings, new_store)
-        self._counted = landings.Counted(self.changed)
+        self._counted = landings.Counted(self.changed, new_store())
         self._baselines = Baselines(settings.drift.threshold, self.changed)
         self._incidents = incidents.Incidents(self._baselines, self.changed, self.say)
         self._days: dict[str, Days] = {}
@@ -62,12 +62,13 @@ class DriftMonitor(FleetMonitor):
         fields |= fields.get("measurements", {})
         values = source.vector([fields.get(name) for name in source.names])
         is_empty = record.withdrawn or np.isnan(values).all()
-        if is_empty or (isinstance(record, Landing) and not landings.is_complete(record)):
-            return
-        if 0 <= record.t <= _LATEST_T and self._counted.admit_id(record.id):
+        if not is_empty and 0 <= record.t <= _LATEST_T and self._counted.is_new(record):
+            runway = self._runway(record) if isinstance(record, Landing) else None
+            type_ = Subject("type", type=record.type) if record.type else None
+            self._check_room(source, Subject("tail", record.tail, record.type), type_, runway)
+            self._counted.add(record, record.tail)
             tail = self._tail(source, record.tail, record.type)
             group = Subject("type" if tail.type else "fleet", type=tail.type)
-            runway = self._runway(record) if isinstance(record, Landing) else None
             conditions = np.array([fields.get(name) for name in CONDITIONS], float)
             self._read(source, [group, *filter(None, [runway]), tail], record.t, values, conditions)
 
@@ -75,12 +76,13 @@ class DriftMonitor(FleetMonitor):
         is_usable = not delay.withdrawn and 0 <= delay.scheduled_t <= _LATEST_T
         if delay.outcome in (None, "cancelled") or not delay.origin or not is_usable:
             return
-        if self._counted.admit_id(delay.id):
+        if self._counted.is_new(delay):
             key, airport = _DAYS_PREFIX + delay.origin, Subject("airport", airport=delay.origin)
+            self._check_room(DELAYS, airport)
+            self._counted.add(delay, delay.tail)
             self.changed.update((key, self._scope(DELAYS, airport).key))
             if day := self._days.setdefault(key, Days()).add(delay):
                 self._read(DELAYS, [airport], day[0], DELAYS.vector([day[1]]))
-            self._make_room()
 
     def _tail(self, source: Source, tail: str, type_: str | None) -> Subject:
         """A tail's level is relative to its type's, so a new type starts it afresh."""
@@ -131,22 +133,18 @@ class DriftMonitor(FleetMonitor):
             self._incidents.take_change(change, t)
         for scope in scopes:
             self.say(series_due(scope, t))
-        self._make_room()
 
-    def _make_room(self) -> None:
-        scopes = self._baselines.by_key.values()
-        if len(scopes) > self.max_scopes:
-            count = self.max_scopes // 10 + len(scopes) - self.max_scopes
-            for scope in nsmallest(count, scopes, lambda each: (int(each.times[0]), each.key)):
-                self._drop(scope)
+    def _check_room(self, source: Source, *subjects: Subject | None) -> None:
+        known = self._baselines.by_key
+        if len(known) >= self.max_scopes and any(
+            each and scope_key(source, each) not in known for each in subjects
+        ):
+            raise BadRecordError(f"too many drift baselines: the limit is {self.max_scopes:,}")
 
     def _drop(self, scope: Scope) -> None:
         for incident in self._incidents.of(scope):
             self._incidents.abandon(incident)
         self._baselines.remove(scope)
-        if scope.source is DELAYS:
-            self._days.pop(key := f"{_DAYS_PREFIX}{scope.subject.airport}", None)
-            self.changed.add(key)
 
     def snapshot(self, key: str) -> bytes | None:
         if key.startswith(landings.KEY_PREFIX):
