@@ -4,6 +4,7 @@ import json
 import os
 import time
 from contextlib import closing
+from functools import partial
 from itertools import chain
 
 import pytest
@@ -50,9 +51,15 @@ def restore_kafka(settings):
 
     for group, places in stored.groups.items():
         offsets = [TopicPartition(prefix + topic, *place) for topic, *place in places]
-        request = ConsumerGroupTopicPartitions(prefix + group, offsets)
-        admin.alter_consumer_group_offsets([request])[prefix + group].result()
+        eventually(partial(commit_offsets, admin, prefix + group, offsets), "the offsets are set")
     return outputs
+
+
+def commit_offsets(admin, group, offsets):
+    """A new broker refuses them, partition by partition, until its coordinator has loaded."""
+    request = ConsumerGroupTopicPartitions(group, offsets)
+    result = admin.alter_consumer_group_offsets([request])[group].result()
+    return not any(place.error for place in result.topic_partitions)
 
 
 def cleanup_policy(topic):
