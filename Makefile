@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest --dist worksteal --numprocesses
 export FLAREWATCH_REFERENCE_DATA ?= $(wildcard ../shared/data)
 NYC := $(FLAREWATCH_REFERENCE_DATA)/tables/nycflights13
 
-.PHONY: setup demo test test-wheel test-kafka test-faults test-models test-browser lint kafka bench bench-full model pin
+.PHONY: setup demo test test-wheel test-lowest test-kafka test-faults test-models test-browser lint kafka bench bench-full model pin
 
 setup: .venv/installed
 
@@ -22,6 +22,10 @@ test: setup
 
 test-wheel: setup
 	$(BIN)/pytest -m wheel
+
+# The demo, with each dependency at the lower bound that pyproject.toml gives it.
+test-lowest: setup
+	$(BIN)/pytest -m lowest
 
 test-kafka: setup .cache/kafka/fetched
 	$(PYTEST) 3 -m kafka
