@@ -2,7 +2,7 @@ import asyncio
 import ssl
 import time
 from email.utils import formatdate
-from itertools import islice
+from itertools import islice, pairwise
 
 import pytest
 import trustme
@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from flarewatch.consumers.endpoint import Endpoint, load_endpoints
 from flarewatch.consumers.signing import new_secret, read_keys, signed_headers
-from flarewatch.consumers.webhook import back_off
+from flarewatch.consumers.throttle import Throttle, backoff_delays
 from flarewatch.errors import FlarewatchError
 from flarewatch.settings import load_settings
 from flarewatch.settings.webhook import EndpointSettings
@@ -78,7 +78,37 @@ def test_a_silent_or_absent_receiver_is_a_failure():
 def test_retry_after_is_read_as_seconds_or_a_date(header, wait_s):
     headers = {"retry-after": header or formatdate(time.time() + 90, usegmt=True)}
     with Receiver(lambda _: (429, headers)) as receiver:
-        assert post(receiver).wait_s == pytest.approx(wait_s, abs=10)
+        assert post(receiver).retry_after_s == pytest.approx(wait_s, abs=10)
+
+
+def test_a_429_pauses_every_alert_and_then_spaces_them_out():
+    async def send(receiver):
+        settings = EndpointSettings(url=receiver.url, secret=receiver.secret)
+        async with Endpoint("ops", settings) as endpoint:
+            assert (await endpoint.post(alert(0))).is_rate_limit
+            return await asyncio.gather(*(endpoint.post(alert(n)) for n in range(1, 21)))
+
+    def answer(message):
+        return (429, {"retry-after": "1"}) if message["data"]["id"] == "alert-0" else 204
+
+    with Receiver(answer) as receiver:
+        assert asyncio.run(send(receiver)) == [None] * 20
+    refused_at, first_at, *_, last_at = sorted(at for at, *_ in receiver.attempts)
+    assert first_at - refused_at >= 1
+    assert last_at - refused_at >= 1.2
+
+
+def test_the_throttle_counts_simultaneous_refusals_once_and_recovers():
+    throttle, intervals_s = Throttle(), []
+    for _ in range(10):
+        started_at = time.monotonic()
+        for _ in range(8):
+            throttle.slow_down(started_at, 0)
+        intervals_s.append(throttle.interval_s)
+    assert all(b == min(2 * a, 1) for a, b in pairwise(intervals_s))
+    for _ in range(200):
+        throttle.speed_up(time.monotonic())
+    assert throttle.interval_s < 0.001
 
 
 def test_a_certificate_must_be_trusted(tmp_path):
@@ -91,8 +121,8 @@ def test_a_certificate_must_be_trusted(tmp_path):
     assert len(receiver.attempts) == 1
 
 
-def test_the_waits_double_up_to_a_limit():
-    waits_s = list(islice(back_off(), 30))
+def test_the_backoff_delays_double_up_to_a_limit():
+    waits_s = list(islice(backoff_delays(), 30))
     assert waits_s[0] <= 1 < 4 <= waits_s[3] <= 8
     assert all(60 <= wait_s <= 120 for wait_s in waits_s[7:])
 

@@ -31,8 +31,14 @@ def test_every_condition_must_hold(conditions, numbers):
     assert list(filter(Filter(**conditions).matches, ALERTS)) == [ALERTS[n - 1] for n in numbers]
 
 
-def test_whoever_had_an_alert_learns_that_it_was_lowered():
+def test_a_revision_passes_even_if_its_level_was_lowered():
     wanted = Filter(level=3)
     assert wanted.passes(alert(1, level=3))
     assert wanted.passes(alert(1, level=1, revision=2))
     assert not wanted.passes(alert(2, level=1, revision=2))
+
+
+def test_no_number_of_later_alerts_makes_a_filter_forget_one():
+    wanted = Filter(level=3)
+    assert all(wanted.passes(alert(number, level=3)) for number in range(100_100))
+    assert wanted.passes(alert(0, level=1, revision=2))

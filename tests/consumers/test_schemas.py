@@ -8,9 +8,9 @@ import pytest
 from jsonschema import Draft7Validator
 
 import flarewatch
+from flarewatch.consumers.dead_letters import DeadLetter
 from flarewatch.consumers.schemas import CHANNELS, generate
 from flarewatch.consumers.signing import message_for
-from flarewatch.consumers.undelivered import DeadLetter
 from flarewatch.recordings import read
 from flarewatch.records.drift import SignalSeries
 from flarewatch.records.outputs import encode, reject
@@ -80,7 +80,8 @@ def test_a_bad_record_is_not(name, record):
 def test_the_command_describes_every_topic(tmp_path):
     run("schemas", "--out", tmp_path, "--prefix", "xa.")
     channels = json.loads((tmp_path / "asyncapi.json").read_text())["channels"].values()
-    assert {channel["address"] for channel in channels} == {f"xa.{name}" for name in names.CONFIGS}
+    public = names.CONFIGS.keys() - {names.OFFSETS}
+    assert {channel["address"] for channel in channels} == {f"xa.{name}" for name in public}
     for message in (each for channel in channels for each in channel["messages"].values()):
         Draft7Validator.check_schema(
             json.loads((tmp_path / message["payload"]["$ref"]).read_text())

@@ -3,10 +3,11 @@
 import asyncio
 import json
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from threading import Event
 
 import pytest
+from confluent_kafka import TopicPartition
 
 import flarewatch
 from flarewatch.records.inputs import Feed
@@ -16,6 +17,7 @@ from flarewatch.servers.process import running, stop
 from flarewatch.simulation import DEMO_FLEET
 from flarewatch.topics import names
 from flarewatch.topics.admin import prepare_topics
+from flarewatch.topics.clients import connect, group_id, new_consumer
 from flarewatch.topics.reading import read_history
 from flarewatch.topics.sending import Sender
 from tests.support.cluster import PATIENCE_S, eventually
@@ -45,6 +47,20 @@ def publish(cluster):
 
 def client_of(cluster):
     return flarewatch.Client(broker=cluster.settings.broker, prefix=cluster.settings.prefix)
+
+
+def read_ids(cluster, **options):
+    async def read():
+        async with client_of(cluster) as client:
+            return sorted([each.id async for each in client.alerts(follow=False, **options)])
+
+    return asyncio.run(read())
+
+
+def expire(cluster, group):
+    """What Kafka does to a group that has been empty for `offsets.retention.minutes`."""
+    admin, name = connect(cluster.settings)[0], group_id(cluster.settings, f"consumers.{group}")
+    eventually(lambda: not admin.delete_consumer_groups([name])[name].exception(), "it is empty")
 
 
 def start_webhook(cluster, **endpoints):
@@ -118,28 +134,28 @@ def test_a_client_follows_results_and_reviews_them(cluster, publish):
 
 
 def test_a_slow_endpoint_or_a_refused_alert_holds_up_nothing_else(cluster, publish):
-    released, is_mended = Event(), False
+    released, is_fixed = Event(), False
 
     def refuse_one(message):
-        return 204 if is_mended or message["data"]["id"] != "alert-1" else 500
+        return 204 if is_fixed or message["data"]["id"] != "alert-1" else 500
 
     with ExitStack() as stack:
         slow = stack.enter_context(Receiver(lambda _: released.wait(PATIENCE_S) and 204))
-        picky, gone = map(stack.enter_context, (Receiver(refuse_one), Receiver(lambda _: 410)))
+        refusing, gone = map(stack.enter_context, (Receiver(refuse_one), Receiver(lambda _: 410)))
         stack.callback(released.set)
         publish(alert(0))
         process, log = start_webhook(
-            cluster, slow=(slow, ""), picky=(picky, "retry_s = 8"), gone=(gone, "")
+            cluster, slow=(slow, ""), refusing=(refusing, "retry_s = 8"), gone=(gone, "")
         )
         publish(alert(1), alert(1, revision=2), *(alert(n, tail="N1") for n in range(2, 21)))
         eventually(lambda: log.read_text().count("never took") == 2, "both revisions are given up")
-        assert sorted(picky.taken) == sorted((f"alert-{n}", 1) for n in range(2, 21))
+        assert sorted(refusing.taken) == sorted((f"alert-{n}", 1) for n in range(2, 21))
         refused = [
-            m["data"]["revision"] for *_, m in picky.attempts if m["data"]["id"] == "alert-1"
+            m["data"]["revision"] for *_, m in refusing.attempts if m["data"]["id"] == "alert-1"
         ]
         assert refused == sorted(refused)
         assert refused.count(1) >= 2
-        assert picky.attempts[-1][2]["data"]["id"] == "alert-1"
+        assert refusing.attempts[-1][2]["data"]["id"] == "alert-1"
         assert slow.taken == []
         released.set()
         eventually(lambda: len(slow.taken) == 21, "the slow one has them all")
@@ -152,11 +168,11 @@ def test_a_slow_endpoint_or_a_refused_alert_holds_up_nothing_else(cluster, publi
             return run("webhook", flag, *cluster.flags, cwd=cluster.folder, check=False)
 
         letters = [(x["endpoint"], x["reason"]) for x in printed(webhook("--undelivered"))]
-        assert letters == [("picky", "status 500")] * 2
+        assert letters == [("refusing", "status 500")] * 2
         assert webhook("--resend").returncode == 1
-        is_mended = True
-        assert "picky took 2 of 2" in webhook("--resend").stdout
-        assert picky.taken[-2:] == [("alert-1", 1), ("alert-1", 2)]
+        is_fixed = True
+        assert "refusing took 2 of 2" in webhook("--resend").stdout
+        assert refusing.taken[-2:] == [("alert-1", 1), ("alert-1", 2)]
         assert webhook("--undelivered").stdout == ""
 
 
@@ -177,3 +193,123 @@ def test_a_killed_webhook_loses_no_alert(cluster, publish, monkeypatch):
         _, log = start_webhook(cluster, ops=(receiver, ""))
         eventually(lambda: len(set(receiver.taken)) == 1520, "every alert has come")
     assert {json.loads(line)["level"] for line in log.read_text().splitlines()} == {"info"}
+
+
+def test_a_webhook_whose_offsets_expired_sends_its_backlog_and_nothing_older(cluster, publish):
+    with Receiver() as receiver:
+        publish(alert(0))
+        process, _ = start_webhook(cluster, ops=(receiver, ""))
+        publish(alert(1))
+        eventually(lambda: receiver.taken, "the first alert has come")
+        stop(process)
+        expire(cluster, "webhook.ops")
+        publish(*map(alert, range(2, 20)))
+        _, log = start_webhook(cluster, ops=(receiver, ""))
+        eventually(lambda: len(set(receiver.taken)) >= 19, "the backlog has come")
+    assert set(receiver.taken) == {(f"alert-{number}", 1) for number in range(1, 20)}
+    assert "resumes from its backup" in log.read_text()
+
+
+@pytest.mark.parametrize("start", ["now", "beginning"])
+def test_a_group_whose_offsets_expired_neither_skips_nor_repeats(cluster, publish, start):
+    publish(alert(0))
+    assert read_ids(cluster, group="g", start=start) == ([] if start == "now" else ["alert-0"])
+    expire(cluster, "g")
+    publish(alert(1), alert(2))
+    assert read_ids(cluster, group="g", start=start) == ["alert-1", "alert-2"]
+
+
+def test_a_backup_skips_nothing_on_a_topic_that_was_made_anew(cluster, publish):
+    publish(alert(0, tail="N1"))
+    assert read_ids(cluster, group="g") == ["alert-0"]
+    admin, topic = connect(cluster.settings)[0], cluster.settings.prefix + names.ALERTS
+    admin.delete_topics([topic])[topic].result()
+    eventually(lambda: topic not in connect(cluster.settings)[1].topics, "the topic is gone")
+    prepare_topics(cluster.settings)
+    sender = Sender(cluster.settings)
+    for number in range(1, 6):
+        sender.send(names.ALERTS, b"N1", encode(alert(number)))
+    sender.flush()
+    assert len(read_ids(cluster, group="g")) == 5
+
+
+def test_a_group_is_told_of_alerts_that_retention_deleted_unread(cluster, publish):
+    assert read_ids(cluster, group="g") == []
+    publish(*(alert(number, tail="N1") for number in range(5)))
+    first, admin = (
+        next(read_history(cluster.settings, [names.ALERTS])),
+        connect(cluster.settings)[0],
+    )
+    (deleted,) = admin.delete_records(
+        [TopicPartition(first.topic(), first.partition(), 3)]
+    ).values()
+    deleted.result()
+    done = run("alerts", "--json", "--group", "g", *cluster.flags)
+    assert [record["id"] for record in printed(done)] == ["alert-3", "alert-4"]
+    assert "up to 3 unread records were deleted" in done.stderr
+    assert "deleted" not in run("alerts", "--group", "g", *cluster.flags).stderr
+
+
+def test_a_librdkafka_group_is_taken_over_with_its_offsets(cluster, publish):
+    """As in a rolling upgrade from 0.1.0, which had no backup topic and another assignor."""
+    admin, backup = connect(cluster.settings)[0], cluster.settings.prefix + names.OFFSETS
+    admin.delete_topics([backup])[backup].result()
+    publish(*map(alert, range(12)))
+    with Receiver() as receiver:
+        with closing(new_consumer(cluster.settings, "consumers.webhook.ops")) as old:
+            old.subscribe([cluster.settings.prefix + names.ALERTS])
+            assert len(old.consume(12, PATIENCE_S)) == 12
+            old.commit(asynchronous=False)
+            publish(*map(alert, range(12, 30)))
+            _, log = start_webhook(cluster, ops=(receiver, ""))
+            eventually(lambda: "an older release" in log.read_text(), "it waits for the old one")
+        eventually(lambda: len(receiver.taken) >= 18, "the new one has taken over")
+    assert sorted(receiver.taken) == [(f"alert-{number}", 1) for number in range(12, 30)]
+    assert len({each.key() for each in read_history(cluster.settings, [names.OFFSETS])}) == 6
+
+
+def test_every_compression_codec_is_read(cluster, publish):
+    codecs = ["gzip", "lz4", "none", "snappy", "zstd"]
+    for codec in codecs:
+        sender = Sender(cluster.settings, compression_type=codec)
+        sender.send(names.ALERTS, b"N1", encode(alert(1, id=codec, message="hard " * 500)))
+        sender.flush()
+    assert read_ids(cluster) == codecs
+
+
+def test_a_handler_that_blocks_past_the_group_timeout_keeps_its_place(cluster, publish):
+    publish(alert(1, tail="N1"), alert(2, tail="N1"))
+
+    async def work():
+        flags = {"broker": cluster.settings.broker, "prefix": cluster.settings.prefix}
+        async with flarewatch.Client(**flags, group_timeout_s=3) as client:
+            async for each in client.alerts(group="g", follow=False):
+                time.sleep(4 if each.id == "alert-1" else 0)
+
+    asyncio.run(work())
+    assert read_ids(cluster, group="g") == []
+
+
+def test_members_share_a_group_and_a_rebalance_repeats_nothing_that_was_handled(cluster, publish):
+    handled = {"first": [], "second": []}
+
+    async def member(name):
+        async with client_of(cluster) as client:
+            async for each in client.alerts(group="g"):
+                handled[name].append(each.id)
+
+    async def work():
+        members, sent = [], 0
+        for name, own in handled.items():
+            members.append(asyncio.create_task(member(name)))
+            while not own:
+                await asyncio.to_thread(publish, *map(alert, range(sent, sent := sent + 12)))
+                await asyncio.to_thread(
+                    eventually, lambda n=sent: len(set().union(*handled.values())) == n, "all came"
+                )
+        for task in members:
+            task.cancel()
+        await asyncio.wait(members)
+
+    asyncio.run(work())
+    assert len(handled["first"] + handled["second"]) == len(set().union(*handled.values()))

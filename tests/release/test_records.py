@@ -6,7 +6,7 @@ import msgspec
 import pytest
 from msgspec.structs import asdict
 
-from flarewatch.consumers.undelivered import DeadLetter
+from flarewatch.consumers.dead_letters import DeadLetter
 from flarewatch.records.outputs import read_output
 from flarewatch.records.reviews import read_review
 from tests.release.stored_data import lost_values, servers

@@ -1,6 +1,6 @@
-"""`flarewatch alerts`."""
+"""The `flarewatch alerts` command."""
 
-from contextlib import closing, suppress
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from typing import Annotated
 
@@ -47,8 +47,10 @@ def alerts(
 
     from flarewatch.cli.display import AlertLog
     from flarewatch.cli.terminal import err, print_json
+    from flarewatch.consumers.background import wait_for
     from flarewatch.consumers.filters import Filter, read_answered
-    from flarewatch.consumers.subscription import Start, Subscription
+    from flarewatch.consumers.offsets import Start
+    from flarewatch.consumers.subscription import Subscription
     from flarewatch.records.outputs import Output, encode, final_revisions
     from flarewatch.settings import load_settings
     from flarewatch.topics import names
@@ -73,27 +75,27 @@ def alerts(
         return len(passed)
 
     def show_next() -> int:
-        deliveries = source.poll()
-        shown = show([delivery.record for delivery in deliveries])
-        if deliveries:
-            source.settle(*deliveries)
+        messages = wait_for(source.poll())
+        shown = show([message.record for message in messages])
+        if messages:
+            wait_for(source.acknowledge(*messages))
         return shown
 
     def show_past() -> int:
         records: list[Output] = []
-        while not source.is_caught_up():
-            records += (delivery.record for delivery in source.poll())
+        while not wait_for(source.is_caught_up()):
+            records += (message.record for message in wait_for(source.poll()))
         past = list(filter(wanted.matches, final_revisions(records)))
         return show(past if last is None else past[max(len(past) - last, 0) :])
 
     start: Start = "now" if last == 0 else "beginning"
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with (
-        suppress(KeyboardInterrupt),
-        closing(Subscription(settings, names.ALERTS, group, start)) as source,
-    ):
+    source = Subscription(settings, names.ALERTS, group, start)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        stack.callback(lambda: wait_for(source.close()))
+        wait_for(source.open())
         shown = show_past() if group is None else 0
-        while not source.is_caught_up():
+        while not wait_for(source.is_caught_up()):
             shown += show_next()
         if not shown and last != 0:
             err.print("No alerts so far." if group is None else "No new alerts.")

@@ -1,4 +1,4 @@
-"""`flarewatch webhook` and `schemas`."""
+"""The `flarewatch webhook` and `flarewatch schemas` commands."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -42,8 +42,8 @@ def webhook(
 
     from flarewatch.cli.terminal import print_json
     from flarewatch.consumers import signing
+    from flarewatch.consumers.dead_letters import read_dead_letters
     from flarewatch.consumers.endpoint import load_endpoints
-    from flarewatch.consumers.undelivered import read_letters
     from flarewatch.consumers.webhook import serve
     from flarewatch.records.outputs import encode
     from flarewatch.settings import load_settings
@@ -55,7 +55,7 @@ def webhook(
         return typer.echo(signing.new_secret())
     settings = load_settings(config, broker=broker, prefix=prefix, webhook_url=url)
     if undelivered:
-        letters = (x for x in read_letters(settings) if not endpoint or x.endpoint in endpoint)
+        letters = (x for x in read_dead_letters(settings) if not endpoint or x.endpoint in endpoint)
         return print_json(map(encode, letters))
     endpoints = load_endpoints(settings.webhook, endpoint)
     if resend:
@@ -85,14 +85,14 @@ def schemas(
 def _resend(settings: "Settings", endpoints: list["Endpoint"]) -> None:
     import asyncio
 
-    from flarewatch.consumers.undelivered import read_letters, resend
+    from flarewatch.consumers.dead_letters import read_dead_letters, resend
 
-    letters, is_complete = read_letters(settings), True
+    letters, is_complete = read_dead_letters(settings), True
     for endpoint in endpoints:
         own = [letter for letter in letters if letter.endpoint == endpoint.name]
-        taken, failure = asyncio.run(resend(settings, endpoint, own))
+        delivered, failure = asyncio.run(resend(settings, endpoint, own))
         why = f"; the last failure: {failure.reason}" if failure else ""
-        typer.echo(f"{endpoint.name} took {taken:,} of {len(own):,} dead letters{why}")
+        typer.echo(f"{endpoint.name} took {delivered:,} of {len(own):,} dead letters{why}")
         is_complete &= failure is None
     if not is_complete:
         raise typer.Exit(1)

@@ -8,23 +8,23 @@ from datetime import datetime
 from pathlib import Path
 from typing import Self, TypedDict, TypeVar, Unpack
 
+from flarewatch.consumers.background import in_background
 from flarewatch.consumers.filters import Filter, Names
-from flarewatch.consumers.subscription import AsyncSubscription, Delivery, Start
-from flarewatch.dashboard.outbox import Outbox
+from flarewatch.consumers.offsets import Start
+from flarewatch.consumers.subscription import Message, Subscription
 from flarewatch.errors import FlarewatchError
 from flarewatch.records.base import Record
-from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import Alert, Landing, Rejected, encode
 from flarewatch.records.reviews import Action, Review, read_review
 from flarewatch.settings import Settings, load_settings
 from flarewatch.topics import names
-from flarewatch.topics.reading import find_partitions
+from flarewatch.topics.async_clients import AsyncProducer
 
 R = TypeVar("R", bound=Record)
 
 
-class Reading(TypedDict, total=False):
-    """What to read, and from where."""
+class ReadOptions(TypedDict, total=False):
+    """The keywords of `alerts` and `results`: filters, and where to read from."""
 
     tail: Names
     type: Names
@@ -40,7 +40,7 @@ class Reading(TypedDict, total=False):
 
 
 class Client:
-    """Use it with `async with`. Settings come from the keywords, then as for the commands.
+    """The asyncio client. Settings come from the keywords, then as for the commands.
 
     async with flarewatch.Client(broker="kafka:9092") as client:
         async for alert in client.alerts(level=3, group="pager"):
@@ -52,29 +52,34 @@ class Client:
             raise FlarewatchError(f"bad setting: there is none called {min(unknown)}")
         file = config or os.environ.get("FLAREWATCH_CONFIG")
         self._settings = load_settings(Path(file) if file else None, **settings)
-        self._subscriptions: set[AsyncSubscription] = set()
-        self._outbox: Outbox | None = None
+        self._subscriptions: set[Subscription] = set()
+        self._producer: AsyncProducer | None = None
+        self._is_open = False
 
     async def __aenter__(self) -> Self:
+        self._is_open = True
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
     async def close(self) -> None:
-        """Save the position of each group, even one whose loop was left early."""
-        await asyncio.gather(*(subscription.close() for subscription in self._subscriptions))
-        self._outbox = None
+        """Commit the offsets of each group, even one whose loop was left early, and disconnect."""
+        closing = [in_background(subscription.close()) for subscription in self._subscriptions]
+        if self._producer is not None:
+            closing.append(in_background(self._producer.close()))
+        self._producer, self._is_open = None, False
+        await asyncio.shield(asyncio.gather(*closing))
 
     def alerts(
-        self, *, level: int = 1, code: Names = None, **reading: Unpack[Reading]
+        self, *, level: int = 1, code: Names = None, **options: Unpack[ReadOptions]
     ) -> AsyncGenerator[Alert, None]:
         """Every revision of the alerts at `level` or above."""
-        return self._read(Alert, _filter(reading, level, code), reading)
+        return self._read(Alert, _filter(options, level, code), options)
 
-    def results(self, kind: type[R], **reading: Unpack[Reading]) -> AsyncGenerator[R, None]:
+    def results(self, kind: type[R], **options: Unpack[ReadOptions]) -> AsyncGenerator[R, None]:
         """Every revision of the records of one type, such as `Landing`. `Record` gives all."""
-        return self._read(kind, _filter(reading), reading)
+        return self._read(kind, _filter(options), options)
 
     async def review(
         self,
@@ -85,7 +90,7 @@ class Client:
         note: str | None = None,
     ) -> Review:
         """Answer an alert, or give a verdict on a landing. Returns once Kafka has the review."""
-        draft = Review(
+        unchecked = Review(
             tail=record.tail,
             t=time.time(),
             alert_id=record.id,
@@ -93,42 +98,47 @@ class Client:
             reviewer=reviewer,
             note=note,
         )
-        review = read_review(encode(draft))
-        if self._outbox is None:
-            await asyncio.to_thread(find_partitions, self._settings, [Feed.REVIEWS])
-        self._outbox = self._outbox or Outbox(self._settings)
-        await self._outbox.send(review)
+        review = read_review(encode(unchecked))
+        producer = self._producer or AsyncProducer(self._settings)
+        # Outside `async with`, nothing would close a connection that was kept.
+        self._producer = producer if self._is_open else None
+        try:
+            await in_background(producer.send_review(review))
+        finally:
+            if producer is not self._producer:
+                await asyncio.shield(in_background(producer.close()))
         return review
 
     async def _read(
-        self, kind: type[R], wanted: Filter, reading: Reading
+        self, kind: type[R], wanted: Filter, options: ReadOptions
     ) -> AsyncGenerator[R, None]:
         topics: dict[type, str] = {Alert: names.ALERTS, Rejected: names.REJECTED}
-        group, start = reading.get("group"), reading.get("start", "beginning")
-        source = AsyncSubscription(self._settings, topics.get(kind, names.RESULTS), group, start)
+        group, start = options.get("group"), options.get("start", "beginning")
+        source = Subscription(self._settings, topics.get(kind, names.RESULTS), group, start)
         self._subscriptions.add(source)
         try:
-            async with source:
-                while reading.get("follow", True) or not await source.is_caught_up():
-                    skipped: list[Delivery] = []
-                    for delivery in await source.poll():
-                        if isinstance(delivery.record, kind) and wanted.passes(delivery.record):
-                            yield delivery.record
-                            await source.settle(*skipped, delivery)
-                            skipped = []
-                        else:
-                            skipped.append(delivery)
-                    if skipped:
-                        await source.settle(*skipped)
+            await in_background(source.open())
+            while options.get("follow", True) or not await in_background(source.is_caught_up()):
+                handled: list[Message] = []
+                for message in await in_background(source.poll()):
+                    if isinstance(message.record, kind) and wanted.passes(message.record):
+                        yield message.record
+                        await asyncio.shield(in_background(source.acknowledge(*handled, message)))
+                        handled = []
+                    else:
+                        handled.append(message)
+                if handled:
+                    await in_background(source.acknowledge(*handled))
         finally:
+            await asyncio.shield(in_background(source.close()))
             self._subscriptions.discard(source)
 
 
-def _filter(reading: Reading, level: int = 1, code: Names = None) -> Filter:
-    if unknown := reading.keys() - Reading.__optional_keys__:
+def _filter(options: ReadOptions, level: int = 1, code: Names = None) -> Filter:
+    if unknown := options.keys() - ReadOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    if reading.get("start", "now") not in ("beginning", "now"):
+    if options.get("start", "now") not in ("beginning", "now"):
         raise FlarewatchError("`start` is either 'beginning' or 'now'")
-    tail, type_, airport = reading.get("tail"), reading.get("type"), reading.get("airport")
-    since = reading.get("since")
+    tail, type_, airport = options.get("tail"), options.get("type"), options.get("airport")
+    since = options.get("since")
     return Filter(level=level, code=code, tail=tail, type=type_, airport=airport, since=since)

@@ -1,11 +1,13 @@
-"""Which records a consumer wants."""
+"""Record filters, shared by the command, the Python client and the webhook."""
 
+import sqlite3
+import weakref
 from collections.abc import Container, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from math import inf
 
-from flarewatch.errors import BadRecordError
+from flarewatch.errors import BadRecordError, FlarewatchError
 from flarewatch.records.base import Record
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import Alert
@@ -16,12 +18,33 @@ from flarewatch.topics.reading import read_history
 Names = str | Iterable[str] | None
 """One name, several with commas between them, or a list. Letter case does not matter."""
 
-_REMEMBERED_IDS = 100_000
-_PLACES = ("airport", "origin", "destination", "station")
+_AIRPORT_FIELDS = ("airport", "origin", "destination", "station")
+
+
+class IdSet:
+    """A set of record ids with no size limit. Beyond 2 MB, SQLite spills it to a temporary file."""
+
+    def __init__(self) -> None:
+        self._database = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+        weakref.finalize(self, self._database.close)
+        self._execute("PRAGMA journal_mode = OFF")
+        self._execute("CREATE TABLE ids (id TEXT PRIMARY KEY) WITHOUT ROWID")
+
+    def add(self, id_: str) -> None:
+        self._execute("INSERT OR IGNORE INTO ids VALUES (?)", id_)
+
+    def __contains__(self, id_: object) -> bool:
+        return bool(self._execute("SELECT 1 FROM ids WHERE id = ?", id_))
+
+    def _execute(self, statement: str, *values: object) -> list[object]:
+        try:
+            return self._database.execute(statement, values).fetchall()
+        except sqlite3.OperationalError as error:
+            raise FlarewatchError(f"cannot keep ids in the temporary folder: {error}") from None
 
 
 class Filter:
-    """A record must meet every condition that is given, and one name of each."""
+    """A set of conditions on records. A record must meet them all, by one name of each."""
 
     def __init__(
         self,
@@ -35,11 +58,12 @@ class Filter:
         unless_answered: Container[str] | None = None,
     ) -> None:
         """`unless_answered` refuses acknowledged alerts, and those with these ids."""
-        given = {("code",): code, ("tail",): tail, ("type",): type, _PLACES: airport}
+        given = {("code",): code, ("tail",): tail, ("type",): type, _AIRPORT_FIELDS: airport}
         self._names = {fields: names for fields, each in given.items() if (names := _split(each))}
         self._level, self._answered = level, unless_answered
         self._since_t = since.replace(tzinfo=since.tzinfo or UTC).timestamp() if since else -inf
-        self._passed: dict[str, None] = {}
+        can_refuse = level > 1 or self._names or since or unless_answered is not None
+        self._passed = IdSet() if can_refuse else None
 
     def matches(self, record: Record) -> bool:
         if isinstance(record, Alert) and (record.level < self._level or self._is_answered(record)):
@@ -50,21 +74,21 @@ class Filter:
         )
 
     def passes(self, record: Record) -> bool:
-        """Whoever was told of a record also gets its revisions, even those that no longer match."""
-        if record.id not in self._passed and not self.matches(record):
-            return False
-        self._passed[record.id] = None
-        if len(self._passed) > _REMEMBERED_IDS:
-            self._passed = dict.fromkeys(list(self._passed)[_REMEMBERED_IDS // 2 :])
+        """Whether a record matches, or is a revision of one that passed and no longer does."""
+        if self._passed is None:
+            return True
+        if not self.matches(record):
+            return record.id in self._passed
+        self._passed.add(record.id)
         return True
 
     def _is_answered(self, alert: Alert) -> bool:
         return self._answered is not None and (alert.acknowledged or alert.id in self._answered)
 
 
-def read_answered(settings: Settings) -> set[str]:
-    """The ids that have a review. An alert that is past the workers' memory is not revised."""
-    answered = set()
+def read_answered(settings: Settings) -> IdSet:
+    """The ids that have a review, including alerts too old for the workers to revise."""
+    answered = IdSet()
     for message in read_history(settings, [Feed.REVIEWS]):
         with suppress(BadRecordError):
             answered.add(read_review(message.value() or b"").alert_id)

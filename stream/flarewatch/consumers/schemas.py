@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, get_args
 
 import msgspec
 
+from flarewatch.consumers.dead_letters import DeadLetter
 from flarewatch.consumers.signing import WebhookMessage
-from flarewatch.consumers.undelivered import DeadLetter
 from flarewatch.records.delays import Weather
 from flarewatch.records.events import FlightEvent
 from flarewatch.records.frames import Frame

@@ -32,7 +32,7 @@ def message_for(alert: Alert) -> WebhookMessage:
 
 
 def message_id(alert: Alert) -> str:
-    """The same for every attempt at one revision, so that a receiver can drop repeats."""
+    """The `webhook-id` header: the same for every attempt at one revision."""
     return record_id("msg", alert.id, alert.revision)
 
 
@@ -50,7 +50,7 @@ def read_keys(text: str) -> list[bytes]:
 
 
 def signed_headers(keys: Sequence[bytes], id_: str, now_t: int, body: bytes) -> dict[str, str]:
-    """One signature for each key, so that a receiver can change its key with no gap."""
+    """The signature headers. Each key signs, so that a receiver can rotate its key with no gap."""
     content = f"{id_}.{now_t}.".encode() + body
     digests = (b64encode(hmac.digest(key, content, "sha256")).decode() for key in keys)
     return {

@@ -1,45 +1,41 @@
 """The webhook: each endpoint reads the alerts as a group of its own, at its own pace.
 
 Alerts are sent side by side, so one that a receiver keeps refusing holds up only its own revisions.
-An alert is settled once it is taken or is a dead letter, so stopping at any moment loses none.
+An alert is acknowledged once it is delivered or is a dead letter, so a stop at any time loses none.
 """
 
 import asyncio
 import logging
-import random
 import signal
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
 from weakref import WeakValueDictionary
 
-from confluent_kafka import KafkaException
-
+from flarewatch.consumers.dead_letters import DeadLetter
 from flarewatch.consumers.endpoint import Endpoint
 from flarewatch.consumers.filters import Filter
-from flarewatch.consumers.subscription import AsyncSubscription, Delivery
-from flarewatch.consumers.undelivered import DeadLetter, keep_letter
+from flarewatch.consumers.subscription import Message, Subscription
+from flarewatch.consumers.throttle import backoff_delays
 from flarewatch.errors import FlarewatchError, UnreachableError
-from flarewatch.records.outputs import Alert
+from flarewatch.records.outputs import Alert, encode
 from flarewatch.settings import Settings
 from flarewatch.topics import names
-from flarewatch.topics.sending import Sender
+from flarewatch.topics.async_clients import AsyncProducer
 
 # The rest of a backlog waits in Kafka.
-_MOST_PENDING = 1000
-_FIRST_WAIT_S = 1.0
-_LONGEST_WAIT_S = 120.0
+_MAX_PENDING = 1000
 _RESTART_S = 2.0
 
 log = logging.getLogger(__name__)
 
 
 class _GoneError(Exception):
-    """The receiver has asked for no more."""
+    """The endpoint answered 410 Gone."""
 
 
-class Relay:
-    """Carries alerts to one endpoint, through any outage of Kafka."""
+class WebhookSender:
+    """The consumer that delivers alerts to one endpoint, through any outage of Kafka."""
 
     def __init__(self, settings: Settings, endpoint: Endpoint) -> None:
         self._settings, self._endpoint, self._name = settings, endpoint, endpoint.name
@@ -47,55 +43,53 @@ class Relay:
         self._wanted = Filter(
             level=own.level, code=own.code, tail=own.tail, type=own.type, airport=own.airport
         )
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._pending = 0
+        self._alert_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._producer = AsyncProducer(settings)
 
     async def run(self) -> None:
-        """Returns only if the receiver says that it is gone."""
+        """Deliver alerts. Returns only if the endpoint answers 410 Gone."""
         is_gone = False
         async with self._endpoint:
             while not is_gone:
                 try:
-                    await self._follow()
+                    await self._consume()
                 except* _GoneError:
                     is_gone = True
-                except* (UnreachableError, KafkaException) as errors:
+                except* UnreachableError as errors:
                     log.warning("%s starts afresh: %s", self._name, errors.exceptions[0])
                     await asyncio.sleep(_RESTART_S)
         log.error("%s answered 410 Gone; its alerts wait in Kafka until a restart", self._name)
 
-    async def _follow(self) -> None:
-        self._sender, self._pending = Sender(self._settings), 0
+    async def _consume(self) -> None:
         group, start = f"webhook.{self._name}", self._endpoint.settings.start
-        async with (
-            AsyncSubscription(self._settings, names.ALERTS, group, start) as source,
-            asyncio.TaskGroup() as tasks,
-        ):
+        source = Subscription(self._settings, names.ALERTS, group, start)
+        capacity = asyncio.Semaphore(_MAX_PENDING)
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(self._producer.close)
+            stack.push_async_callback(source.close)
+            await source.open()
             log.info("%s is following the alerts", self._name)
+            tasks = await stack.enter_async_context(asyncio.TaskGroup())
             while True:
-                skipped = []
-                for delivery in await source.poll(self._pending < _MOST_PENDING):
-                    alert = delivery.record
-                    if isinstance(alert, Alert) and self._wanted.passes(alert):
-                        self._pending += 1
-                        tasks.create_task(self._carry(alert, delivery, source))
+                for message in await source.poll():
+                    if isinstance(alert := message.record, Alert) and self._wanted.passes(alert):
+                        await capacity.acquire()
+                        task = tasks.create_task(self._deliver(alert, message, source))
+                        task.add_done_callback(lambda _: capacity.release())
                     else:
-                        skipped.append(delivery)
-                if skipped:
-                    await source.settle(*skipped)
+                        await source.acknowledge(message)
 
-    async def _carry(self, alert: Alert, delivery: Delivery, source: AsyncSubscription) -> None:
+    async def _deliver(self, alert: Alert, message: Message, source: Subscription) -> None:
         deadline = time.monotonic() + self._endpoint.settings.retry_s
         # A lock is granted in order of asking, which keeps an alert's revisions in order.
-        async with self._turns.setdefault(alert.id, asyncio.Lock()):
-            if letter := await self._try_until(deadline, alert):
-                await asyncio.to_thread(keep_letter, self._sender, letter)
+        async with self._alert_locks.setdefault(alert.id, asyncio.Lock()):
+            if letter := await self._retry_until(deadline, alert):
+                await self._producer.send(names.UNDELIVERED, letter.key, encode(letter))
                 log.error("%s never took %s: %s", self._name, alert.id, letter.reason)
-        await source.settle(delivery)
-        self._pending -= 1
+        await source.acknowledge(message)
 
-    async def _try_until(self, deadline: float, alert: Alert) -> DeadLetter | None:
-        attempts, waits_s = 0, back_off()
+    async def _retry_until(self, deadline: float, alert: Alert) -> DeadLetter | None:
+        attempts, delays_s = 0, backoff_delays()
         while failure := await self._endpoint.post(alert):
             attempts += 1
             if failure.is_gone:
@@ -104,26 +98,22 @@ class Relay:
                 return DeadLetter(self._name, time.time(), attempts, failure.reason, alert)
             if attempts == 1:
                 log.warning("%s did not take %s yet: %s", self._name, alert.id, failure.reason)
-            await asyncio.sleep(min(max(next(waits_s), failure.wait_s), left_s))
+            await asyncio.sleep(min(max(next(delays_s), failure.retry_after_s), left_s))
         return None
 
 
-def back_off() -> Iterator[float]:
-    """Doubling waits, scattered so that a receiver which comes back is not met by all at once."""
-    wait_s = _FIRST_WAIT_S
-    while True:
-        yield wait_s * random.uniform(0.5, 1)
-        wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
-
-
 async def serve(settings: Settings, endpoints: Sequence[Endpoint]) -> None:
-    """Run until SIGTERM or SIGINT."""
-    relays = [asyncio.create_task(Relay(settings, endpoint).run()) for endpoint in endpoints]
-    running = asyncio.gather(*relays)
+    """Run the webhook until SIGTERM or SIGINT."""
+    # A subscription reports an outage once, where aiokafka would report every retry.
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+    senders = [
+        asyncio.create_task(WebhookSender(settings, endpoint).run()) for endpoint in endpoints
+    ]
+    running = asyncio.gather(*senders)
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, running.cancel)
     with suppress(asyncio.CancelledError):
         await running
         raise FlarewatchError("every endpoint is gone")
-    await asyncio.wait(relays)
+    await asyncio.wait(senders)
     log.info("stopped")

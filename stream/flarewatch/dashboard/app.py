@@ -17,10 +17,10 @@ from flarewatch.dashboard.api import details, lists, reviews, sessions, stream, 
 from flarewatch.dashboard.api.context import SERVICES, Handler, Services, answer, reading
 from flarewatch.dashboard.comparison import Comparisons
 from flarewatch.dashboard.hub import Hub
-from flarewatch.dashboard.outbox import Outbox
 from flarewatch.dashboard.refusal import RefusedError
 from flarewatch.errors import FlarewatchError
 from flarewatch.settings import Settings
+from flarewatch.topics.async_clients import AsyncProducer
 from flarewatch.views.revocations import Revocations
 from flarewatch.views.store import ViewError, open_views
 
@@ -33,7 +33,7 @@ _LENSES: dict[Role, type[Lens]] = {"operations": Lens, "analyst": Analyst, "gate
 
 def make_app(settings: Settings) -> web.Application:
     """Raises at once if the users file or Redis cannot be read."""
-    outbox, views = Outbox(settings), open_views(settings)
+    producer, views = AsyncProducer(settings), open_views(settings)
     gate = Gate(settings.dashboard.users, Revocations(views))
     pseudonyms, hub = Pseudonyms(views, gate.secret), Hub(views, settings)
     lenses = {role: lens(views, gate.secret, pseudonyms) for role, lens in _LENSES.items()}
@@ -43,13 +43,14 @@ def make_app(settings: Settings) -> web.Application:
         async with hub.running():
             yield
         sharing.cancel()
+        await producer.close()
         views.close()
 
     async def end_streams(_: web.Application) -> None:
         hub.end_streams()
 
     app = web.Application(middlewares=[_guard], client_max_size=_LARGEST_BODY_BYTES)
-    app[SERVICES] = Services(gate, lenses, hub, outbox, Comparisons(views))
+    app[SERVICES] = Services(gate, lenses, hub, producer, Comparisons(views))
     app[_SITES] = Sites(settings.dashboard.hosts, has_users=not gate.is_open)
     app.cleanup_ctx.append(lifetime)
     app.on_shutdown.append(end_streams)

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 
 class EndpointSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """One receiver of alerts. Each setting is described in docs/consumers.md."""
+    """The settings of one webhook endpoint. Each is described in docs/consumers.md."""
 
     url: str | None = None
     secret: str | None = None
@@ -28,6 +28,6 @@ class EndpointSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class WebhookSettings(EndpointSettings, frozen=True):
-    """The endpoint called `default`, if it has a URL, and any others by name."""
+    """The `[webhook]` table: the endpoint `default`, if it has a URL, and any others by name."""
 
     endpoints: dict[Annotated[str, Meta(pattern=r"^[a-z0-9_]{1,64}\Z")], EndpointSettings] = {}

@@ -22,7 +22,7 @@ log.addHandler(logging.NullHandler())
 def connect(settings: Settings) -> tuple[AdminClient, ClusterMetadata]:
     """Reach the cluster, or say in one line why not."""
     problems: list[KafkaError] = []
-    config = _config(settings)
+    config = connection_config(settings)
     config["error_cb"] = problems.append
     try:
         admin = AdminClient(config)
@@ -40,7 +40,7 @@ def connect(settings: Settings) -> tuple[AdminClient, ClusterMetadata]:
 
 def new_consumer(settings: Settings, group: str, **extra: Any) -> Consumer:
     """A consumer that sees only committed records, and never commits an offset by itself."""
-    config = _config(settings) | {
+    config = connection_config(settings) | {
         "group.id": group_id(settings, group),
         "isolation.level": "read_committed",
         "enable.auto.commit": False,
@@ -78,7 +78,7 @@ def new_producer(settings: Settings, **extra: Any) -> Producer:
         "queue.buffering.max.kbytes": 64 * 1024,
         "retry.backoff.ms": 10,
     }
-    return Producer(_config(settings) | config | _dotted(extra))
+    return Producer(connection_config(settings) | config | _dotted(extra))
 
 
 @lru_cache(maxsize=1 << 16)
@@ -92,7 +92,8 @@ def explain(error: KafkaException) -> str:
     return cause.str() if isinstance(cause, KafkaError) else str(cause)
 
 
-def _config(settings: Settings) -> dict[str, Any]:
+def connection_config(settings: Settings) -> dict[str, Any]:
+    """The librdkafka properties that every client shares. aiokafka's are translated from them."""
     uses_sasl = bool(settings.kafka_username)
     uses_tls = settings.kafka_tls
     if uses_tls is None:

@@ -10,6 +10,7 @@ ALERTS = Feed.ALERTS.value
 REJECTED = "flight.rejected"
 STATUS = "fleet.status"
 UNDELIVERED = "flarewatch.undelivered"
+OFFSETS = "flarewatch.offsets"
 OUTPUTS = (RESULTS, ALERTS, REJECTED)
 
 
@@ -46,6 +47,7 @@ CONFIGS: dict[str, TopicConfig] = {
     REJECTED: TopicConfig({}, _retention(30)),
     STATUS: TopicConfig({}, _retention(0.25) | {"segment.ms": str(_DAY_MS // 24)}),
     UNDELIVERED: TopicConfig(_COMPACTED, {}),
+    OFFSETS: TopicConfig(_COMPACTED, {"segment.ms": str(_DAY_MS)}),
 }
 # Only closed segments are compacted, and a worker reads the whole partition when it takes over.
 CHECKPOINT_CONFIG = TopicConfig(

@@ -12,8 +12,8 @@ from flarewatch.dashboard.access.lens import Lens
 from flarewatch.dashboard.access.users import Role
 from flarewatch.dashboard.comparison import Comparisons
 from flarewatch.dashboard.hub import Hub
-from flarewatch.dashboard.outbox import Outbox
 from flarewatch.dashboard.refusal import RefusedError
+from flarewatch.topics.async_clients import AsyncProducer
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 _Body = TypeVar("_Body")
@@ -23,7 +23,7 @@ class Services(NamedTuple):
     gate: Gate
     lenses: Mapping[Role, Lens]
     hub: Hub
-    outbox: Outbox
+    producer: AsyncProducer
     comparisons: Comparisons
 
 

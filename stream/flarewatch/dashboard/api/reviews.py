@@ -1,4 +1,4 @@
-"""Acknowledgements, closures and verdicts."""
+"""The route that sends reviews to Kafka: acknowledgements, closures and verdicts."""
 
 import asyncio
 import time
@@ -9,13 +9,14 @@ from aiohttp import web
 
 from flarewatch.dashboard.api.context import SERVICES, answer, body_of, caller_of, lens_of
 from flarewatch.dashboard.refusal import RefusedError
+from flarewatch.errors import FlarewatchError
 from flarewatch.records.outputs import INSPECTION_CODES, Alert
 from flarewatch.records.reviews import Action, Review
 from flarewatch.views.catalogue import ALERTS, LANDINGS
 
 
-class _Request(msgspec.Struct, forbid_unknown_fields=True):
-    """Who and when are not the caller's to say."""
+class _ReviewRequest(msgspec.Struct, forbid_unknown_fields=True):
+    """The body of a review request. The server adds the reviewer and the time."""
 
     alert_id: Annotated[str, msgspec.Meta(max_length=200)]
     action: Action = "acknowledged"
@@ -24,7 +25,7 @@ class _Request(msgspec.Struct, forbid_unknown_fields=True):
 
 async def post_review(request: web.Request) -> web.Response:
     caller, lens = caller_of(request), lens_of(request)
-    asked = await body_of(request, _Request)
+    asked = await body_of(request, _ReviewRequest)
     record = await asyncio.to_thread(
         lambda: lens.find(ALERTS, asked.alert_id) or lens.find(LANDINGS, asked.alert_id)
     )
@@ -33,7 +34,7 @@ async def post_review(request: web.Request) -> web.Response:
     alert = record if isinstance(record, Alert) else None
     if not lens.may(asked.action, alert):
         raise RefusedError(403, "your role may only mark events valid or invalid, not inspections")
-    _check_fit(asked.action, alert)
+    _check_action(asked.action, alert)
     review = Review(
         tail=record.tail,
         t=round(time.time(), 3),
@@ -42,12 +43,15 @@ async def post_review(request: web.Request) -> web.Response:
         reviewer=caller.name,
         note=(asked.note or "").strip() or None,
     )
-    await request.app[SERVICES].outbox.send(review)
+    try:
+        await request.app[SERVICES].producer.send_review(review)
+    except FlarewatchError as error:
+        raise RefusedError(503, f"Kafka did not confirm the review ({error}): try again") from None
     receipt = {"action": review.action, "t": review.t, "reviewer": review.reviewer}
     return answer({"alert_id": asked.alert_id, **receipt, "note": review.note}, 202)
 
 
-def _check_fit(action: Action, alert: Alert | None) -> None:
+def _check_action(action: Action, alert: Alert | None) -> None:
     if alert is None and action not in ("confirmed", "dismissed"):
         raise RefusedError(400, "a landing takes only `confirmed` or `dismissed`")
     if alert and action == "closed" and alert.code not in INSPECTION_CODES:

@@ -1,26 +1,29 @@
 """The dead letters: alerts that an endpoint never took.
 
-Their topic is compacted. A letter is removed by a tombstone once it has been sent again, so what is
+Their topic is compacted. A tombstone removes a dead letter once it has been delivered, so what is
 left needs no consumer group, whose position Kafka would forget after a week unused.
 """
 
-import asyncio
+import logging
 from collections.abc import Sequence
+from contextlib import AsyncExitStack
 from typing import Literal
 
 import msgspec
 
 from flarewatch.consumers.endpoint import Endpoint, Failure
 from flarewatch.consumers.signing import message_id
-from flarewatch.records.outputs import Alert, encode
+from flarewatch.consumers.throttle import LONGEST_BACKOFF_S
+from flarewatch.records.outputs import Alert
 from flarewatch.settings import Settings
 from flarewatch.topics import names
-from flarewatch.topics.clients import log
+from flarewatch.topics.async_clients import AsyncProducer
 from flarewatch.topics.reading import read_history
-from flarewatch.topics.sending import Sender
 
 # An endpoint that is still down should not cost a time-out for each of thousands of letters.
 _FAILURES_IN_A_ROW = 3
+
+log = logging.getLogger(__name__)
 
 
 class DeadLetter(msgspec.Struct, tag_field="kind", tag="dead_letter", frozen=True):
@@ -40,13 +43,8 @@ class DeadLetter(msgspec.Struct, tag_field="kind", tag="dead_letter", frozen=Tru
         return f"{self.endpoint}/{message_id(self.alert)}".encode()
 
 
-def keep_letter(sender: Sender, letter: DeadLetter) -> None:
-    sender.send(names.UNDELIVERED, letter.key, encode(letter))
-    sender.flush()
-
-
-def read_letters(settings: Settings) -> list[DeadLetter]:
-    """Those still undelivered, with an alert's revisions in order."""
+def read_dead_letters(settings: Settings) -> list[DeadLetter]:
+    """The dead letters that are still undelivered, with an alert's revisions in order."""
     latest = {each.key(): each.value() for each in read_history(settings, [names.UNDELIVERED])}
     letters = []
     for value in filter(None, latest.values()):
@@ -60,18 +58,23 @@ def read_letters(settings: Settings) -> list[DeadLetter]:
 async def resend(
     settings: Settings, endpoint: Endpoint, letters: Sequence[DeadLetter]
 ) -> tuple[int, Failure | None]:
-    """Try each letter once. Returns how many were taken, and the last failure."""
-    sender, taken, in_a_row, last = Sender(settings), 0, 0, None
-    try:
-        async with endpoint:
-            for letter in letters:
-                if failure := await endpoint.post(letter.alert):
-                    in_a_row, last = in_a_row + 1, failure
-                    if failure.is_gone or (in_a_row >= _FAILURES_IN_A_ROW and not failure.status):
-                        break
-                else:
-                    sender.send(names.UNDELIVERED, letter.key, None)
-                    taken, in_a_row = taken + 1, 0
-    finally:
-        await asyncio.to_thread(sender.flush)
-    return taken, last
+    """Try each dead letter once. Returns how many were delivered, and the last failure."""
+    producer, delivered, in_a_row, last = AsyncProducer(settings), 0, 0, None
+    async with endpoint, AsyncExitStack() as stack:
+        stack.push_async_callback(producer.close)
+        for letter in letters:
+            if failure := await endpoint.post(letter.alert):
+                in_a_row, last = in_a_row + 1, failure
+                if _should_stop(failure, in_a_row):
+                    break
+            else:
+                await producer.send(names.UNDELIVERED, letter.key, None)
+                delivered, in_a_row = delivered + 1, 0
+    return delivered, last
+
+
+def _should_stop(failure: Failure, in_a_row: int) -> bool:
+    """Whether the endpoint as a whole is failing, and not only refusing some alerts."""
+    if failure.is_gone or (failure.is_rate_limit and failure.retry_after_s > LONGEST_BACKOFF_S):
+        return True
+    return in_a_row >= _FAILURES_IN_A_ROW and (failure.is_rate_limit or failure.status is None)

@@ -1,0 +1,39 @@
+"""An event loop on a thread of its own, for Kafka clients whose callers may block.
+
+aiokafka sends its heartbeats and commits from its event loop. On the caller's loop, one slow
+blocking call would cost a consumer its place in the group, and it would repeat records for ever.
+"""
+
+import asyncio
+import os
+from collections.abc import Coroutine
+from functools import cache
+from threading import Thread
+from typing import Any, TypeVar
+
+_Result = TypeVar("_Result")
+
+
+def in_background(call: Coroutine[Any, Any, _Result]) -> asyncio.Future[_Result]:
+    """Start a call on the background loop, to be awaited on this one. Calls start in order."""
+    return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(call, _loop()))
+
+
+def wait_for(call: Coroutine[Any, Any, _Result]) -> _Result:
+    """Run a call on the background loop, from synchronous code. Ctrl-C cancels it."""
+    future = asyncio.run_coroutine_threadsafe(call, _loop())
+    try:
+        return future.result()
+    finally:
+        future.cancel()
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    Thread(target=loop.run_forever, name="flarewatch-kafka", daemon=True).start()
+    return loop
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_loop.cache_clear)
