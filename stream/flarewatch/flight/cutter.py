@@ -4,6 +4,8 @@ It keeps frames only while they may yet be needed, and hands each band of an app
 its gate is passed.
 """
 
+from math import inf
+
 import msgspec
 
 from flarewatch.flight.approach import APPROACH_FT, Approach
@@ -11,7 +13,7 @@ from flarewatch.flight.clips import Cut
 from flarewatch.flight.ground import RUN_OVER_KT, TAXI_KT, Ground, ground_speed_kt
 from flarewatch.flight.measurements import Part
 from flarewatch.flight.phases import Phases
-from flarewatch.flight.stance import MISSING, Look, latest, look_at, stance_of
+from flarewatch.flight.stance import MISSING, ROLLING_KT, Look, look_at, stance_of
 from flarewatch.records.frames import Glance, read_peak_g
 
 # With no radio height, the 1,000 ft gate is known only after landing, up to 150 s later.
@@ -20,8 +22,11 @@ _MAX_FRAMES = 150
 _WINDOW_FRAMES = 40
 _OVERLAP_FRAMES = 8
 _HIGH_FT = 1_500
-_CLIMB_OUT_FT = 1_050
+# Far enough over 1,000 ft that the steepest climb has two frames above it.
+_CLIMB_OUT_FT = 1_100
 _LONGEST_RUN_FRAMES = 120
+_LIFT_OFF_FRAMES = 15
+_STOPPING_KT = 10
 _FIRM_G = 1.6
 _AFTER_IMPACT_S = 2
 _CRUISE_REST_S = 16
@@ -39,6 +44,10 @@ class Cutter(msgspec.Struct, gc=False):
     run_t: int | None = None
     run_frames: int = 0
     run_alt_ft: float = MISSING
+    run_top_kt: float = 0.0
+    """The run's highest speed over the ground."""
+    is_after_gap: bool = False
+    """The contact under way was first seen after a long gap, so it may be the next take-off."""
     firmest_g: float = _FIRM_G
     impact_t: int | None = None
 
@@ -57,13 +66,16 @@ class Cutter(msgspec.Struct, gc=False):
         if self.run_t is not None:
             self._follow_run(t, look, cuts)
         if stage == "contact" or phases.stage == "contact":
-            self._follow_contact(t, look, stage_t if stage == "contact" else t, cuts)
+            self._follow_contact(t, glance, look, stage_t if stage == "contact" else t, cuts)
         elif self.run_t is not None:
             pass
         elif phases.stage == "ground":
             return self._follow_ground(t, glance, look, cuts)
+        elif stage == "ground":
+            # The speeds showed no run, but the aircraft has flown.
+            self._start_run(t, look, len(self.frames), cuts)
         else:
-            return self._follow_air(t, look, height_ft, cuts)
+            return self._follow_air(t, glance, look, height_ft, cuts)
         return 1
 
     def keep(self, data: bytes) -> None:
@@ -90,32 +102,37 @@ class Cutter(msgspec.Struct, gc=False):
                 self._cut_run(t, False, cuts)
             if self.approach.opened_t is None or self.approach.has_touched:
                 self.approach = Approach(opened_t=t)
+            self.is_after_gap = True
             return self
         self.close(t, cuts)
         return Cutter()
 
     def _follow_ground(self, t: int, glance: Glance, look: Look, cuts: list[Cut]) -> int:
-        del self.frames[:-1]
-        if self.ground.starts_run(look):
-            self.run_t, self.run_frames, self.run_alt_ft = t, 1, look.altitude_ft
-            taxi, self.ground = self.ground.cut(), Ground()
-        else:
-            speed_kt = look.groundspeed_kt
-            heading_deg = (
-                latest(glance.heading_deg, (-180, 360)) if speed_kt >= TAXI_KT else MISSING
-            )
-            taxi = self.ground.follow(t, speed_kt, heading_deg)
-        if taxi:
+        is_down, ground = self.phases.stance == "ground", self.ground
+        del self.frames[: -1 if is_down and not look.speed_kt > ROLLING_KT else -_LIFT_OFF_FRAMES]
+        if ground.starts_run(t, glance, look):
+            self._start_run(t, look, 1, cuts)
+        elif taxi := ground.follow(t, glance, look.groundspeed_kt):
             cuts.append(taxi)
         is_slow = not look.groundspeed_kt >= TAXI_KT / 2 and not look.cas_kt >= RUN_OVER_KT
-        return _PARKED_REST_S if is_slow and self.phases.stance == "ground" else 1
+        return _PARKED_REST_S if is_slow and is_down else 1
+
+    def _start_run(self, t: int, look: Look, frames: int, cuts: list[Cut]) -> None:
+        if taxi := self.ground.cut():
+            cuts.append(taxi)
+        self.run_t, self.run_frames, self.run_top_kt, self.ground = t, frames, 0.0, Ground()
+        self.run_alt_ft = look.altitude_ft if frames == 1 else self.phases.runway_alt_ft or MISSING
 
     def _follow_run(self, t: int, look: Look, cuts: list[Cut]) -> None:
         self.run_frames += 1
         stage = self.phases.stage
         if self.run_alt_ft != self.run_alt_ft and stage == "ground":
             self.run_alt_ft = look.altitude_ft
-        has_stopped = stage == "ground" and ground_speed_kt(look) < RUN_OVER_KT
+        speed_kt = ground_speed_kt(look)
+        self.run_top_kt = max(self.run_top_kt, speed_kt)
+        # Into a strong wind, a run begins slower over the ground than another ends.
+        slow_kt = min(RUN_OVER_KT, self.run_top_kt - _STOPPING_KT)
+        has_stopped = stage == "ground" and (speed_kt < slow_kt or look.speed_kt < RUN_OVER_KT)
         has_stopped = has_stopped and not look.cas_kt > 2 * RUN_OVER_KT
         heights_ft = (look.height_ft, look.altitude_ft - self.run_alt_ft)
         lowest_ft = min((each for each in heights_ft if each == each), default=0)
@@ -131,21 +148,16 @@ class Cutter(msgspec.Struct, gc=False):
             Cut("takeoff", opened_t, t, ("takeoff",), frames, False, has_stopped, has_flown)
         )
 
-    def _follow_air(self, t: int, look: Look, previous_ft: float, cuts: list[Cut]) -> int:
+    def _follow_air(
+        self, t: int, glance: Glance, look: Look, previous_ft: float, cuts: list[Cut]
+    ) -> int:
         approach = self.approach
         if self.ground.since_t is not None:
             self.ground = Ground()
-        part = approach.follow(t, look)
-        if part == "go_around":
+        if self._follow_approach(t, glance, look, cuts) == "go_around":
             if approach.has_descended:
-                cuts.append(self._approach_cut(t, (*approach.bands_left, part)))
+                cuts.append(self._approach_cut(t, (*approach.bands_left, "go_around")))
             self.approach, self.uncut = Approach(), 0
-        elif part == "warning":
-            cuts.append(self._approach_cut(t, (part,), is_early=True))
-        elif part is not None:
-            cuts.append(self._approach_cut(t, (part,), is_early=True))
-            approach.gates_passed += 1
-            self.uncut = 0
         if self.phases.is_away and approach.opened_t is None and not look.height_ft < APPROACH_FT:
             self.frames.clear()
             return _CRUISE_REST_S
@@ -158,22 +170,56 @@ class Cutter(msgspec.Struct, gc=False):
         del self.frames[:-kept]
         return _HIGH_REST_S if look.height_ft > _HIGH_FT and self.phases.stance != "doubtful" else 1
 
-    def _follow_contact(self, t: int, look: Look, contact_t: int, cuts: list[Cut]) -> None:
-        if t == contact_t and (self.approach.opened_t is None or self.approach.has_touched):
-            self.approach = Approach(opened_t=t, lowest_t=t)
-        self.approach.follow(t, look)
-        if self.phases.stage == "contact":
+    def _follow_approach(self, t: int, glance: Glance, look: Look, cuts: list[Cut]) -> str | None:
+        """Cut each gate as it is passed. Returns what the frame completed."""
+        approach = self.approach
+        part = approach.follow(t, glance, look, self.phases.sensors)
+        if part == "false_gates":
+            # A cut with no frames withdraws whatever was measured in its parts.
+            parts: tuple[Part, ...] = ("upper", "middle", "final", "warning")
+            cuts.append(Cut("approach", approach.opened_t or t, t, parts, is_early=True))
+            approach.gates_passed, approach.is_short_final = 0, False
+            approach.gates_height_ft, self.uncut = inf, 0
+        elif part is not None and part != "go_around" and approach.has_descended:
+            cuts.append(self._approach_cut(t, (part,), is_early=True))
+            if part != "warning":
+                approach.gates_passed += 1
+                self.uncut = 0
+        return part
+
+    def _follow_contact(
+        self, t: int, glance: Glance, look: Look, contact_t: int, cuts: list[Cut]
+    ) -> None:
+        phases = self.phases
+        if t == contact_t:
+            if self.approach.opened_t is None or self.approach.has_touched:
+                self.approach = Approach(opened_t=t, lowest_t=t)
+            self.ground = Ground()
+        approach = self.approach
+        if phases.is_contact_confirmed:
+            approach.follow(t, glance, look, phases.sensors)
+        else:
+            self._follow_approach(t, glance, look, cuts)
+        if t == contact_t:
+            approach.unconfirmed_ft = approach.level_ft
+        is_departing = self.ground.starts_run(t, glance, look) and phases.stance == "ground"
+        is_departing &= self.is_after_gap or look.speed_kt < ROLLING_KT
+        if is_departing:
+            phases.enter("ground", t, look)
+        if phases.stage == "contact":
             if self._has_struck(t, contact_t):
                 cuts.append(self._contact_cut(t, contact_t, is_early=True))
             return
         cuts.append(self._contact_cut(t, contact_t))
-        self.firmest_g, self.impact_t, self.uncut = _FIRM_G, None, 0
-        if self.phases.stage == "ground":
-            self.approach, self.ground = Approach(), Ground()
-        elif self.approach.has_descended:
-            self.approach.has_touched = True
+        if phases.is_contact_confirmed or self.firmest_g > _FIRM_G:
+            approach.unconfirmed_ft, self.uncut = -inf, 0
+        self.firmest_g, self.impact_t, self.is_after_gap = _FIRM_G, None, False
+        if phases.stage == "air" and approach.has_descended:
+            approach.has_touched = True
         else:
             self.approach = Approach()
+        if is_departing and self.run_t is None:
+            self._start_run(t, look, 1, cuts)
 
     def _has_struck(self, t: int, contact_t: int) -> bool:
         """True just after each harder impact, so that its alert need not wait for the roll-out."""
@@ -186,7 +232,10 @@ class Cutter(msgspec.Struct, gc=False):
         return True
 
     def _contact_cut(self, t: int, contact_t: int, is_early: bool = False) -> Cut:
-        cut = self._approach_cut(t, (*self.approach.bands_left, "landing"), is_early)
+        # One sensor's glitch in a climb must not have that measured as an approach.
+        is_approach = self.approach.has_descended or self.phases.is_contact_confirmed
+        bands = self.approach.bands_left if is_approach or self.phases.stance == "ground" else ()
+        cut = self._approach_cut(t, (*bands, "landing"), is_early)
         is_down = self.phases.stance == "ground"
         frames = self.frames[-(max(self.uncut + _OVERLAP_FRAMES, t - contact_t + _WINDOW_FRAMES)) :]
         return msgspec.structs.replace(

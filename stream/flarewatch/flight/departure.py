@@ -6,8 +6,9 @@ import numpy as np
 
 from flarewatch.flight.airports import airport_ahead, runway_heading_deg
 from flarewatch.flight.clips import Cut
+from flarewatch.flight.crosscheck import JUMP_FPS
 from flarewatch.flight.gates import fill_heights
-from flarewatch.flight.ground import RUN_KT
+from flarewatch.flight.ground import FASTEST_TAXI_KT, RUN_KT, USUAL_HEADWIND_KT
 from flarewatch.flight.measuring import Scene, Watch, measure
 from flarewatch.flight.sections import Section
 from flarewatch.flight.series import Series
@@ -15,20 +16,24 @@ from flarewatch.flight.signals import Signals
 
 _LEAST_RUN_S = 2
 _SCREEN_FT = 35
-# Taxiing needs under half of the fan's speed, and even a derated take-off over three quarters.
-_TAKEOFF_N1_PCT = 60
+_LIFTED_FT = 10
+_TO_SCREEN_S = 4
+_ALTIMETER_ERROR_FT = 100
+# The signs of one lift-off come within this time of each other.
+_AGREEMENT_S = 2.5
 _EXPECTED = ("radio_alt_ft", "cas_kt", "pitch_deg", "roll_deg")
 
 
 def study_takeoff(cut: Cut, watch: Watch) -> Section | None:
-    """None if the clip shows neither a lift-off nor a stop from take-off thrust."""
+    """None if the clip shows neither a lift-off nor a stop."""
     signals = Signals(cut.frames)
     if not len(signals.seconds):
         return None
     start_t, end_t = float(signals.seconds[0]), float(signals.seconds[-1]) + 1
+    _drop_jumped_heights(signals, start_t)
     fill_heights(signals, start_t, start_t + 5)
     lift_off_t, is_exact = _lift_off(signals) if cut.has_flown else (None, False)
-    marks: dict[str, float | None] = {"start": start_t, "end": end_t}
+    marks: dict[str, float | None] = {"start": _run_start_t(signals, start_t), "end": end_t}
     if lift_off_t is not None:
         t = lift_off_t
         marks |= _climb_marks(signals["height_ft"].between(t, inf), t, end_t)
@@ -36,17 +41,49 @@ def study_takeoff(cut: Cut, watch: Watch) -> Section | None:
         marks["unstick"] = t if is_exact else None
     elif cut.ends_on_ground and (fastest_t := _fastest(signals)) is not None:
         t = fastest_t
-        marks |= {"rejected": end_t, "run_end": end_t}
+        marks |= {"start": start_t, "rejected": end_t, "run_end": end_t}
     else:
         return None
 
     section = measure(signals, Scene("takeoff", t, marks), watch)
+    if (signals["speed_kt"].at(start_t) or 0) > FASTEST_TAXI_KT:
+        # The run was under way when watching began.
+        section.incomplete += ["takeoff_run_s", "takeoff_run_m"]
+        signals.faults.append("the start of the take-off run is missing")
     section.outcome = "rejected" if lift_off_t is None else "airborne"
     section.airport = airport_ahead(signals, t)
     section.heading_deg = runway_heading_deg(signals, start_t, t)
     section.degraded = [f"{name} is missing" for name in _EXPECTED if signals[name].is_empty]
     section.degraded += signals.faults
     return section
+
+
+def _drop_jumped_heights(signals: Signals, start_t: float) -> None:
+    """After a jump, a radio height stands only where the pressure altitude bears it out."""
+    t, radio_ft = radio = signals["radio_alt_ft"]
+    reach_ft = (
+        JUMP_FPS * np.maximum(np.diff(t), 1) + np.minimum(radio_ft[1:], radio_ft[:-1]).clip(0) / 4
+    )
+    jumps = (np.abs(np.diff(radio_ft)) > reach_ft).nonzero()[0]
+    if not len(jumps):
+        return
+    altitude = signals["pressure_alt_ft"]
+    runway_ft = altitude.at(start_t, within_s=5)
+    climbed_ft = altitude.held_at(t) - (np.nan if runway_ft is None else runway_ft)
+    is_sound = (t <= t[jumps[0]]) | (np.abs(radio_ft - climbed_ft) < _ALTIMETER_ERROR_FT)
+    signals["radio_alt_ft"] = radio.where(is_sound)
+    if (fault := "radio_alt_ft has impossible jumps") not in signals.faults:
+        signals.faults.append(fault)
+
+
+def _run_start_t(signals: Signals, first_t: float) -> float:
+    """When a run passed 45 kt over the ground, so that its length does not depend on the wind."""
+    t, speed_kt = signals["groundspeed_kt"]
+    if not len(t):
+        t, cas_kt = signals["cas_kt"]
+        speed_kt = cas_kt - USUAL_HEADWIND_KT
+    fast_t = t[speed_kt >= RUN_KT]
+    return float(np.floor(fast_t[0])) if len(fast_t) and fast_t[0] < first_t + 15 else first_t
 
 
 def _lift_off(signals: Signals) -> tuple[float | None, bool]:
@@ -61,13 +98,24 @@ def _lift_off(signals: Signals) -> tuple[float | None, bool]:
         before_t, after_t = series.t[down[-1] : down[-1] + 2].tolist()
         return float(before_t + after_t) / 2 if after_t - before_t <= 4 else None
 
-    if switch_t := leaving("main_gear_on_ground", 0.5, -1):
-        return switch_t, True
     # An antenna that reads below zero is far ahead of the wheels, and rises early in the rotation.
     runway_ft = signals["radio_alt_ft"].at(float(signals.seconds[0])) or 0
-    radio_t = leaving("radio_alt_ft", 3 + abs(runway_ft) * 0.7, 1)
-    times = (radio_t, leaving("on_ground", 0.5, -1), leaving("height_ft", 10, 1))
-    return min(filter(None, times), default=None), radio_t is not None
+    switch_t = leaving("main_gear_on_ground", 0.5, -1)
+    radio_t = leaving("radio_alt_ft", max(runway_ft, 0) + 3 + max(-runway_ft, 0) * 0.7, 1)
+    flag_t, height_t = leaving("on_ground", 0.5, -1), leaving("height_ft", _LIFTED_FT, 1)
+    # Rotation makes an altimeter read low, so it shows the climb a few seconds after lift-off.
+    altitude_ft = signals["pressure_alt_ft"].at(float(signals.seconds[0]), within_s=5)
+    climb_t = altitude_ft is not None and leaving("pressure_alt_ft", altitude_ft + _SCREEN_FT, 1)
+    rough_t = climb_t - _TO_SCREEN_S if climb_t else None
+    times = [t for t in (switch_t, radio_t, flag_t, rough_t) if t]
+    backed = [t for t in times if sum(abs(t - other) <= _AGREEMENT_S for other in times) > 1]
+    if switch_t in backed:
+        return switch_t, True
+    if later := [t for t in (radio_t, flag_t) if t in backed and t]:
+        return min(later), radio_t in backed
+    signs = [t for t in (switch_t, radio_t, flag_t, height_t) if t]
+    nearest_t = min(signs, key=lambda t: abs(t - (rough_t or 0)), default=None)
+    return nearest_t, nearest_t in times and len(times) == 1 and nearest_t != flag_t
 
 
 def _climb_marks(height: Series, lift_off_t: float, end_t: float) -> dict[str, float | None]:
@@ -87,10 +135,9 @@ def _climbing_through(height: Series, gate_ft: float) -> float | None:
 
 
 def _fastest(signals: Signals) -> float | None:
-    """When a run peaked, unless it was a wild sample or a fast taxi along the runway."""
+    """When a run peaked, unless it was a wild sample."""
     speed = signals["speed_kt"]
     fast_t = speed.t[speed.values >= RUN_KT - 10]
-    n1_pct = signals["n1_pct"].highest()
-    if not len(fast_t) or np.ptp(fast_t) < _LEAST_RUN_S or (n1_pct or inf) < _TAKEOFF_N1_PCT:
+    if not len(fast_t) or np.ptp(fast_t) < _LEAST_RUN_S:
         return None
     return float(speed.t[speed.values.argmax()])

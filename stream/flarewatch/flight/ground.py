@@ -3,49 +3,107 @@
 import msgspec
 
 from flarewatch.flight.clips import Cut, TaxiSample
-from flarewatch.flight.stance import Look
+from flarewatch.flight.stance import MISSING, Look, latest_of
+from flarewatch.flight.trend import Trend
+from flarewatch.records.frames import Glance
 
 RUN_KT = 45.0
-"""Faster than this, an aircraft is not taxiing unless its engines say so."""
+"""A take-off run is watched from this speed, through the air or over the ground."""
 RUN_OVER_KT = 35.0
 TAXI_KT = 10.0
 """Nothing slower is looked at."""
+FASTEST_TAXI_KT = 80.0
+USUAL_HEADWIND_KT = 10.0
 _CLEAR_KT = 15.0
 _CLEAR_S = 60
+# A rapid exit leaves the runway at no more than this angle.
+_EXIT_DEG = 45
+_TURN_SAMPLES = 4
+_JUMP_DPS = 25
+_JUMP_KT_PER_S = 12
 _MAX_SAMPLES = 600
-# Take-off thrust gains some 4 kt a second; idle thrust, well under 1.
+# Taxiing needs under half of the fan's speed, and even a derated take-off over three quarters.
+_TAKEOFF_N1_PCT = 60
+# Take-off thrust gains 3 to 5 kt a second; a brisk backtrack, up to 2; idle thrust, well under 1.
 _TAKEOFF_GAIN_KT = 1.0
+_GAIN_WITHOUT_N1_KT = 2.3
+_GAIN_AGAINST_N1_KT = 3.0
+_WIND_KT = 25
 
 
 class Ground(msgspec.Struct, gc=False):
     """It is made anew after each roll-out, which is neither taxiing nor a take-off run."""
 
     since_t: int | None = None
-    has_slowed: bool = False
     is_clear: bool = False
     """Off the runway and its rapid exits."""
     taxi: list[TaxiSample] = []
+    airspeed: Trend = msgspec.field(default_factory=Trend)
+    groundspeed: Trend = msgspec.field(default_factory=Trend)
+    is_groundspeed_suspect: bool = False
+    """It has jumped up without the airspeed, and not come down again."""
+    heading_deg: float = MISSING
+    turned_deg: float = 0.0
+    """Since the roll-out."""
 
-    def starts_run(self, look: Look) -> bool:
-        speed_kt = ground_speed_kt(look)
-        self.has_slowed = self.has_slowed or speed_kt < RUN_OVER_KT
-        return self.has_slowed and speed_kt >= RUN_KT
+    def starts_run(self, t: int, glance: Glance, look: Look) -> bool:
+        """Take the next frame's speeds. Only its acceleration tells a run from a fast taxi."""
+        air, ground = self.airspeed, self.groundspeed
+        before_kt = ground.reading
+        air.follow(t, look.cas_kt, _JUMP_KT_PER_S)
+        ground.follow(t, look.groundspeed_kt, _JUMP_KT_PER_S)
+        if ground.has_jumped:
+            is_alone = not look.cas_kt > ground.reading - _WIND_KT
+            self.is_groundspeed_suspect = is_alone and ground.reading > before_kt
+            # Some ground speeds read zero until 50 kt.
+            ground.per_s = ground.per_s if before_kt else air.per_s
+        self.is_groundspeed_suspect &= not ground.reading < TAXI_KT
+        if not look.speed_kt >= RUN_KT:
+            return False
+        # Gusts and turns into wind change the airspeed alone.
+        is_over_ground = ground.reading > 0 and t - ground.t < 4 and not self.is_groundspeed_suspect
+        leading, other = (ground, air) if is_over_ground else (air, ground)
+        if any(
+            one.reading >= FASTEST_TAXI_KT and one.per_s >= _TAKEOFF_GAIN_KT > -2 * two.per_s
+            for one, two in ((leading, other), (other, leading))
+        ):
+            return True
+        n1_pct = latest_of(glance, "n1_pct")
+        if n1_pct >= _TAKEOFF_N1_PCT:
+            return leading.per_s >= _TAKEOFF_GAIN_KT
+        if n1_pct != n1_pct:
+            return leading.per_s >= _GAIN_WITHOUT_N1_KT
+        return is_over_ground and ground.per_s >= _GAIN_AGAINST_N1_KT
 
-    def follow(self, t: int, speed_kt: float, heading_deg: float) -> Cut | None:
+    def follow(self, t: int, glance: Glance, speed_kt: float) -> Cut | None:
         """Returns a stretch of taxiing when that ends."""
         self.since_t = self.since_t or t
-        self.is_clear = self.is_clear or speed_kt < _CLEAR_KT or t - self.since_t > _CLEAR_S
-        if speed_kt >= TAXI_KT and self.is_clear:
+        heading_deg = latest_of(glance, "heading_deg") if speed_kt >= TAXI_KT else MISSING
+        if not self.is_clear:
+            del self.taxi[:-_TURN_SAMPLES]
+            self._leave_runway(t - self.since_t, speed_kt, heading_deg)
+        if TAXI_KT <= speed_kt < FASTEST_TAXI_KT and not self.is_groundspeed_suspect:
             self.taxi.append((t, speed_kt, heading_deg))
         is_over = speed_kt < TAXI_KT or len(self.taxi) >= _MAX_SAMPLES
         return self.cut() if is_over and self.taxi else None
+
+    def _leave_runway(self, rolled_s: int, speed_kt: float, heading_deg: float) -> None:
+        turn_deg = (heading_deg - self.heading_deg + 180) % 360 - 180
+        self.turned_deg += turn_deg if abs(turn_deg) < _JUMP_DPS else 0
+        self.heading_deg = heading_deg if heading_deg == heading_deg else self.heading_deg
+        # A speed that froze in the roll-out says nothing of the taxiing after it.
+        is_moving = abs(self.groundspeed.change) > 0
+        if is_moving and abs(self.turned_deg) > _EXIT_DEG:
+            self.is_clear = True
+        elif speed_kt < _CLEAR_KT or (is_moving and rolled_s > _CLEAR_S):
+            self.is_clear, self.taxi = True, []
 
     def cut(self) -> Cut | None:
         """The stretch so far, less any final acceleration, which belongs to a take-off."""
         samples, self.taxi = self.taxi, []
         while len(samples) > 1 and samples[-1][1] - samples[-2][1] >= _TAKEOFF_GAIN_KT:
             samples.pop()
-        if len(samples) < 2:
+        if len(samples) < 2 or not self.is_clear:
             return None
         return Cut("taxi", samples[0][0], samples[-1][0], ("taxi",), taxi=samples)
 
@@ -54,4 +112,4 @@ def ground_speed_kt(look: Look) -> float:
     """Airspeed counts a headwind as speed, so it serves only if there is nothing better."""
     if look.groundspeed_kt == look.groundspeed_kt:
         return look.groundspeed_kt
-    return look.cas_kt - 10
+    return look.cas_kt - USUAL_HEADWIND_KT

@@ -11,7 +11,16 @@ from typing import Literal
 
 import msgspec
 
-from flarewatch.flight.stance import CLEAR_FT, MISSING, ROLLING_KT, Look, Stance, stance_of
+from flarewatch.flight.crosscheck import CrossCheck
+from flarewatch.flight.stance import (
+    CLEAR_FT,
+    MISSING,
+    ROLLING_KT,
+    WHEELS_FT,
+    Look,
+    Stance,
+    stance_of,
+)
 from flarewatch.records.status import Phase
 
 Stage = Literal["unknown", "ground", "air", "contact"]
@@ -19,9 +28,10 @@ Stage = Literal["unknown", "ground", "air", "contact"]
 BOUNCE_S = 20
 """Contacts closer together than this are one landing."""
 _AIRBORNE_FRAMES = 5
-_STUCK_FRAMES = 3
 # No aircraft falls this far in a second.
 _OUT_OF_REACH_FT = 200
+# Any airliner is slower than this a minute after it has landed.
+_ROLLED_OUT_KT = 100
 _ROLL_OUT_S = 12
 _STEADY_S = 60
 _LONGEST_CONTACT_S = 120
@@ -44,15 +54,19 @@ class Phases(msgspec.Struct, gc=False):
     climb_fpm: float = 0.0
     height_ft: float = MISSING
     """The radio height in the frame before, unless that was long ago."""
-    steady_ft: float = MISSING
-    """The radio altimeter's reading, and below, the pressure altitude when it first gave it."""
-    steady_alt_ft: float = MISSING
-    is_height_stuck: bool = False
+    flag: float = MISSING
+    """The last that the air/ground flag read, and below, the main-gear switch."""
+    gear_switch: float = MISSING
+    sensors: CrossCheck = msgspec.field(default_factory=CrossCheck)
+    is_contact_confirmed: bool = True
+    """Whether two kinds of sensor have shown the latest contact at once."""
 
     def advance(self, t: int, look: Look) -> None:
-        """Take the next frame."""
-        self._discount_stuck_height(look)
-        stance = stance_of(look, self.runway_alt_ft)
+        """Take the next frame. Readings that cannot be believed are blanked in `look`."""
+        self.sensors.apply(t, look)
+        stance = stance_of(look, self.runway_alt_ft, self.sensors.is_changing_altitude)
+        if self.stage == "contact" and stance == "air" and self._is_at_runway_level(look):
+            stance = "doubtful"
         if stance == self.stance:
             self.stance_frames += 1
         elif stance is not None:
@@ -60,10 +74,26 @@ class Phases(msgspec.Struct, gc=False):
         if t - self.trend_t >= _TREND_S:
             self._follow_altitude(t, look.altitude_ft)
         if stance != "away" or self.stage != "air":
-            stage = self._next_stage(t, look)
-            if stage != self.stage:
-                self.stage, self.stage_t = stage, t
+            self.enter(self._next_stage(t, look), t, look)
         self.height_ft = look.height_ft
+        if look.flag == look.flag:
+            self.flag = float(look.flag)
+        if look.gear_switch == look.gear_switch:
+            self.gear_switch = float(look.gear_switch)
+
+    def enter(self, stage: Stage, t: int, look: Look) -> None:
+        """Be in this stage at the frame of second `t`."""
+        if stage != self.stage:
+            self.stage, self.stage_t = stage, t
+            if stage == "contact":
+                self.is_contact_confirmed, self.stance_t = False, t
+                self.runway_alt_ft = (
+                    look.altitude_ft if look.altitude_ft == look.altitude_ft else None
+                )
+        if stage == "contact":
+            is_closed = look.flag == 1 or look.gear_switch == 1
+            signs = is_closed + (look.height_ft <= WHEELS_FT) + (look.speed_kt < ROLLING_KT)
+            self.is_contact_confirmed |= signs > 1
 
     @property
     def is_away(self) -> bool:
@@ -88,33 +118,37 @@ class Phases(msgspec.Struct, gc=False):
             return "approach"
         return "descent" if self.climb_fpm < -_LEVEL_FPM else "cruise"
 
-    def _discount_stuck_height(self, look: Look) -> None:
-        """A radio altimeter that stays at the runway as the aircraft climbs has no vote."""
-        if look.height_ft != self.steady_ft:
-            self.steady_ft, self.steady_alt_ft = look.height_ft, look.altitude_ft
-            self.is_height_stuck = False
-        elif look.height_ft <= CLEAR_FT:
-            self.is_height_stuck |= abs(look.altitude_ft - self.steady_alt_ft) > _OUT_OF_REACH_FT
-            look.height_ft = MISSING if self.is_height_stuck else look.height_ft
+    def _is_at_runway_level(self, look: Look) -> bool:
+        """Whether pressure altitude denies a lift-off that no radio height bears out."""
+        if look.height_ft > CLEAR_FT or self.runway_alt_ft is None:
+            return False
+        return (
+            not self.sensors.is_height_moving
+            and abs(look.altitude_ft - self.runway_alt_ft) < CLEAR_FT
+        )
 
     def _next_stage(self, t: int, look: Look) -> Stage:
         flying = self.stance in ("air", "away")
         if self.stage == "contact":
             return self._after_contact(t, look, flying)
         if self.stage == "air":
-            return "air" if flying or not self._may_have_touched(t, look) else "contact"
+            return "contact" if self._may_have_touched(t, look) else "air"
         if flying and self.stance_frames >= (_AIRBORNE_FRAMES if self.stage == "ground" else 2):
             return "air"
         return "ground" if self.stance == "ground" else self.stage
 
     def _may_have_touched(self, t: int, look: Look) -> bool:
+        """One sensor is enough to start looking, as the others may have failed."""
         if self.stance == "ground":
             return True
-        # A tie that has already been looked into is a stuck sensor, not a new contact.
-        if self.stance_t == t:
-            return not self.height_ft > _OUT_OF_REACH_FT
-        # It is the radio altimeter that is stuck, if a switch keeps saying so.
-        return self.stance_frames == _STUCK_FRAMES and 1 in (look.flag, look.gear_switch)
+        if look.height_ft > _OUT_OF_REACH_FT and self.sensors.is_height_moving:
+            return False
+        # Only a change counts: a sign that has already been looked into is a stuck sensor.
+        has_closed = look.flag > self.flag or look.gear_switch > self.gear_switch
+        has_arrived = look.height_ft <= WHEELS_FT < self.height_ft
+        if self.stance == "doubtful":
+            return has_closed or has_arrived or self.stance_t == t
+        return (has_closed or has_arrived) and not look.remote_signs
 
     def _after_contact(self, t: int, look: Look, flying: bool) -> Stage:
         held_s = t - self.stance_t
@@ -122,9 +156,17 @@ class Phases(msgspec.Struct, gc=False):
             return "air"
         if self.stance == "ground" and held_s >= _ROLL_OUT_S and look.speed_kt < ROLLING_KT:
             return "ground"
-        if held_s >= _STEADY_S or t - self.stage_t >= _LONGEST_CONTACT_S:
-            return "ground" if self.stance == "ground" else "air"
-        return "contact"
+        if held_s < _STEADY_S and t - self.stage_t < _LONGEST_CONTACT_S:
+            return "contact"
+        if self.stance != "ground":
+            return "air"
+        has_slowed = look.cas_kt < _ROLLED_OUT_KT or look.groundspeed_kt < _ROLLED_OUT_KT
+        if self.is_contact_confirmed or has_slowed or look.speed_kt != look.speed_kt:
+            return "ground"
+        # The one sensor that says so has failed.
+        self.sensors.has_switch_failed |= look.flag == 1 or look.gear_switch == 1
+        self.sensors.is_height_stuck |= look.height_ft <= WHEELS_FT
+        return "air"
 
     def _follow_altitude(self, t: int, altitude: float) -> None:
         if altitude != altitude:

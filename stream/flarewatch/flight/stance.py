@@ -23,6 +23,7 @@ _HEIGHT = PARAMETERS["radio_alt_ft"][2:4]
 _ALTITUDE = PARAMETERS["pressure_alt_ft"][2:4]
 _CAS = PARAMETERS["cas_kt"][2:4]
 _GROUNDSPEED = PARAMETERS["groundspeed_kt"][2:4]
+_VERTICAL_SPEED = PARAMETERS["vertical_speed_fpm"][2:4]
 _FLAG = PARAMETERS["on_ground"][2:4]
 MISSING = float("nan")
 """Fails every comparison, so a sensor that is missing casts no vote."""
@@ -42,6 +43,11 @@ def latest(samples: Numbers | Flags, valid: tuple[float, float]) -> float:
     return MISSING
 
 
+def latest_of(glance: Glance, name: str) -> float:
+    """The last valid sample of a parameter that is too seldom needed to be in a `Look`."""
+    return latest(getattr(glance, name), PARAMETERS[name][2:4])
+
+
 class Look(msgspec.Struct, gc=False):
     """One value of each parameter of a glance."""
 
@@ -51,12 +57,19 @@ class Look(msgspec.Struct, gc=False):
     groundspeed_kt: float
     flag: float
     gear_switch: float
+    vertical_fpm: float
 
     @property
     def speed_kt(self) -> float:
         """The higher of airspeed and ground speed: a blocked pitot must not look like a stop."""
         cas, groundspeed = self.cas_kt, self.groundspeed_kt
         return cas if cas > groundspeed or groundspeed != groundspeed else groundspeed
+
+    @property
+    def remote_signs(self) -> int:
+        """How many of speed and altitude are too high for a landing."""
+        is_fast = self.cas_kt > _AWAY_CAS_KT or self.groundspeed_kt > _AWAY_GROUNDSPEED_KT
+        return is_fast + (self.altitude_ft > ABOVE_ANY_AIRPORT_FT)
 
 
 def look_at(glance: Glance) -> Look:
@@ -67,19 +80,28 @@ def look_at(glance: Glance) -> Look:
         latest(glance.groundspeed_kt, _GROUNDSPEED),
         latest(glance.on_ground, _FLAG),
         latest(glance.main_gear_on_ground, _FLAG),
+        latest(glance.vertical_speed_fpm, _VERTICAL_SPEED),
     )
 
 
-def stance_of(look: Look, runway_alt_ft: float | None) -> Stance | None:
-    """The sensors' verdict, or None if none of them has a view."""
-    height, flag, speed = look.height_ft, look.flag, look.speed_kt
-    fast = look.cas_kt > _AWAY_CAS_KT or look.groundspeed_kt > _AWAY_GROUNDSPEED_KT
-    remote = fast + (look.altitude_ft > ABOVE_ANY_AIRPORT_FT)
-    air = remote + (flag == 0) + (height > CLEAR_FT)
-    ground = (flag == 1 or look.gear_switch == 1) + (height <= WHEELS_FT) + (speed < ROLLING_KT)
+def stance_of(
+    look: Look, runway_alt_ft: float | None, is_changing_altitude: bool = False
+) -> Stance | None:
+    """The sensors' verdict, or None if none of them has a view.
+
+    The two ground switches share one vote, as they often share their wiring.
+    """
+    height, speed = look.height_ft, look.speed_kt
+    is_closed = look.flag == 1 or look.gear_switch == 1
+    is_open = look.flag == 0 or look.gear_switch == 0
+    remote = look.remote_signs
+    air = remote + (is_open and not is_closed) + (height > CLEAR_FT) + is_changing_altitude
+    ground = (is_closed and not is_open) + (height <= WHEELS_FT)
+    if speed < ROLLING_KT:
+        ground += (look.cas_kt < ROLLING_KT) + (look.groundspeed_kt < ROLLING_KT)
     if air > ground:
         return "away" if remote and not ground else "air"
-    if ground:
+    if ground or is_closed:
         return "ground" if ground > air else "doubtful"
     if height > WHEELS_FT:
         return "air"

@@ -16,6 +16,7 @@ from flarewatch.flight.sections import Section, Still
 from flarewatch.flight.series import known
 from flarewatch.flight.signals import Signals
 from flarewatch.flight.stills import find_stills, with_readings
+from flarewatch.flight.switches import take_out_false_closings
 from flarewatch.flight.touchdown import find_touchdown
 
 _BANDS: tuple[Part, ...] = ("upper", "middle", "final")
@@ -51,6 +52,7 @@ def _study_approach(cut: Cut, watch: Watch) -> Findings:
     sections: dict[Part, Section | None] = dict.fromkeys(cut.parts)
     arrival, lowest_t = None, float(cut.lowest_t + 1)
     if cut.contact_t is not None and len(signals.seconds):
+        take_out_false_closings(signals)
         touchdown = find_touchdown(signals, cut.contact_t, cut.ends_on_ground)
         if touchdown is not None:
             arrival, lowest_t = study_landing(signals, touchdown, watch), touchdown.t
