@@ -27,7 +27,7 @@ _WRAP_FT = 400
 _LOST_FRAMES = 10
 _LONGEST_STEP_S = 16
 _GO_AROUND_N1_PCT = 70
-# With no radio height, an approach is a descent this slow with the gear down, or with none recorded.
+# With no radio height, an approach is a descent this slow: with the gear down, or not recorded.
 _GEAR_DOWN_KT, _FINAL_KT = 200, 165
 
 

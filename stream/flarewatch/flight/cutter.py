@@ -10,7 +10,7 @@ import msgspec
 
 from flarewatch.flight.approach import APPROACH_FT, Approach
 from flarewatch.flight.clips import Cut
-from flarewatch.flight.ground import RUN_OVER_KT, TAXI_KT, Ground, ground_speed_kt
+from flarewatch.flight.ground import RUN_KT, RUN_OVER_KT, TAXI_KT, Ground, ground_speed_kt
 from flarewatch.flight.measurements import Part
 from flarewatch.flight.phases import Phases
 from flarewatch.flight.stance import MISSING, ROLLING_KT, Look, look_at, stance_of
@@ -25,7 +25,6 @@ _HIGH_FT = 1_500
 # Far enough over 1,000 ft that the steepest climb has two frames above it.
 _CLIMB_OUT_FT = 1_100
 _LONGEST_RUN_FRAMES = 120
-_LIFT_OFF_FRAMES = 15
 _STOPPING_KT = 10
 _FIRM_G = 1.6
 _AFTER_IMPACT_S = 2
@@ -109,19 +108,23 @@ class Cutter(msgspec.Struct, gc=False):
 
     def _follow_ground(self, t: int, glance: Glance, look: Look, cuts: list[Cut]) -> int:
         is_down, ground = self.phases.stance == "ground", self.ground
-        del self.frames[: -1 if is_down and not look.speed_kt > ROLLING_KT else -_LIFT_OFF_FRAMES]
-        if ground.starts_run(t, glance, look):
-            self._start_run(t, look, 1, cuts)
+        starts_run = ground.starts_run(t, glance, look)
+        # A run may be recognised late: when a sensor has failed, as late as lift-off.
+        may_be_run = not is_down or (look.speed_kt >= RUN_KT and ground.is_accelerating)
+        self.run_frames = min(self.run_frames + 1, _WINDOW_FRAMES) if may_be_run else 0
+        del self.frames[: -max(self.run_frames, 1)]
+        if starts_run:
+            self._start_run(t, look, max(self.run_frames, 1), cuts)
         elif taxi := ground.follow(t, glance, look.groundspeed_kt):
             cuts.append(taxi)
         is_slow = not look.groundspeed_kt >= TAXI_KT / 2 and not look.cas_kt >= RUN_OVER_KT
         return _PARKED_REST_S if is_slow and is_down else 1
 
     def _start_run(self, t: int, look: Look, frames: int, cuts: list[Cut]) -> None:
-        if taxi := self.ground.cut():
+        if taxi := self.ground.cut(t - frames + 1):
             cuts.append(taxi)
         self.run_t, self.run_frames, self.run_top_kt, self.ground = t, frames, 0.0, Ground()
-        self.run_alt_ft = look.altitude_ft if frames == 1 else self.phases.runway_alt_ft or MISSING
+        self.run_alt_ft = look.altitude_ft
 
     def _follow_run(self, t: int, look: Look, cuts: list[Cut]) -> None:
         self.run_frames += 1
@@ -143,7 +146,7 @@ class Cutter(msgspec.Struct, gc=False):
     def _cut_run(self, t: int, has_stopped: bool, cuts: list[Cut]) -> None:
         opened_t, self.run_t = self.run_t or 0, None
         has_flown = self.phases.stage != "ground" or self.phases.stage_t > opened_t
-        frames = self.frames[-self.run_frames :]
+        frames, self.run_frames = self.frames[-self.run_frames :], 0
         cuts.append(
             Cut("takeoff", opened_t, t, ("takeoff",), frames, False, has_stopped, has_flown)
         )

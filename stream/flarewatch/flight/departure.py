@@ -6,7 +6,7 @@ import numpy as np
 
 from flarewatch.flight.airports import airport_ahead, runway_heading_deg
 from flarewatch.flight.clips import Cut
-from flarewatch.flight.crosscheck import JUMP_FPS
+from flarewatch.flight.contradictions import take_out_jumped_heights
 from flarewatch.flight.gates import fill_heights
 from flarewatch.flight.ground import FASTEST_TAXI_KT, RUN_KT, USUAL_HEADWIND_KT
 from flarewatch.flight.measuring import Scene, Watch, measure
@@ -18,7 +18,6 @@ _LEAST_RUN_S = 2
 _SCREEN_FT = 35
 _LIFTED_FT = 10
 _TO_SCREEN_S = 4
-_ALTIMETER_ERROR_FT = 100
 # The signs of one lift-off come within this time of each other.
 _AGREEMENT_S = 2.5
 _EXPECTED = ("radio_alt_ft", "cas_kt", "pitch_deg", "roll_deg")
@@ -30,7 +29,7 @@ def study_takeoff(cut: Cut, watch: Watch) -> Section | None:
     if not len(signals.seconds):
         return None
     start_t, end_t = float(signals.seconds[0]), float(signals.seconds[-1]) + 1
-    _drop_jumped_heights(signals, start_t)
+    take_out_jumped_heights(signals, start_t)
     fill_heights(signals, start_t, start_t + 5)
     lift_off_t, is_exact = _lift_off(signals) if cut.has_flown else (None, False)
     marks: dict[str, float | None] = {"start": _run_start_t(signals, start_t), "end": end_t}
@@ -58,24 +57,6 @@ def study_takeoff(cut: Cut, watch: Watch) -> Section | None:
     return section
 
 
-def _drop_jumped_heights(signals: Signals, start_t: float) -> None:
-    """After a jump, a radio height stands only where the pressure altitude bears it out."""
-    t, radio_ft = radio = signals["radio_alt_ft"]
-    reach_ft = (
-        JUMP_FPS * np.maximum(np.diff(t), 1) + np.minimum(radio_ft[1:], radio_ft[:-1]).clip(0) / 4
-    )
-    jumps = (np.abs(np.diff(radio_ft)) > reach_ft).nonzero()[0]
-    if not len(jumps):
-        return
-    altitude = signals["pressure_alt_ft"]
-    runway_ft = altitude.at(start_t, within_s=5)
-    climbed_ft = altitude.held_at(t) - (np.nan if runway_ft is None else runway_ft)
-    is_sound = (t <= t[jumps[0]]) | (np.abs(radio_ft - climbed_ft) < _ALTIMETER_ERROR_FT)
-    signals["radio_alt_ft"] = radio.where(is_sound)
-    if (fault := "radio_alt_ft has impossible jumps") not in signals.faults:
-        signals.faults.append(fault)
-
-
 def _run_start_t(signals: Signals, first_t: float) -> float:
     """When a run passed 45 kt over the ground, so that its length does not depend on the wind."""
     t, speed_kt = signals["groundspeed_kt"]
@@ -88,7 +69,11 @@ def _run_start_t(signals: Signals, first_t: float) -> float:
 
 def _lift_off(signals: Signals) -> tuple[float | None, bool]:
     """When the wheels left the runway, and whether that is known to within a second."""
-    clear_t = _climbing_through(signals["height_ft"], 3 * _SCREEN_FT) or inf
+    height = signals["height_ft"]
+    # An aircraft that falls back may touch and rise again, but that is part of its landing.
+    has_hopped = (height.highest() or 0) > _LIFTED_FT and height.values[-1] <= _LIFTED_FT
+    top_t = float(height.t[height.values.argmax()]) if has_hopped else inf
+    clear_t = _climbing_through(height, 3 * _SCREEN_FT) or top_t
 
     def leaving(name: str, level: float, upwards: int) -> float | None:
         series = signals[name].between(-inf, clear_t)

@@ -16,6 +16,9 @@ _BANDS_FT: dict[Part, tuple[float, int]] = {
 }
 _LONGEST_STEP_S = 4
 _LATE_START_FT = 100
+# From the start of a go-around to its lowest point, or to a touch.
+_GO_AROUND_S = 10
+_GO_AROUND_N1_PCT = 5
 
 
 def fill_heights(signals: Signals, start_t: float, end_t: float) -> None:
@@ -43,7 +46,15 @@ def descent_through(height: Series, gate_ft: float) -> float | None:
     return float(before_t + (after_t - before_t) * (high_ft - gate_ft) / (high_ft - low_ft))
 
 
-def approach_scene(signals: Signals, part: Part, lowest_t: float) -> Scene | None:
+def has_added_thrust(signals: Signals, t: float) -> bool:
+    """Whether a go-around may have begun just before `t`. It may have, if N1 is not recorded."""
+    n1_pct = signals["n1_pct"].between(t - _GO_AROUND_S, t).values
+    return not len(n1_pct) or bool(n1_pct[-1] - n1_pct.min() >= _GO_AROUND_N1_PCT)
+
+
+def approach_scene(
+    signals: Signals, part: Part, lowest_t: float, is_given_up: bool = False
+) -> Scene | None:
     """One band of an approach that went no further than `lowest_t`, if that reached the band."""
     top_ft, bottom_ft = _BANDS_FT[part]
     height = signals["height_ft"].between(-inf, lowest_t)
@@ -54,6 +65,7 @@ def approach_scene(signals: Signals, part: Part, lowest_t: float) -> Scene | Non
     marks = {
         "top": top_t,
         "bottom": bottom_t,
+        "configured": min(bottom_t, _retraction_t(signals, lowest_t) if is_given_up else inf),
         "lowest": lowest_t,
         "to_200": min(_reaching(height, 200) or lowest_t, bottom_t),
         "100": descent_through(height, 100),
@@ -61,6 +73,16 @@ def approach_scene(signals: Signals, part: Part, lowest_t: float) -> Scene | Non
     }
     is_late = part != "upper" and (height.at(top_t) or 0) < top_ft - _LATE_START_FT
     return Scene(part, bottom_t, marks, starts_late=is_late)
+
+
+def _retraction_t(signals: Signals, lowest_t: float) -> float:
+    """When a go-around's retraction of flap or gear began. It is no late change for landing."""
+    start_t = inf
+    for name in ("flap_deg", "gear_down"):
+        t, setting = signals[name].between(lowest_t - _GO_AROUND_S, lowest_t)
+        if len(t) and setting[-1] <= setting.max() - 1:
+            start_t = min(start_t, float(t[setting > setting.max() - 0.5][-1]))
+    return start_t
 
 
 def _reaching(height: Series, gate_ft: float) -> float | None:

@@ -1,5 +1,7 @@
 """Follows an aircraft on the ground: its taxiing, and the start of a take-off run."""
 
+from math import inf
+
 import msgspec
 
 from flarewatch.flight.clips import Cut, TaxiSample
@@ -13,6 +15,8 @@ RUN_OVER_KT = 35.0
 TAXI_KT = 10.0
 """Nothing slower is looked at."""
 FASTEST_TAXI_KT = 80.0
+_TAKEOFF_KT = 100.0
+"""An aircraft that is still gaining speed here is taking off, whatever its engines read."""
 USUAL_HEADWIND_KT = 10.0
 _CLEAR_KT = 15.0
 _CLEAR_S = 60
@@ -27,7 +31,6 @@ _TAKEOFF_N1_PCT = 60
 # Take-off thrust gains 3 to 5 kt a second; a brisk backtrack, up to 2; idle thrust, well under 1.
 _TAKEOFF_GAIN_KT = 1.0
 _GAIN_WITHOUT_N1_KT = 2.3
-_GAIN_AGAINST_N1_KT = 3.0
 _WIND_KT = 25
 
 
@@ -62,18 +65,20 @@ class Ground(msgspec.Struct, gc=False):
             return False
         # Gusts and turns into wind change the airspeed alone.
         is_over_ground = ground.reading > 0 and t - ground.t < 4 and not self.is_groundspeed_suspect
-        leading, other = (ground, air) if is_over_ground else (air, ground)
-        if any(
-            one.reading >= FASTEST_TAXI_KT and one.per_s >= _TAKEOFF_GAIN_KT > -2 * two.per_s
-            for one, two in ((leading, other), (other, leading))
-        ):
-            return True
+        gain_kt = ground.per_s if is_over_ground else air.per_s
+        if look.speed_kt >= _TAKEOFF_KT:
+            is_slowing = min(air.per_s, ground.per_s) < -_TAKEOFF_GAIN_KT / 2
+            return not is_slowing and max(air.per_s, ground.per_s) >= _TAKEOFF_GAIN_KT
         n1_pct = latest_of(glance, "n1_pct")
-        if n1_pct >= _TAKEOFF_N1_PCT:
-            return leading.per_s >= _TAKEOFF_GAIN_KT
         if n1_pct != n1_pct:
-            return leading.per_s >= _GAIN_WITHOUT_N1_KT
-        return is_over_ground and ground.per_s >= _GAIN_AGAINST_N1_KT
+            return gain_kt >= _GAIN_WITHOUT_N1_KT or (
+                gain_kt >= _TAKEOFF_GAIN_KT and look.speed_kt >= FASTEST_TAXI_KT
+            )
+        return n1_pct >= _TAKEOFF_N1_PCT and gain_kt >= _TAKEOFF_GAIN_KT
+
+    @property
+    def is_accelerating(self) -> bool:
+        return max(self.airspeed.per_s, self.groundspeed.per_s) >= _TAKEOFF_GAIN_KT / 2
 
     def follow(self, t: int, glance: Glance, speed_kt: float) -> Cut | None:
         """Returns a stretch of taxiing when that ends."""
@@ -82,7 +87,7 @@ class Ground(msgspec.Struct, gc=False):
         if not self.is_clear:
             del self.taxi[:-_TURN_SAMPLES]
             self._leave_runway(t - self.since_t, speed_kt, heading_deg)
-        if TAXI_KT <= speed_kt < FASTEST_TAXI_KT and not self.is_groundspeed_suspect:
+        if TAXI_KT <= speed_kt < _TAKEOFF_KT and not self.is_groundspeed_suspect:
             self.taxi.append((t, speed_kt, heading_deg))
         is_over = speed_kt < TAXI_KT or len(self.taxi) >= _MAX_SAMPLES
         return self.cut() if is_over and self.taxi else None
@@ -98,9 +103,9 @@ class Ground(msgspec.Struct, gc=False):
         elif speed_kt < _CLEAR_KT or (is_moving and rolled_s > _CLEAR_S):
             self.is_clear, self.taxi = True, []
 
-    def cut(self) -> Cut | None:
-        """The stretch so far, less any final acceleration, which belongs to a take-off."""
-        samples, self.taxi = self.taxi, []
+    def cut(self, run_t: float = inf) -> Cut | None:
+        """The stretch before `run_t`, less any final acceleration, which belongs to a take-off."""
+        samples, self.taxi = [sample for sample in self.taxi if sample[0] < run_t], []
         while len(samples) > 1 and samples[-1][1] - samples[-2][1] >= _TAKEOFF_GAIN_KT:
             samples.pop()
         if len(samples) < 2 or not self.is_clear:

@@ -118,8 +118,8 @@ _ROWS = (
     ),
     *_rows(
         ("upper", "middle", "final"),
-        ("gear_down_height_ft", "gear_down", "set_by", "top bottom"),
-        ("flap_set_height_ft", "flap_deg", "set_by", "top bottom"),
+        ("gear_down_height_ft", "gear_down", "set_by", "top configured"),
+        ("flap_set_height_ft", "flap_deg", "set_by", "top configured"),
     ),
     # Below 200 ft the beams are too narrow to fly by.
     *_rows(

@@ -8,15 +8,15 @@ import numpy as np
 from flarewatch.flight.airports import airport_ahead
 from flarewatch.flight.arrival import Arrival, study_landing
 from flarewatch.flight.clips import Cut
+from flarewatch.flight.contradictions import take_out_false_closings, take_out_jumped_heights
 from flarewatch.flight.departure import study_takeoff
-from flarewatch.flight.gates import approach_scene
+from flarewatch.flight.gates import approach_scene, has_added_thrust
 from flarewatch.flight.measurements import Part
 from flarewatch.flight.measuring import Scene, Watch, measure
 from flarewatch.flight.sections import Section, Still
 from flarewatch.flight.series import known
 from flarewatch.flight.signals import Signals
 from flarewatch.flight.stills import find_stills, with_readings
-from flarewatch.flight.switches import take_out_false_closings
 from flarewatch.flight.touchdown import find_touchdown
 
 _BANDS: tuple[Part, ...] = ("upper", "middle", "final")
@@ -55,6 +55,7 @@ def _study_approach(cut: Cut, watch: Watch) -> Findings:
         take_out_false_closings(signals)
         touchdown = find_touchdown(signals, cut.contact_t, cut.ends_on_ground)
         if touchdown is not None:
+            take_out_jumped_heights(signals, touchdown.t)
             arrival, lowest_t = study_landing(signals, touchdown, watch), touchdown.t
             sections["landing"] = arrival.section
             if cut.is_early:
@@ -62,8 +63,10 @@ def _study_approach(cut: Cut, watch: Watch) -> Findings:
     stills = find_stills(signals)
     if arrival:
         arrival.section.stills = stills
+    has_landed = arrival is not None and arrival.section.outcome != "touch_and_go"
+    is_given_up = not has_landed and (not cut.is_early or has_added_thrust(signals, lowest_t))
     for part in _BANDS:
-        if part in sections and (scene := approach_scene(signals, part, lowest_t)):
+        if part in sections and (scene := approach_scene(signals, part, lowest_t, is_given_up)):
             sections[part] = _measure_aloft(signals, scene, watch, stills)
     if "go_around" in sections:
         lowest_ft = signals["height_ft"].between(lowest_t - 5, lowest_t + 5).lowest()

@@ -1,6 +1,6 @@
-"""Takes out of a clip each closing of a ground switch that the aircraft's motion rules out.
+"""Takes out of a clip the switch closings and radio heights that the aircraft's motion rules out.
 
-The test is lenient, as a switch must still find the landing when it is the height that has failed.
+The tests are lenient, as either sensor must still find the landing when the other has failed.
 """
 
 from math import inf
@@ -22,15 +22,43 @@ _BRAKING_S, _BRAKING_KT = 10, 15
 _WANDER_S, _WANDER_FT = 8, 70
 _DESCENT_S, _DESCENT_FT = 30, 40
 _SINKING_FPM = -300
+_ALTIMETER_ERROR_FT = 100
+# The ground may fall away under an aircraft by this share of its height, between two samples.
+_TERRAIN_SHARE = 0.25
+
+
+def take_out_jumped_heights(signals: Signals, runway_t: float) -> None:
+    """After a jump, a radio height stands only where the pressure altitude bears it out.
+
+    The aircraft is on the runway at `runway_t`, and earlier jumps do not count.
+    """
+    t, radio_ft = radio = signals["radio_alt_ft"]
+    terrain_ft = _TERRAIN_SHARE * np.minimum(radio_ft[1:], radio_ft[:-1]).clip(0)
+    is_jump = np.abs(np.diff(radio_ft)) > JUMP_FPS * np.maximum(np.diff(t), 1) + terrain_ft
+    jumps_t = t[1:][is_jump & (t[1:] > runway_t)]
+    if not len(jumps_t):
+        return
+    altitude = signals["pressure_alt_ft"]
+    runway_ft = altitude.at(runway_t, within_s=5)
+    # With no pressure altitude, only a return to the runway can be believed.
+    climbed_ft = 0 if runway_ft is None else np.interp(t, *altitude) - runway_ft
+    is_borne_out = np.abs(radio_ft - climbed_ft) < _ALTIMETER_ERROR_FT
+    signals["radio_alt_ft"] = radio.where((t < jumps_t[0]) | is_borne_out)
+    if (fault := "radio_alt_ft has impossible jumps") not in signals.faults:
+        signals.faults.append(fault)
 
 
 def take_out_false_closings(signals: Signals) -> None:
-    """A switch that closed in flight says nothing until it opens again."""
+    """A switch that closed in flight says nothing until it opens again, nor one left closed."""
     for name in ("main_gear_on_ground", "on_ground"):
         switch = signals[name]
         is_sound = np.ones(len(switch.t), bool)
         for first, end in runs_of(switch.values > 0):
-            is_sound[first:end] = not _is_flying(signals, float(switch.t[first]))
+            t = switch.t[first:end]
+            if _is_flying(signals, float(t[0])):
+                is_sound[first:end] = False
+            elif _is_flying(signals, float(t[-1])):
+                is_sound[first:end] = ~(signals["radio_alt_ft"].held_at(t) > _ALOFT_FT)
         if not is_sound.all():
             signals[name] = switch.where(is_sound)
             signals.faults.append(f"{name} read ground in flight")
