@@ -57,6 +57,23 @@ def test_a_missing_year_has_a_default_and_rolls_over(export, name, options, year
     assert times(export(text, layout, name=name, **options)) == [new_year - 1, new_year]
 
 
+@pytest.mark.parametrize("lag_s", [-63, -1, 0, 1, 20, 63])
+@pytest.mark.parametrize("first_s", [-100, 5])
+@pytest.mark.parametrize("clock", ['date = "d", time = "h"', 'timestamp = "dh"'])
+def test_a_date_that_is_seldom_sampled_turns_at_midnight(export, lag_s, first_s, clock):
+    seconds = [unix(2027, 1, 1) + second for second in range(first_s, 100)]
+    days = [f"{datetime.fromtimestamp(t - lag_s, UTC):%Y-%m-%d}" for t in seconds]
+    hours = [f"{datetime.fromtimestamp(t, UTC):%H:%M:%S}" for t in seconds]
+    rows = [(day, hour, f"{day} {hour}", 0.5) for day, hour in zip(days, hours, strict=True)]
+    assert times(export(table("d,h,dh,m", rows), f"clock = {{ {clock} }}" + MACH)) == seconds
+
+
+def test_rows_that_differ_at_one_time_are_all_kept_in_the_order_recorded(export):
+    clock = [*range(20), 19, *range(20, 30), *range(24, 40)]
+    read = export(table("t,mach", [(T + second, index) for index, second in enumerate(clock)]))
+    assert [(f["t"] - T, f["mach"]) for f in read] == [(s, n) for n, s in enumerate(clock)]
+
+
 def test_a_time_of_day_takes_its_date_from_the_start(export):
     text = table("gmt,m", [(235959, 1), (0, 1)])
     layout = 'clock = { time = "gmt", time_format = "hhmmss" }' + MACH

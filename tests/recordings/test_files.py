@@ -99,7 +99,7 @@ def test_excel_and_matlab_tables_read_like_text(tmp_path, export, frames):
         ("a.parquet", b"hello", "not a Parquet file"),
         ("a.xlsx", b"PK\x03\x04", "not an Excel workbook"),
         ("a.csv", b"t,cas_kt,pitch_deg\n", "no data"),
-        ("a.csv", PLAIN[:-4].encode(), "data row 2 has 2 cells"),
+        ("a.csv", f"{PLAIN[:-4]}\n1700000002,138,3".encode(), "data row 2 has 2 cells"),
         ("a.csv", b"name,age\nx,1\n", "no shipped layout fits.*'age'"),
         ("a.csv", PLAIN.encode("utf-16"), "encoding"),
     ],
@@ -110,6 +110,13 @@ def test_an_unreadable_file_gives_one_line(tmp_path, name, data, cause):
     with pytest.raises(FlarewatchError, match=f"{name}: .*{cause}") as caught:
         list(read(tmp_path / name))
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("end", ["", "\n", "\r\n", "\0" * 9])
+@pytest.mark.parametrize("row", ["17", "1700000002,", "1700000002,13", '1700000002,"13'])
+def test_a_last_row_that_is_cut_short_costs_only_itself(export, caplog, row, end):
+    assert [frame["cas_kt"] for frame in export(PLAIN + row + end)] == [140, 139]
+    assert "last row is cut short" in caplog.text
 
 
 def test_an_oversized_file_is_refused_unread(tmp_path):

@@ -54,9 +54,18 @@ class Break(msgspec.Struct, frozen=True):
     seconds: float | None
 
 
+class Doubt(msgspec.Struct, frozen=True):
+    """Seconds of a feed, both ends included, whose frames were misdated or set aside."""
+
+    tail: str
+    upload: str | None
+    start_t: int
+    end_t: int
+
+
 class FuelNews(msgspec.Struct, frozen=True):
     tail: str
     account: Account
 
 
-News = Clip | Break | FuelNews
+News = Clip | Break | Doubt | FuelNews

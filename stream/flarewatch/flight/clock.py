@@ -1,53 +1,96 @@
-"""Faults in an aircraft's clock, as far as its own frames can show them."""
+"""An aircraft's clock: its offset from a track's time, and the signs that it has stepped."""
+
+from math import cos, radians
+
+import msgspec
 
 from flarewatch.errors import BadRecordError
-from flarewatch.flight.clips import Break
-from flarewatch.flight.stance import latest, look_at
-from flarewatch.flight.track import Track
-from flarewatch.records.frames import Header, glance_at, read_frame
+from flarewatch.flight.order import DISORDER_S
+from flarewatch.flight.stance import ROLLING_KT, latest, look_at
+from flarewatch.records.frames import glance_at, read_frame
 
-# The year 2100. Early dates are no fault, as a recording with no clock is dated 1970.
-_LATEST_T = 4_102_444_800
-_YEAR_S = 365 * 24 * 3600
-_LONGEST_FLIGHT_S = 20 * 3600
+LONG_JUMP_S = 1_800
+LONGEST_FLIGHT_S = 20 * 3600
+SHORTEST_JUMP_S = 15
+"""No aircraft near a runway keeps its height and its speed for this long."""
 _CRUISE_FT = 10_000
+_LOW_FT = 500
 _SAME_ALTITUDE_FT = 150
+_SAME_LOW_ALTITUDE_FT = 40
 _SAME_SPEED_KT = 8
 _SAME_PLACE_DEG = 0.02
+# More than an aircraft's altitude and speed change in the few seconds of a hole.
+_NEAR_ALTITUDE_FT = 300
+_NEAR_SPEED_KT = 30
+_DEG_PER_KT_S = 1 / 60 / 3600
 
 
-def clock_fault(track: Track | None, t: int, header: Header, data: bytes) -> Break | None:
-    """Judge a frame that does not continue the live track, if there is one."""
-    if track is not None and track.is_flying and header.upload is None:
-        jump_s = t - track.latest_t
-        if abs(jump_s) >= 1800 and follows_on(track.latest, data, jump_s):
-            # Named by the run that it broke, so that many stray frames make one alert.
-            return track.report("clock", track.run_t or 0, float(jump_s))
-    if t >= _LATEST_T:
-        known_t = track.run_t if track and track.run_t else t - t % _YEAR_S
-        return Break(header.tail, header.flight, header.type, "clock", known_t, None)
-    return None
+class Clock(msgspec.Struct, omit_defaults=True, gc=False):
+    """What a track knows of the steps in its aircraft's clock."""
+
+    offset_s: int = 0
+    """Added to each frame's time, so that the track's time runs on unbroken after a step."""
+    since_t: int = 0
+    """What the clock read when that offset began."""
+    suspects: list[tuple[int, bytes]] = []
+    """The latest frames whose times do not fit the track, each with the clock's reading."""
+    suspect_count: int = 0
+    """How many have followed on from one another. Only those that may be needed are kept."""
+    is_faulty: bool = False
+    """The suspects are known not to be copies of earlier frames."""
+
+    def continues_suspects(self, t: int) -> bool:
+        return bool(self.suspects) and abs(t - self.suspects[-1][0]) <= DISORDER_S
+
+    def take_suspects(self) -> list[tuple[int, bytes]]:
+        """End the run. Returns its frames, unless they may be copies."""
+        suspects = self.suspects if self.is_faulty else []
+        self.suspects, self.suspect_count, self.is_faulty = [], 0, False
+        return suspects
 
 
-def follows_on(previous: bytes, data: bytes, jump_s: int) -> bool:
-    """Whether the aircraft is just where it was, although its clock says that hours have passed."""
+def may_follow(previous: bytes, data: bytes) -> bool:
+    """Whether nothing rules out that one frame was recorded just after another."""
     before, now = look_at(glance_at(previous)), look_at(glance_at(data))
+    return not (
+        abs(now.altitude_ft - before.altitude_ft) > _NEAR_ALTITUDE_FT
+        or abs(now.speed_kt - before.speed_kt) > _NEAR_SPEED_KT
+    )
+
+
+def has_jumped(previous: bytes, data: bytes, jump_s: int, may_be_copy: bool = False) -> bool:
+    """Whether a moving aircraft is just where it was, although its clock says it cannot be.
+
+    A frame that `may_be_copy` of an earlier one needs more than the same level and speed in cruise.
+    """
+    if abs(jump_s) < SHORTEST_JUMP_S:
+        return False
+    before, now = look_at(glance_at(previous)), look_at(glance_at(data))
+    climbed_ft = abs(now.altitude_ft - before.altitude_ft)
     if not (
-        abs(now.altitude_ft - before.altitude_ft) < _SAME_ALTITUDE_FT
-        and abs(now.speed_kt - before.speed_kt) < _SAME_SPEED_KT
+        climbed_ft < _SAME_ALTITUDE_FT and abs(now.speed_kt - before.speed_kt) < _SAME_SPEED_KT
     ):
         return False
-    moved_deg = abs(_position(data) - _position(previous))
+    moved_deg = _distance_deg(previous, data)
+    if now.height_ft < _LOW_FT and now.speed_kt > ROLLING_KT and climbed_ft < _SAME_LOW_ALTITUDE_FT:
+        flown_deg = now.speed_kt * abs(jump_s) * _DEG_PER_KT_S
+        return not moved_deg > min(flown_deg / 3, _SAME_PLACE_DEG)
+    if abs(jump_s) < LONG_JUMP_S:
+        return False
     if moved_deg == moved_deg:
         return moved_deg < _SAME_PLACE_DEG
     # Over an ocean, hours can really pass at one level and speed.
-    return now.altitude_ft < _CRUISE_FT or not 0 < jump_s < _LONGEST_FLIGHT_S
+    return not may_be_copy and (now.altitude_ft < _CRUISE_FT or not 0 < jump_s < LONGEST_FLIGHT_S)
 
 
-def _position(data: bytes) -> complex:
-    """Latitude and longitude, or NaN."""
+def _distance_deg(one: bytes, other: bytes) -> float:
+    """The arc between two nearby frames, or NaN."""
     try:
-        frame = read_frame(data)
+        frames = read_frame(one), read_frame(other)
     except BadRecordError:
-        return complex("nan")
-    return complex(*(latest(getattr(frame, name), (-180, 180)) for name in ("lat_deg", "lon_deg")))
+        return float("nan")
+    (lat, other_lat), (lon, other_lon) = (
+        [latest(getattr(frame, name), (-180, 180)) for frame in frames]
+        for name in ("lat_deg", "lon_deg")
+    )
+    return abs(complex(other_lat - lat, (other_lon - lon) * cos(radians(lat))))

@@ -1,31 +1,78 @@
 """Event-time order for one feed of frames.
 
 A frame that is next in line passes at once. Only a hole makes frames wait, until it is filled or
-the feed has moved more than `DISORDER_S` past it.
+the feed has moved more than `DISORDER_S` past it. In a feed with several sources every frame
+waits, so that the others' frames for its second can be merged with it.
 """
 
 from collections.abc import Iterator
+from math import inf
 
 import msgspec
 
 DISORDER_S = 10
+LONGEST_LAG_S = 60
+"""How far one source may run behind another, and still be merged with it."""
 # Frames with a stray clock would otherwise wait for ever.
 _MAX_WAITING = 3 * DISORDER_S
+# It takes this many frames in a row to move the feed on, so a few that are misdated do not.
+_WITNESSES = 4
+_ONE_SOURCE_S = 600
 
 
-class Order(msgspec.Struct, gc=False):
-    """The frames that wait behind a hole."""
+class Order(msgspec.Struct, omit_defaults=True, gc=False):
+    """The frames that wait behind a hole, or for another source."""
 
     next_t: int
     """Every earlier second has been released or given up."""
     waiting: dict[int, bytes] = {}
+    arrivals: list[int] = []
+    """The seconds of the last few frames to be added."""
+    hold_s: int = 0
+    """How long every frame waits for other sources. It is 0 while there are none."""
+    merged_t: int = 0
 
-    def release(self, now_t: float) -> Iterator[tuple[int, bytes]]:
-        """Yield, in order, the frames that need not wait once the feed has reached `now_t`."""
+    @property
+    def newest_t(self) -> int | None:
+        """The latest second that waits, apart from any that is ahead of the feed."""
+        reach_t = self._watermark_t + DISORDER_S
+        return max((t for t in self.waiting if t <= reach_t), default=None)
+
+    def add(self, t: int, data: bytes) -> None:
+        self.waiting[t] = data
+        self.arrivals = [*self.arrivals[1 - _WITNESSES :], t]
+        if self.hold_s and self._watermark_t - self.merged_t > _ONE_SOURCE_S:
+            self.hold_s = 0
+
+    def wait_for_source(self, t: int, lag_s: int) -> None:
+        """Note that another source's frame for `t` came `lag_s` behind the feed."""
+        self.hold_s = min(max(self.hold_s, DISORDER_S, lag_s + 2), LONGEST_LAG_S + 2)
+        self.merged_t = t
+
+    def evict_stray(self) -> int | None:
+        """If too many wait, remove the one furthest ahead of the feed. Returns its second."""
+        if not self._is_full or (t := max(self.waiting)) == self.newest_t:
+            return None
+        del self.waiting[t]
+        return t
+
+    def release(self, is_closing: bool) -> Iterator[tuple[int, bytes]]:
+        """Yield, in order, the frames that need not wait."""
+        due_t = inf if is_closing else self._watermark_t - max(DISORDER_S, self.hold_s)
         while self.waiting:
             t = min(self.waiting)
-            hole_may_fill = t > self.next_t and now_t - t < DISORDER_S
-            if hole_may_fill and len(self.waiting) <= _MAX_WAITING:
+            if (t > self.next_t or self.hold_s) and t > due_t and not self._is_full:
                 return
             self.next_t = t + 1
             yield t, self.waiting.pop(t)
+
+    @property
+    def _watermark_t(self) -> int:
+        """How far the feed has come. With frames in order, it is the second of the last."""
+        if not self.arrivals:
+            return self.next_t
+        return min(self.arrivals[-1], min(self.arrivals) + len(self.arrivals) - 1)
+
+    @property
+    def _is_full(self) -> bool:
+        return len(self.waiting) > _MAX_WAITING + self.hold_s

@@ -1,21 +1,26 @@
 """One continuous feed of an aircraft's frames."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 
 import msgspec
 from msgspec.structs import replace
 
 from flarewatch.flight.clips import Break, Cause, Clip, Cut, FuelNews, News
+from flarewatch.flight.clock import Clock
 from flarewatch.flight.cutter import Cutter
 from flarewatch.flight.fuel.meter import Meter
+from flarewatch.flight.history import SAMPLE_S, History
 from flarewatch.flight.order import Order
-from flarewatch.flight.stance import MISSING
-from flarewatch.records.frames import Glance, Header, glance_at, read_sound
+from flarewatch.flight.stance import MISSING, look_at
+from flarewatch.records.frames import Glance, Header, glance_at, read_header, read_sound, second_of
 
 NOTICE_S = 600
 """An aircraft in flight that is not heard for this long is worth a notice."""
 # A circuit takes longer than this, so what comes after such a gap may be another approach.
 _LONG_GAP_S = 120
+# An aircraft can strike this long before any sensor but the accelerometer shows it.
+_EARLY_IMPACT_S = 5
 
 
 class Track(msgspec.Struct, gc=False):
@@ -37,12 +42,14 @@ class Track(msgspec.Struct, gc=False):
     held: list[Cut] = []
     """An upload's early cuts. Only a whole episode can be matched with what the live feed gave."""
     is_in_step: bool = False
-    """It is open, not silent, and has no frames waiting."""
+    """It is open, not silent, has one source and a sound clock, and has no frames waiting."""
     idle_s: float = 0.0
     previews: int = 0
     """How often what it holds now has been published, for lack of further frames."""
     silent_t: int | None = None
     """The frame after which it has been reported silent."""
+    clock: Clock = msgspec.field(default_factory=Clock)
+    history: History = msgspec.field(default_factory=History)
 
     def follow(self, header: Header, data: bytes, news: list[News], is_next: bool = False) -> bool:
         """Take a frame if it is simply the next, as nearly all are. Every step here counts."""
@@ -83,6 +90,32 @@ class Track(msgspec.Struct, gc=False):
         self.latest_t = t - 1
         self.follow(header, data, news, is_next=True)
 
+    def newest(self) -> tuple[int, bytes]:
+        """The last frame to have come, strays apart, and its second."""
+        waiting = self.order.waiting
+        if (t := self.order.newest_t) is None:
+            t = None if self.latest else min(waiting, default=None)
+        return (self.latest_t, self.latest) if t is None else (t, waiting[t])
+
+    def frame_at(self, t: int) -> bytes | None:
+        """The frame of a second, if it is still held."""
+        if t >= self.order.next_t:
+            return self.order.waiting.get(t)
+        if t == self.latest_t:
+            return self.latest or None
+        place = self._place_of(t)
+        return None if place is None else self.cutter.frames[place]
+
+    def amend(self, t: int, data: bytes) -> None:
+        """Replace a frame that is still held."""
+        if t >= self.order.next_t:
+            self.order.waiting[t] = data
+            return
+        if (place := self._place_of(t)) is not None:
+            self.cutter.frames[place] = data
+        if t == self.latest_t:
+            self.latest = data
+
     def close(self, news: list[News]) -> None:
         """No more frames will come."""
         cuts: list[Cut] = []
@@ -101,14 +134,26 @@ class Track(msgspec.Struct, gc=False):
     @property
     def is_unfinished(self) -> bool:
         """Whether closing the track now might show something not yet published."""
+        if self.clock.is_faulty and not self.previews:
+            return True
         if self.order.waiting:
             return self.previews < 2
         return not self.previews and (self.meter.has_untold or self.cutter.is_busy)
+
+    def _place_of(self, t: int) -> int | None:
+        def second(data: bytes) -> int:
+            return second_of(read_header(data))
+
+        frames = self.cutter.frames
+        place = bisect_left(frames, t, key=second)
+        return place if place < len(frames) and second(frames[place]) == t else None
 
     def _look(self, t: int, glance: Glance, data: bytes, news: list[News]) -> None:
         cuts: list[Cut] = []
         cutter = self.cutter
         rest_s = cutter.take(t, glance, data, cuts)
+        if not t % SAMPLE_S and not self.clock.offset_s:
+            self.history.add_sample(t, look_at(glance))
         if glance.gross_weight_kg:
             self.meter.weight_kg = glance.gross_weight_kg
         if cutter.phases.stage_t == t or cutter.run_t == t:
@@ -132,6 +177,9 @@ class Track(msgspec.Struct, gc=False):
 
     def _hand_on(self, cuts: list[Cut], news: list[News]) -> None:
         for cut in cuts:
+            if cut.contact_t is not None and not cut.is_early:
+                first_t = cut.contact_t - _EARLY_IMPACT_S
+                self.history.add_landing(first_t, cut.end_t, cut.frames[first_t - cut.end_t - 1 :])
             if self.upload is not None and cut.is_early:
                 self.held += [cut] if cut.contact_t is None else []
                 continue

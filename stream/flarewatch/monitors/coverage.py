@@ -2,6 +2,8 @@
 
 import msgspec
 
+from flarewatch.flight.history import History
+
 _MAX_RUNS = 128
 _MAX_HOLES = 64
 
@@ -22,10 +24,19 @@ class Coverage(msgspec.Struct, gc=False):
 
     runs: list[Span] = []
     holes: list[Span] = []
+    history: History = msgspec.field(default_factory=History)
+    """That of the live track last closed."""
 
     def add_run(self, run: Span) -> None:
         self.runs.append(run)
         del self.runs[:-_MAX_RUNS]
+
+    def forget_from(self, t: int) -> None:
+        """The live feed's clock has gone back to `t`, so later seconds are still to come."""
+        self.runs, self.holes = (
+            [span for span in spans if span.upload is not None or span.end_t <= t]
+            for spans in (self.runs, self.holes)
+        )
 
     def add_hole(self, hole: Span) -> None:
         self.holes.append(hole)

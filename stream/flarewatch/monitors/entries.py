@@ -146,6 +146,8 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
         if context.is_superseded:
             return None, []
         if self.episode != "unrecorded":
+            if (landing := page.kept.get("landing")) and landing.source[0] not in context.doubted:
+                context = replace(context, doubted=())
             return Wording(self.id, tail, *page.whole(), context, profiles).records()
         whole = Section(self.t, outcome="full_stop")
         whole.degraded = ["no landing was recorded: the time is that of on-block"]

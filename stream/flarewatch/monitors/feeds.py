@@ -4,17 +4,18 @@ A frame joins the track that it continues, or starts a new one. So a frame dated
 in a track of its own, and makes no other frame late.
 """
 
-from math import inf
-
 import msgspec
+from msgspec.structs import replace
 
 from flarewatch.errors import LateFrameError
-from flarewatch.flight.clips import News
-from flarewatch.flight.clock import clock_fault
-from flarewatch.flight.order import DISORDER_S, Order
+from flarewatch.flight.clips import Break, Doubt, News
+from flarewatch.flight.clock import LONG_JUMP_S, LONGEST_FLIGHT_S, has_jumped, may_follow
+from flarewatch.flight.merging import merge, new_parameters
+from flarewatch.flight.order import DISORDER_S, LONGEST_LAG_S, Order
 from flarewatch.flight.track import NOTICE_S, Track
 from flarewatch.monitors.coverage import Coverage, Span
-from flarewatch.records.frames import Header, read_header
+from flarewatch.monitors.placement import Placement
+from flarewatch.records.frames import Header, read_peak_g
 
 QUIET_S = 10
 """After this much silence, what a track holds is published, to be revised if more follows."""
@@ -25,8 +26,14 @@ SILENT_S = 3600
 _HOLE_S = 30
 _IMPACT_S = 4
 _MAX_TRACKS = 4
-# Frames that come late for a longer gap than this are worth a track of their own.
-_SHORT_HOLE_S = 60
+# The year 2100. Early dates are no fault, as a recording with no clock is dated 1970.
+_LATEST_T = 4_102_444_800
+_YEAR_S = 365 * 24 * 3600
+# A run of this many old frames is a replay, and not a few that a producer has sent again.
+_REPLAY_FRAMES = 30
+_LATE_SOURCE = "late source"
+"""The upload id given to a recorder whose frames come long after another source's."""
+_ADVICE = "to revise results, send the whole recording with an upload id"
 
 
 class Feeds(msgspec.Struct, gc=False):
@@ -37,35 +44,21 @@ class Feeds(msgspec.Struct, gc=False):
 
     def take(self, t: int, header: Header, data: bytes, news: list[News]) -> bool:
         """Take a frame, adding any news that it completes. Returns False for a duplicate."""
-        upload = header.upload
-        if any(hole.holds(upload, t) for hole in self.coverage.holes):
-            raise LateFrameError(
-                f"late: more than {DISORDER_S} s behind later frames; "
-                "to revise results, send the whole recording with an upload id"
-            )
-        own = [track for track in self.tracks if track.upload == upload]
-        runs = [*self.coverage.runs, *filter(None, map(_open_run, own))]
-        if any(run.holds(upload, t) for run in runs) or any(t in tr.order.waiting for tr in own):
-            return False
-
-        continued = [track for track in own if 0 <= t - track.order.next_t < SILENT_S]
-        if continued:
-            track = max(continued, key=lambda track: track.order.next_t)
-            self.tracks[:] = [other for other in self.tracks if other is not track]
-        else:
-            news += filter(None, [clock_fault(self.live(), t, header, data)])
-            self._make_room(upload, news)
-            # The first frame to arrive need not be the earliest, so a track starts with a hole.
-            track = Track(header.tail, upload, Order(next_t=t - DISORDER_S))
-        self.tracks.append(track)
-        if track.silent_t is not None and t - track.silent_t <= NOTICE_S:
-            # The link was down, but the frames were not lost.
-            news.append(track.report("silence", track.silent_t, None))
-        track.idle_s, track.previews, track.silent_t = 0.0, 0, None
-        track.order.waiting[t] = data
-        _release(track, t, self.coverage, news)
-        track.is_in_step = not track.order.waiting
-        return True
+        upload = _LATE_SOURCE if self._continues_late_source(t, header, data) else header.upload
+        own = [track for track in reversed(self.tracks) if track.upload == upload]
+        near = (e for e in own if abs(t + e.clock.offset_s - e.newest()[0]) <= LONGEST_LAG_S)
+        track = next(near, None) or next((e for e in own if e.latest), None)
+        if track is not None:
+            return self._take_beside(track, t, header, data, news)
+        self._refuse_if_late(header.tail, upload, t, news)
+        if self._is_covered(upload, t):
+            if upload is None and self.coverage.history.is_new_peak(t, data):
+                raise _other_peak(Doubt(header.tail, upload, t, t), news)
+            if upload is not None or self.coverage.history.agrees_with(t, data) is not False:
+                return False
+            news.append(Break(header.tail, header.flight, header.type, "clock", t, 0.0))
+            self.coverage.forget_from(t)
+        return self._add(t, header, upload, data, news)
 
     def tick(self, elapsed_s: float, news: list[News], pause_s: float, is_outage: bool) -> bool:
         """Let time pass. Returns True if that closed or previewed a track.
@@ -105,6 +98,111 @@ class Feeds(msgspec.Struct, gc=False):
         """A track is not missed if the aircraft has gone on in another."""
         return track.is_flying and track is self.live()
 
+    def _take_beside(
+        self, track: Track, clock_t: int, header: Header, data: bytes, news: list[News]
+    ) -> bool:
+        """Take a frame that may be a copy of one in a track, or part of one, or misdated."""
+        placement, clock, upload = Placement(track, self.coverage, news), track.clock, track.upload
+        placement.review_offset(clock_t)
+        t, (newest_t, newest) = clock_t + clock.offset_s, track.newest()
+        is_suspect = clock.continues_suspects(clock_t)
+        is_replay = (is_suspect and clock.suspect_count >= _REPLAY_FRAMES) or not (
+            -DISORDER_S <= t - newest_t <= NOTICE_S
+        )
+        if clock.offset_s and is_replay and self._is_covered(upload, clock_t):
+            # The clock has read this before it stepped, so the offset may not apply.
+            t = clock_t
+        elif (held := track.frame_at(t)) is not None:
+            merged, is_conflict = merge(held, data)
+            if not is_conflict and not clock.is_faulty:
+                clock.take_suspects()
+            if merged is held and not is_conflict:
+                return False
+            self._hear(track, t, news)
+            if is_conflict and (may_follow(newest, data) or (is_suspect and clock.is_faulty)):
+                placement.suspect(clock_t, data, is_faulty=True)
+            else:
+                placement.add(clock_t, data)
+            return True
+        elif 0 < t - newest_t <= DISORDER_S or track.order.next_t <= t < newest_t:
+            if t > newest_t:
+                placement.settle(t)
+            self._hear(track, t, news)
+            placement.add(clock_t, data)
+            return True
+
+        is_covered = self._is_covered(upload, t)
+        if clock.is_faulty if is_suspect else _shows_step(track, t, data, is_covered):
+            self._hear(track, newest_t, news)
+            placement.suspect(clock_t, data, is_faulty=True)
+            return True
+        self._refuse_if_late(track.tail, upload, t, news)
+        if not is_covered:
+            placement.settle()
+            return self._add(t, header, upload, data, news)
+        if added := new_parameters(track.latest or newest, data):
+            return self._take_late_source(track, t, header, data, added, news)
+        if track.history.is_new_peak(t, data):
+            raise _other_peak(Doubt(track.tail, upload, t, t), news)
+        placement.suspect(clock_t, data, track.history.agrees_with(clock_t, data) is False)
+        return not clock.suspects or clock.is_faulty
+
+    def _take_late_source(
+        self, track: Track, t: int, header: Header, data: bytes, added: set[str], news: list[News]
+    ) -> bool:
+        """Take another source's frame for a second that has gone."""
+        lag_s = track.newest()[0] - t
+        if not 0 <= lag_s <= LONGEST_LAG_S:
+            if "normal_g" in added and track.upload is None:
+                return self.take(t, replace(header, upload=_LATE_SOURCE), data, news)
+        else:
+            track.order.wait_for_source(t, lag_s)
+            track.is_in_step = False
+        if "normal_g" in added:
+            news.append(Doubt(track.tail, track.upload, t, t))
+        raise LateFrameError(f"late: {lag_s:,} s behind the frames of another source; {_ADVICE}")
+
+    def _continues_late_source(self, t: int, header: Header, data: bytes) -> bool:
+        return header.upload is None and any(
+            track.upload == _LATE_SOURCE
+            and abs(t - track.newest()[0]) <= LONGEST_LAG_S
+            and read_peak_g(data) > 0
+            for track in self.tracks
+        )
+
+    def _refuse_if_late(self, tail: str, upload: str | None, t: int, news: list[News]) -> None:
+        if any(hole.holds(upload, t) for hole in self.coverage.holes):
+            news.append(Doubt(tail, upload, t, t))
+            raise LateFrameError(f"late: more than {DISORDER_S} s behind later frames; {_ADVICE}")
+
+    def _is_covered(self, upload: str | None, t: int) -> bool:
+        runs = [*self.coverage.runs, *filter(None, map(_open_run, self.tracks))]
+        return any(run.holds(upload, t) for run in runs)
+
+    def _add(
+        self, t: int, header: Header, upload: str | None, data: bytes, news: list[News]
+    ) -> bool:
+        """Put a frame for a new second in the track that it continues, or in a new one."""
+        own = [track for track in self.tracks if track.upload == upload]
+        if continued := [track for track in own if 0 <= t - track.order.next_t < SILENT_S]:
+            track = max(continued, key=lambda track: track.order.next_t)
+        else:
+            news += filter(None, [_clock_fault(self.live(), t, header, data)])
+            self._make_room(upload, news)
+            # The first frame to arrive need not be the earliest, so a track starts with a hole.
+            track = Track(header.tail, upload, Order(next_t=t - DISORDER_S))
+        self._hear(track, t, news)
+        Placement(track, self.coverage, news).add(t - track.clock.offset_s, data)
+        return True
+
+    def _hear(self, track: Track, t: int, news: list[News]) -> None:
+        """End a track's silence, and make it the one last used."""
+        self.tracks[:] = [*(other for other in self.tracks if other is not track), track]
+        if track.silent_t is not None and t - track.silent_t <= NOTICE_S:
+            # The link was down, but the frames were not lost.
+            news.append(track.report("silence", track.silent_t, None))
+        track.idle_s, track.previews, track.silent_t = 0.0, 0, None
+
     def _make_room(self, upload: str | None, news: list[News]) -> None:
         # An upload revises what came before it, so that is published first, silent yet or not.
         for track in self.tracks:
@@ -118,32 +216,42 @@ class Feeds(msgspec.Struct, gc=False):
         self.tracks[:] = [other for other in self.tracks if other is not track]
         track.is_in_step = False
         is_stray = track.run_t is None and len(track.order.waiting) == 1
-        _close(track, self.coverage, news)
+        Placement(track, self.coverage, news).close()
         if (run := _open_run(track)) and not is_stray:
             self.coverage.add_run(run)
+        if track.upload is None and track.history.samples:
+            self.coverage.history = track.history
 
 
 def _open_run(track: Track) -> Span | None:
     return None if track.run_t is None else Span(track.upload, track.run_t, track.order.next_t)
 
 
-def _release(track: Track, now_t: float, coverage: Coverage, news: list[News]) -> None:
-    expected_t = track.order.next_t
-    for t, data in track.order.release(now_t):
-        if track.run_t is None:
-            track.run_t = t
-        elif t - expected_t > _SHORT_HOLE_S:
-            coverage.add_run(Span(track.upload, track.run_t, expected_t))
-            track.run_t = t
-        elif t > expected_t:
-            coverage.add_hole(Span(track.upload, expected_t, t))
-        expected_t = t + 1
-        track.advance(t, read_header(data), data, news)
+def _shows_step(track: Track, t: int, data: bytes, may_be_copy: bool) -> bool:
+    """Whether the aircraft's motion shows a step in its clock that the track should bridge."""
+    newest_t, newest = track.newest()
+    jump_s = t - newest_t
+    # Between episodes a step forwards is only a gap, and a reset of the date starts a new track.
+    is_worth_bridging = track.cutter.is_busy or (track.is_flying and 0 < -jump_s < LONGEST_FLIGHT_S)
+    return is_worth_bridging and has_jumped(newest, data, jump_s, may_be_copy)
 
 
-def _close(track: Track, coverage: Coverage, news: list[News]) -> None:
-    _release(track, inf, coverage, news)
-    track.close(news)
+def _clock_fault(live: Track | None, t: int, header: Header, data: bytes) -> Break | None:
+    """Judge a frame that does not continue the live track, if there is one."""
+    if live is not None and live.is_flying and header.upload is None:
+        jump_s = t - live.latest_t
+        if abs(jump_s) >= LONG_JUMP_S and has_jumped(live.latest, data, jump_s):
+            # Named by the run that it broke, so that many stray frames make one alert.
+            return live.report("clock", live.run_t or 0, float(jump_s))
+    if t >= _LATEST_T:
+        known_t = live.run_t if live and live.run_t else t - t % _YEAR_S
+        return Break(header.tail, header.flight, header.type, "clock", known_t, None)
+    return None
+
+
+def _other_peak(doubt: Doubt, news: list[News]) -> LateFrameError:
+    news.append(doubt)
+    return LateFrameError(f"late: its landing has been judged on a lower normal g; {_ADVICE}")
 
 
 def _preview_after_s(track: Track, pause_s: float) -> float:
@@ -161,5 +269,5 @@ def _preview(track: Track, news: list[News], skips_holes: bool) -> None:
     # An episode is named by its first second, which a frame still on its way could change.
     if not skips_holes and not track.cutter.is_busy:
         copy.order.waiting.clear()
-    _close(copy, Coverage(), news)
+    Placement(copy, Coverage(), news).close()
     track.previews = 1 + skips_holes

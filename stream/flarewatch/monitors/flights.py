@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, MutableMapping, Sequence
 import msgspec
 
 from flarewatch.errors import BadRecordError, LateFrameError
-from flarewatch.flight.clips import Clip, FuelNews, News
+from flarewatch.flight.clips import Clip, Doubt, FuelNews, News
 from flarewatch.flight.profiles import Profiles, load_profiles
 from flarewatch.flight.track import Track
 from flarewatch.monitors.aircraft import LIVE, Aircraft
@@ -200,6 +200,8 @@ class FlightMonitor(Monitor):
         for each in news:
             if isinstance(each, Clip):
                 self._note_study(each, next(studies))
+            elif isinstance(each, Doubt):
+                self._say(each.tail, self._logbook(each.tail).note_doubt(each, self.profiles))
             elif isinstance(each, FuelNews):
                 fuel, age_s = self._papers(each.tail).fuel, self.fleet[each.tail].age_s
                 self._say(each.tail, fuel.note(each.account, age_s, self._desk(each.tail)))
@@ -224,8 +226,9 @@ class FlightMonitor(Monitor):
         aircraft = self.fleet.get(tail) or self._enrol(tail)
         if header.upload is not None and t <= aircraft.docket.forgotten_t:
             raise LateFrameError("late: this upload is older than the horizon for revisions")
+        # Even a frame that is late, or seems a duplicate, tells something of the feed's clock.
+        self.changed.add(tail)
         if aircraft.feeds.take(t, header, data, self._news):
-            self.changed.add(tail)
             self._last_tracks[tail] = aircraft.feeds.tracks[-1]
         else:
             self.duplicates += 1

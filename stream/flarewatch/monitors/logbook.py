@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from flarewatch.errors import BadRecordError
-from flarewatch.flight.clips import Clip
+from flarewatch.flight.clips import Clip, Doubt
 from flarewatch.flight.identity import Identity, identify, time_of, turning_points
 from flarewatch.flight.profiles import Profiles
 from flarewatch.flight.study import Findings
@@ -31,6 +31,9 @@ MAX_ENTRIES = 1_000
 MAX_EVENTS = 5_000
 MAX_REVIEWS = 2_000
 MAX_OPEN_REPORTS = 200
+_MAX_DOUBTS = 200
+# Around first contact: an earlier touch that was missed, and the bounces.
+_BEFORE_CONTACT_S, _AFTER_CONTACT_S = 10, 20
 _DAY_S = 24 * 3600
 # Among more events than this, one expires when 20 things have happened over a week after it.
 _UNEXPIRED_EVENTS, _LATER_EVENTS, _EXPIRY_S = 2_000, 20, 7 * _DAY_S
@@ -54,6 +57,7 @@ class Logbook(msgspec.Struct):
     """On-block times not yet checked for a landing, and the count of ticks when each came."""
     forgotten_t: float = -1.0
     """The end of the flight last dropped. An upload from before it could repeat an alert."""
+    doubts: list[Doubt] = []
 
     def note_clip(
         self, clip: Clip, findings: Findings, age_s: float, profiles: Profiles
@@ -76,6 +80,21 @@ class Logbook(msgspec.Struct):
         while len(self.entries) > MAX_ENTRIES and (oldest := self.oldest_entry()):
             self._forget(oldest)
         return outputs + traces
+
+    def note_doubt(self, doubt: Doubt, profiles: Profiles) -> list[Output]:
+        """A landing is not cleared on frames in doubt, whether it is found before or after."""
+        landings = [entry for entry in self.entries if _is_in_doubt(entry.t, doubt)]
+        known = [self._feeds_in_doubt(entry) for entry in landings]
+        last = self.doubts[-1] if self.doubts else None
+        if last and last.upload == doubt.upload and -1 <= doubt.start_t - last.end_t <= 1:
+            doubt = replace(self.doubts.pop(), end_t=max(last.end_t, doubt.end_t))
+        self.doubts += [doubt] * (doubt not in self.doubts)
+        if len(self.doubts) > _MAX_DOUBTS:
+            # However many faults a feed has, they do not push out one that a landing rests on.
+            self.doubts.remove(min(self.doubts[:-_AFTER_CONTACT_S], key=self._bears_on_landing))
+        if all(doubt.upload in feeds for feeds in known):
+            return []
+        return self._reconcile(min(entry.t for entry in landings), profiles, {})
 
     def note_event(self, event: FlightEvent, age_s: float, profiles: Profiles) -> list[Output]:
         """An event applies by its own time, so it may change what has been published."""
@@ -260,7 +279,14 @@ class Logbook(msgspec.Struct):
         is_superseded = entry.episode == "unrecorded" and arrivals.is_accounted_for(
             entry.t, self.events, self.entries
         )
-        return Context(identity, entry.flight_id, is_superseded=is_superseded)
+        doubted = self._feeds_in_doubt(entry)
+        return Context(identity, entry.flight_id, is_superseded=is_superseded, doubted=doubted)
+
+    def _feeds_in_doubt(self, entry: Entry) -> tuple[str | None, ...]:
+        return tuple(dict.fromkeys(d.upload for d in self.doubts if _is_in_doubt(entry.t, d)))
+
+    def _bears_on_landing(self, doubt: Doubt) -> bool:
+        return any(entry.is_landing and _is_in_doubt(entry.t, doubt) for entry in self.entries)
 
     def _match_reports(
         self, since_t: float, contexts: dict[str, Context]
@@ -316,6 +342,10 @@ class Logbook(msgspec.Struct):
         stale = [event for event in self.events if event.t < stale_t]
         # The last event to name the type still speaks for later flights.
         self.events[: len(stale)] = [event for event in stale if event.type][-1:]
+
+
+def _is_in_doubt(contact_t: float, doubt: Doubt) -> bool:
+    return doubt.start_t - _AFTER_CONTACT_S <= contact_t <= doubt.end_t + _BEFORE_CONTACT_S
 
 
 def _rank(event: FlightEvent) -> tuple[float, bytes]:

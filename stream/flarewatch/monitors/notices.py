@@ -85,7 +85,10 @@ def _describe(news: Break) -> tuple[str, str]:
         return "data_gap", f"{minutes:.0f} min of the flight are missing"
     if news.seconds is None:
         return "clock_fault", "The aircraft's clock gives an impossible date"
-    return "clock_fault", f"The aircraft's clock jumped by {minutes / 60:+,.1f} h in flight"
+    if not news.seconds:
+        return "clock_fault", "The aircraft's clock has gone back over earlier frames"
+    step = f"{minutes / 60:+,.1f} h" if abs(minutes) >= 30 else f"{news.seconds:+,.0f} s"
+    return "clock_fault", f"The aircraft's clock jumped by {step}"
 
 
 def _is_open_inspection(alert: Alert) -> bool:

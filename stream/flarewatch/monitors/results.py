@@ -26,6 +26,7 @@ _NAMES = {
         "taxi": ("taxi",),
     }.items()
 }
+_FEED_IN_DOUBT = "frames near contact were misdated, in conflict or late"
 _REJECTED = {"rejected_at_kt"}
 _AIRBORNE = _NAMES["takeoff"].keys() - _REJECTED
 
@@ -39,6 +40,8 @@ class Context(msgspec.Struct, frozen=True, gc=False):
     """A pilot has reported it as a hard landing."""
     is_superseded: bool = False
     """It stood in for a landing that has since turned up."""
+    doubted: tuple[str | None, ...] = ()
+    """The uploads, or None for the live feed, with frames in doubt near its contact."""
 
 
 def whole_of(sections: Mapping[Part, Section]) -> tuple[Part, Section]:
@@ -84,6 +87,8 @@ class Wording:
         result: Result | None = None
         if whole.touch is not None:
             verdict = assess(whole, self._profile.inspection)
+            if self._context.doubted and verdict.inspection == "not_indicated":
+                verdict = verdict._replace(inspection="cannot_assess", reason=_FEED_IN_DOUBT)
             alerts += self._landing_alerts(whole.touch, verdict)
             if whole.outcome:
                 result = self._landing(whole.touch, verdict, judgement, alerts)
@@ -154,7 +159,7 @@ class Wording:
             message = f"Hard landing: {verdict.reason}{borrowed}"
             alerts.append(self._alert("inspection_required", 3, message, **basis))
         elif self._whole.outcome and (
-            load or not touch.impacts or is_impact_lost(self._whole.values)
+            load or not touch.impacts or is_impact_lost(self._whole.values) or self._context.doubted
         ):
             message = f"Cannot assess the landing: {verdict.reason}"
             alerts.append(self._alert("inspection_undecided", 2, message, **basis))

@@ -18,6 +18,8 @@ FIRST_YEAR, LAST_YEAR = 1971, 2099
 # Smaller numbers count from the start of the recording: as Unix time, they end in 1973.
 _MIN_UNIX_S = 10**8
 _SERIAL_EPOCH_DAYS = 25_569
+_LONGEST_DATE_LAG_S = 600
+_LONGEST_STEP_S = 60
 
 
 class Readings(NamedTuple):
@@ -68,7 +70,24 @@ def _join(midnights: Floats, times_s: Floats) -> Readings:
         longest_gap_s = DAY_S / 2 if undated else DAY_S - 3600
         times_s = times_s.copy()
         times_s[present] = np.unwrap(times_s[present], longest_gap_s, period=DAY_S)
+    else:
+        midnights = _turned_at_midnight(midnights, times_s)
     return Readings(times_s, "midnight") if undated else Readings(midnights + times_s, "epoch")
+
+
+def _turned_at_midnight(midnights: Floats, times_s: Floats) -> Floats:
+    """Correct a date that turns a little after midnight, or before, as it is seldom sampled."""
+    rows = np.flatnonzero(~np.isnan(midnights + times_s))
+    days, times_s, turned = midnights[rows], times_s[rows], midnights.copy()
+    steps_s = np.diff(times_s)
+    runs_on = (steps_s >= 0) & (steps_s <= _LONGEST_STEP_S)
+    runs = np.append(0, np.cumsum(~runs_on))
+    for last in np.flatnonzero(runs_on & (np.diff(days) == DAY_S)):
+        if times_s[last] < _LONGEST_DATE_LAG_S:
+            turned[rows[(runs == runs[last]) & (days == days[last])]] += DAY_S
+        elif times_s[last] > DAY_S - _LONGEST_DATE_LAG_S:
+            turned[rows[(runs == runs[last]) & (days == days[last + 1])]] -= DAY_S
+    return turned
 
 
 def _times_of_day(table: Table, clock: Clock) -> Floats:

@@ -16,6 +16,7 @@ from flarewatch.recordings.clock import DAY_S, Readings, read_clock
 from flarewatch.recordings.encoding import Field, encode_frames, number_field
 from flarewatch.recordings.extras import read_extras
 from flarewatch.recordings.formats import open_source
+from flarewatch.recordings.formats.json_order import in_time_order
 from flarewatch.recordings.labels import check_tail, read_label, split_by_tail
 from flarewatch.recordings.layout import Layout
 from flarewatch.recordings.matching import choose_layout, wanted_positions
@@ -96,14 +97,16 @@ def _decode_aircraft(
     if readings is None or readings.since != "epoch":
         start_s = _given_start_s(path, layout, options)
         start_s = stand_in_start_s(checksum()) if start_s is None else start_s
-        seconds = seconds + _origin_s(readings, int(seconds[0]), start_s)
+        seconds = seconds + _origin_s(readings, int(seconds.min()), start_s)
 
     numbers = timeline.numbers
     if aircraft.rows is not None:
         numbers = aircraft.rows[(numbers - 1) * timeline.rows_per_second] + 1
     carried = read_extras(table, timeline, layout) if layout.extras else {}
     everything = _labels(table, timeline, layout) | fields | carried
-    return seconds, encode_frames(tail, seconds, numbers, everything)
+    lines = encode_frames(tail, seconds, numbers, everything)
+    # Only the frames can show whether it was the clock that went back, or the order of the rows.
+    return np.sort(seconds), in_time_order(lines) if (np.diff(seconds) < 0).any() else lines
 
 
 def _warn_of_no_date(readings: Readings | None, layout: Layout) -> None:

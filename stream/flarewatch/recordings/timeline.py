@@ -1,10 +1,13 @@
 """Which second, and which part of it, each row belongs to."""
 
 from dataclasses import dataclass
+from math import nan
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flarewatch.errors import FlarewatchError
+from flarewatch.flight.order import DISORDER_S
 from flarewatch.recordings.layout import MAX_RATE_HZ, Layout
 from flarewatch.recordings.notices import warn
 from flarewatch.recordings.series import middle
@@ -12,11 +15,15 @@ from flarewatch.recordings.table import Floats, Ints, Table, check_size
 
 # A clock that jumps away and is back within this many readings had a glitch, not a gap.
 _GLITCH_READINGS = 8
+# With more steps back than this share, they are the rows' disorder and say nothing of the clock.
+_MOST_STEPS_BACK = 0.1
+
+_Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """The frames of a recording, in time order."""
+    """The frames of a recording: in time order, but for those after a step back in its clock."""
 
     seconds: Ints
     numbers: Ints
@@ -51,9 +58,10 @@ def make_timeline(table: Table, readings_s: Floats | None, layout: Layout) -> Ti
         if len(rows) < len(table):
             warn(f"rows left out for having no valid time: {len(table) - len(rows)}")
         ticks = _ticks(readings_s[rows], rate)
+    passes = np.zeros_like(ticks)
     if (np.diff(ticks) <= 0).any():
-        rows, ticks = _sort(table, rows, ticks)
-    opens = np.diff(ticks // rate, prepend=ticks[0] // rate - 1) > 0
+        rows, ticks, passes = _sort(table, rows, ticks, rate)
+    opens = np.append(True, (np.diff(ticks // rate) != 0) | (np.diff(passes) != 0))
     places = (np.cumsum(opens) - 1) * rate + ticks % rate
     size = int(opens.sum()) * rate
     check_size(size * len(table.every()))
@@ -100,22 +108,60 @@ def _runs(rows: Ints, offsets_s: Floats, tolerance_s: float) -> list[Ints]:
     return np.split(rows, np.flatnonzero(np.abs(np.diff(offsets_s[rows])) > tolerance_s) + 1)
 
 
-def _sort(table: Table, rows: Ints, ticks: Ints) -> tuple[Ints, Ints]:
-    """Put rows in time order and drop copies. Two different rows at one time are ambiguous."""
-    order = np.argsort(ticks, kind="stable")
-    rows, ticks = rows[order], ticks[order]
-    repeats = np.flatnonzero(np.diff(ticks) == 0)
+def _sort(table: Table, rows: Ints, ticks: Ints, rate: int) -> tuple[Ints, Ints, Ints]:
+    """Put rows in time order and drop copies. Also returns which pass over its second each is in.
+
+    Rows that differ but have the same time are all kept, in frames of their own, for the monitor
+    to merge or to treat as a clock fault.
+    """
+    stretches = _stretches(table, rows, ticks, rate)
+    order = np.lexsort((ticks, stretches))
+    rows, ticks, stretches = rows[order], ticks[order], stretches[order]
+    repeats = np.flatnonzero((np.diff(ticks) == 0) & (np.diff(stretches) == 0))
+    differ, conflict = _compare(table, rows[repeats], rows[repeats + 1])
+    if 2 * len(np.unique(ticks[repeats[conflict]])) >= len(np.unique(ticks)):
+        pair, numbers = rows[repeats[conflict.argmax()] :][:2], table.every()[0].row_numbers
+        one, other = pair + 1 if numbers is None else numbers[pair]
+        raise FlarewatchError(
+            f"data rows {one} and {other} differ but have the same time; if rows are evenly "
+            "spaced and the clock is coarse, set clock.tolerance_s and rows_per_second"
+        )
+    rows, ticks, stretches = (np.delete(a, repeats[~differ] + 1) for a in (rows, ticks, stretches))
+    places = np.arange(len(rows))
+    is_first = np.append(True, (np.diff(ticks) != 0) | (np.diff(stretches) != 0))
+    turns = places - np.maximum.accumulate(places * is_first)
+    order = np.lexsort((ticks, turns, ticks // rate, stretches))
+    return rows[order], ticks[order], (stretches * len(rows) + turns)[order]
+
+
+def _stretches(table: Table, rows: Ints, ticks: Ints, rate: int) -> Ints:
+    """For each row, how often before it the clock may have stepped back."""
+    backs = np.flatnonzero(np.diff(ticks) < 0) + 1
+    starts = np.zeros_like(ticks)
+    if len(backs) <= max(1, _MOST_STEPS_BACK * len(ticks)):
+        distinct, firsts = np.unique(ticks, return_index=True)
+        earlier = firsts[distinct.searchsorted(ticks[backs])]
+        is_far = ticks[backs - 1] - ticks[backs] > DISORDER_S * rate
+        starts[backs] = is_far | _compare(table, rows[earlier], rows[backs])[1]
+    return starts.cumsum()
+
+
+def _compare(table: Table, rows: Ints, others: Ints) -> tuple[_Mask, _Mask]:
+    """Which pairs of rows differ at all, and which differ although one source gave both."""
+    differ, conflict = np.zeros((2, len(rows)), bool)
+    shared, either = np.zeros((2, len(rows)), int)
     for column in table.every():
-        first, second = column.values[rows[repeats]], column.values[rows[repeats + 1]]
-        differ = ~np.isclose(first, second, rtol=0, atol=0, equal_nan=True).all(axis=1)
-        if differ.any():
-            pair = rows[repeats[differ.argmax()] :][:2]
-            one, other = pair + 1 if column.row_numbers is None else column.row_numbers[pair]
-            raise FlarewatchError(
-                f"data rows {one} and {other} differ but have the same time; if rows are evenly "
-                "spaced and the clock is coarse, set clock.tolerance_s and rows_per_second"
-            )
-    return np.delete(rows, repeats + 1), np.delete(ticks, repeats + 1)
+        values = column.values
+        if column.words is not None:
+            values = column.translate([n if w.strip() else nan for n, w in enumerate(column.words)])
+        first, second = values[rows], values[others]
+        unequal = ~np.isclose(first, second, rtol=0, atol=0, equal_nan=True)
+        both = ~np.isnan(first + second)
+        differ |= unequal.any(axis=1)
+        conflict |= (unequal & both).any(axis=1)
+        shared += both.any(axis=1)
+        either += ~np.isnan(np.fmax(first, second)).all(axis=1)
+    return differ, conflict & (2 * shared > either)
 
 
 def _thin(folded: Floats) -> Floats:

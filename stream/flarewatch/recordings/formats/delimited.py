@@ -13,7 +13,7 @@ import numpy as np
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings.cells import decimal_mark
-from flarewatch.recordings.notices import parsing
+from flarewatch.recordings.notices import parsing, warn
 from flarewatch.recordings.table import (
     HEADER_SEARCH_ROWS,
     Column,
@@ -57,6 +57,7 @@ class DelimitedText:
         text = _without_footer(_after(text, header.row + header.row_count(dialect)), header)
         if not text:
             return Table()
+        text = _without_cut_row(text, header)
         # On a grid of several rows a second, an empty row still marks time.
         if f"\n{header.part * 2}" in text and (dialect.rows_per_second or 1) == 1:
             text = re.sub(rf"\n[{header.part} ]+(?=[\r\n]|\Z)", "", text)
@@ -105,6 +106,19 @@ def _without_footer(text: str, header: Header) -> str:
     last = [line for line in lines if line[0].strip(_NO_CONTENT)][-FOOTER_SAMPLE_ROWS:]
     count = count_footer_rows(header.names, [_cells(line[0], header.part) for line in last])
     return text[: last[-count].start()] if count else text
+
+
+def _without_cut_row(text: str, header: Header) -> str:
+    """A recording that ends in the middle of a row loses only that, whose last cell may be cut."""
+    whole = text.rstrip("\r\n\0\x1a")
+    start = max(whole.rfind("\n"), whole.rfind("\r")) + 1
+    if not start or not (row := whole[start:]).strip(_NO_CONTENT):
+        return text
+    cells = _cells(row, header.part)
+    if len(cells) >= len(header.names) or _has_every_named_cell(cells, header):
+        return text
+    warn(f"its last row is cut short, and is left out: {row[:40]!r}")
+    return whole[:start]
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

@@ -1,12 +1,13 @@
-"""Puts JSON Lines in time order, if a stream would have had to reject some frames as late.
+"""Puts a file's records in time order, if a stream would have had to reject some frames as late.
 
-Two things that look like disorder mean something, and are kept: a clock that jumps back in
-flight, and an upload of a flight that was already seen.
+Two things that look like disorder mean something, and are kept: a clock that steps back,
+and an upload of a flight that was already seen.
 """
 
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from math import inf, nan
 from tempfile import TemporaryFile
 from typing import IO
@@ -14,14 +15,14 @@ from typing import IO
 import numpy as np
 
 from flarewatch.errors import BadRecordError, FlarewatchError
-from flarewatch.flight.clock import follows_on
+from flarewatch.flight.clock import has_jumped, may_follow
+from flarewatch.flight.merging import merge
 from flarewatch.flight.order import DISORDER_S
 from flarewatch.recordings.table import Floats, Ints
 from flarewatch.records.events import PLANS
 from flarewatch.records.frames import read_header
 from flarewatch.records.inputs import Feed, Line, read_object
 
-_CLOCK_FAULT_S = 1800
 _PLANNED_AHEAD_S = 86_400
 # With fewer steps than this share going on in order, a step back says nothing about the clock.
 _ORDERLY_SHARE = 0.9
@@ -97,7 +98,20 @@ def _as_flown(spool: _Spool, places: Ints, times: Floats) -> Ints:
     steps = np.diff(times)
     faults = np.zeros(len(times), int)
     if ((steps >= 0) & (steps <= DISORDER_S)).sum() >= _ORDERLY_SHARE * len(steps):
-        for at in np.flatnonzero(steps <= -_CLOCK_FAULT_S):
-            before, after = (spool.line(place).data for place in places[at : at + 2])
-            faults[at + 1] = follows_on(before, after, int(steps[at]))
+        by_time = np.argsort(seconds := np.rint(times), kind="stable")
+        first_of_second = by_time[seconds[by_time].searchsorted(seconds)]
+        for at in np.flatnonzero(steps < 0):
+            before, after, first = (
+                spool.line(places[each]).data for each in (at, at + 1, first_of_second[at + 1])
+            )
+            faults[at + 1] = _is_step_back(before, after, first, int(steps[at]))
     return places[np.lexsort((times, faults.cumsum()))]
+
+
+def _is_step_back(before: bytes, after: bytes, first: bytes, step_s: int) -> bool:
+    """`first` is the file's first frame for the second of `after`, which may be that one."""
+    if first == after:
+        return has_jumped(before, after, step_s)
+    with suppress(BadRecordError):
+        return merge(first, after).is_conflict and may_follow(before, after)
+    return False

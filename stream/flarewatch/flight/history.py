@@ -1,0 +1,52 @@
+"""A little of what a feed showed, to tell frames sent again from a clock that went back."""
+
+from collections.abc import Iterable
+from struct import Struct
+
+import msgspec
+
+from flarewatch.flight.stance import Look, look_at
+from flarewatch.records.frames import glance_at, read_peak_g
+
+SAMPLE_S = 64
+"""One second in this many is sampled. A track looks at each of them, even in cruise."""
+_SAMPLE = Struct("<Iee")
+"""The number of the sample since 1970, the pressure altitude in ft and the speed in kt."""
+_MAX_SAMPLES = 128
+_MAX_LANDINGS = 8
+_OTHER_ALTITUDE_FT = 100
+_OTHER_SPEED_KT = 8
+
+
+class History(msgspec.Struct, array_like=True, gc=False):
+    """Samples of a feed's last two hours or so, and the peak g of its last landings."""
+
+    samples: bytes = b""
+    landings: list[tuple[int, int, float]] = []
+    """The first and last second of each, and the highest normal g between them."""
+
+    def add_sample(self, t: int, look: Look) -> None:
+        kept = self.samples[-_SAMPLE.size * (_MAX_SAMPLES - 1) :]
+        self.samples = kept + _SAMPLE.pack(t // SAMPLE_S, look.altitude_ft, look.speed_kt)
+
+    def add_landing(self, first_t: int, end_t: int, frames: Iterable[bytes]) -> None:
+        self.landings.append((first_t, end_t, max(map(read_peak_g, frames), default=0.0)))
+        del self.landings[:-_MAX_LANDINGS]
+
+    def agrees_with(self, t: int, data: bytes) -> bool | None:
+        """Whether a frame is like one that came for its second, or None if that was not sampled."""
+        if t % SAMPLE_S:
+            return None
+        look = look_at(glance_at(data))
+        differs = [
+            abs(look.altitude_ft - altitude_ft) > _OTHER_ALTITUDE_FT
+            or abs(look.speed_kt - speed_kt) > _OTHER_SPEED_KT
+            for number, altitude_ft, speed_kt in _SAMPLE.iter_unpack(self.samples)
+            if number == t // SAMPLE_S
+        ]
+        return not all(differs) if differs else None
+
+    def is_new_peak(self, t: int, data: bytes) -> bool:
+        """Whether a frame of a landing shows more g than any that the landing was judged on."""
+        peaks_g = [peak_g for first_t, end_t, peak_g in self.landings if first_t <= t <= end_t]
+        return bool(peaks_g) and read_peak_g(data) > max(peaks_g)
