@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from flarewatch.errors import BadRecordError
 from flarewatch.flight.clips import Doubt, News
-from flarewatch.flight.clock import LONGEST_FLIGHT_S, may_follow
+from flarewatch.flight.clock import LONG_JUMP_S, LONGEST_FLIGHT_S, may_follow
 from flarewatch.flight.history import SAMPLE_S
 from flarewatch.flight.merging import merge, with_time
 from flarewatch.flight.order import DISORDER_S
@@ -76,7 +76,11 @@ class Placement:
             self._set_offset(0, clock_t)
             self.settle(clock_t)
             self.doubt(newest_t, clock_t)
-        elif clock_t > newest_t if 0 < offset_s < LONGEST_FLIGHT_S else not track.cutter.is_busy:
+            return
+        has_paused = min(clock_t, clock_t + offset_s) - newest_t > _SHORT_HOLE_S
+        # Hours that were skipped, or a date that was reset, are bridged only within an episode.
+        is_far = not -LONG_JUMP_S < offset_s < LONGEST_FLIGHT_S
+        if has_paused or (is_far and not track.cutter.is_busy):
             self.settle()
             self._set_offset(0, clock_t)
 

@@ -39,6 +39,8 @@ def read_clock(table: Table, clock: Clock, year: int | None, file_name: str) -> 
         readings = _join(_midnights(table, clock, year, file_name), _times_of_day(table, clock))
     if np.isnan(readings.seconds).all():
         return None
+    if readings.since == "epoch":
+        readings = readings._replace(seconds=_turned_at_midnight(readings.seconds))
     offset_s = 0 if readings.since == "start" else clock.utc_offset_h * 3600
     return readings._replace(seconds=readings.seconds - offset_s)
 
@@ -70,19 +72,17 @@ def _join(midnights: Floats, times_s: Floats) -> Readings:
         longest_gap_s = DAY_S / 2 if undated else DAY_S - 3600
         times_s = times_s.copy()
         times_s[present] = np.unwrap(times_s[present], longest_gap_s, period=DAY_S)
-    else:
-        midnights = _turned_at_midnight(midnights, times_s)
     return Readings(times_s, "midnight") if undated else Readings(midnights + times_s, "epoch")
 
 
-def _turned_at_midnight(midnights: Floats, times_s: Floats) -> Floats:
+def _turned_at_midnight(seconds: Floats) -> Floats:
     """Correct a date that turns a little after midnight, or before, as it is seldom sampled."""
-    rows = np.flatnonzero(~np.isnan(midnights + times_s))
-    days, times_s, turned = midnights[rows], times_s[rows], midnights.copy()
+    rows, turned = np.flatnonzero(~np.isnan(seconds)), seconds.copy()
+    days, times_s = np.divmod(seconds[rows], DAY_S)
     steps_s = np.diff(times_s)
     runs_on = (steps_s >= 0) & (steps_s <= _LONGEST_STEP_S)
     runs = np.append(0, np.cumsum(~runs_on))
-    for last in np.flatnonzero(runs_on & (np.diff(days) == DAY_S)):
+    for last in np.flatnonzero(runs_on & (np.diff(days) == 1)):
         if times_s[last] < _LONGEST_DATE_LAG_S:
             turned[rows[(runs == runs[last]) & (days == days[last])]] += DAY_S
         elif times_s[last] > DAY_S - _LONGEST_DATE_LAG_S:
