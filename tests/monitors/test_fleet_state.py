@@ -1,7 +1,5 @@
 """The size of what the fleet monitors save."""
 
-
-
 from benchmarks.fleet_state import saved_bytes
 from flarewatch.monitors.fleet import acknowledgements, challenger, landings, recent, runways
 from flarewatch.monitors.fleet.ledger import books

@@ -139,7 +139,11 @@ class Feeds(msgspec.Struct, gc=False):
         self._refuse_if_late(track.tail, upload, t, news)
         if not is_covered:
             placement.settle()
-            return self._add(t, header, upload, data, news)
+            if not (clock.offset_s and t > newest_t):
+                return self._add(clock_t, header, upload, data, news)
+            self._hear(track, t, news)
+            placement.add(clock_t, data)
+            return True
         if added := new_parameters(track.latest or newest, data):
             return self._take_late_source(track, t, header, data, added, news)
         if track.history.is_new_peak(t, data):

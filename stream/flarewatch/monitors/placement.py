@@ -77,7 +77,7 @@ class Placement:
             self.settle(clock_t)
             self.doubt(newest_t, clock_t)
             return
-        has_paused = min(clock_t, clock_t + offset_s) - newest_t > _SHORT_HOLE_S
+        has_paused = clock_t > newest_t + (0 if offset_s > 0 else _SHORT_HOLE_S - offset_s)
         # Hours that were skipped, or a date that was reset, are bridged only within an episode.
         is_far = not -LONG_JUMP_S < offset_s < LONGEST_FLIGHT_S
         if has_paused or (is_far and not track.cutter.is_busy):
