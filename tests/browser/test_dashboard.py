@@ -62,7 +62,7 @@ def visit(chromium):
         origin = url.partition("#")[0]
 
         def check(message):
-            is_outage = may_fail and re.search("net::ERR_|status of 503", message.text)
+            is_outage = may_fail and re.search("net::ERR_|status of (401|503)", message.text)
             if message.type in ("error", "warning") and not is_outage:
                 trouble.append(message.text)
 

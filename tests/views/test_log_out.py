@@ -1,3 +1,4 @@
+import time
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
@@ -82,6 +83,29 @@ def test_without_redis_a_log_out_fails_aloud_and_the_outage_is_still_shown(setti
             assert "the session is still open" in reply.json["error"]
             health = partial(api, "/api/health")
             assert [health(Cookie=each).status for each in (ended, kept)] == [401, 200]
+
+
+def test_a_redis_that_restarts_from_an_old_snapshot_revives_no_session(settings, tmp_path):
+    def allowed_by_a_new_dashboard(views):
+        revocations = Revocations(views)
+        revocations.repair()
+        return [id_ for id_ in (b"ended", b"open") if revocations.allows(id_, started_t)]
+
+    with closing(open_views(settings)) as views:
+        first = Revocations(views)
+        first.repair()
+        started_t = time.time()
+        (key,) = views.redis.keys(f"{views.root}revoked*")
+        snapshot = dict(views.redis.zrange(key, 0, -1, withscores=True))
+        first.revoke(b"ended", started_t + 3600)
+        assert allowed_by_a_new_dashboard(views) == [b"open"]
+
+    with (
+        embedded_redis(tmp_path) as (url, _),
+        closing(open_views(replace(settings, redis=url))) as restarted,
+    ):
+        restarted.redis.zadd(key, snapshot)
+        assert [allowed_by_a_new_dashboard(restarted) for _ in range(2)] == [[], []]
 
 
 def test_an_expired_session_leaves_the_list(views):
