@@ -15,6 +15,16 @@ from tests.support.commands import flarewatch, printed
 pytestmark = pytest.mark.lowest
 
 ROOT = Path(__file__).parents[1]
+IMPORT_EVERYTHING = """
+import importlib, pkgutil, flarewatch, flarewatch_models
+
+for package in (flarewatch, flarewatch_models):
+    for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
+        try:
+            module.name.endswith("__main__") or importlib.import_module(module.name)
+        except ModuleNotFoundError as error:
+            assert error.name in ("jax", "keras"), error
+"""
 
 
 def test_the_demo_runs_on_the_oldest_dependencies_allowed(tmp_path):
@@ -32,6 +42,7 @@ def test_the_demo_runs_on_the_oldest_dependencies_allowed(tmp_path):
     uv = (sys.executable, "-m", "uv", "--system-certs")
     run(*uv, "venv", "--python", sys.executable, "env")
     run(*uv, "pip", "install", "--python", "env", "--constraints", "pins.txt", f"{ROOT}[train]")
+    run("env/bin/python", "-c", IMPORT_EVERYTHING)
 
     # With no redis-server to be found, the demo uses fakeredis. `--stay` starts the dashboard.
     demo = run("env/bin/flarewatch", "demo", "--json", "--stay", "1", PATH="")
