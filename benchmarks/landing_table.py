@@ -61,7 +61,7 @@ def as_landings(rows: list[dict[str, float]]) -> list[Landing]:
     landings = []
     for row in rows:
         values = _measurements(row)
-        found, limits, unassessed = judge(Section(0.0, values=values), rules, _COLUMNS)
+        found, limits, unassessed, _ = judge(Section(0.0, values=values), rules, _COLUMNS)
         alerts = {each.code: int(each.level) for each in found}
         fields = {"limits": limits, "unassessed": unassessed, "alerts": alerts, "anomalous": False}
         landings.append(replace(blank, measurements=values, **fields))

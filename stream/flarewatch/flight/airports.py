@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from flarewatch.flight.series import Floats
+from flarewatch.flight.series import Floats, Series
 from flarewatch.flight.signals import Signals
+from flarewatch.flight.validation import is_restless
 
 _KM_PER_DEG = 111.2
 # The far end of a large airport's runways is this far from its reference point.
@@ -16,6 +17,13 @@ _RADIUS_KM = 7.0
 # Airliners seldom use a field with no IATA code, so such a strip must be this much nearer to win.
 _MINOR_FACTOR = 4.0
 _KM_PER_FT_ON_PATH = 0.0058
+_KM_PER_KT_S = 1.852 / 3600
+_POSITION = ("lat_deg", "lon_deg")
+_FROZEN_S = 10
+# A position with two decimals moves in steps of 1.1 km.
+_COARSEST_KM = 1.3
+# Wind, and a heading that is magnetic, put the track up to about 20 degrees off the heading.
+_DRIFT = 0.35
 
 
 class _Airports(NamedTuple):
@@ -54,14 +62,41 @@ def airport_at(lat_deg: float, lon_deg: float) -> str | None:
 
 def airport_ahead(signals: Signals, t: float, height_ft: float = 0.0) -> str | None:
     """The airport at the foot of a 3 degree path from where the aircraft is at `t`."""
-    lat_deg, lon_deg = signals["lat_deg"].at(t, 4), signals["lon_deg"].at(t, 4)
-    if lat_deg is None or lon_deg is None:
+    near = [np.sort(signals[name].between(t - 4, t + 4).values) for name in _POSITION]
+    if not all(map(len, near)):
         return None
+    if _is_position_frozen(signals, t):
+        signals.note_fault("the position was frozen")
+        return None
+    lat_deg, lon_deg = (float(values[len(values) // 2]) for values in near)
     if height_ft > 0 and (heading_deg := signals["heading_deg"].at(t)) is not None:
         ahead_deg = height_ft * _KM_PER_FT_ON_PATH / _KM_PER_DEG
         lon_deg += ahead_deg * sin(radians(heading_deg)) / max(cos(radians(lat_deg)), 0.01)
         lat_deg += ahead_deg * cos(radians(heading_deg))
     return airport_at(lat_deg, lon_deg)
+
+
+def _is_position_frozen(signals: Signals, t: float) -> bool:
+    """Whether latitude or longitude stood still at `t`, while the aircraft travelled along it."""
+    spans = [_unchanged_around(signals[name], t) for name in _POSITION]
+    if all(end_t - start_t < _FROZEN_S for start_t, end_t in spans):
+        return False
+    # A computed flight may be given its airport's position throughout.
+    if not is_restless(signals.in_range):
+        return False
+    seconds = signals.seconds
+    km = np.nan_to_num(signals["speed_kt"].held_at(seconds)) * _KM_PER_KT_S
+    heading = np.radians(signals["heading_deg"].held_at(seconds))
+    in_lat, in_lon = ((seconds >= start_t) & (seconds < end_t) for start_t, end_t in spans)
+    travelled_km = [km[in_lat & in_lon].sum()]
+    for during, share in ((in_lat, np.cos(heading)), (in_lon, np.sin(heading))):
+        travelled_km.append(abs(np.nansum((km * share)[during])) - _DRIFT * km[during].sum())
+    return bool(max(travelled_km) > _COARSEST_KM)
+
+
+def _unchanged_around(series: Series, t: float) -> tuple[float, float]:
+    others_t = series.t[series.values != series.at(t, 4)]
+    return others_t[others_t < t].max(initial=-np.inf), others_t[others_t >= t].min(initial=np.inf)
 
 
 def runway_heading_deg(signals: Signals, start_t: float, end_t: float) -> float | None:

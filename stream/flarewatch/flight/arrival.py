@@ -3,15 +3,17 @@
 from math import inf
 from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
+from flarewatch.flight.accelerometer import FULL_RATE_HZ
 from flarewatch.flight.airports import airport_ahead, runway_heading_deg
+from flarewatch.flight.configuration import has_gear_failed
 from flarewatch.flight.contacts import find_contacts, steadied_height
 from flarewatch.flight.cues import find_closing
 from flarewatch.flight.gates import descent_through, fill_heights
+from flarewatch.flight.impacts import measure_impacts
 from flarewatch.flight.measuring import Scene, Watch, measure
-from flarewatch.flight.sections import Impact, Section, Touch
+from flarewatch.flight.sections import Section, Touch
 from flarewatch.flight.series import Series
 from flarewatch.flight.signals import Signals
 from flarewatch.flight.stance import ROLLING_KT
@@ -30,8 +32,6 @@ from flarewatch.records.parameters import PARAMETERS
 _EXPECTED = ("radio_alt_ft", "normal_g", "cas_kt", "vertical_speed_fpm", "pitch_deg", "roll_deg")
 _PROMPT_CUES = {"main_gear_on_ground", "normal_g", "radio_alt_ft"}
 _USUAL_FLARE_S = 7
-_STILL_SAMPLES = 24
-_SPARSE_HZ = 3
 
 
 class Arrival(NamedTuple):
@@ -49,18 +49,20 @@ class Arrival(NamedTuple):
         return bool(cues.keys() - {"pressure_alt_ft"}) and self.frame_count >= STEPS // 4
 
 
-def study_landing(signals: Signals, touchdown: Touchdown, watch: Watch) -> Arrival:
+def study_landing(signals: Signals, touchdown: Touchdown, spikes: Series, watch: Watch) -> Arrival:
+    """`spikes` are the lone samples that were taken out of normal g before contact was sought."""
     t, seconds = touchdown.t, signals.seconds
-    history = cut_history(signals, t)
-    window = window_of(history)
     frame_count = int(((seconds >= int(t) - BEFORE_S) & (seconds <= int(t) + AFTER_S)).sum())
     if touchdown.cues:
-        section = _measure(signals, touchdown, watch)
-        history |= _without_wobble(signals, t)
+        section = _measure(signals, touchdown, spikes, watch)
     else:
         section = Section(t, outcome="full_stop", touch=Touch({}, []))
         section.degraded = ["contact was not recorded: the time is the first frame on the ground"]
+    history = cut_history(signals, t)
+    window = window_of(history)
+    history |= _without_wobble(signals, t) if touchdown.cues else {}
     section.airport = airport_ahead(signals, t)
+    section.failed = ["gear_down"] * has_gear_failed(signals.in_range)
     section.degraded += [f"{name} is missing" for name in _EXPECTED if name not in window]
     if frame_count < STEPS:
         section.degraded.append(f"{STEPS - frame_count} of the window's {STEPS} frames are missing")
@@ -73,7 +75,7 @@ def _without_wobble(signals: Signals, t: float) -> Window:
     return {} if steps is None else {"radio_alt_ft": steps}
 
 
-def _measure(signals: Signals, touchdown: Touchdown, watch: Watch) -> Section:
+def _measure(signals: Signals, touchdown: Touchdown, spikes: Series, watch: Watch) -> Section:
     t = touchdown.t
     times, lift_off_t = find_contacts(signals, t)
     settled_t = min(times[-1] + AFTER_S, lift_off_t or inf)
@@ -81,21 +83,18 @@ def _measure(signals: Signals, touchdown: Touchdown, watch: Watch) -> Section:
     fill_heights(
         signals, *((t, lift_off_t) if lift_off_t else (min(t + 3, signals.seconds[-1]), t + 20))
     )
-    _mask_deaf_g(signals, t, settled_t)
-    ends = [*(later - 0.5 for later in times[1:]), settled_t]
-    impacts = [
-        _impact(signals, contact_t, 2.0 if contact_t == t else 0.5, end_t)
-        for contact_t, end_t in zip(times, ends, strict=True)
-    ]
+    rolled_t = lift_off_t or float(signals.seconds[-1]) + 1
+    impacts, doubt, rate_hz, bias_g = measure_impacts(signals, times, (settled_t, rolled_t), spikes)
     if _PROMPT_CUES.isdisjoint(touchdown.cues):
         # The flare halves the descent rate each second or two, so a rough time says nothing of it.
-        impacts = [replace(impact, sink_fpm=None) for impact in impacts]
+        impacts = [replace(each, sink_fpm=None, possible_sink_fpm=None) for each in impacts]
     normal_g = signals["normal_g"]
     given = {
         "bounces": len(times) - 1,
         "touchdown_sink_rate_fpm": impacts[0].sink_fpm,
         "landing_weight_kg": signals["gross_weight_kg"].at(t, within_s=64),
-        "g_rate_hz": normal_g.between(t - 2, settled_t).rate_hz(),
+        "g_rate_hz": rate_hz,
+        "accelerometer_bias_g": bias_g,
         "impact_gap_s": max(normal_g.longest_gap_s(each - 1, each + 2) for each in times),
         "roll_out_gap_s": normal_g.longest_gap_s(t, settled_t),
         "invalid_samples_pct": signals.invalid_pct(_EXPECTED),
@@ -105,18 +104,10 @@ def _measure(signals: Signals, touchdown: Touchdown, watch: Watch) -> Section:
     section.outcome = "touch_and_go" if lift_off_t else "full_stop"
     section.heading_deg = runway_heading_deg(signals, min(t + 3, settled_t - 1), settled_t)
     cues = {name: round(cue_t - t, 2) for name, cue_t in touchdown.cues.items()}
-    section.touch = Touch(cues, impacts, [round(float(each - t), 2) for each in times])
+    section.touch = Touch(cues, impacts, [round(float(each - t), 2) for each in times], doubt=doubt)
+    if "peak_g" in section.values and (doubt or (rate_hz or 0) < FULL_RATE_HZ):
+        section.lower_bounds.append("peak_g")
     return section
-
-
-def _mask_deaf_g(signals: Signals, t: float, settled_t: float) -> None:
-    """An accelerometer that feels nothing at all of a landing is stuck, whatever it did before."""
-    times, values = normal_g = signals["normal_g"]
-    during = (times >= t - 2) & (times <= settled_t)
-    if np.count_nonzero(during) >= _STILL_SAMPLES and not np.ptp(values[during]):
-        signals["normal_g"] = normal_g.where(~during)
-        if (fault := "normal_g was frozen") not in signals.faults:
-            signals.faults.append(fault)
 
 
 def _marks(signals: Signals, t: float) -> dict[str, float | None]:
@@ -132,34 +123,3 @@ def _marks(signals: Signals, t: float) -> dict[str, float | None]:
         closing = find_closing(signals[name], t)
         marks[name] = closing.closed_t if closing else None
     return marks
-
-
-def _impact(signals: Signals, t: float, lead_s: float, end_t: float) -> Impact:
-    g = signals["normal_g"].between(t - lead_s, end_t)
-    peak_t = t if g.is_empty else float(g.t[g.values.argmax()])
-    bank_deg = signals["roll_deg"].between(min(t, peak_t) - 1, max(t, peak_t) + 1).largest()
-    return Impact(g.highest(), bank_deg, _sink_at_contact_fpm(signals, t))
-
-
-def _sink_at_contact_fpm(signals: Signals, t: float) -> float | None:
-    vertical = signals["vertical_speed_fpm"]
-    lowest_fpm = vertical.between(t - 0.3, t).lowest()
-    if lowest_fpm is None:
-        lowest_fpm = vertical.at(t, within_s=1)
-    if lowest_fpm is None or _is_arrested(vertical, t, lowest_fpm):
-        slope_fpm = _slope_fpm(signals["radio_alt_ft"].between(t - 1.01, t))
-        lowest_fpm = vertical.between(t - 1.1, t).lowest() if slope_fpm is None else slope_fpm
-    return None if lowest_fpm is None else round(0.0 - lowest_fpm, 1)
-
-
-def _is_arrested(vertical: Series, t: float, nearest_fpm: float) -> bool:
-    """Whether a sparse sample came after the struts took the descent. No flare is so quick."""
-    before_fpm = vertical.between(t - 1.1, t).lowest() or 0
-    is_sparse = (vertical.rate_hz() or 0) < _SPARSE_HZ
-    return is_sparse and before_fpm < 0 and nearest_fpm > before_fpm / 4
-
-
-def _slope_fpm(height: Series) -> float | None:
-    if len(height.t) < 2:
-        return None
-    return float(60 * (height.values[-1] - height.values[0]) / np.ptp(height.t))

@@ -163,6 +163,7 @@ _ROWS = (
     ),
     *_rows(("landing",), ("bounces", "radio_alt_ft", "given", "last_contact"), unit="count"),
     *_rows(("landing",), ("g_rate_hz", "normal_g", "given", "contact"), unit="Hz"),
+    *_rows(("landing",), ("accelerometer_bias_g", "normal_g", "given", "contact")),
     *_rows(
         ("landing",),
         ("impact_gap_s", "normal_g", "given", "contact"),

@@ -5,6 +5,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
+from flarewatch.flight.configuration import FLAP_MOVED_DEG
 from flarewatch.flight.measurements import Measurement, Part, measured_in
 from flarewatch.flight.sections import Evidence, Section
 from flarewatch.flight.series import Floats, Series
@@ -15,7 +16,7 @@ Watch = Mapping[str, tuple[float, float]]
 
 _LONGEST_GAP_S = 4.0
 _M_PER_KT_S = 1852 / 3600
-_FLAP_MOVED_DEG = 1.0
+
 _MAX_SAMPLES = 600
 # Turns and straights interrupt each other, and no rule looks above the 1,000 ft gate.
 _MAY_HAVE_HOLES = ("taxi", "upper")
@@ -37,6 +38,7 @@ class _Reading(NamedTuple):
     value: float
     t: float
     samples: Series | None = None
+    is_lower_bound: bool = False
 
 
 def measure(signals: Signals, scene: Scene, watch: Watch) -> Section:
@@ -51,6 +53,7 @@ def measure(signals: Signals, scene: Scene, watch: Watch) -> Section:
         if reading is None:
             continue
         value = section.values[row.name] = round(reading.value, 3) + 0.0
+        section.lower_bounds += [row.name] * reading.is_lower_bound
         if row.name not in watch:
             continue
         if end_t > start_t and scene.part not in _MAY_HAVE_HOLES:
@@ -104,11 +107,11 @@ def _distance_m(speed: Series, start_t: float, end_t: float) -> float | None:
 
 
 def _set_by(signals: Signals, part: Part, row: Measurement, setting: Series) -> _Reading | None:
-    """With no change to be seen, the height at which watching began stands in for it."""
+    """With no change to be seen, the height at which watching began is a lower bound."""
     if row.signal == "gear_down":
         unset = setting.values == 0
     else:
-        unset = np.abs(setting.values - setting.values[-1]) > _FLAP_MOVED_DEG
+        unset = np.abs(setting.values - setting.values[-1]) > FLAP_MOVED_DEG
     changes = unset.nonzero()[0]
     if len(changes):
         t = float(setting.t[changes[-1]])
@@ -116,7 +119,9 @@ def _set_by(signals: Signals, part: Part, row: Measurement, setting: Series) -> 
     if part != "upper":
         return None
     highest_ft = signals["height_ft"].between(setting.t[0], setting.t[-1]).highest()
-    return _point(highest_ft if (highest_ft or 0) > 1000 else None, float(setting.t[0]))
+    if highest_ft is None or highest_ft <= 1000:
+        return None
+    return _Reading(highest_ft, float(setting.t[0]), is_lower_bound=True)
 
 
 def _evidence(signals: Signals, reading: _Reading, low: float, high: float) -> Evidence:

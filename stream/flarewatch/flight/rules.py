@@ -27,17 +27,24 @@ class Judgement(NamedTuple):
     exceedances: list[Exceedance]
     limits: dict[str, list[float]]
     unassessed: list[str]
+    unassessed_criteria: dict[str, list[str]]
+    """For each rule that was judged on only some of its criteria, the others."""
 
 
 def merge(sections: Iterable[Section]) -> Section:
     """The parts of an episode, in flight order, as one. The worst of a measurement stands."""
     whole = Section(0.0)
-    for section in without_frozen([*sections]):
+    parts = without_frozen([*sections])
+    whole.failed = [name for section in parts for name in section.failed]
+    is_bound: dict[str, bool] = {}
+    for section in parts:
         for name, value in section.values.items():
+            if MEASUREMENTS[name].signal in whole.failed:
+                continue
             sign = -1 if MEASUREMENTS[name].statistic == "set_by" else 1
             is_worst = name not in whole.values or sign * value > sign * whole.values[name]
             if is_worst:
-                whole.values[name] = value
+                whole.values[name], is_bound[name] = value, name in section.lower_bounds
             if new := section.evidence.get(name):
                 old = whole.evidence.get(name, Evidence(new.t, new.height_ft))
                 worst = new if is_worst else old
@@ -47,23 +54,36 @@ def merge(sections: Iterable[Section]) -> Section:
         whole.t, whole.outcome, whole.touch = section.t, section.outcome, section.touch
         whole.heading_deg = section.heading_deg
         whole.airport = section.airport or whole.airport
+    whole.lower_bounds = [name for name in is_bound if is_bound[name]]
     return whole
 
 
 def judge(whole: Section, rules: Mapping[str, Rule], expected: Collection[str]) -> Judgement:
     """Apply each rule whose measurements are `expected` of this episode."""
-    judgement = Judgement([], {}, [])
+    judgement = Judgement([], {}, [], {})
     for code, rule in rules.items():
         names = rule.reads
         if names[0] not in expected:
             continue
         judgement.limits[code] = list(rule.levels)
         found = _passed(code, rule, whole) if rule.measurement else _failed(code, rule, whole)
+        lacking = [name for name in names if name not in whole.values or name in whole.incomplete]
         if found:
             judgement.exceedances.append(found)
-        elif any(name not in whole.values or name in whole.incomplete for name in names):
+        if not found and not _could_fail(rule, lacking):
             judgement.unassessed.append(code)
+        elif lacking and rule.criteria:
+            judgement.unassessed_criteria[code] = lacking
     return judgement
+
+
+def _could_fail(rule: Rule, lacking: list[str]) -> bool:
+    """Whether enough was recorded to raise the rule's alert. Only then is it a pass without one."""
+    if not lacking or not rule.criteria:
+        return not lacking
+    recorded = [MEASUREMENTS[name] for name in rule.criteria if name not in lacking]
+    # Gear and flap are known from higher up, so they do not show that the gate was reached.
+    return len(recorded) >= rule.levels[0] and any(row.statistic != "set_by" for row in recorded)
 
 
 def _passed(code: str, rule: Rule, whole: Section) -> Exceedance | None:

@@ -22,6 +22,9 @@ class Impact(msgspec.Struct, array_like=True, gc=False):
     peak_g: float | None
     bank_deg: float | None
     sink_fpm: float | None
+    possible_g: float | None = None
+    """A higher peak that is neither borne out nor ruled out. It keeps a landing from a pass."""
+    possible_sink_fpm: float | None = None
 
 
 class Touch(msgspec.Struct, gc=False):
@@ -37,6 +40,8 @@ class Touch(msgspec.Struct, gc=False):
     score_by_second: list[float] = []
     likely_kind: str | None = None
     reasons: list[str] = []
+    doubt: str | None = None
+    """The fault of the accelerometer or its feed that may have hidden the peak."""
 
 
 class Foresight(msgspec.Struct, gc=False):
@@ -79,3 +84,7 @@ class Section(msgspec.Struct, omit_defaults=True, gc=False):
     touch: Touch | None = None
     warning: Foresight | None = None
     stills: list[Still] = []
+    lower_bounds: list[str] = []
+    """Values that the truth may be above."""
+    failed: list[str] = []
+    """Parameters that this part shows to have failed. Nothing in its episode may rest on them."""

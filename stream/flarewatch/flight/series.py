@@ -68,6 +68,12 @@ def known(t: Floats, values: Floats) -> Series:
     return Series(t, values).where(values == values)
 
 
+def running_median(values: Floats, reach: int) -> Floats:
+    """The median of each value and `reach` on either side. Steps and ramps pass unchanged."""
+    places = np.arange(len(values))[:, None] + np.arange(-reach, reach + 1)
+    return np.sort(values.take(places, mode="clip"))[:, reach]
+
+
 def runs_of(mask: Mask) -> list[list[int]]:
     """The start, and the index after the end, of each run of True."""
     padded = np.concatenate(([False], mask, [False]))

@@ -1,7 +1,7 @@
 """A clip's frames as one series of valid samples for each parameter."""
 
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -9,25 +9,58 @@ from msgspec.structs import astuple
 
 from flarewatch.errors import BadRecordError
 from flarewatch.flight.derived import DERIVED
-from flarewatch.flight.series import EMPTY, Floats, Series
-from flarewatch.flight.validation import validate
+from flarewatch.flight.repeats import repeated_frames
+from flarewatch.flight.series import EMPTY, Floats, Mask, Series
+from flarewatch.flight.validation import is_restless, validate
 from flarewatch.records.frames import Frame, read_frame
 from flarewatch.records.parameters import PARAMETERS
+
+_MOVING_KT = 50
+_MOVING_FPM = 100
 
 
 class Signals:
     """The series of a clip, recorded or derived, each built when it is first asked for."""
 
     def __init__(self, frames: Iterable[bytes]) -> None:
-        columns = zip(*_decode(frames), strict=True)
+        self.faults: list[str] = []
+        """What validation has found so far, in words."""
+        rows = _decode(frames)
+        self._load(rows)
+        if (is_stale := self._stale(rows)).any():
+            self._load([*compress(rows, ~is_stale)])
+            self.note_fault(f"{np.count_nonzero(is_stale)} frames repeat earlier ones")
+
+    def _load(self, rows: list[tuple[Any, ...]]) -> None:
+        columns = zip(*rows, strict=True)
         self._cells = dict(zip(Frame.__struct_fields__, columns, strict=False))
         self._series: dict[str, Series] = {}
         self._raw: dict[str, Series] = {}
         self._slots: dict[str, int] = {}
         self._times: dict[int, Floats] = {}
         self.seconds: Floats = np.floor(np.array(self._cells.get("t", ()), float) + 0.5)
-        self.faults: list[str] = []
-        """What validation has found so far, in words."""
+
+    def _stale(self, rows: list[tuple[Any, ...]]) -> Mask:
+        """A frame repeats soundly only at rest, or in level flight that was computed."""
+        is_repeat = repeated_frames(rows)
+        if not is_repeat.any():
+            return is_repeat
+
+        def at_least(name: str, least: float) -> Mask:
+            return np.abs(self.in_range(name).held_at(self.seconds)) >= least
+
+        is_moving = at_least("cas_kt", _MOVING_KT) | at_least("groundspeed_kt", _MOVING_KT)
+        is_shaken = is_moving & is_restless(self.in_range)
+        return is_repeat & (is_shaken | at_least("vertical_speed_fpm", _MOVING_FPM))
+
+    def note_fault(self, words: str) -> None:
+        if words not in self.faults:
+            self.faults.append(words)
+
+    def carries(self, name: str) -> bool:
+        """Whether the frames have a place for a parameter's samples, however bad those are."""
+        self.in_range(name)
+        return self._slots[name] > 0
 
     def __getitem__(self, name: str) -> Series:
         series = self._series.get(name)
@@ -51,7 +84,7 @@ class Signals:
             valid = (series.values >= parameter.low) & (series.values <= parameter.high)
             if np.count_nonzero(valid) < len(valid):
                 if not np.isnan(series.values[~valid]).all():
-                    self.faults.append(f"{name} has samples out of range")
+                    self.note_fault(f"{name} has samples out of range")
                 series = series.where(valid)
             self._raw[name] = series
         return self._raw[name]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from flarewatch.flight.accelerometer import take_out_spikes
 from flarewatch.flight.airports import airport_ahead
 from flarewatch.flight.arrival import Arrival, study_landing
 from flarewatch.flight.clips import Cut
@@ -13,6 +14,7 @@ from flarewatch.flight.departure import study_takeoff
 from flarewatch.flight.gates import approach_scene, has_added_thrust
 from flarewatch.flight.measurements import Part
 from flarewatch.flight.measuring import Scene, Watch, measure
+from flarewatch.flight.repeats import without_frozen_taxi
 from flarewatch.flight.sections import Section, Still
 from flarewatch.flight.series import known
 from flarewatch.flight.signals import Signals
@@ -41,7 +43,8 @@ def _study_taxi(cut: Cut, watch: Watch) -> Section | None:
     """Taxiing is kept only if it was fast, as there is a great deal of it."""
     signals = Signals([])
     t, speed_kt, heading_deg = np.array(cut.taxi, float).T
-    signals["groundspeed_kt"], signals["heading_deg"] = known(t, speed_kt), known(t, heading_deg)
+    signals["heading_deg"] = known(t, heading_deg)
+    signals["groundspeed_kt"] = without_frozen_taxi(known(t, speed_kt), signals["heading_deg"])
     scene = Scene("taxi", cut.opened_t, {"start": cut.opened_t, "end": cut.end_t})
     section = measure(signals, scene, watch)
     return section if section.evidence else None
@@ -52,11 +55,12 @@ def _study_approach(cut: Cut, watch: Watch) -> Findings:
     sections: dict[Part, Section | None] = dict.fromkeys(cut.parts)
     arrival, lowest_t = None, float(cut.lowest_t + 1)
     if cut.contact_t is not None and len(signals.seconds):
+        spikes = take_out_spikes(signals)
         take_out_false_closings(signals)
         touchdown = find_touchdown(signals, cut.contact_t, cut.ends_on_ground)
         if touchdown is not None:
             take_out_jumped_heights(signals, touchdown.t)
-            arrival, lowest_t = study_landing(signals, touchdown, watch), touchdown.t
+            arrival, lowest_t = study_landing(signals, touchdown, spikes, watch), touchdown.t
             sections["landing"] = arrival.section
             if cut.is_early:
                 arrival.section.outcome = None

@@ -10,13 +10,14 @@ import numpy as np
 
 from flarewatch.flight import cues
 from flarewatch.flight.phases import BOUNCE_S
-from flarewatch.flight.series import Floats, Series
+from flarewatch.flight.series import Floats, Mask, Series
 from flarewatch.flight.signals import Signals
 from flarewatch.flight.stance import CLEAR_FT, ROLLING_KT, WHEELS_FT
 
 _GROUND_SWITCHES = ("main_gear_on_ground", "on_ground")
 _IMPACT_G = 0.25
 _NEAR_RUNWAY_FT = 3
+_GUST_FT = 6
 _TOUCH_G = 0.08
 # A light touch must be this many times sharper than the bumps of the air just before it.
 _TOUCH_RATIO = 4
@@ -65,6 +66,9 @@ def find_touchdown(signals: Signals, opened_t: int, ended_on_ground: bool) -> To
         if any(abs(each.closed_t - seen["radio_alt_ft"]) <= 4 for each in closings.values()):
             fit += cues.aloft_fit(height, contact_ft, moments)
     jolts = _jolt_fits(signals, moments)
+    if contact_ft is not None and "radio_alt_ft" in seen:
+        is_gust = _is_gust(signals, moments, np.interp(moments, *height) - contact_ft, seen)
+        jolts = {name: jolt * ~is_gust for name, jolt in jolts.items()}
     t = _best(moments, sum(jolts.values(), fit))
     if not (stopped or _is_confirmed(signals, seen, t)):
         return None
@@ -93,6 +97,14 @@ def _jolt_fits(signals: Signals, moments: Floats) -> dict[str, Floats]:
         if fit is not None:
             fits[name] = weight * fit + shaking * cues.shaking_fit(g, noise_g, moments)
     return fits
+
+
+def _is_gust(signals: Signals, moments: Floats, above_ft: Floats, seen: dict[str, float]) -> Mask:
+    """The moments well above the runway, unless a switch or an impact belies the radio height."""
+    closed_t = min((seen[name] for name in _GROUND_SWITCHES if name in seen), default=np.inf)
+    t, g = signals["normal_g"].between(moments[0], moments[-1] + 1)
+    struck_t = t[g >= 1 + 2 * _IMPACT_G].min(initial=np.inf)
+    return np.asarray((above_ft > _GUST_FT) & (moments < min(closed_t, struck_t) - 1))
 
 
 def _best(moments: Floats, fit: Floats) -> float:

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flarewatch.flight.series import Floats, Series, runs_of
+from flarewatch.flight.configuration import CONFIGURATION_CHECKS
+from flarewatch.flight.repeats import repeated_seconds
+from flarewatch.flight.series import Floats, Series, running_median, runs_of
 
 _LONGEST_SPIKE_S = 2.01
 # Trees and roofs move a radio height by up to a tenth from one sample to the next.
@@ -29,6 +31,8 @@ class Check(NamedTuple):
     """A sound sensor may sit still beyond these values: at its floor, or saturated."""
     bystanders: tuple[str, ...] = ()
     """Witnesses that can move without it, and so count only in a restless recording."""
+    spike: float = np.inf
+    """The same as `jump`, for a single sample among several a second."""
 
 
 CHECKS = {
@@ -41,8 +45,12 @@ CHECKS = {
     "vertical_speed_fpm": Check(2_000, 8, {"pitch_deg": 3}, bystanders=("pitch_deg",)),
     # An impact is a spike, so normal g is never judged by its jumps.
     "normal_g": Check(np.inf, 3, {"vertical_speed_fpm": 150, "cas_kt": 10, "pitch_deg": 2}),
-    "pitch_deg": Check(8, 10, {"vertical_speed_fpm": 400}, bystanders=("vertical_speed_fpm",)),
-    "roll_deg": Check(15, 10, {"pitch_deg": 3}, bystanders=("pitch_deg",)),
+    "pitch_deg": Check(
+        8, 10, {"vertical_speed_fpm": 400}, bystanders=("vertical_speed_fpm",), spike=2
+    ),
+    "roll_deg": Check(15, 10, {"pitch_deg": 3}, bystanders=("pitch_deg",), spike=3.5),
+    "lateral_g": Check(np.inf, np.inf, {}, spike=0.4),
+    "wind_speed_kt": Check(20, np.inf, {}),
     "gross_weight_kg": Check(2_000, np.inf, {}),
     # One engine's flow holds for 290 s in sound cruise.
     "fuel_flow_kgh": Check(np.inf, 20, {"n1_pct": 10}, (1, np.inf)),
@@ -52,11 +60,15 @@ CHECKS = {
 def validate(name: str, recorded: Callable[[str], Series]) -> tuple[Series, list[str]]:
     """A parameter's sound samples, and what was wrong with the rest."""
     series, check = recorded(name), CHECKS.get(name)
+    if name in CONFIGURATION_CHECKS:
+        return CONFIGURATION_CHECKS[name](series, recorded)
     if check is None or len(series.t) < 3:
         return series, []
     steps = series.values[1:] - series.values[:-1]
     spikes = _spikes(series, steps, check.jump, _CLUTTER_SHARE * (name == "radio_alt_ft"))
+    spikes += _wild_samples(series, steps, check) if name != "radio_alt_ft" else []
     frozen = _frozen(series, steps, check, recorded)
+    frozen += repeated_seconds(series) if name == "normal_g" else []
     if not spikes and not frozen:
         return series, []
     sound = np.ones(len(series.t), bool)
@@ -77,6 +89,18 @@ def _spikes(series: Series, steps: Floats, jump: float, share: float) -> list[sl
     return spikes
 
 
+def _wild_samples(series: Series, steps: Floats, check: Check) -> list[slice]:
+    """Samples far from the run of their neighbours, though not undone by the very next step."""
+    if np.abs(steps).max() <= min(check.jump, check.spike):
+        return []
+    t, values = series
+    is_wild = np.abs(values - running_median(values, 3)) > check.jump
+    is_wild[1:-1] &= t[2:] - t[:-2] <= 2 * _LONGEST_SPIKE_S
+    is_quick = t[2:] - t[:-2] <= _LONGEST_SPIKE_S / 2
+    is_wild[1:-1] |= is_quick & (np.abs(values - running_median(values, 1))[1:-1] > check.spike)
+    return [slice(first, end) for first, end in runs_of(is_wild)]
+
+
 def _frozen(
     series: Series, steps: Floats, check: Check, recorded: Callable[[str], Series]
 ) -> list[slice]:
@@ -93,7 +117,7 @@ def _frozen(
         moved = (
             _spread(recorded(name).between(series.t[first], series.t[last])) >= amount
             for name, amount in check.witnesses.items()
-            if name not in check.bystanders or _is_restless(recorded)
+            if name not in check.bystanders or is_restless(recorded)
         )
         if low < series.values[first] < high and any(moved):
             frozen.append(slice(first + 1, last + 1))
@@ -113,7 +137,8 @@ def _around_pulses(series: Series, runs: list[list[int]]) -> set[int]:
     }
 
 
-def _is_restless(recorded: Callable[[str], Series]) -> bool:
+def is_restless(recorded: Callable[[str], Series]) -> bool:
+    """Whether a recording has the noise of real air."""
     for name in _RESTLESS:
         steps = np.diff(recorded(name).values)
         if np.count_nonzero(np.diff(steps[steps != 0] > 0)) >= _RESTLESS_TURNS:

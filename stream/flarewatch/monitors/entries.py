@@ -182,7 +182,7 @@ def _merit(section: Section, clip: Clip, arrival: Arrival | None) -> list[float]
     is_upload, touch = clip.upload is not None, section.touch
     if touch is None:
         return [float(len(section.values) - len(section.incomplete)), float(is_upload)]
-    is_sound = recording_doubt(section.values, inf) is None
+    is_sound = recording_doubt(section, inf) is None
     # Each of two poor recordings gives a lower bound on the peak, so the higher is nearer to it.
     bound_g = 0 if is_sound else section.values.get("peak_g", 0)
     frame_count = arrival.frame_count if arrival else 0

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from flarewatch.flight.identity import Identity
-from flarewatch.flight.inspection import Verdict, assess, is_impact_lost
+from flarewatch.flight.inspection import Verdict, assess, without_impossible_weights
 from flarewatch.flight.measurements import MEASUREMENTS, Part, measured_in
 from flarewatch.flight.profiles import Profile, Profiles
 from flarewatch.flight.rules import Exceedance, Judgement, judge, merge
@@ -48,7 +48,9 @@ def whole_of(sections: Mapping[Part, Section]) -> tuple[Part, Section]:
     """How an episode ends, and its sections as one. A contact outranks the climb that follows."""
     ending: Part = next((part for part in _ENDINGS if part in sections), "landing")
     whole = merge(sections[part] for part in (*_BANDS, ending) if part in sections)
-    whole.warning = sections["warning"].warning if "warning" in sections else None
+    # The model was shown any parameter that has since proved to have failed.
+    if "warning" in sections and not whole.failed:
+        whole.warning = sections["warning"].warning
     return ending, whole
 
 
@@ -64,9 +66,10 @@ class Wording:
         context: Context,
         profiles: Profiles,
     ) -> None:
-        self._id, self._ending, self._whole, self._context = id_, ending, whole, context
+        self._id, self._ending, self._context = id_, ending, context
         identity = context.identity
         self._profile: Profile = profiles.for_type(identity["type"])
+        self._whole = without_impossible_weights(whole, self._profile.inspection)
         planned = identity["origin"] if ending == "takeoff" else identity["destination"]
         self._about: dict[str, Any] = {
             "tail": tail,
@@ -118,6 +121,8 @@ class Wording:
             "profile": self._profile.version,
             "limits": judgement.limits,
             "unassessed": judgement.unassessed,
+            "unassessed_criteria": judgement.unassessed_criteria,
+            "lower_bounds": whole.lower_bounds,
         }
 
     def _landing(
@@ -158,9 +163,7 @@ class Wording:
         if verdict.inspection == "required":
             message = f"Hard landing: {verdict.reason}{borrowed}"
             alerts.append(self._alert("inspection_required", 3, message, **basis))
-        elif self._whole.outcome and (
-            load or not touch.impacts or is_impact_lost(self._whole.values) or self._context.doubted
-        ):
+        elif self._whole.outcome and (verdict.needs_review or self._context.doubted):
             message = f"Cannot assess the landing: {verdict.reason}"
             alerts.append(self._alert("inspection_undecided", 2, message, **basis))
         if anomaly := _anomaly(touch):

@@ -46,6 +46,10 @@ class Movement(FlightRecord, kw_only=True, frozen=True):
     """Levels 1, 2 and 3 of each rule that applied, by its code."""
     unassessed: list[str] = []
     """The rules that lacked data. They neither passed nor failed."""
+    unassessed_criteria: dict[str, list[str]] = {}
+    """For each rule that was judged on only some of its criteria, those that lacked data."""
+    lower_bounds: list[str] = []
+    """The measurements whose true value may be higher, such as gear down before watching began."""
 
 
 class Takeoff(Movement, tag="takeoff", kw_only=True, frozen=True):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.flight.profiles.schema import InspectionLimits, Profile, Profiles, Rule
@@ -18,6 +19,7 @@ from flarewatch.toml import parse_toml
 _Table = dict[str, Any]
 _Shape = TypeVar("_Shape")
 _GENERIC = "GENERIC"
+_WEIGHT = "max_landing_weight_kg"
 _WORDING = {"title", "enabled", "standing", "source"}
 
 
@@ -64,12 +66,23 @@ def _apply(path: Path, stacks: dict[str, list[_Layer]], by_type: dict[str, Profi
             raise ValueError(f"`extends` needs `types`, and one of {', '.join(sorted(stacks))}")
         before = dict(stacks)
         for type_ in [each.upper() for each in layer.types] or list(stacks):
-            stacks[type_] = [*before.get(base or type_, before[_GENERIC]), layer]
+            stacks[type_] = [*before.get(base or type_, before[_GENERIC]), _of_type(layer, type_)]
             by_type[type_] = _build(stacks[type_])
     except OSError as error:
         raise FlarewatchError(f"cannot read the profile {path}: {error.strerror}") from None
     except ValueError as error:
         raise FlarewatchError(f"bad profile {path}: {error}") from None
+
+
+def _of_type(layer: _Layer, type_: str) -> _Layer:
+    """A family's file may give the maximum landing weight as a table, by type."""
+    weights_kg = layer.inspection.get(_WEIGHT)
+    if not isinstance(weights_kg, dict):
+        return layer
+    by_type = {name.upper(): weight_kg for name, weight_kg in weights_kg.items()}
+    if type_ not in by_type:
+        raise ValueError(f"inspection.{_WEIGHT} needs `types`, and a weight for {type_}")
+    return replace(layer, inspection=layer.inspection | {_WEIGHT: by_type[type_]})
 
 
 def _build(stack: list[_Layer]) -> Profile:

@@ -1,0 +1,59 @@
+"""Stale data: frames, or one parameter's samples, that a recorder or a link sends again."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec import msgpack
+
+from flarewatch.flight.series import Mask, Series, runs_of
+from flarewatch.records.frames import Frame
+from flarewatch.records.parameters import PARAMETERS
+
+_SENSORS = [place for place, name in enumerate(Frame.__struct_fields__) if name in PARAMETERS]
+_REPEATED_SAMPLES = 7
+_REPEATED_VALUES = 4
+_HELD_TAXI_S = 5
+# No brakes take off more than this in a second.
+_BRAKING_KT = 8
+
+
+def repeated_frames(rows: Sequence[tuple[Any, ...]]) -> Mask:
+    """Which decoded frames have exactly the samples of an earlier one."""
+    first_places: dict[bytes, int] = {}
+    samples = (msgpack.encode([row[place] for place in _SENSORS]) for row in rows)
+    return np.array([first_places.setdefault(each, i) != i for i, each in enumerate(samples)], bool)
+
+
+def repeated_seconds(series: Series) -> list[slice]:
+    """The stretches in which a fast parameter goes through the second before it again."""
+    t, values = series
+    is_repeat = series.held_at(t - 0.999, 0.002) == values
+    if np.count_nonzero(is_repeat) < _REPEATED_SAMPLES:
+        return []
+    runs = [slice(a, b) for a, b in runs_of(is_repeat) if b - a >= _REPEATED_SAMPLES]
+    patterns = [frozenset(values[run].tolist()) for run in runs]
+    # A pattern that resumes after a pulse is a computed one, and the pulse was recorded.
+    return [
+        run
+        for run, pattern in zip(runs, patterns, strict=True)
+        if len(pattern) >= _REPEATED_VALUES and patterns.count(pattern) == 1
+    ]
+
+
+def without_frozen_taxi(speed: Series, heading: Series) -> Series:
+    """Ground speed, less where it and the heading stand still and the aircraft never drove them.
+
+    A speed that is truly held is reached from below, or left by braking. That of a recorder which
+    froze in the roll-out is neither.
+    """
+    t, speeds_kt = speed
+    steps_kt = np.diff(speeds_kt)
+    turns_deg = np.nan_to_num(np.diff(heading.held_at(t)))
+    is_sound = np.ones(len(t), bool)
+    for first, last in runs_of((steps_kt == 0) & (turns_deg == 0)):
+        is_reached = first > 0 and 0 <= steps_kt[first - 1] <= _BRAKING_KT
+        is_left = last < len(steps_kt) and abs(steps_kt[last]) <= _BRAKING_KT
+        if t[last] - t[first] >= _HELD_TAXI_S and not (is_reached or is_left):
+            is_sound[first : last + 1] = False
+    return speed.where(is_sound)
