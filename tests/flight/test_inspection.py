@@ -43,6 +43,16 @@ def verdict(type_, impacts, weight_kg=LIGHT, rate_hz=8, gap_s=0.125):
         ("A320", (1.2, 0, None), {}, "cannot_assess"),
         ("C919", (1.9, 0, 200), {}, "cannot_assess"),
         ("C919", (2.1, 0, 200), {}, "required"),
+        ("C919", (1.69, 0, 590), {}, "not_indicated"),
+        ("C919", (1.7, 0, 200), {}, "cannot_assess"),
+        ("C919", (1.6, 0, 600), {}, "cannot_assess"),
+        ("C919", (1.6, 0, None), {}, "cannot_assess"),
+        ("C919", (1.3, 0, None), {}, "not_indicated"),
+        ("A321", (1.75, 0, 660), {}, "required"),
+        ("A21N", (1.75, 0, 300), {"weight_kg": HEAVY}, "not_indicated"),
+        ("A319", (1.75, 0, 300), {"weight_kg": 64_000}, "required"),
+        ("B737", (1.8, 0, 200), {}, "required"),
+        ("B38M", (1.75, 0, 660), {"weight_kg": None}, "not_indicated"),
     ],
 )
 def test_the_verdict_goes_by_type_weight_roll_and_rate(type_, impact, options, expected):

@@ -109,7 +109,7 @@ def test_a_type_can_be_added_and_imposed(profile):
     profiles = profile('types = ["A321"]\nextends = "A320"', aircraft="a321")
     landing = run(approach().labelled(type="B738"), profiles=profiles).landing
     assert (landing.type, landing.inspection_limit_g) == ("A321", 2.6)
-    with pytest.raises(FlarewatchError, match="B783; choose from .*A320, .*B738"):
+    with pytest.raises(FlarewatchError, match=r"B783; choose from .*A320, .*B738"):
         load_profiles(aircraft="B783")
 
 
@@ -128,6 +128,7 @@ def test_a_type_can_be_added_and_imposed(profile):
         ("rules.data_gap.measurement = 'peak_g'", "reserved"),
         ("airports.lcy.tailwind.enabled = false", "ICAO"),
         ("inspection.normal.g = [1.5, 1.2]", "overweight limits"),
+        ("types = ['A321']\ninspection.max_landing_weight_kg.A320 = 1", "a weight for A321"),
         ("types = ['A321']\nextends = 'A300'", "extends"),
     ],
 )

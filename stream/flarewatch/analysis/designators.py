@@ -45,8 +45,7 @@ def profiles_as(files: Sequence[Path], aircraft: str | None) -> Profiles:
         return load_profiles(files, type_)
     if type_ in _DESIGNATORS:
         return Profiles(profiles.by_type, type_)
-    # A type that has a profile is the likeliest to have been meant.
-    alike = get_close_matches(type_, profiles.by_type, 1) or get_close_matches(type_, _DESIGNATORS)
+    alike = get_close_matches(type_, _DESIGNATORS | profiles.by_type.keys(), 4)
     guess = f" Did you mean {' or '.join(alike)}?" if alike else ""
     raise FlarewatchError(
         f"unknown aircraft type {aircraft!r}.{guess} Give an ICAO designator such as B738 or "

@@ -22,6 +22,8 @@ _CHANCE = 1e-5
 # A runway shakes an airframe at over 1 Hz. Samples a second apart, however joined, cannot show it.
 _LEAST_SHAKING = 0.72
 _FEW_CHANGES = 6
+# The gentlest landing, or the runway after it, gives twice this.
+_FELT_G = 0.05
 _SPIKE_G = 0.55
 _SPIKE_SHOULDER = 0.25
 _CLIPPED_G = 1.5
@@ -54,7 +56,7 @@ def least_peak_g(sink_fpm: float) -> float:
 
 def is_noisy(g: Series) -> bool:
     """Whether it differs from sample to sample, as a computed one may not."""
-    return 2 * np.count_nonzero(np.diff(g.values)) > len(g.t)
+    return bool(2 * np.count_nonzero(np.diff(g.values)) > len(g.t))
 
 
 def take_out_spikes(signals: Signals) -> Series:
@@ -147,10 +149,12 @@ def _is_smooth(g: Series) -> bool:
 
 
 def distortion(g: Series, contacts_t: Sequence[float]) -> str | None:
-    """How the shape of a landing's samples shows that its peak was cut off, if it does."""
+    """How the shape of a landing's samples shows that its peak was lost, if it does."""
     if not is_noisy(g) or (g.rate_hz() or 0) < FULL_RATE_HZ:
         return None
     peak_g = float(g.values.max())
+    if peak_g - np.median(g.values) < _FELT_G:
+        return "normal g shows nothing of the landing but its own noise"
     if np.count_nonzero(g.values == peak_g) >= (2 if peak_g >= _CLIPPED_G else 4):
         return f"normal g is clipped at {peak_g:.2f} g"
     # A word that overflows reads low just where the load is highest.

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from flarewatch.flight.accelerometer import FULL_RATE_HZ
 from flarewatch.flight.airports import airport_ahead, runway_heading_deg
-from flarewatch.flight.configuration import has_gear_failed
 from flarewatch.flight.contacts import find_contacts, steadied_height
 from flarewatch.flight.cues import find_closing
 from flarewatch.flight.gates import descent_through, fill_heights
@@ -18,6 +17,7 @@ from flarewatch.flight.series import Series
 from flarewatch.flight.signals import Signals
 from flarewatch.flight.stance import ROLLING_KT
 from flarewatch.flight.touchdown import Touchdown
+from flarewatch.flight.validation import failure_of
 from flarewatch.flight.window import (
     AFTER_S,
     BEFORE_S,
@@ -31,6 +31,7 @@ from flarewatch.records.parameters import PARAMETERS
 
 _EXPECTED = ("radio_alt_ft", "normal_g", "cas_kt", "vertical_speed_fpm", "pitch_deg", "roll_deg")
 _PROMPT_CUES = {"main_gear_on_ground", "normal_g", "radio_alt_ft"}
+_READ_AT_GATES = ("gear_down", "roll_deg")
 _USUAL_FLARE_S = 7
 
 
@@ -62,7 +63,7 @@ def study_landing(signals: Signals, touchdown: Touchdown, spikes: Series, watch:
     window = window_of(history)
     history |= _without_wobble(signals, t) if touchdown.cues else {}
     section.airport = airport_ahead(signals, t)
-    section.failed = ["gear_down"] * has_gear_failed(signals.in_range)
+    section.failed = [name for name in _READ_AT_GATES if failure_of(name, signals.in_range)]
     section.degraded += [f"{name} is missing" for name in _EXPECTED if name not in window]
     if frame_count < STEPS:
         section.degraded.append(f"{STEPS - frame_count} of the window's {STEPS} frames are missing")

@@ -1,36 +1,19 @@
 """Validation of gear and flap, which take many seconds to move and so cannot flicker."""
 
-from collections.abc import Callable
 
 import numpy as np
 
-from flarewatch.flight.series import EMPTY, Series, running_median, runs_of
-
-Recorded = Callable[[str], Series]
+from flarewatch.flight.series import Series, running_median, runs_of
 
 FLAP_MOVED_DEG = 1.0
 _FLAP_BLIP_S = 3
-# Gear takes about 8 s to retract and longer to extend. It can be locked down only briefly.
-_SHORTEST_S = {False: 15, True: 4}
-_ON_WHEELS_SAMPLES = 3
+# Gear takes about 10 s to retract, and as long to extend. It can be locked down only briefly.
+_SHORTEST_S = {False: 20, True: 4}
 
 
-def has_gear_failed(recorded: Recorded) -> bool:
-    """Whether the gear mostly reads up with weight on its wheels. A belly landing has none."""
-    t, is_down = recorded("gear_down")
-    if is_down.all():
-        return False
-    switches = [recorded(name).held_at(t, 1) for name in ("main_gear_on_ground", "on_ground")]
-    is_low = ~(recorded("radio_alt_ft").held_at(t) > 20)
-    on_wheels = is_down[(np.fmax(*switches) == 1) & is_low]
-    return len(on_wheels) >= _ON_WHEELS_SAMPLES and bool(on_wheels.mean() < 0.5)
-
-
-def _validate_gear(gear: Series, recorded: Recorded) -> tuple[Series, list[str]]:
+def _validate_gear(gear: Series) -> tuple[Series, list[str]]:
     if gear.values.all():
         return gear, []
-    if has_gear_failed(recorded):
-        return EMPTY, ["gear_down has failed: it reads up on the runway"]
     is_sound, has_blip = np.ones(len(gear.t), bool), False
     for is_down, shortest_s in _SHORTEST_S.items():
         for first, end in runs_of((gear.values == is_down) & is_sound):
@@ -44,7 +27,7 @@ def _validate_gear(gear: Series, recorded: Recorded) -> tuple[Series, list[str]]
     return gear.where(is_sound), ["gear_down has impossible jumps"] * has_blip
 
 
-def _validate_flap(flap: Series, _: Recorded) -> tuple[Series, list[str]]:
+def _validate_flap(flap: Series) -> tuple[Series, list[str]]:
     if flap.is_empty or np.ptp(flap.values) <= FLAP_MOVED_DEG:
         return flap, []
     reach = max(round(_FLAP_BLIP_S * (flap.rate_hz() or 1)), 1)

@@ -8,7 +8,8 @@ import numpy as np
 
 from flarewatch.flight.configuration import CONFIGURATION_CHECKS
 from flarewatch.flight.repeats import repeated_seconds
-from flarewatch.flight.series import Floats, Series, running_median, runs_of
+from flarewatch.flight.runway_checks import ON_RUNWAY, runway_fault
+from flarewatch.flight.series import EMPTY, Floats, Series, running_median, runs_of
 
 _LONGEST_SPIKE_S = 2.01
 # Trees and roofs move a radio height by up to a tenth from one sample to the next.
@@ -17,6 +18,8 @@ _LONGEST_PULSE_S = 3
 # In real air these never settle. In a computed or heavily filtered flight they do.
 _RESTLESS = ("pitch_deg", "roll_deg", "vertical_speed_fpm", "cas_kt")
 _RESTLESS_TURNS = 8
+# Under the first, while ground speed is more than the second above it.
+_LOST_AIRSPEED_KT = (60, 70)
 
 
 class Check(NamedTuple):
@@ -60,13 +63,16 @@ CHECKS = {
 def validate(name: str, recorded: Callable[[str], Series]) -> tuple[Series, list[str]]:
     """A parameter's sound samples, and what was wrong with the rest."""
     series, check = recorded(name), CHECKS.get(name)
+    if fault := failure_of(name, recorded):
+        return EMPTY, [fault]
     if name in CONFIGURATION_CHECKS:
-        return CONFIGURATION_CHECKS[name](series, recorded)
+        return CONFIGURATION_CHECKS[name](series)
     if check is None or len(series.t) < 3:
         return series, []
     steps = series.values[1:] - series.values[:-1]
     spikes = _spikes(series, steps, check.jump, _CLUTTER_SHARE * (name == "radio_alt_ft"))
     spikes += _wild_samples(series, steps, check) if name != "radio_alt_ft" else []
+    spikes += _too_slow(series, recorded("groundspeed_kt")) if name == "cas_kt" else []
     frozen = _frozen(series, steps, check, recorded)
     frozen += repeated_seconds(series) if name == "normal_g" else []
     if not spikes and not frozen:
@@ -76,6 +82,20 @@ def validate(name: str, recorded: Callable[[str], Series]) -> tuple[Series, list
         sound[stretch] = False
     faults = {f"{name} has impossible jumps": spikes, f"{name} was frozen": frozen}
     return series.where(sound), [words for words, found in faults.items() if found]
+
+
+def failure_of(name: str, recorded: Callable[[str], Series]) -> str | None:
+    """Why none of a parameter can be believed. A computed flight may hold its bank to a stop."""
+    fault = runway_fault(name, recorded) if name in ON_RUNWAY else None
+    return fault if fault and (name == "gear_down" or is_restless(recorded)) else None
+
+
+def _too_slow(cas: Series, groundspeed: Series) -> list[slice]:
+    """An airspeed that wraps or drops out. No tailwind is so strong."""
+    if cas.values.min() >= _LOST_AIRSPEED_KT[0]:
+        return []
+    is_fast = groundspeed.held_at(cas.t) > cas.values + _LOST_AIRSPEED_KT[1]
+    return [slice(*run) for run in runs_of(is_fast & (cas.values < _LOST_AIRSPEED_KT[0]))]
 
 
 def _spikes(series: Series, steps: Floats, jump: float, share: float) -> list[slice]:
@@ -120,7 +140,7 @@ def _frozen(
             if name not in check.bystanders or is_restless(recorded)
         )
         if low < series.values[first] < high and any(moved):
-            frozen.append(slice(first + 1, last + 1))
+            frozen.append(slice(first, last + 1))
     return frozen
 
 

@@ -6,6 +6,7 @@ Both go in batches: a thousand rows cost the model little more than ten single o
 from collections.abc import Sequence
 from typing import Protocol
 
+from flarewatch.flight.accelerometer import take_out_spikes
 from flarewatch.flight.arrival import Arrival
 from flarewatch.flight.clips import Cut
 from flarewatch.flight.extras import cut_extras
@@ -67,6 +68,7 @@ def warn_early(cuts: Sequence[Cut], scorer: Scorer) -> list[Findings | None]:
     approaches, heights_ft = [], []
     for cut in cuts:
         signals, end_t = Signals(cut.frames), cut.lowest_t + 1
+        take_out_spikes(signals)
         # The model takes an approach so far to end with the step before contact.
         approaches.append(History(cut_history(signals, end_t + 0.5, APPROACH_CHANNELS)))
         heights_ft.append(signals["radio_alt_ft"].at(end_t))

@@ -33,6 +33,7 @@ _OF_ALERT = (
 _OF_LANDING = (
     *("kind", "outcome", "bounces", "peak_g", "score", "threshold", "anomalous", "inspection"),
     *("inspection_limit_g", "likely_kind", "limits", "unassessed", "score_by_second"),
+    *("unassessed_criteria", "lower_bounds"),
 )
 # A weight could be looked up in the load sheets.
 _MEASURED = [name for name, row in MEASUREMENTS.items() if row.unit != "kg"]

@@ -99,15 +99,18 @@ function reasons(landing) {
   );
 }
 
-function quality({degraded = [], unassessed, measurements, profile, model_version}) {
+function quality({degraded = [], unassessed, unassessed_criteria, measurements, profile, model_version}) {
+  const criteria = [...new Set(Object.values(unassessed_criteria ?? {}).flat())];
   return h(
     ".body",
     degraded.length > 0 && h(".caution", h("b", "◆ Degraded"), bullets(degraded)),
     facts({
       "Normal g rate": amount(measurements.g_rate_hz, "Hz"),
       "Gap at contact": amount(measurements.impact_gap_s, "s"),
+      "Accelerometer bias": amount(measurements.accelerometer_bias_g, "g"),
       "Invalid samples": amount(measurements.invalid_samples_pct, "%"),
       "Not assessed": unassessed.map(words).join(", ") || "None: every rule had its data",
+      "Criteria not recorded": criteria.map(words).join(", ") || "None",
       Profile: profile,
       Model: model_version,
     }),
