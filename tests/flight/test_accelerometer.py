@@ -105,7 +105,6 @@ def during(from_s, to_s, change):
     [
         (lambda t, g: g.clip(max=1.5), "clipped at 1.50 g"),
         (lambda t, g: g.clip(max=2), "clipped at 2.00 g"),
-        (lambda t, g: g % 2, "drops to"),
         (lambda t, g: -g, "lost"),
         (lambda t, g: g - 1, "lost"),
         (lambda t, g: np.random.default_rng(1).normal(1, 0.01, len(t)), "its own noise"),
@@ -116,7 +115,11 @@ def during(from_s, to_s, change):
     ],
 )
 def test_a_failed_accelerometer_alerts_and_clears_nothing(change, words):
-    assert_undecided(with_g(flight(2.4), change), words)
+    assert_undecided(with_g(flight(2.9), change), words)
+
+
+def test_a_word_that_overflows_at_the_peak_is_no_pass():
+    assert_undecided(with_g(flight(2.2), lambda t, g: g % 2 + t / 100 * (abs(t) < 1)), "drops to")
 
 
 def test_normal_g_that_is_all_null_alerts():

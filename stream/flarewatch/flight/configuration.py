@@ -1,6 +1,5 @@
 """Validation of gear and flap, which take many seconds to move and so cannot flicker."""
 
-
 import numpy as np
 
 from flarewatch.flight.series import Series, running_median, runs_of

@@ -44,8 +44,7 @@ def take_out_jumped_heights(signals: Signals, runway_t: float) -> None:
     climbed_ft = 0 if runway_ft is None else np.interp(t, *altitude) - runway_ft
     is_borne_out = np.abs(radio_ft - climbed_ft) < _ALTIMETER_ERROR_FT
     signals["radio_alt_ft"] = radio.where((t < jumps_t[0]) | is_borne_out)
-    if (fault := "radio_alt_ft has impossible jumps") not in signals.faults:
-        signals.faults.append(fault)
+    signals.note_fault("radio_alt_ft has impossible jumps")
 
 
 def take_out_false_closings(signals: Signals) -> None:

@@ -13,9 +13,6 @@ from flarewatch.records.parameters import PARAMETERS
 _SENSORS = [place for place, name in enumerate(Frame.__struct_fields__) if name in PARAMETERS]
 _REPEATED_SAMPLES = 7
 _REPEATED_VALUES = 4
-_HELD_TAXI_S = 5
-# No brakes take off more than this in a second.
-_BRAKING_KT = 8
 
 
 def repeated_frames(rows: Sequence[tuple[Any, ...]]) -> Mask:
@@ -39,21 +36,3 @@ def repeated_seconds(series: Series) -> list[slice]:
         for run, pattern in zip(runs, patterns, strict=True)
         if len(pattern) >= _REPEATED_VALUES and patterns.count(pattern) == 1
     ]
-
-
-def without_frozen_taxi(speed: Series, heading: Series) -> Series:
-    """Ground speed, less where it and the heading stand still and the aircraft never drove them.
-
-    A speed that is truly held is reached from below, or left by braking. That of a recorder which
-    froze in the roll-out is neither.
-    """
-    t, speeds_kt = speed
-    steps_kt = np.diff(speeds_kt)
-    turns_deg = np.nan_to_num(np.diff(heading.held_at(t)))
-    is_sound = np.ones(len(t), bool)
-    for first, last in runs_of((steps_kt == 0) & (turns_deg == 0)):
-        is_reached = first > 0 and 0 <= steps_kt[first - 1] <= _BRAKING_KT
-        is_left = last < len(steps_kt) and abs(steps_kt[last]) <= _BRAKING_KT
-        if t[last] - t[first] >= _HELD_TAXI_S and not (is_reached or is_left):
-            is_sound[first : last + 1] = False
-    return speed.where(is_sound)

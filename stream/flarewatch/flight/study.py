@@ -14,7 +14,6 @@ from flarewatch.flight.departure import study_takeoff
 from flarewatch.flight.gates import approach_scene, has_added_thrust
 from flarewatch.flight.measurements import Part
 from flarewatch.flight.measuring import Scene, Watch, measure
-from flarewatch.flight.repeats import without_frozen_taxi
 from flarewatch.flight.sections import Section, Still
 from flarewatch.flight.series import known
 from flarewatch.flight.signals import Signals
@@ -43,8 +42,7 @@ def _study_taxi(cut: Cut, watch: Watch) -> Section | None:
     """Taxiing is kept only if it was fast, as there is a great deal of it."""
     signals = Signals([])
     t, speed_kt, heading_deg = np.array(cut.taxi, float).T
-    signals["heading_deg"] = known(t, heading_deg)
-    signals["groundspeed_kt"] = without_frozen_taxi(known(t, speed_kt), signals["heading_deg"])
+    signals["groundspeed_kt"], signals["heading_deg"] = known(t, speed_kt), known(t, heading_deg)
     scene = Scene("taxi", cut.opened_t, {"start": cut.opened_t, "end": cut.end_t})
     section = measure(signals, scene, watch)
     return section if section.evidence else None
