@@ -21,7 +21,7 @@ from tests.monitors.learning import START_T, alert_on, landing, verdict
 
 
 def flight_records(number):
-    """Twelve a day, each with a reviewed alert, and one in two with a fuel alert that is ignored."""
+    """Twelve a day, each with a reviewed alert, and one in two with an ignored fuel alert."""
     route = {"origin": "KSEA", "destination": "KPDX", "tail": "N1", "flight": f"XA{number % 4}"}
     landed = landing(number, 120 * number, route)
     t, alert = landed.t - 3600, alert_on(landed)

@@ -83,6 +83,14 @@ def test_a_steady_creep_is_one_incident_that_grows():
     assert drift.after > first.after + fleet.sd[PITCH]
 
 
+def test_an_incident_from_landings_dated_ahead_still_closes():
+    fleet = Fleet.draw(11, tails=3, each=70)
+    where = fleet.since(105) & ~fleet.since(165) & (fleet.tails == 0)
+    fleet.shift("peak_g", 4, where)
+    fleet.times = fleet.times + 30 * 86_400 * where
+    assert [drift.status for drift in finals(run(fleet.landings()))] == ["returned"]
+
+
 def test_it_closes_when_the_signal_returns_and_a_relapse_is_new():
     fleet, _ = pitched(until=55, each=90)
     fleet.shift(PITCH, 4, fleet.since(300) & (fleet.tails == 0))

@@ -18,6 +18,10 @@ _ADVICE = {
     "type": "That suggests a change of procedure or recorder",
     "fleet": "That suggests a change of procedure or recorder",
 }
+# An incident that is dated further ahead than this came from a wrong clock.
+_LONGEST_BACKLOG_S = 366 * 24 * 3600
+# One tail's results come in order, unless a file is uploaded late.
+_LATEST_ARRIVAL_S = 24 * 3600
 
 
 class Incident(msgspec.Struct, kw_only=True, gc=False):
@@ -31,11 +35,18 @@ class Incident(msgspec.Struct, kw_only=True, gc=False):
     changed_at: int
     changed_t: float
     """The scope's count of readings when it last moved, and the time when that move began."""
+    gap: tuple[float, float] = (0.0, 0.0)
+    """The longest span with no reading in its tail's window. A date ahead makes one."""
     return_evidence: float = 0.0
     return_length: int = 0
     series_revision: int = 0
     drifts_said: dict[str, Drift] = {}
     alerts_said: dict[str, Alert] = {}
+
+    def follows(self, t: float) -> bool:
+        """Whether the change came after a reading, as far as the dates can be trusted."""
+        is_in_gap = self.gap[0] < t < self.gap[1] - _LATEST_ARRIVAL_S
+        return 0 < self.drift.start_t - t < _LONGEST_BACKLOG_S and not is_in_gap
 
     @property
     def alert_id(self) -> str:

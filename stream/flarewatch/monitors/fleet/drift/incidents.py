@@ -1,6 +1,7 @@
 """Keeps one incident for each cause, however many signals, steps and scopes show it."""
 
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 from typing import Any
 
 from flarewatch.monitors.fleet.drift.baselines import Baselines
@@ -123,6 +124,7 @@ class Incidents:
             old=change.old,
             changed_at=scope.readings,
             changed_t=change.start_t,
+            gap=_longest_gap(scope) if scope.slot == TAIL else (0.0, 0.0),
             **first,
         )
         self.add(incident)
@@ -155,6 +157,11 @@ class Incidents:
             id_, revision = incident.drift.series_id, incident.series_revision
             self._say([series_of(scope, incident.columns(scope), id_, revision)])
         self._say(incident.news())
+
+
+def _longest_gap(scope: Scope) -> tuple[float, float]:
+    times = sorted(scope.times[: scope.readings].astype(float).tolist())
+    return max(pairwise(times), key=lambda gap: gap[1] - gap[0], default=(0.0, 0.0))
 
 
 def _explains(incident: Incident, change: Change) -> bool:

@@ -31,8 +31,6 @@ _SERIAL_KEY = "serial"
 _DAYS_PREFIX = "days/"
 _NO_CONDITIONS = np.full(len(CONDITIONS), np.nan)
 _LATEST_T = 2**32 - 1
-# An incident that is dated further ahead than this came from a wrong clock.
-_LONGEST_BACKLOG_S = 366 * 24 * 3600
 
 
 class DriftMonitor(FleetMonitor):
@@ -120,7 +118,7 @@ class DriftMonitor(FleetMonitor):
         watched = [(each, scope) for scope in scopes for each in self._incidents.of(scope)]
         for incident, scope in watched:
             # In a backlog, a reading from before a change would look like its end.
-            if 0 < incident.drift.start_t - t < _LONGEST_BACKLOG_S:
+            if incident.follows(t):
                 values[incident.columns(scope)] = np.nan
         self._baselines.learn(scopes, t, values, conditions)
         returns = [
