@@ -17,6 +17,7 @@ spec:
       securityContext: {runAsNonRoot: true, runAsUser: 10001, seccompProfile: {type: RuntimeDefault}}
       volumes:
         - {name: webhook, secret: {secretName: flarewatch-webhook}}
+        - {name: scratch, emptyDir: {}}
       containers:
         - name: webhook
           image: flarewatch:0.1.0
@@ -33,3 +34,4 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: webhook, mountPath: /etc/flarewatch, readOnly: true}
+            - {name: scratch, mountPath: /tmp}

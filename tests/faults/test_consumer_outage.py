@@ -29,7 +29,7 @@ def cluster(tmp_path):
         yield cluster
 
 
-def test_the_webhook_and_the_client_outlast_a_killed_broker(cluster):
+def test_the_webhook_and_the_client_outlast_a_killed_broker(cluster, caplog):
     def send(*numbers):
         sender = Sender(cluster.settings)
         for number in numbers:
@@ -60,4 +60,4 @@ def test_the_webhook_and_the_client_outlast_a_killed_broker(cluster):
         ("alert-1", None),
         ("alert-2", None),
     ]
-    assert "aiokafka" not in log.read_text()
+    assert "aiokafka" not in log.read_text() + caplog.text

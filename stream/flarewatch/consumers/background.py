@@ -5,6 +5,7 @@ blocking call would cost a consumer its place in the group, and it would repeat 
 """
 
 import asyncio
+import logging
 import os
 from collections.abc import Coroutine
 from functools import cache
@@ -12,6 +13,7 @@ from threading import Thread
 from typing import Any, TypeVar
 
 _Result = TypeVar("_Result")
+_THREAD_NAME = "flarewatch-kafka"
 
 
 def in_background(call: Coroutine[Any, Any, _Result]) -> asyncio.Future[_Result]:
@@ -30,9 +32,18 @@ def wait_for(call: Coroutine[Any, Any, _Result]) -> _Result:
 
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
+    for name in list(logging.root.manager.loggerDict):
+        if name.partition(".")[0] == "aiokafka":
+            logging.getLogger(name).addFilter(_is_worth_logging)
     loop = asyncio.new_event_loop()
-    Thread(target=loop.run_forever, name="flarewatch-kafka", daemon=True).start()
+    Thread(target=loop.run_forever, name=_THREAD_NAME, daemon=True).start()
     return loop
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """aiokafka logs every retry, where we report an outage once. A program's own use is kept."""
+    is_debugging = logging.getLogger(record.name).isEnabledFor(logging.DEBUG)
+    return is_debugging or record.threadName != _THREAD_NAME
 
 
 if hasattr(os, "register_at_fork"):

@@ -77,7 +77,8 @@ class OffsetBackup:
             self._has_warned = False
         except FlarewatchError as error:
             if not self._has_warned:
-                log.warning("cannot back up the offsets of %s: %s", self.group, error)
+                need = f"Kafka must be up, and let this user read and write {names.OFFSETS}"
+                log.warning("cannot back up the offsets of %s (%s): %s", self.group, need, error)
             self._has_warned = True
 
     async def close(self) -> None:
