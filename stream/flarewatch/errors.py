@@ -13,5 +13,12 @@ class LateFrameError(BadRecordError):
     """A sound frame that came after its place in the order was given up."""
 
 
+class LostCheckpointError(FlarewatchError):
+    """A checkpoint that is missing or unusable."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause}: stop the workers and run `flarewatch recover`")
+
+
 class UnreachableError(FlarewatchError):
     """Kafka or Redis is away. A worker that is already running waits for it."""

@@ -16,7 +16,7 @@ from flarewatch.servers.process import free_port, running, stop, wait_for_port
 from flarewatch.settings import Settings
 from flarewatch.topics import names
 from flarewatch.topics.admin import prepare_topics
-from flarewatch.topics.clients import TIMEOUT_S, new_consumer
+from flarewatch.topics.clients import TIMEOUT_S, connect, new_consumer
 from flarewatch.topics.reading import Follower
 from flarewatch.topics.replay import play
 from flarewatch.topics.sending import Sender
@@ -106,6 +106,13 @@ class Cluster(ExitStack):
             prepare_topics(self.settings)
             self._sender = Sender(self.settings, **{"message.timeout.ms": PATIENCE_S * 1000})
         return self._sender
+
+    def delete_topics(self, *topics):
+        admin, _ = connect(self.settings)
+        named = [self.settings.prefix + topic for topic in topics]
+        for deleted in admin.delete_topics(named).values():
+            deleted.result()
+        eventually(lambda: admin.list_topics().topics.keys().isdisjoint(named), "they are gone")
 
     def send(self, cues, speed=0):
         play(cues, self.connect(), speed, lambda _: None)

@@ -17,6 +17,7 @@ from flarewatch.cli import (
     layout,
     predict,
     rebuild,
+    recover,
     replay,
     simulate,
     spares,
@@ -38,6 +39,7 @@ for command in (
     replay.replay,
     alerts.alerts,
     rebuild.rebuild,
+    recover.recover,
     simulate.simulate,
 ):
     app.command()(command)

@@ -53,6 +53,7 @@ CONFIGS: dict[str, TopicConfig] = {
 CHECKPOINT_CONFIG = TopicConfig(
     _COMPACTED, {"segment.bytes": str(32 * 1024 * 1024), "min.cleanable.dirty.ratio": "0.2"}
 )
+FLIGHT_STAGE, FLEET_STAGE = "flights", "fleet"
 CHECKPOINTS = "flarewatch.checkpoints."
 """A stage's checkpoint topic is this and the stage's name."""
 

@@ -17,6 +17,7 @@ from flarewatch.topics.admin import has_history, prepare_topics
 from flarewatch.views.store import open_views
 from flarewatch.worker import fleet, flights
 from flarewatch.worker.logs import FAUST_LOG, start_logging
+from flarewatch.worker.lost_checkpoints import check_checkpoints
 from flarewatch.worker.probes import Probes
 from flarewatch.worker.pump import AgentPump, Pump
 from flarewatch.worker.signs import Signs
@@ -59,6 +60,7 @@ def run_worker(settings: Settings) -> None:
         open_views(settings).close()
     start_logging(settings)
     partitions = prepare_topics(settings, [flights.NAME, fleet.NAME])
+    check_checkpoints(settings, partitions)
     with TemporaryDirectory(prefix="flarewatch-") as scratch:
         asyncio.run(_serve(settings, partitions, scratch))
 

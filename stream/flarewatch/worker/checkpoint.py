@@ -18,7 +18,7 @@ from typing import cast
 
 import msgspec
 
-from flarewatch.errors import FlarewatchError
+from flarewatch.errors import FlarewatchError, LostCheckpointError
 from flarewatch.monitors.base import Monitor
 from flarewatch.worker.archive import Archive
 
@@ -42,6 +42,14 @@ class Manifest(msgspec.Struct):
     resume: Offsets = {}
     reached: Offsets = {}
     ahead: dict[str, Offsets] = {}
+    records: int = 0
+    """How many records of state go with it. Finding fewer shows that the topic has lost some."""
+
+    def restarted(self, sources: Iterable[str]) -> "Manifest":
+        """The manifest with some sources to be read from their start."""
+        start = dict.fromkeys(sources, 0)
+        ahead = {key: at | start for key, at in self.ahead.items()}
+        return Manifest(FORMAT, self.resume | start, self.reached | start, ahead, self.records)
 
     def advanced(self, position: Offsets, saved: Iterable[str], is_full: bool) -> "Manifest":
         """The manifest after saving some keys at `position`."""
@@ -82,13 +90,15 @@ class StateStore:
         """Without transactions, a crash can leave a key half saved. It then starts anew."""
         self._torn = (ValueError, KeyError) if may_be_torn else ()
         self._monitor = monitor
+        self.records = 0
+        """How many records hold the state."""
         self._stored: dict[str, dict[str, _Saved]] = {}
         self._version = monitor.state_version.to_bytes(2)
 
     def load(self, entries: Iterable[Entry]) -> Manifest:
         """Restore the monitor from all the records of a partition, oldest first."""
-        latest = self._latest(entries)
         try:
+            latest = self._latest(entries)
             manifest = _read_manifest(latest.get(_MANIFEST))
             names: dict[str, dict[tuple[str, int], str]] = defaultdict(dict)
             for name in latest.keys() - {_MANIFEST}:
@@ -103,7 +113,10 @@ class StateStore:
                 except self._torn:
                     log.error("the checkpoint of %s was cut short, so its state is lost", key)
         except (ValueError, KeyError) as error:
-            raise FlarewatchError(f"a checkpoint is damaged: {error}") from error
+            raise LostCheckpointError(f"a checkpoint is damaged ({error})") from error
+        if self.records < manifest.records and not self._torn:
+            lost = manifest.records - self.records
+            raise LostCheckpointError(f"a checkpoint has lost {lost} of its records")
         return manifest
 
     def changes(self, keys: Iterable[str]) -> Iterator[Entry]:
@@ -116,12 +129,14 @@ class StateStore:
                 before, digest = stored.get(part, _ABSENT), None if part in volatile else hash(data)
                 if digest is None or digest != before.digest:
                     saved = stored[part] = _Saved(digest, -(-len(data) // _CHUNK_BYTES) or 1)
+                    self.records += saved.chunks - before.chunks
                     for index in range(saved.chunks):
                         chunk = data[index * _CHUNK_BYTES : (index + 1) * _CHUNK_BYTES]
                         yield _encode((key, part, index)), self._version + chunk
                     if before.chunks > saved.chunks:
                         yield from _deletions(key, part, saved.chunks, before.chunks)
             for part in stored.keys() - parts.keys() if is_whole else ():
+                self.records -= stored[part].chunks
                 yield from _deletions(key, part, 0, stored.pop(part).chunks)
             if not stored:
                 del self._stored[key]
@@ -143,7 +158,7 @@ class StateStore:
 
     def _restore(self, key: str, chunks: dict[tuple[str, int], bytes]) -> None:
         version = max(int.from_bytes(value[:2]) for value in chunks.values())
-        _check_version("state", version, self._monitor.state_version)
+        check_version("state", version, self._monitor.state_version)
         parts: dict[str, bytes] = defaultdict(bytes)
         stored = self._stored[key] = {}
         for (part, index), value in sorted(chunks.items()):
@@ -151,6 +166,7 @@ class StateStore:
             # A part from an older version is written again, even if its bytes are the same.
             is_current = value[:2] == self._version
             stored[part] = _Saved(hash(parts[part]) if is_current else None, index + 1)
+        self.records += len(chunks)
         self._monitor.restore(key, dict(parts), version)
 
 
@@ -161,11 +177,11 @@ def _deletions(key: str, part: str, first: int, end: int) -> list[Entry]:
 def _read_manifest(data: bytes | None) -> Manifest:
     if data is None:
         return Manifest()
-    _check_version("format", msgspec.json.decode(data, type=_Format).format, FORMAT)
+    check_version("format", msgspec.json.decode(data, type=_Format).format, FORMAT)
     return msgspec.json.decode(data, type=Manifest)
 
 
-def _check_version(what: str, found: int, known: int) -> None:
+def check_version(what: str, found: int, known: int) -> None:
     if found > known:
         raise FlarewatchError(
             f"a checkpoint has {what} version {found}, but this release reads up to {known}: "

@@ -24,7 +24,7 @@ from flarewatch.worker.archive import Archive
 from flarewatch.worker.owner import TICK_S, Owner, checked
 from flarewatch.worker.shard import Shard, Source
 
-NAME = "fleet"
+NAME = names.FLEET_STAGE
 _BATCH_RECORDS = 2_000
 _BATCH_WAIT_S = 0.25
 _SURVEY_S = 60.0

@@ -19,7 +19,7 @@ from flarewatch.worker.stage import StageSpec
 from flarewatch_models.climb.model import ClimbModel
 from flarewatch_models.landing.model import LandingModel
 
-NAME = "flights"
+NAME = names.FLIGHT_STAGE
 _STATUSES_A_RECORD = 500
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import islice
 from time import monotonic
 
 from confluent_kafka import KafkaException
@@ -9,6 +10,8 @@ from confluent_kafka import KafkaException
 from flarewatch.settings import Settings
 from flarewatch.topics.clients import TIMEOUT_S
 from flarewatch.topics.sending import DELIVERY_TIMEOUT_S, Letter, Sender
+
+_TRANSACTION_RECORDS = 500
 
 
 class Journal:
@@ -50,6 +53,14 @@ class Journal:
                 sender.flush()
         if self._is_exact:
             _persist(sender.producer.commit_transaction)
+
+    def write(self, letters: Iterable[Letter]) -> int:
+        """Write more records than one transaction could hold, in order. Returns how many."""
+        remaining, count = iter(letters), 0
+        while batch := list(islice(remaining, _TRANSACTION_RECORDS)):
+            self.commit(batch, ())
+            count += len(batch)
+        return count
 
     def close(self) -> None:
         """Drop whatever a failed commit left queued. A fenced producer raises its error again."""

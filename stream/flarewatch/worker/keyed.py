@@ -13,6 +13,7 @@ from flarewatch.topics.clients import partition_for
 from flarewatch.topics.reading import read_to_end
 from flarewatch.topics.sending import Letter
 from flarewatch.worker import metrics
+from flarewatch.worker.published import PublishedIndex
 from flarewatch.worker.shard import M, Shard, Source
 
 # Each key that is ahead takes a line in every manifest.
@@ -29,7 +30,13 @@ class KeyedShard(Shard[M]):
     """The keys are shared over `count` partitions. The first source is the lead feed's."""
 
     def __init__(
-        self, stage: str, monitor: M, settings: Settings, sources: list[Source], count: int
+        self,
+        stage: str,
+        monitor: M,
+        settings: Settings,
+        sources: list[Source],
+        count: int,
+        published: PublishedIndex | None = None,
     ) -> None:
         self.reported_at = time.monotonic()
         self._count = count
@@ -37,15 +44,19 @@ class KeyedShard(Shard[M]):
         self._has_forwarded = False
         self._fed_since: float | None = None
         monitor.claim = self._claim
-        super().__init__(stage, monitor, settings, sources)
+        super().__init__(stage, monitor, settings, sources, published)
 
     def commit(self, is_full: bool = False, others: Sequence[Letter] = ()) -> list[Output]:
-        outputs = super().commit(is_full, [*self._forwards, *others])
+        outputs = super().commit(is_full, [*self.take_forwards(), *others])
         for output in outputs:
             if isinstance(output, Alert) and self._fed_since is not None:
                 metrics.ALERT_LATENCY.observe(max(time.time() - self._fed_since, 0))
-        self._forwards, self._fed_since = [], None
+        self._fed_since = None
         return outputs
+
+    def take_forwards(self) -> list[Letter]:
+        forwards, self._forwards = self._forwards, []
+        return forwards
 
     def close(self) -> None:
         super().close()

@@ -3,16 +3,16 @@
 import logging
 import time
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 from confluent_kafka import TIMESTAMP_LOG_APPEND_TIME, Consumer, Message, TopicPartition
 
-from flarewatch.errors import BadRecordError, FlarewatchError, LateFrameError
+from flarewatch.errors import BadRecordError, LateFrameError, LostCheckpointError, UnreachableError
 from flarewatch.monitors.base import Monitor
-from flarewatch.records.inputs import Feed
+from flarewatch.records.inputs import BY_TAIL, Feed
 from flarewatch.records.outputs import Output, encode, reject
 from flarewatch.settings import Settings
 from flarewatch.topics import names
@@ -21,8 +21,13 @@ from flarewatch.topics.reading import new_reader, read_to_end
 from flarewatch.topics.sending import Letter
 from flarewatch.topics.unreadable import UnreadableBatch
 from flarewatch.worker import metrics
-from flarewatch.worker.checkpoint import MANIFEST_KEY, Offsets, StateStore
+from flarewatch.worker.checkpoint import MANIFEST_KEY, Entry, Manifest, Offsets, StateStore
 from flarewatch.worker.journal import Journal
+from flarewatch.worker.lost_checkpoints import ShardId, find_publisher, missing_checkpoint
+from flarewatch.worker.published import PublishedIndex
+
+# Under the default limit of brokers and producers, with room for the key and the headers.
+_MAX_OUTPUT_BYTES = 990_000
 
 M = TypeVar("M", bound=Monitor)
 log = logging.getLogger(__name__)
@@ -40,13 +45,32 @@ class Source(NamedTuple):
         return f"{self.feed}/{self.partition}"
 
 
+class RecreatedInputError(LostCheckpointError):
+    """Some sources are shorter than the checkpoint says. The state itself is sound."""
+
+    def __init__(self, sources: tuple[str, ...], manifest: Manifest) -> None:
+        super().__init__(f"{sources[0]} is shorter than its checkpoint says, as if re-created")
+        self.sources = sources
+        self.manifest = msgspec.json.encode(manifest.restarted(sources))
+        """One that reads those sources from their start."""
+
+
 class Shard(Generic[M]):
     """After any exception, throw it away and open another: that starts from the checkpoint.
 
     The monitor's keys may depend on each other, so they are all saved whenever it says anything.
     """
 
-    def __init__(self, stage: str, monitor: M, settings: Settings, sources: list[Source]) -> None:
+    def __init__(
+        self,
+        stage: str,
+        monitor: M,
+        settings: Settings,
+        sources: list[Source],
+        published: PublishedIndex | None = None,
+    ) -> None:
+        """Given `published`, it starts with no state and no checkpoint, in order to be rebuilt."""
+        self.published = published or PublishedIndex()
         self.monitor, self.sources = monitor, sources
         self.partition = partition = sources[0].partition
         self.checkpointed_at = time.monotonic()
@@ -56,10 +80,10 @@ class Shard(Generic[M]):
         self._store = StateStore(monitor, may_be_torn=settings.delivery != "exactly-once")
         self._journal = Journal(settings, stage, partition)
         with closing(new_reader(settings)) as reader:
-            stored = read_to_end(reader, settings.prefix + self._topic, partition)
-            self._manifest = self._store.load((m.key() or b"", m.value()) for m in stored)
-            self.position: Offsets = {each.name: self._start(reader, each) for each in sources}
-            self._prime(reader)
+            self._manifest = Manifest() if published else self._load(reader)
+            self.position = self._find_start(reader)
+            if not published:
+                self._prime(reader)
 
     def places(self, *feeds: Feed) -> list[TopicPartition]:
         """Where it has got to in some of its feeds."""
@@ -92,15 +116,16 @@ class Shard(Generic[M]):
     def commit(self, is_full: bool = False, others: Sequence[Letter] = ()) -> list[Output]:
         """Publish what there is to say, with the checkpoint that makes it safe to."""
         monitor = self.monitor
-        outputs, self._rejected = [*self._rejected, *monitor.drain()], []
-        letters = [*map(_letter, outputs), *others]
+        outputs = self.published.renumber(self.drain())
+        letters = [*map(output_letter, outputs), *others]
         is_full = is_full or (bool(letters) and not self._may_save_some())
         if letters or (is_full and (monitor.changed or self.position != self._manifest.resume)):
             keys = monitor.changed | monitor.spoke if is_full else set(monitor.spoke)
             manifest = self._manifest.advanced(self.position, keys, is_full)
-            entries = [*self._store.changes(keys), (MANIFEST_KEY, msgspec.json.encode(manifest))]
-            checkpoint = [Letter(self._topic, *entry, self.partition) for entry in entries]
-            self._journal.commit(letters, checkpoint)
+            entries = [*self._store.changes(keys), *self.published.changes()]
+            manifest.records = self._store.records
+            entries.append((MANIFEST_KEY, msgspec.json.encode(manifest)))
+            self._journal.commit(letters, map(self._checkpoint_letter, entries))
             self._manifest = manifest
             monitor.changed -= keys
             monitor.spoke.clear()
@@ -110,8 +135,48 @@ class Shard(Generic[M]):
             self.checkpointed_at = time.monotonic()
         return outputs
 
+    def drain(self) -> list[Output]:
+        """The outputs since the last call, with the monitor's own revision numbers."""
+        rejected, self._rejected = self._rejected, []
+        return [*rejected, *self.published.take_acknowledged(), *self.monitor.drain()]
+
+    def take_forwards(self) -> list[Letter]:
+        """The input since the last call that belongs to other shards."""
+        return []
+
+    def write(self, letters: Iterable[Letter]) -> int:
+        """While it is being rebuilt, publish with no checkpoint. Returns how many records."""
+        return self._journal.write(letters)
+
+    def save_state(self, with_index: bool = False) -> None:
+        """While it is being rebuilt, save its state with no manifest, so no worker will use it."""
+        monitor = self.monitor
+        self.write(
+            map(self._checkpoint_letter, self._store.changes(monitor.changed | monitor.spoke))
+        )
+        monitor.changed.clear()
+        monitor.spoke.clear()
+        if with_index:
+            self.write(map(self._checkpoint_letter, self.published.snapshot()))
+
     def close(self) -> None:
         self._journal.close()
+
+    def _checkpoint_letter(self, entry: Entry) -> Letter:
+        return Letter(self._topic, *entry, self.partition)
+
+    def _load(self, reader: Consumer) -> Manifest:
+        topic, id_ = self._settings.prefix + self._topic, ShardId(self._stage, self.partition)
+        exists = bool(reader.list_topics(topic, TIMEOUT_S).topics[topic].partitions)
+        stored = read_to_end(reader, topic, self.partition) if exists else ()
+        manifest = self._store.load(
+            self.published.load((m.key() or b"", m.value()) for m in stored)
+        )
+        if not manifest.reached and find_publisher(self._settings, self._stage, [id_]):
+            raise missing_checkpoint(self._settings, id_)
+        if not exists:
+            raise UnreachableError(f"there is no topic {topic}: restart this worker to create it")
+        return manifest
 
     def _prime(self, reader: Consumer) -> None:
         """Read whatever should come before the stage's first batch."""
@@ -122,6 +187,8 @@ class Shard(Generic[M]):
 
     def _feed_new(self, feed: Feed, messages: Sequence[Message]) -> None:
         records = [message.value() or b"" for message in messages]
+        if feed is not Feed.FRAMES and not self.published.is_empty:
+            records = [self.published.reconcile_input(feed, data) for data in records]
         for place, error in self.monitor.feed_all(feed, map(Message.key, messages), records):
             self._refuse(feed, messages[place], error)
         if feed in names.OUTPUTS:
@@ -130,33 +197,44 @@ class Shard(Generic[M]):
                 self._refuse(feed, batch, BadRecordError(batch.reason))
         metrics.RECORDS.labels(self._stage, feed).inc(len(messages))
 
-    def _start(self, reader: Consumer, source: Source) -> int:
-        place = TopicPartition(self._settings.prefix + source.feed, source.partition)
-        low, high = reader.get_watermark_offsets(place, TIMEOUT_S)
-        if self._manifest.reached.get(source.name, 0) > high:
-            raise FlarewatchError(
-                f"{place.topic}[{place.partition}] is shorter than its checkpoint says; "
-                f"if it was re-created, delete {self._settings.prefix}{self._topic} too"
-            )
-        resume = self._manifest.resume.get(source.name, low)
-        if resume < low:
-            log.error("%s[%d] lost %d unread offsets", place.topic, place.partition, low - resume)
-            metrics.AGED_OUT.labels(source.feed).inc(low - resume)
-        return max(resume, low)
+    def _find_start(self, reader: Consumer) -> Offsets:
+        start, recreated = {}, []
+        for source in self.sources:
+            place = TopicPartition(self._settings.prefix + source.feed, source.partition)
+            low, high = reader.get_watermark_offsets(place, TIMEOUT_S)
+            if self._manifest.reached.get(source.name, 0) > high:
+                recreated.append(source.name)
+            resume = self._manifest.resume.get(source.name, low)
+            if (lost := low - resume) > 0:
+                log.error("%s[%d] lost %d unread offsets", place.topic, place.partition, lost)
+                metrics.AGED_OUT.labels(source.feed).inc(lost)
+                self._reject_expired(source, low)
+            start[source.name] = max(resume, low)
+        if recreated:
+            raise RecreatedInputError(tuple(recreated), self._manifest)
+        return start
+
+    def _reject_expired(self, source: Source, low: int) -> None:
+        """Report what retention deleted unread. Of two stages that read a feed, one does so."""
+        first = self._manifest.reached.get(source.name, low)
+        if first < low and (source.feed in BY_TAIL) == (self._stage == names.FLIGHT_STAGE):
+            reason = f"Kafka deleted offsets {first}-{low - 1} before they were read"
+            topic = self._settings.prefix + source.feed
+            self._rejected.append(reject(reason, topic, source.partition, first, b"", time.time()))
 
     def _feed_again(self, source: Source, offset: int, data: bytes) -> None:
         """Redo the last owner's unsaved work. Its rejections and forwards are already out."""
         with suppress(Exception):
             saved_at = self._manifest.ahead.get(self.monitor.key_of(source.feed, data), {})
             if offset >= saved_at.get(source.name, 0):
-                self.monitor.feed(source.feed, data)
+                self.monitor.feed(source.feed, self.published.reconcile_input(source.feed, data))
 
     def _refuse(self, feed: Feed, message: Message, error: Exception) -> None:
         source, t = self._settings.prefix + feed, max(message.timestamp()[1], 0) / 1000
         partition, offset, data = message.partition(), _offset(message), message.value() or b""
         reason, cause = str(error), "late" if isinstance(error, LateFrameError) else "bad"
         if isinstance(message, UnreadableBatch):
-            reason = message.reason
+            reason, t = message.reason, time.time()
         elif not isinstance(error, BadRecordError):
             # A bug. Raising it would stop each worker in turn as the partition came to it.
             reason, cause = f"the monitor failed on it: {error!r}", "bug"
@@ -169,7 +247,13 @@ def _offset(message: Message) -> int:
     return message.offset() or 0
 
 
-def _letter(record: Output) -> Letter:
+def output_letter(record: Output) -> Letter:
     """Keyed by tail, so that a record's revisions stay in order on one partition."""
     key: str = getattr(record, "tail", None) or record.id
-    return Letter(names.topic_for(record), key.encode(), encode(record))
+    topic, data = names.topic_for(record), encode(record)
+    if len(data) > _MAX_OUTPUT_BYTES:
+        # Kafka would refuse it on every retry, and the stage would never get past it.
+        reason = f"too large to publish: the limit is {_MAX_OUTPUT_BYTES:,} bytes"
+        log.error("%s is %s", record.id, reason)
+        return output_letter(reject(reason, record.id, None, record.revision, data, record.t))
+    return Letter(topic, key.encode(), data)

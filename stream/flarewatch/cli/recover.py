@@ -1,0 +1,31 @@
+"""`flarewatch recover`."""
+
+from flarewatch.cli.options import Broker, Config, Model, Prefix, Profile
+
+
+def recover(
+    broker: Broker = None,
+    prefix: Prefix = None,
+    model: Model = None,
+    profile: Profile = None,
+    config: Config = None,
+) -> None:
+    """Rebuild lost checkpoints from the topics, repeating no alert. Stop the workers first."""
+    from flarewatch.cli.terminal import out, plain, progress_bar
+    from flarewatch.settings import load_settings
+    from flarewatch.worker.recovery import recover_checkpoints
+
+    settings = load_settings(config, broker=broker, prefix=prefix, model=model, profile=profile)
+    with progress_bar() as progress:
+        task = progress.add_task("Reading the input again", total=None)
+        recovered = list(recover_checkpoints(settings, lambda count: progress.advance(task, count)))
+    for each in recovered:
+        done = f"rebuilt; records not published before: {each.published:,}"
+        if each.restarted_inputs:
+            done = f"state kept; reading {', '.join(each.restarted_inputs)} from the start"
+        if count := each.inspections_without_frames:
+            done += (
+                f"; open inspections that will not escalate, as their frames are gone: {count:,}"
+            )
+        out.print(plain(f"{each.stage}[{each.partition}]: {done}"))
+    out.print("The workers can start." if recovered else "No checkpoint needed recovery.")

@@ -1,0 +1,198 @@
+"""Rebuilds one shard's state by running its retained input through a new monitor.
+
+Records go in by their Kafka timestamps, and the monitor is ticked by those, so its timers
+run as they did the first time. Nothing is published on the way. At the end, the last form of each
+record is compared with what is published:
+
+    from input that the old worker had not reached   published, if it is new or differs
+    from input that it had                           what is published stands
+
+The flight stage also publishes a record of the second sort that was never published at all, as the
+old worker may still have been waiting on a timer for it. The exception is a flight that retention
+may have cut short. The fleet stage does not, since its results vary with the order of their input.
+"""
+
+import heapq
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing
+from itertools import chain, groupby, takewhile
+from math import inf
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import msgspec
+from confluent_kafka import Message, TopicPartition
+
+from flarewatch.records.inputs import Feed
+from flarewatch.records.outputs import FLEET_CODES, Alert, Output, Rejected, encode, read_output
+from flarewatch.settings import Settings
+from flarewatch.topics.clients import TIMEOUT_S
+from flarewatch.topics.reading import new_reader, read_to_end
+from flarewatch.worker.archive import Archive
+from flarewatch.worker.owner import TICK_S
+from flarewatch.worker.published import Row, digest_of
+from flarewatch.worker.shard import Shard, Source, output_letter
+
+_HOUR_S, _DAY_S = 3600, 24 * 3600
+_LONGEST_FLIGHT_S = _DAY_S
+_BATCH_RECORDS = 20_000
+_SAVE_S = 30.0
+
+
+class Progress(NamedTuple):
+    """How far the old worker had got."""
+
+    offsets: Mapping[tuple[str, int], int]
+    """Its consumer group's offsets, by topic and partition, unless they have expired."""
+    published_s: float
+    """The Kafka timestamp of its last output."""
+    open_codes: set[str]
+    """Of standing alerts that all of a worker's shards raise as one, such as a feed outage."""
+
+
+class _Produced(msgspec.Struct, array_like=True):
+    record: bytes
+    is_new: bool
+    """From input that the old worker had not reached."""
+    is_reliable: bool
+    """From complete input, by a monitor that gives the same outputs on every run."""
+
+
+class Rebuild:
+    """`shard` is new and empty, and its index holds all that it has published."""
+
+    def __init__(self, shard: Shard[Any], settings: Settings, progress: Progress) -> None:
+        self._shard, self._prefix, self._progress = shard, settings.prefix, progress
+        self._settings = settings
+        self._produced = Archive()
+        self._is_new = False
+        self._clock_s = -inf
+        self._reliable_from_s = inf
+        self._recent_from_s = time.time() - settings.horizon_days * _DAY_S
+
+    def run(self, on_read: Callable[[int], None]) -> int:
+        """Returns how many records it published. The manifest comes last, so it can be redone."""
+        shard, saved_at = self._shard, time.monotonic()
+        with ExitStack() as stack:
+            streams = [self._read(source, stack) for source in shard.sources]
+            for second, placed in groupby(heapq.merge(*streams, key=itemgetter(0)), itemgetter(0)):
+                self._tick_until(second)
+                on_read(self._feed(placed))
+                if time.monotonic() - saved_at >= _SAVE_S:
+                    shard.save_state()  # Only what is saved can leave the monitor's memory.
+                    saved_at = time.monotonic()
+        self._is_new = True
+        self._tick_until(max(self._clock_s, self._progress.published_s) + 2 * TICK_S)
+        count = shard.write(map(output_letter, self._find_unpublished()))
+        shard.save_state(with_index=True)
+        shard.commit(is_full=True)
+        return count
+
+    def _read(self, source: Source, stack: ExitStack) -> Iterator[tuple[int, Source, Message]]:
+        """A source up to its present end, with the second in which each record was written."""
+        reader = stack.enter_context(closing(new_reader(self._settings)))
+        place = (self._prefix + source.feed, source.partition)
+        low, high = reader.get_watermark_offsets(TopicPartition(*place), TIMEOUT_S)
+        messages = takewhile(lambda each: (each.offset() or 0) < high, read_to_end(reader, *place))
+        first, now = next(messages, None), time.time()
+        if source.feed is Feed.FRAMES:
+            # Deleting a topic deletes the group's offsets for it.
+            is_cut = low > 0 or (
+                bool(self._progress.offsets) and place not in self._progress.offsets
+            )
+            first_s = first.timestamp()[1] / 1000 if first else now
+            self._reliable_from_s = first_s + _LONGEST_FLIGHT_S if is_cut else -inf
+            self._recent_from_s = min(self._recent_from_s, first_s)
+
+        def timed() -> Iterator[tuple[int, Source, Message]]:
+            second = 0
+            for message in chain([first], messages) if first else ():
+                # A producer's own timestamp in the future must not hold back the rest.
+                if second < (written := message.timestamp()[1] // 1000) <= now + 60:
+                    second = written
+                yield second, source, message
+
+        return timed()
+
+    def _feed(self, placed: Iterator[tuple[int, Source, Message]]) -> int:
+        runs: dict[Source, list[Message]] = defaultdict(list)
+        count = 0
+        for count, (second, source, message) in enumerate(placed, 1):
+            turns_new = not self._is_new and self._is_unread(second, source, message)
+            if turns_new or count % _BATCH_RECORDS == 0:
+                self._feed_runs(runs)
+                self._is_new |= turns_new
+            runs[source].append(message)
+        self._feed_runs(runs)
+        return count
+
+    def _is_unread(self, second: int, source: Source, message: Message) -> bool:
+        offsets, published_s, _ = self._progress
+        if not offsets:
+            return second > published_s
+        place = (self._prefix + source.feed, source.partition)
+        return (message.offset() or 0) >= offsets.get(place, 0)
+
+    def _feed_runs(self, runs: dict[Source, list[Message]]) -> None:
+        for source in self._shard.sources:
+            if source in runs:
+                self._shard.feed(source, runs.pop(source))
+        self._collect()
+
+    def _tick_until(self, second: float) -> None:
+        """A silence passes in growing steps, and the years before the frames hour by hour."""
+        if self._clock_s == -inf:
+            self._clock_s = second
+        if second < self._recent_from_s and second - self._clock_s < _HOUR_S:
+            return
+        start_s = self._clock_s
+        while self._clock_s < second:
+            least_s = max(TICK_S, self._recent_from_s - self._clock_s)
+            step_s = min(max(least_s, (self._clock_s - start_s) // 8), second - self._clock_s)
+            self._clock_s += step_s
+            self._shard.monitor.tick(step_s)
+            self._collect()
+
+    def _collect(self) -> None:
+        is_reliable = self._clock_s >= self._reliable_from_s
+        for record in self._shard.drain():
+            if self._is_new or not isinstance(record, Rejected):
+                produced = _Produced(encode(record), self._is_new, is_reliable)
+                self._produced[record.id] = msgspec.msgpack.encode(produced)
+        if forwards := self._shard.take_forwards():
+            # A record that is forwarded twice is only a duplicate.
+            self._shard.write(forwards if self._is_new or is_reliable else ())
+
+    def _is_raised_elsewhere(self, record: Output) -> bool:
+        """Shards are rebuilt one by one, so each would raise its own alert for a shared cause."""
+        if not isinstance(record, Alert) or record.tail or record.code in FLEET_CODES:
+            return False
+        is_raised = record.code in self._progress.open_codes
+        self._progress.open_codes.add(record.code)
+        return is_raised
+
+    def _find_unpublished(self) -> Iterator[Output]:
+        """The index is left with only those ids on which the monitor and Kafka disagree."""
+        index = self._shard.published
+        for id_, packed in self._produced.items():
+            produced = msgspec.msgpack.decode(packed, type=_Produced)
+            record = read_output(produced.record)
+            digest, known = digest_of(record), index.get(id_)
+            row = Row(*known[:3]) if known else Row(id_, 0, digest)
+            if known:
+                is_due = produced.is_new and digest != known.digest
+            else:
+                is_open = not getattr(record, "acknowledged", False)
+                is_due = not record.withdrawn and (
+                    produced.is_new or (produced.is_reliable and is_open)
+                )
+                is_due = is_due and not self._is_raised_elsewhere(record)
+            if is_due:
+                row = Row(id_, row.revision + 1, digest)
+                yield msgspec.structs.replace(record, revision=row.revision)
+            if row == Row(id_, record.revision, digest):
+                index.remove(id_)
+            else:
+                index.put(row)
