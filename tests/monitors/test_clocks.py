@@ -104,6 +104,27 @@ def test_a_landing_in_doubt_is_not_cleared_until_its_recording_is_uploaded(soft,
     assert "inspection_undecided" not in revised.alerts
 
 
+@pytest.mark.parametrize("step_s", [-1, -18, -3600, 3600])
+@pytest.mark.parametrize("lag_s", [-2.5, 0.5])
+def test_a_clock_step_in_a_feed_of_two_sources_clears_nothing(hard, step_s, lag_s):
+    faulty = stepped(hard, -2, step_s).frames
+    clock = {a["t"]: b["t"] for a, b in zip(hard.frames, faulty, strict=True)}
+    frames = [frame | {"t": clock[frame["t"]]} for frame in split(hard, POSITION, lag_s).frames]
+    outputs, _ = run_refusing(hard._replace(frames=frames))
+    assert outputs.landing.inspection != "not_indicated"
+    assert outputs.alerts.keys() & {"inspection_required", "inspection_undecided"}
+
+
+@pytest.mark.parametrize("step_s", [-30, -100, -1_000_000_000, 7200])
+def test_a_recorder_that_restarts_over_contact_with_another_time_loses_no_landing(
+    tmp_path, soft, step_s
+):
+    restarted = stepped(soft.dropping(-4, 12), 0, step_s)
+    assert_undecided(run(restarted))
+    write_json_lines(tmp_path / "a.jsonl", restarted.frames)
+    assert_undecided(Outputs(flarewatch.analyze(tmp_path)))
+
+
 @pytest.mark.parametrize("step_s", [-1, -17, -200, -3600])
 def test_a_step_back_in_cruise_is_reported_and_costs_nothing(step_s):
     sound = whole_flight(400)

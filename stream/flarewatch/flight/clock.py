@@ -4,10 +4,9 @@ from math import cos, radians
 
 import msgspec
 
-from flarewatch.errors import BadRecordError
 from flarewatch.flight.order import DISORDER_S
-from flarewatch.flight.stance import ROLLING_KT, latest, look_at
-from flarewatch.records.frames import glance_at, read_frame
+from flarewatch.flight.stance import CLEAR_FT, ROLLING_KT, WHEELS_FT, latest, look_at
+from flarewatch.records.frames import glance_at, position_at
 
 LONG_JUMP_S = 1_800
 LONGEST_FLIGHT_S = 20 * 3600
@@ -19,6 +18,10 @@ _SAME_ALTITUDE_FT = 150
 _SAME_LOW_ALTITUDE_FT = 40
 _SAME_SPEED_KT = 8
 _SAME_PLACE_DEG = 0.02
+_SAME_AIRPORT_DEG = 0.15
+_FINAL_FT = 1_500
+# More than the last second of any landing that the gear survives.
+_FALL_FT = 15
 # More than an aircraft's altitude and speed change in the few seconds of a hole.
 _NEAR_ALTITUDE_FT = 300
 _NEAR_SPEED_KT = 30
@@ -58,6 +61,32 @@ def may_follow(previous: bytes, data: bytes) -> bool:
     )
 
 
+def is_next_second(previous: bytes, data: bytes) -> bool:
+    """Whether nothing shows that frames were lost between two."""
+    before, now = look_at(glance_at(previous)), look_at(glance_at(data))
+    return not (
+        abs(now.altitude_ft - before.altitude_ft) > _SAME_LOW_ALTITUDE_FT
+        or abs(now.speed_kt - before.speed_kt) > _SAME_SPEED_KT
+        or (now.height_ft < WHEELS_FT and before.height_ft - now.height_ft > _FALL_FT)
+    )
+
+
+def is_further_down(previous: bytes, data: bytes) -> bool:
+    """Whether a frame is from later in the same landing, as when a recorder restarts on final."""
+    before, now = look_at(glance_at(previous)), look_at(glance_at(data))
+    descended_ft, slowed_kt = before.altitude_ft - now.altitude_ft, before.speed_kt - now.speed_kt
+    has_touched = now.height_ft < CLEAR_FT and slowed_kt > _SAME_SPEED_KT / 2
+    return (
+        before.height_ft < _FINAL_FT
+        and before.speed_kt > ROLLING_KT
+        and now.speed_kt > ROLLING_KT / 2
+        and slowed_kt > -_NEAR_SPEED_KT
+        and (has_touched or before.height_ft - now.height_ft > _FALL_FT)
+        and -_SAME_LOW_ALTITUDE_FT < descended_ft < before.height_ft + _SAME_ALTITUDE_FT
+        and not _distance_deg(previous, data) > _SAME_AIRPORT_DEG
+    )
+
+
 def has_jumped(previous: bytes, data: bytes, jump_s: int, may_be_copy: bool = False) -> bool:
     """Whether a moving aircraft is just where it was, although its clock says it cannot be.
 
@@ -85,12 +114,8 @@ def has_jumped(previous: bytes, data: bytes, jump_s: int, may_be_copy: bool = Fa
 
 def _distance_deg(one: bytes, other: bytes) -> float:
     """The arc between two nearby frames, or NaN."""
-    try:
-        frames = read_frame(one), read_frame(other)
-    except BadRecordError:
-        return float("nan")
-    (lat, other_lat), (lon, other_lon) = (
-        [latest(getattr(frame, name), (-180, 180)) for frame in frames]
-        for name in ("lat_deg", "lon_deg")
+    (lat, lon), (other_lat, other_lon) = (
+        (latest(each.lat_deg, (-90, 90)), latest(each.lon_deg, (-180, 180)))
+        for each in map(position_at, (one, other))
     )
     return abs(complex(other_lat - lat, (other_lon - lon) * cos(radians(lat))))

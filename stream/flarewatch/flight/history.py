@@ -14,6 +14,7 @@ _SAMPLE = Struct("<Iee")
 """The number of the sample since 1970, the pressure altitude in ft and the speed in kt."""
 _MAX_SAMPLES = 128
 _MAX_LANDINGS = 8
+_APPROACH_S = 150
 _OTHER_ALTITUDE_FT = 100
 _OTHER_SPEED_KT = 8
 
@@ -45,6 +46,9 @@ class History(msgspec.Struct, array_like=True, gc=False):
             if number == t // SAMPLE_S
         ]
         return not all(differs) if differs else None
+
+    def is_near_landing(self, t: int) -> bool:
+        return any(first_t - _APPROACH_S <= t <= end_t for first_t, end_t, _ in self.landings)
 
     def is_new_peak(self, t: int, data: bytes) -> bool:
         """Whether a frame of a landing shows more g than any that the landing was judged on."""

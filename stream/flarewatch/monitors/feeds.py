@@ -9,7 +9,13 @@ from msgspec.structs import replace
 
 from flarewatch.errors import LateFrameError
 from flarewatch.flight.clips import Break, Doubt, News
-from flarewatch.flight.clock import LONG_JUMP_S, LONGEST_FLIGHT_S, has_jumped, may_follow
+from flarewatch.flight.clock import (
+    LONG_JUMP_S,
+    LONGEST_FLIGHT_S,
+    has_jumped,
+    is_further_down,
+    may_follow,
+)
 from flarewatch.flight.merging import merge, new_parameters
 from flarewatch.flight.order import DISORDER_S, LONGEST_LAG_S, Order
 from flarewatch.flight.track import NOTICE_S, Track
@@ -45,10 +51,7 @@ class Feeds(msgspec.Struct, gc=False):
     def take(self, t: int, header: Header, data: bytes, news: list[News]) -> bool:
         """Take a frame, adding any news that it completes. Returns False for a duplicate."""
         upload = _LATE_SOURCE if self._continues_late_source(t, header, data) else header.upload
-        own = [track for track in reversed(self.tracks) if track.upload == upload]
-        near = (e for e in own if abs(t + e.clock.offset_s - e.newest()[0]) <= LONGEST_LAG_S)
-        track = next(near, None) or next((e for e in own if e.latest), None)
-        if track is not None:
+        if (track := self._track_near(t, upload, data)) is not None:
             return self._take_beside(track, t, header, data, news)
         self._refuse_if_late(header.tail, upload, t, news)
         if self._is_covered(upload, t):
@@ -98,56 +101,80 @@ class Feeds(msgspec.Struct, gc=False):
         """A track is not missed if the aircraft has gone on in another."""
         return track.is_flying and track is self.live()
 
+    def _track_near(self, t: int, upload: str | None, data: bytes) -> Track | None:
+        """The track that a frame is to be compared with: one at its time, or else the last used."""
+        own = [track for track in reversed(self.tracks) if track.upload == upload]
+        last = next((track for track in own if track.latest), None)
+        for track in own:
+            if abs(t + track.clock.offset_s - track.newest()[0]) <= LONGEST_LAG_S:
+                if last is None or track.latest:
+                    return track
+                # The frames that began it may have shown too little to be known for a step.
+                return last if last.clock.is_faulty or _has_restarted(last, t, data) else track
+        return last
+
     def _take_beside(
         self, track: Track, clock_t: int, header: Header, data: bytes, news: list[News]
     ) -> bool:
-        """Take a frame that may be a copy of one in a track, or part of one, or misdated."""
-        placement, clock, upload = Placement(track, self.coverage, news), track.clock, track.upload
+        """Take a frame that may be the next in a track, or a copy or part of one that it holds."""
+        placement, clock = Placement(track, self.coverage, news), track.clock
         placement.review_offset(clock_t)
         t, (newest_t, newest) = clock_t + clock.offset_s, track.newest()
         is_suspect = clock.continues_suspects(clock_t)
         is_replay = (is_suspect and clock.suspect_count >= _REPLAY_FRAMES) or not (
             -DISORDER_S <= t - newest_t <= NOTICE_S
         )
-        if clock.offset_s and is_replay and self._is_covered(upload, clock_t):
+        if clock.offset_s and is_replay and self._is_covered(track.upload, clock_t):
             # The clock has read this before it stepped, so the offset may not apply.
-            t = clock_t
-        elif (held := track.frame_at(t)) is not None:
+            return self._take_apart(placement, clock_t, clock_t, header, data)
+        is_misdated = False
+        if (held := track.frame_at(t)) is not None:
             merged, is_conflict = merge(held, data)
             if not is_conflict and not clock.is_faulty:
                 clock.take_suspects()
             if merged is held and not is_conflict:
                 return False
-            self._hear(track, t, news)
-            if is_conflict and (may_follow(newest, data) or (is_suspect and clock.is_faulty)):
-                placement.suspect(clock_t, data, is_faulty=True)
-            else:
-                placement.add(clock_t, data)
-            return True
-        elif 0 < t - newest_t <= DISORDER_S or track.order.next_t <= t < newest_t:
-            if t > newest_t:
-                placement.settle(t)
-            self._hear(track, t, news)
+            is_misdated = is_conflict and (
+                (is_suspect and clock.is_faulty)
+                or may_follow(newest, data)
+                or _has_restarted(track, t, data)
+            )
+        elif not track.order.next_t <= t <= newest_t + DISORDER_S:
+            return self._take_apart(placement, clock_t, t, header, data)
+        elif t > newest_t:
+            placement.settle(t)
+        self._hear(track, t, news)
+        if is_misdated:
+            placement.suspect(clock_t, data, is_faulty=True)
+        else:
             placement.add(clock_t, data)
-            return True
+        return True
 
-        is_covered = self._is_covered(upload, t)
-        if clock.is_faulty if is_suspect else _shows_step(track, t, data, is_covered):
+    def _take_apart(
+        self, placement: Placement, clock_t: int, t: int, header: Header, data: bytes
+    ) -> bool:
+        """Take a frame from well before a track's last, or well after."""
+        track, clock, news = placement.track, placement.track.clock, placement.news
+        newest_t, is_covered = track.newest()[0], self._is_covered(track.upload, t)
+        is_suspect = clock.continues_suspects(clock_t)
+        is_step = clock.is_faulty if is_suspect else _shows_step(track, t, data, is_covered)
+        if not is_step:
+            self._refuse_if_late(track.tail, track.upload, t, news)
+        if is_step or (not is_suspect and _has_restarted(track, t, data)):
             self._hear(track, newest_t, news)
             placement.suspect(clock_t, data, is_faulty=True)
             return True
-        self._refuse_if_late(track.tail, upload, t, news)
         if not is_covered:
             placement.settle()
             if not (clock.offset_s and t > newest_t):
-                return self._add(clock_t, header, upload, data, news)
+                return self._add(clock_t, header, track.upload, data, news)
             self._hear(track, t, news)
             placement.add(clock_t, data)
             return True
-        if added := new_parameters(track.latest or newest, data):
+        if added := new_parameters(track.latest or track.newest()[1], data):
             return self._take_late_source(track, t, header, data, added, news)
         if track.history.is_new_peak(t, data):
-            raise _other_peak(Doubt(track.tail, upload, t, t), news)
+            raise _other_peak(Doubt(track.tail, track.upload, t, t), news)
         placement.suspect(clock_t, data, track.history.agrees_with(clock_t, data) is False)
         return not clock.suspects or clock.is_faulty
 
@@ -238,6 +265,18 @@ def _shows_step(track: Track, t: int, data: bytes, may_be_copy: bool) -> bool:
     # Between episodes a step forwards is only a gap, and a reset of the date starts a new track.
     is_worth_bridging = track.cutter.is_busy or (track.is_flying and 0 < -jump_s < LONGEST_FLIGHT_S)
     return is_worth_bridging and has_jumped(newest, data, jump_s, may_be_copy)
+
+
+def _has_restarted(track: Track, t: int, data: bytes) -> bool:
+    """Whether frames were lost in an approach, and it goes on under another clock."""
+    newest_t, newest = track.newest()
+    return (
+        track.cutter.approach.opened_t is not None
+        and not 0 < t - newest_t < SILENT_S
+        and not track.history.is_near_landing(t)
+        # The newest frame may hold only one source's parameters.
+        and is_further_down(track.latest if track.order.hold_s else newest, data)
+    )
 
 
 def _clock_fault(live: Track | None, t: int, header: Header, data: bytes) -> Break | None:

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from flarewatch.errors import BadRecordError
 from flarewatch.flight.clips import Doubt, News
-from flarewatch.flight.clock import LONG_JUMP_S, LONGEST_FLIGHT_S, may_follow
+from flarewatch.flight.clock import LONG_JUMP_S, LONGEST_FLIGHT_S, is_next_second, may_follow
 from flarewatch.flight.history import SAMPLE_S
 from flarewatch.flight.merging import merge, with_time
 from flarewatch.flight.order import DISORDER_S
@@ -20,6 +20,8 @@ from flarewatch.monitors.coverage import Coverage, Span
 from flarewatch.records.frames import glance_at, read_header
 
 _STEP_FRAMES = 3
+# The hole that is left where frames were also lost at a step. Its true length cannot be known.
+_RESTART_S = 5
 # Enough to reach back to the sample that last agreed.
 _MAX_SUSPECTS = SAMPLE_S + DISORDER_S
 # Frames that come late for a longer gap than this are worth a track of their own.
@@ -104,16 +106,17 @@ class Placement:
         track, clock = self.track, self.track.clock
         count, suspects = clock.suspect_count, clock.take_suspects()
         self._put_back(suspects[:-count], len(suspects))
-        newest_t, suspects = track.newest()[0], suspects[-count:]
+        (newest_t, newest), suspects = track.newest(), suspects[-count:]
         self.report(suspects[0][0] + clock.offset_s - newest_t - 1)
-        self._set_offset(newest_t + 1 - min(clock_t for clock_t, _ in suspects), suspects[0][0])
+        first_t = newest_t + 1 + (0 if is_next_second(newest, suspects[0][1]) else _RESTART_S)
+        self._set_offset(first_t - min(clock_t for clock_t, _ in suspects), suspects[0][0])
         for clock_t, data in suspects:
             # A clock that has stopped steps back with every frame.
             held = track.frame_at(clock_t + clock.offset_s)
             with suppress(BadRecordError):
                 clock.offset_s += held is not None and merge(held, data).is_conflict
                 self.add(clock_t, data)
-        self.doubt(newest_t, newest_t + _STEP_FRAMES)
+        self.doubt(newest_t, first_t + _STEP_FRAMES)
 
     def _set_offset(self, offset_s: int, clock_t: int) -> None:
         """The readings under the old offset count as dealt with, in case they are sent again."""

@@ -15,12 +15,13 @@ from typing import IO
 import numpy as np
 
 from flarewatch.errors import BadRecordError, FlarewatchError
-from flarewatch.flight.clock import has_jumped, may_follow
+from flarewatch.flight.clock import has_jumped, is_further_down, may_follow
 from flarewatch.flight.merging import merge
 from flarewatch.flight.order import DISORDER_S
+from flarewatch.flight.stance import look_at
 from flarewatch.recordings.table import Floats, Ints
 from flarewatch.records.events import PLANS
-from flarewatch.records.frames import read_header
+from flarewatch.records.frames import glance_at, read_header
 from flarewatch.records.inputs import Feed, Line, read_object
 
 _PLANNED_AHEAD_S = 86_400
@@ -110,8 +111,10 @@ def _as_flown(spool: _Spool, places: Ints, times: Floats) -> Ints:
 
 def _is_step_back(before: bytes, after: bytes, first: bytes, step_s: int) -> bool:
     """`first` is the file's first frame for the second of `after`, which may be that one."""
+    is_descending = look_at(glance_at(before)).vertical_fpm < 0
+    has_restarted = step_s < -DISORDER_S and is_descending and is_further_down(before, after)
     if first == after:
-        return has_jumped(before, after, step_s)
+        return has_restarted or has_jumped(before, after, step_s)
     with suppress(BadRecordError):
-        return merge(first, after).is_conflict and may_follow(before, after)
+        return merge(first, after).is_conflict and (has_restarted or may_follow(before, after))
     return False
