@@ -16,14 +16,14 @@ pytestmark = pytest.mark.lowest
 
 ROOT = Path(__file__).parents[1]
 IMPORT_EVERYTHING = """
-import importlib, pkgutil, flarewatch, flarewatch_models
+import importlib, pkgutil, re, flarewatch, flarewatch_models
 
 for package in (flarewatch, flarewatch_models):
     for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
         try:
             module.name.endswith("__main__") or importlib.import_module(module.name)
-        except ModuleNotFoundError as error:
-            assert error.name in ("jax", "keras"), error
+        except Exception as error:
+            assert re.search(r"deep]|named .(jax|keras)", str(error)), error
 """
 
 
