@@ -1,5 +1,6 @@
 """Records, as a person reads them in a terminal."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import islice
 
@@ -11,12 +12,13 @@ from flarewatch.analysis.results import Results
 from flarewatch.cli.fuel_lines import fuel_lines
 from flarewatch.cli.terminal import complain, out, plain, print_json
 from flarewatch.recordings.undated import moment_text
-from flarewatch.records.outputs import Alert, Landing, Output, Rejected
+from flarewatch.records.outputs import Alert, FlightSummary, Landing, Output, Rejected
 from flarewatch.records.status import AircraftStatus
 
 _LEVEL_STYLES = {1: "cyan", 2: "yellow", 3: "bold red"}
 _INSPECTION_STYLES = {"required": "bold red", "cannot_assess": "yellow", "not_indicated": ""}
 _SHOWN_REJECTIONS = 5
+_SHOWN_FLIGHTS = 3
 _SHOWN_AIRCRAFT = 12
 _ROOMY_COLUMNS = 100
 _REMEMBERED_ALERTS = 10_000
@@ -92,7 +94,7 @@ def _show_summary(results: Results, with_alerts: bool) -> None:
     if table.row_count:
         out.print(table)
         out.print()
-    if lines := fuel_lines(results):
+    if lines := [*_partial_flight_lines(results), *fuel_lines(results)]:
         out.print(*map(plain, lines), "", sep="\n", soft_wrap=True)
     alerts = list(results.of(Alert))
     if alerts and with_alerts:
@@ -100,6 +102,19 @@ def _show_summary(results: Results, with_alerts: bool) -> None:
             _print_hanging(_alert_line(alert))
         out.print()
     out.print(f"{_count(table.row_count, 'landing')}, {_count(len(alerts), 'alert')}")
+
+
+def _partial_flight_lines(results: Results) -> Iterable[str]:
+    """Which flights were recorded only in part. Many of one kind are counted rather than named."""
+    groups: dict[str, list[str]] = defaultdict(list)
+    for flight in results.of(FlightSummary):
+        if ends := flight.missing_ends:
+            name = " ".join(filter(None, (flight.tail, flight.flight)))
+            groups[ends].append(f"{name} at {moment_text(flight.t)}")
+    for ends, names in groups.items():
+        more = len(names) - _SHOWN_FLIGHTS
+        listed = ", ".join(names[:_SHOWN_FLIGHTS]) + (f" and {more:,} more" if more > 0 else "")
+        yield f"The recording {ends}: {listed}"
 
 
 def _landing_cells(landing: Landing) -> Iterable[Text]:

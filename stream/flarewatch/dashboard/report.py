@@ -9,7 +9,7 @@ from flarewatch.analysis.rates import Rates
 from flarewatch.analysis.results import Results
 from flarewatch.dashboard.page import write_page
 from flarewatch.dashboard.plots import landing_figure
-from flarewatch.records.outputs import Alert, Landing, Rejected, Trace
+from flarewatch.records.outputs import Alert, FlightSummary, Landing, Rejected, Trace
 
 
 def write_report(results: Results, unread: Sequence[str], path: Path) -> None:
@@ -25,6 +25,7 @@ def write_report(results: Results, unread: Sequence[str], path: Path) -> None:
         verdicts=verdicts,
         landings=_landings(results),
         other_alerts=[alert for alert in results.of(Alert) if alert.result_id not in landing_ids],
+        partial=[flight for flight in results.of(FlightSummary) if flight.missing_ends],
         rejected=sum(1 for _ in results.of(Rejected)),
         unread=unread,
     )

@@ -161,17 +161,12 @@ class Approach(msgspec.Struct, gc=False):
         has_altitude = look.altitude_ft == look.altitude_ft
         self.frames_without_altitude = 0 if has_altitude else self.frames_without_altitude + 1
         is_lost = self.frames_without_altitude >= _LOST_FRAMES
-        if is_lost != was_lost:
-            self.top_ft, self.bottom_ft, self.level_ft = -inf, inf, MISSING
-            self.unconfirmed_ft = -inf
-            return MISSING
         if is_lost:
-            if self.level_ft != self.level_ft:
-                return 0.0
             change_ft = climb_ft if climb_ft == climb_ft else sensors.height.change
-            return self.level_ft + change_ft
-        if sensors.altitude.has_jumped and self.level_ft == self.level_ft:
-            jump_ft = look.altitude_ft - self.level_ft
-            self.top_ft, self.bottom_ft = self.top_ft + jump_ft, self.bottom_ft + jump_ft
-            self.level_ft, self.unconfirmed_ft = look.altitude_ft, self.unconfirmed_ft + jump_ft
+            return (self.level_ft if self.level_ft == self.level_ft else 0.0) + change_ft
+        # A step in the reading, or a change of sensor, is no climb: move the marks along with it.
+        step_ft = look.altitude_ft - self.level_ft
+        if (was_lost or sensors.altitude.has_jumped) and step_ft == step_ft:
+            self.top_ft, self.bottom_ft = self.top_ft + step_ft, self.bottom_ft + step_ft
+            self.level_ft, self.unconfirmed_ft = look.altitude_ft, self.unconfirmed_ft + step_ft
         return look.altitude_ft

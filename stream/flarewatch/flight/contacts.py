@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from flarewatch.flight.cues import find_closing
 from flarewatch.flight.series import Floats, Series
 from flarewatch.flight.signals import Signals
-from flarewatch.flight.stance import CLEAR_FT
+from flarewatch.flight.stance import CLEAR_FT, ROLLING_KT
 
 _HOP_FT = 1.5
 _HOP_S = 0.75
@@ -18,6 +18,7 @@ _FLAG_LAG_S = 3.5
 _UNLOADED_G = 0.92
 _STRIKE_G = 0.25
 _DEPARTED_S = 10
+_LONGEST_HOP_S = 8
 
 
 class Contacts(NamedTuple):
@@ -39,7 +40,10 @@ def find_contacts(signals: Signals, first_t: float) -> Contacts:
     times, lift_off_t = [first_t], None
     for start_t, end_t in hops:
         if end_t < np.inf:
-            times += [end_t] if _is_hop(signals, start_t, end_t) else []
+            # Without a height to show it, a hop must follow a contact at once, or end in a strike.
+            is_likely = not height.is_empty or end_t - times[-1] <= _LONGEST_HOP_S
+            is_likely = is_likely or _is_struck(signals, end_t - _FLAG_LAG_S - 1, end_t + 0.5)
+            times += [end_t] if is_likely and _is_hop(signals, start_t, end_t) else []
         elif _has_departed(signals, start_t):
             lift_off_t = start_t
     return Contacts(times, lift_off_t)
@@ -114,6 +118,9 @@ def _has_waited(signals: Signals, start_t: float, end_t: float) -> bool:
 
 
 def _has_departed(signals: Signals, start_t: float) -> bool:
+    speeds = (signals[name].values[-3:] for name in ("cas_kt", "groundspeed_kt"))
+    if len(last_kt := np.concatenate([*speeds])) and 0 < last_kt.max() < ROLLING_KT + 15:
+        return False
     if _best_switch(signals).between(signals.seconds[-1] - 1, np.inf).lowest() == 1:
         return False
     height_ft = signals["radio_alt_ft"].between(start_t, np.inf).highest() or 0

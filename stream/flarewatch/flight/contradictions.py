@@ -80,7 +80,7 @@ def _is_flying(signals: Signals, t: float) -> bool:
 
 
 def _is_slowing(signals: Signals, t: float) -> bool:
-    speeds = (signals[name].between(t, t + _BRAKING_S) for name in ("groundspeed_kt", "cas_kt"))
+    speeds = (signals[name].between(t - 2, t + _BRAKING_S) for name in ("groundspeed_kt", "cas_kt"))
     return any(_fall(speed) >= _BRAKING_KT or (speed.highest() or inf) < 80 for speed in speeds)
 
 

@@ -1,12 +1,12 @@
 """Cross-checks between the sensors that tell air from ground, one frame at a time.
 
-A radio altimeter or a ground switch that the motion of the aircraft contradicts is taken out of the
-frame, so that it has no vote until it reads sensibly again.
+A sensor that the motion of the aircraft contradicts is taken out of the frame, so that it has no
+vote until it reads sensibly again.
 """
 
 import msgspec
 
-from flarewatch.flight.stance import MISSING, ROLLING_KT, Look
+from flarewatch.flight.stance import MISSING, ROLLING_KT, WHEELS_FT, Look
 from flarewatch.flight.trend import Trend
 
 JUMP_FPS = 150
@@ -16,17 +16,38 @@ _CLIMB_FPS = 7
 _CLIMB_FPM = 200
 # Above this, an unchanging radio height may be the top of the altimeter's range.
 _SATURATED_FT = 2_000
-_STUCK_HEIGHT_FT = 200
+_STUCK_FT = 200
 # More than any runway's slope.
-_STUCK_SWITCH_FT = 300
+_OFF_RUNWAY_FT = 300
+_BRAKING_KT_PER_S = 8
 _RECOVERY_FRAMES = 3
 
 
+class SwitchCheck(msgspec.Struct, array_like=True, gc=False):
+    """Whether one ground switch can be believed."""
+
+    climb_ft: float = 0.0
+    """How far the aircraft has climbed with it closed."""
+    has_failed: bool = False
+
+    def checked(self, reading: float, climb_ft: float, is_flying: bool) -> float:
+        """The reading, or `MISSING` if the switch has stayed closed in a climb or a descent."""
+        self.climb_ft = self.climb_ft + climb_ft if reading != 0 else 0.0
+        if reading == 1 and abs(self.climb_ft) > _OFF_RUNWAY_FT:
+            self.has_failed = True
+        elif reading == 0 and is_flying:
+            # An inverted switch opens on the runway, so only opening in flight shows a recovery.
+            self.has_failed = False
+        return MISSING if self.has_failed else reading
+
+
 class CrossCheck(msgspec.Struct, gc=False):
-    """Which of an aircraft's radio altimeter and ground switches can be believed."""
+    """Which of an aircraft's altimeters, speeds and ground switches can be believed."""
 
     height: Trend = msgspec.field(default_factory=Trend)
     altitude: Trend = msgspec.field(default_factory=Trend)
+    flag: SwitchCheck = msgspec.field(default_factory=SwitchCheck)
+    gear_switch: SwitchCheck = msgspec.field(default_factory=SwitchCheck)
     is_changing_altitude: bool = False
     """Climbing or descending, by both pressure altitude and any vertical speed."""
     sound_height_ft: float = MISSING
@@ -35,30 +56,73 @@ class CrossCheck(msgspec.Struct, gc=False):
     """After a jump, how many more smooth changes the radio height needs to be believed."""
     climb_at_height_ft: float = 0.0
     """How far the aircraft has climbed since the radio height last changed."""
-    climb_on_switch_ft: float = 0.0
-    """How far it has climbed with the ground switches closed."""
+    climb_when_slow_ft: float = 0.0
+    """How far it has climbed at a speed too slow for flight."""
+    climb_at_altitude_ft: float = 0.0
+    """How far it has climbed, by vertical speed, since the pressure altitude last changed."""
+    speed_kt: float = MISSING
+    t: int = 0
     is_height_stuck: bool = False
-    has_switch_failed: bool = False
+    has_speed_failed: bool = False
 
     def apply(self, t: int, look: Look) -> None:
         """Take the next frame, and blank the readings in it that cannot be believed."""
-        altitude = self.altitude
-        altitude.follow(t, look.altitude_ft, JUMP_FPS)
-        self.is_changing_altitude = (
-            abs(altitude.per_s) > _CLIMB_FPS and not abs(look.vertical_fpm) < _CLIMB_FPM
-        )
+        step_s, self.t = t - self.t, t
+        climb_ft = self._check_altitude(t, look, step_s)
+        self._check_speed(look, step_s, climb_ft)
         if look.speed_kt < ROLLING_KT:
-            self.climb_at_height_ft = self.climb_on_switch_ft = 0.0
-        elif altitude.change == altitude.change:
-            self.climb_at_height_ft += altitude.change
-            self.climb_on_switch_ft += altitude.change
+            self.climb_at_height_ft = self.flag.climb_ft = self.gear_switch.climb_ft = climb_ft = (
+                0.0
+            )
+        self.climb_at_height_ft += climb_ft
         self._check_height(t, look)
-        self._check_switches(look)
+        is_flying = self.is_changing_altitude
+        look.flag = self.flag.checked(look.flag, climb_ft, is_flying)
+        look.gear_switch = self.gear_switch.checked(look.gear_switch, climb_ft, is_flying)
+
+    def fail_ground_signs(self, look: Look) -> None:
+        """Stop believing the sensors that say, in this frame, that the aircraft is down."""
+        self.flag.has_failed |= look.flag == 1
+        self.gear_switch.has_failed |= look.gear_switch == 1
+        self.is_height_stuck |= look.height_ft <= WHEELS_FT
 
     @property
     def is_height_moving(self) -> bool:
         """Whether the radio height has just changed smoothly, as a failed one does not."""
         return abs(self.height.change) > 0 and not self.suspect_frames
+
+    def _check_altitude(self, t: int, look: Look, step_s: int) -> float:
+        """Returns how far the aircraft has climbed since the frame before."""
+        altitude, vertical_fpm = self.altitude, abs(look.vertical_fpm)
+        altitude.follow(t, look.altitude_ft, JUMP_FPS)
+        self.is_changing_altitude = (
+            abs(altitude.per_s) > _CLIMB_FPS and not vertical_fpm < _CLIMB_FPM
+        )
+        if altitude.change == 0:
+            if vertical_fpm > _CLIMB_FPM and look.speed_kt > ROLLING_KT:
+                self.climb_at_altitude_ft += vertical_fpm / 60 * step_s
+            if self.climb_at_altitude_ft > _STUCK_FT:
+                look.altitude_ft = MISSING
+        elif look.altitude_ft == look.altitude_ft:
+            self.climb_at_altitude_ft = 0.0
+        return altitude.change if altitude.change == altitude.change else 0.0
+
+    def _check_speed(self, look: Look, step_s: int, climb_ft: float) -> None:
+        """No aircraft stops in a second, or climbs while it is stopped."""
+        speed_kt = look.speed_kt
+        if speed_kt >= ROLLING_KT:
+            self.speed_kt, self.climb_when_slow_ft, self.has_speed_failed = speed_kt, 0.0, False
+        elif speed_kt == speed_kt:
+            is_climbing = self.is_changing_altitude
+            self.climb_when_slow_ft = self.climb_when_slow_ft + climb_ft if is_climbing else 0.0
+            has_dropped = self.speed_kt - speed_kt > ROLLING_KT + _BRAKING_KT_PER_S * step_s
+            self.speed_kt = speed_kt
+            if has_dropped or abs(self.climb_when_slow_ft) > _OFF_RUNWAY_FT:
+                self.has_speed_failed = True
+            if look.flag == 1 or look.gear_switch == 1 or look.height_ft <= WHEELS_FT:
+                self.has_speed_failed &= is_climbing
+            if self.has_speed_failed:
+                look.cas_kt = look.groundspeed_kt = MISSING
 
     def _check_height(self, t: int, look: Look) -> None:
         height, height_ft = self.height, look.height_ft
@@ -67,7 +131,7 @@ class CrossCheck(msgspec.Struct, gc=False):
             return
         if height.change != 0:
             self.climb_at_height_ft, self.is_height_stuck = 0.0, False
-        if height_ft < _SATURATED_FT and abs(self.climb_at_height_ft) > _STUCK_HEIGHT_FT:
+        if height_ft < _SATURATED_FT and abs(self.climb_at_height_ft) > _STUCK_FT:
             self.is_height_stuck = True
         if height.has_jumped:
             is_back = self.suspect_frames and abs(height_ft - self.sound_height_ft) < JUMP_FPS
@@ -79,15 +143,3 @@ class CrossCheck(msgspec.Struct, gc=False):
             look.height_ft = MISSING
         else:
             self.sound_height_ft = height_ft
-
-    def _check_switches(self, look: Look) -> None:
-        if look.flag == 1 or look.gear_switch == 1:
-            is_opposed = look.flag == 0 or look.gear_switch == 0
-            if abs(self.climb_on_switch_ft) > _STUCK_SWITCH_FT and not is_opposed:
-                self.has_switch_failed = True
-        elif look.flag == 0 or look.gear_switch == 0:
-            self.climb_on_switch_ft = 0.0
-            # An inverted switch opens on the runway, so only opening in flight shows a recovery.
-            self.has_switch_failed &= not self.is_changing_altitude
-        if self.has_switch_failed:
-            look.flag = look.gear_switch = MISSING

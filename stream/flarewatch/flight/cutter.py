@@ -44,7 +44,8 @@ class Cutter(msgspec.Struct, gc=False):
     run_frames: int = 0
     run_alt_ft: float = MISSING
     run_top_kt: float = 0.0
-    """The run's highest speed over the ground."""
+    """The run's highest speed over the ground, and below, through the air."""
+    run_top_cas_kt: float = 0.0
     is_after_gap: bool = False
     """The contact under way was first seen after a long gap, so it may be the next take-off."""
     firmest_g: float = _FIRM_G
@@ -123,7 +124,8 @@ class Cutter(msgspec.Struct, gc=False):
     def _start_run(self, t: int, look: Look, frames: int, cuts: list[Cut]) -> None:
         if taxi := self.ground.cut(t - frames + 1):
             cuts.append(taxi)
-        self.run_t, self.run_frames, self.run_top_kt, self.ground = t, frames, 0.0, Ground()
+        self.run_t, self.run_frames, self.ground = t, frames, Ground()
+        self.run_top_kt = self.run_top_cas_kt = 0.0
         self.run_alt_ft = look.altitude_ft
 
     def _follow_run(self, t: int, look: Look, cuts: list[Cut]) -> None:
@@ -136,7 +138,8 @@ class Cutter(msgspec.Struct, gc=False):
         # Into a strong wind, a run begins slower over the ground than another ends.
         slow_kt = min(RUN_OVER_KT, self.run_top_kt - _STOPPING_KT)
         has_stopped = stage == "ground" and (speed_kt < slow_kt or look.speed_kt < RUN_OVER_KT)
-        has_stopped = has_stopped and not look.cas_kt > 2 * RUN_OVER_KT
+        has_stopped &= not look.cas_kt > min(self.run_top_cas_kt, 2 * RUN_OVER_KT)
+        self.run_top_cas_kt = max(self.run_top_cas_kt, look.cas_kt)
         heights_ft = (look.height_ft, look.altitude_ft - self.run_alt_ft)
         lowest_ft = min((each for each in heights_ft if each == each), default=0)
         is_up = stage == "air" and lowest_ft > _CLIMB_OUT_FT

@@ -163,9 +163,7 @@ class Phases(msgspec.Struct, gc=False):
         has_slowed = look.cas_kt < _ROLLED_OUT_KT or look.groundspeed_kt < _ROLLED_OUT_KT
         if self.is_contact_confirmed or has_slowed or look.speed_kt != look.speed_kt:
             return "ground"
-        # The one sensor that says so has failed.
-        self.sensors.has_switch_failed |= look.flag == 1 or look.gear_switch == 1
-        self.sensors.is_height_stuck |= look.height_ft <= WHEELS_FT
+        self.sensors.fail_ground_signs(look)
         return "air"
 
     def _follow_altitude(self, t: int, altitude: float) -> None:

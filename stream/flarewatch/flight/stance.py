@@ -89,7 +89,8 @@ def stance_of(
 ) -> Stance | None:
     """The sensors' verdict, or None if none of them has a view.
 
-    The two ground switches share one vote, as they often share their wiring.
+    The two ground switches share one vote, as they often share their wiring. A speed too slow to
+    fly at has two, so that a stop is never in doubt.
     """
     height, speed = look.height_ft, look.speed_kt
     is_closed = look.flag == 1 or look.gear_switch == 1
@@ -97,8 +98,7 @@ def stance_of(
     remote = look.remote_signs
     air = remote + (is_open and not is_closed) + (height > CLEAR_FT) + is_changing_altitude
     ground = (is_closed and not is_open) + (height <= WHEELS_FT)
-    if speed < ROLLING_KT:
-        ground += (look.cas_kt < ROLLING_KT) + (look.groundspeed_kt < ROLLING_KT)
+    ground += 2 * (speed < ROLLING_KT)
     if air > ground:
         return "away" if remote and not ground else "air"
     if ground or is_closed:

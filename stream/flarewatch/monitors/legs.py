@@ -26,11 +26,15 @@ def group(entries: Iterable[Entry]) -> list[list[Entry]]:
 
 
 def summarise(tail: str, leg: list[Entry]) -> FlightSummary | None:
-    """None until the flight has a result or an alert."""
+    """None until the flight has a result, an alert or an approach."""
     told = [entry for entry in leg if entry.result_id or entry.alert_ids]
+    flown = [entry for entry in leg if _is_airborne(entry)]
+    told = told or flown
     named = ([entry for entry in told if entry.result_id] or told)[-1:]
     if not named or named[0].context is None:
         return None
+    takeoff_t = next((entry.t for entry in told if entry.outcome == "airborne"), None)
+    landing_t = next((entry.t for entry in told if entry.outcome == "full_stop"), None)
     return FlightSummary(
         id=named[0].flight_id or "",
         flight_id=named[0].flight_id,
@@ -38,10 +42,16 @@ def summarise(tail: str, leg: list[Entry]) -> FlightSummary | None:
         tail=tail,
         **named[0].context.identity,
         assessed=any(entry.is_assessed for entry in told),
-        takeoff_t=next((entry.t for entry in told if entry.outcome == "airborne"), None),
-        landing_t=next((entry.t for entry in told if entry.outcome == "full_stop"), None),
+        takeoff_t=takeoff_t,
+        landing_t=landing_t,
         result_ids=[entry.result_id for entry in told if entry.result_id],
+        starts_in_air=bool(flown) and takeoff_t is None,
+        ends_in_air=bool(flown) and landing_t is None,
     )
+
+
+def _is_airborne(entry: Entry) -> bool:
+    return entry.outcome == "airborne" or entry.episode == "approach"
 
 
 def _split(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
@@ -58,7 +68,7 @@ def _split(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
 def _starts_anew(leg: list[Entry], entry: Entry) -> bool:
     if stop := next((each for each in leg if each.outcome == "full_stop"), None):
         return entry.episode != "taxi" or entry.t - stop.t > _TAXI_IN_S
-    has_flown = any(each.outcome == "airborne" or each.episode == "approach" for each in leg)
+    has_flown = any(map(_is_airborne, leg))
     if has_flown and entry.episode != "approach":
         return True
     is_en_route = leg[-1].outcome == "airborne" or (entry.episode == "approach" and not has_flown)

@@ -29,6 +29,16 @@ class FlightSummary(FlightRecord, tag="flight", kw_only=True, frozen=True):
     """First contact of its full-stop landing."""
     result_ids: list[str]
     """Its take-offs, go-arounds and landings, in time order."""
+    starts_in_air: bool = False
+    """It has flown, but its take-off was not recorded."""
+    ends_in_air: bool = False
+    """It was last recorded in flight: it has no full-stop landing, or none yet."""
+
+    @property
+    def missing_ends(self) -> str | None:
+        """In words, where its recording starts or ends in the air."""
+        ends = ["starts"] * self.starts_in_air + ["ends"] * self.ends_in_air
+        return f"{' and '.join(ends)} in the air" if ends else None
 
 
 class Movement(FlightRecord, kw_only=True, frozen=True):

@@ -10,7 +10,7 @@ from flarewatch.dashboard.plots import drift_figure, landing_figure
 from flarewatch.dashboard.refusal import RefusedError
 from flarewatch.records.drift import Drift
 from flarewatch.records.outputs import Alert, Landing
-from flarewatch.views.catalogue import ALERTS, NOVELTIES, SERIES, TRACES
+from flarewatch.views.catalogue import ALERTS, FLIGHTS, NOVELTIES, SERIES, TRACES
 from flarewatch.views.queries import Query, read_page, read_records
 from flarewatch.views.schedules import read_departures
 
@@ -43,6 +43,8 @@ def _of_landing(lens: Lens, landing: Landing, columns: int) -> dict[str, Any]:
     (trace,) = read_records(lens.connection, TRACES, [landing.id])
     figure = trace and landing_figure(landing, trace, columns)
     details = {"figure": figure, "alerts": _alerts_of(lens, landing.id)}
+    (flight,) = read_records(lens.connection, FLIGHTS, [landing.flight_id or ""])
+    details["missing_ends"] = flight.missing_ends if flight else None
     if lens.is_identified:
         (novelty,) = read_records(lens.connection, NOVELTIES, [landing.id])
         details["novelty"] = novelty if novelty and not novelty.withdrawn else None

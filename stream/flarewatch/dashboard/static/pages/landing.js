@@ -99,7 +99,7 @@ function reasons(landing) {
   );
 }
 
-function quality({degraded = [], unassessed, unassessed_criteria, measurements, profile, model_version}) {
+function quality({degraded = [], unassessed, unassessed_criteria, measurements, missing_ends, profile, model_version}) {
   const criteria = [...new Set(Object.values(unassessed_criteria ?? {}).flat())];
   return h(
     ".body",
@@ -111,6 +111,7 @@ function quality({degraded = [], unassessed, unassessed_criteria, measurements, 
       "Invalid samples": amount(measurements.invalid_samples_pct, "%"),
       "Not assessed": unassessed.map(words).join(", ") || "None: every rule had its data",
       "Criteria not recorded": criteria.map(words).join(", ") || "None",
+      ...(missing_ends && {"The flight's recording": capital(missing_ends)}),
       Profile: profile,
       Model: model_version,
     }),
