@@ -117,9 +117,16 @@ def _has_waited(signals: Signals, start_t: float, end_t: float) -> bool:
     return end_t <= closing.closed_t and closing.open_t <= end_t + _FLAG_LAG_S
 
 
+def has_slowed(signals: Signals) -> bool:
+    """Whether a clip ends too slow for flight, by every speed that is still sound there."""
+    end_t = signals.seconds[-1]
+    speeds = [signals[name].between(end_t - 4, np.inf) for name in ("cas_kt", "groundspeed_kt")]
+    recorded = np.concatenate([speed.values[-3:] for speed in speeds])
+    return bool(len(recorded) and recorded.max() < ROLLING_KT + 15)
+
+
 def _has_departed(signals: Signals, start_t: float) -> bool:
-    speeds = (signals[name].values[-3:] for name in ("cas_kt", "groundspeed_kt"))
-    if len(last_kt := np.concatenate([*speeds])) and 0 < last_kt.max() < ROLLING_KT + 15:
+    if has_slowed(signals) and (signals["speed_kt"].highest() or 0) > ROLLING_KT:
         return False
     if _best_switch(signals).between(signals.seconds[-1] - 1, np.inf).lowest() == 1:
         return False

@@ -202,10 +202,13 @@ class Cutter(msgspec.Struct, gc=False):
                 self.approach = Approach(opened_t=t, lowest_t=t)
             self.ground = Ground()
         approach = self.approach
+        part: str | None
         if phases.is_contact_confirmed:
-            approach.follow(t, glance, look, phases.sensors)
+            part = approach.follow(t, glance, look, phases.sensors)
         else:
-            self._follow_approach(t, glance, look, cuts)
+            part = self._follow_approach(t, glance, look, cuts)
+        if part == "go_around" and phases.stance != "ground" and t > contact_t:
+            phases.enter("air", t, look)
         if t == contact_t:
             approach.unconfirmed_ft = approach.level_ft
         is_departing = self.ground.starts_run(t, glance, look) and phases.stance == "ground"

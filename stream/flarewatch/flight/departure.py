@@ -14,6 +14,8 @@ from flarewatch.flight.sections import Section
 from flarewatch.flight.series import Series
 from flarewatch.flight.signals import Signals
 
+CLIMB_OUT = ("climb_bank_deg", "climb_sink_rate_fpm")
+"""The measurements of a take-off that a touch-and-go has too."""
 _LEAST_RUN_S = 2
 _SCREEN_FT = 35
 _LIFTED_FT = 10
@@ -55,6 +57,20 @@ def study_takeoff(cut: Cut, watch: Watch) -> Section | None:
     section.degraded = [f"{name} is missing" for name in _EXPECTED if signals[name].is_empty]
     section.degraded += signals.faults
     return section
+
+
+def add_climb_out(landing: Section, signals: Signals, watch: Watch) -> None:
+    """Measure the climb after a touch-and-go as a take-off's is, to 400 ft."""
+    contacts_s = landing.touch.contacts_s if landing.touch else []
+    height = signals["height_ft"].between(landing.t + max(contacts_s, default=0), inf)
+    marks = _climb_marks(height, landing.t, float(signals.seconds[-1]))
+    climb = measure(signals, Scene("takeoff", landing.t, marks), watch)
+    for name in (name for name in CLIMB_OUT if name in climb.values):
+        landing.values[name] = climb.values[name]
+        if name in climb.evidence:
+            landing.evidence[name] = climb.evidence[name]
+        if name in climb.incomplete or marks["400"] is None:
+            landing.incomplete.append(name)
 
 
 def _run_start_t(signals: Signals, first_t: float) -> float:

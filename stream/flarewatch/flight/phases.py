@@ -164,6 +164,7 @@ class Phases(msgspec.Struct, gc=False):
         if self.is_contact_confirmed or has_slowed or look.speed_kt != look.speed_kt:
             return "ground"
         self.sensors.fail_ground_signs(look)
+        self.stance, self.runway_alt_ft = "air", None
         return "air"
 
     def _follow_altitude(self, t: int, altitude: float) -> None:

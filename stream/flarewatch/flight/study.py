@@ -10,7 +10,7 @@ from flarewatch.flight.airports import airport_ahead
 from flarewatch.flight.arrival import Arrival, study_landing
 from flarewatch.flight.clips import Cut
 from flarewatch.flight.contradictions import take_out_false_closings, take_out_jumped_heights
-from flarewatch.flight.departure import study_takeoff
+from flarewatch.flight.departure import add_climb_out, study_takeoff
 from flarewatch.flight.gates import approach_scene, has_added_thrust
 from flarewatch.flight.measurements import Part
 from flarewatch.flight.measuring import Scene, Watch, measure
@@ -62,6 +62,8 @@ def _study_approach(cut: Cut, watch: Watch) -> Findings:
             sections["landing"] = arrival.section
             if cut.is_early:
                 arrival.section.outcome = None
+            elif arrival.section.outcome == "touch_and_go":
+                add_climb_out(arrival.section, signals, watch)
     stills = find_stills(signals)
     if arrival:
         arrival.section.stills = stills

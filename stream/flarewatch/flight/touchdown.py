@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from flarewatch.flight import cues
+from flarewatch.flight.contacts import has_slowed
 from flarewatch.flight.phases import BOUNCE_S
 from flarewatch.flight.series import Floats, Mask, Series
 from flarewatch.flight.signals import Signals
-from flarewatch.flight.stance import CLEAR_FT, ROLLING_KT, WHEELS_FT
+from flarewatch.flight.stance import CLEAR_FT, WHEELS_FT
 
 _GROUND_SWITCHES = ("main_gear_on_ground", "on_ground")
 _IMPACT_G = 0.25
@@ -43,7 +44,7 @@ class Touchdown(NamedTuple):
 
 def find_touchdown(signals: Signals, opened_t: int, ended_on_ground: bool) -> Touchdown | None:
     """First contact, or None if the clip shows only a low pass or a sensor's glitch."""
-    stopped = ended_on_ground and _has_slowed(signals)
+    stopped = ended_on_ground and has_slowed(signals)
     closings = {
         name: closing
         for name in cues.SWITCH_LAGS
@@ -162,7 +163,9 @@ def _is_confirmed(signals: Signals, seen: dict[str, float], t: float) -> bool:
     if "radio_alt_ft" in seen and _has_rolled(signals, seen["radio_alt_ft"]):
         return True
     held = [signals[name].between(seen[name], seen[name] + 5).values for name in switches]
-    return signals["radio_alt_ft"].is_empty and any(len(run) > 3 and run.all() for run in held)
+    return signals["radio_alt_ft"].is_empty and any(
+        len(run) > 3 and run.mean() > 0.6 for run in held
+    )
 
 
 def _has_rolled(signals: Signals, arrival_t: float) -> bool:
@@ -208,13 +211,7 @@ def _levelling_off(altitude: Series) -> float | None:
     return float(altitude.t[last + 1]) if altitude.t[last + 1] - altitude.t[last] <= 4 else None
 
 
-def _has_slowed(signals: Signals) -> bool:
-    speeds = [signals[name].values[-3:] for name in ("cas_kt", "groundspeed_kt")]
-    recorded = np.concatenate(speeds)
-    return bool(len(recorded) and recorded.max() < ROLLING_KT + 15)
-
-
 def _follows_gap(signals: Signals, opened_t: int) -> bool:
     """Whether the aircraft was last seen flying some time before it was seen on the ground."""
     before = signals.seconds[signals.seconds < opened_t]
-    return not len(before) or opened_t - before[-1] > 2 or _has_slowed(signals)
+    return not len(before) or opened_t - before[-1] > 2 or has_slowed(signals)

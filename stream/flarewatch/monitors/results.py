@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from flarewatch.flight.departure import CLIMB_OUT
 from flarewatch.flight.identity import Identity
 from flarewatch.flight.inspection import Verdict, assess, without_impossible_weights
 from flarewatch.flight.measurements import MEASUREMENTS, Part, measured_in
@@ -29,6 +30,7 @@ _NAMES = {
 _FEED_IN_DOUBT = "frames near contact were misdated, in conflict or late"
 _REJECTED = {"rejected_at_kt"}
 _AIRBORNE = _NAMES["takeoff"].keys() - _REJECTED
+_TOUCH_AND_GO = {*_NAMES["landing"], *CLIMB_OUT}
 
 
 class Context(msgspec.Struct, frozen=True, gc=False):
@@ -82,7 +84,7 @@ class Wording:
     def records(self) -> tuple[Result | None, list[Alert]]:
         """There is no result until the episode has ended."""
         whole = self._whole
-        by_outcome = {"rejected": _REJECTED, "airborne": _AIRBORNE}
+        by_outcome = {"rejected": _REJECTED, "airborne": _AIRBORNE, "touch_and_go": _TOUCH_AND_GO}
         expected = by_outcome.get(whole.outcome or "") or _NAMES[self._ending]
         judgement = judge(whole, self._profile.rules_at(self._about["airport"]), expected)
         alerts = [self._rule_alert(exceedance) for exceedance in judgement.exceedances]

@@ -99,7 +99,9 @@ function reasons(landing) {
   );
 }
 
-function quality({degraded = [], unassessed, unassessed_criteria, measurements, missing_ends, profile, model_version}) {
+function quality(landing) {
+  const {degraded = [], unassessed, unassessed_criteria, missing_ends} = landing;
+  const {measurements, profile, model_version} = landing;
   const criteria = [...new Set(Object.values(unassessed_criteria ?? {}).flat())];
   return h(
     ".body",
