@@ -243,3 +243,9 @@ def test_a_flight_says_whether_it_starts_or_ends_in_the_air(from_s, to_s, words)
 def test_a_flight_that_never_left_the_ground_does_not_say_so():
     (flight,) = run(rolling((0, 0), (10, 0), (32, 90), (50, 0))).final("flight")
     assert flight.missing_ends is None
+
+
+@pytest.mark.parametrize("lost", [(), ("radio_alt_ft", "vertical_speed_fpm", *SWITCHES)])
+def test_an_altimeter_that_warms_up_on_the_stand_is_no_flight(lost):
+    parked = rolling((0, 0), (90, 0)).without(*lost)
+    assert not run(parked.changed("pressure_alt_ft", lambda s, ft: ft + min(100 * s, 400)))

@@ -20,6 +20,8 @@ _STUCK_FT = 200
 # More than any runway's slope.
 _OFF_RUNWAY_FT = 300
 _BRAKING_KT_PER_S = 8
+# An altimeter that is warming up, or being set, settles sooner than this.
+_SETTLING_S = 20
 _RECOVERY_FRAMES = 3
 
 
@@ -41,7 +43,7 @@ class SwitchCheck(msgspec.Struct, array_like=True, gc=False):
         return MISSING if self.has_failed else reading
 
 
-class CrossCheck(msgspec.Struct, gc=False):
+class CrossCheck(msgspec.Struct, array_like=True, gc=False):
     """Which of an aircraft's altimeters, speeds and ground switches can be believed."""
 
     height: Trend = msgspec.field(default_factory=Trend)
@@ -56,8 +58,8 @@ class CrossCheck(msgspec.Struct, gc=False):
     """After a jump, how many more smooth changes the radio height needs to be believed."""
     climb_at_height_ft: float = 0.0
     """How far the aircraft has climbed since the radio height last changed."""
-    climb_when_slow_ft: float = 0.0
-    """How far it has climbed at a speed too slow for flight."""
+    slow_climb_s: int = 0
+    """How long it has been climbing or descending at a speed too slow for flight."""
     climb_at_altitude_ft: float = 0.0
     """How far it has climbed, by vertical speed, since the pressure altitude last changed."""
     speed_kt: float = MISSING
@@ -69,7 +71,7 @@ class CrossCheck(msgspec.Struct, gc=False):
         """Take the next frame, and blank the readings in it that cannot be believed."""
         step_s, self.t = t - self.t, t
         climb_ft = self._check_altitude(t, look, step_s)
-        self._check_speed(look, step_s, climb_ft)
+        self._check_speed(look, step_s)
         if look.speed_kt < ROLLING_KT:
             self.climb_at_height_ft = self.flag.climb_ft = self.gear_switch.climb_ft = climb_ft = (
                 0.0
@@ -107,21 +109,19 @@ class CrossCheck(msgspec.Struct, gc=False):
             self.climb_at_altitude_ft = 0.0
         return altitude.change if altitude.change == altitude.change else 0.0
 
-    def _check_speed(self, look: Look, step_s: int, climb_ft: float) -> None:
+    def _check_speed(self, look: Look, step_s: int) -> None:
         """No aircraft stops in a second, or climbs while it is stopped."""
         speed_kt = look.speed_kt
         if speed_kt >= ROLLING_KT:
-            self.speed_kt, self.climb_when_slow_ft, self.has_speed_failed = speed_kt, 0.0, False
+            self.speed_kt, self.slow_climb_s, self.has_speed_failed = speed_kt, 0, False
         elif speed_kt == speed_kt:
-            is_climbing = self.is_changing_altitude
-            self.climb_when_slow_ft = self.climb_when_slow_ft + climb_ft if is_climbing else 0.0
+            self.slow_climb_s = self.slow_climb_s + step_s if self.is_changing_altitude else 0
             has_dropped = self.speed_kt - speed_kt > ROLLING_KT + _BRAKING_KT_PER_S * step_s
             self.speed_kt = speed_kt
-            if has_dropped or abs(self.climb_when_slow_ft) > _OFF_RUNWAY_FT:
-                self.has_speed_failed = True
             if look.flag == 1 or look.gear_switch == 1 or look.height_ft <= WHEELS_FT:
-                self.has_speed_failed &= is_climbing
-            if self.has_speed_failed:
+                self.has_speed_failed = False
+            elif self.has_speed_failed or has_dropped or self.slow_climb_s > _SETTLING_S:
+                self.has_speed_failed = True
                 look.cas_kt = look.groundspeed_kt = MISSING
 
     def _check_height(self, t: int, look: Look) -> None:
