@@ -1,20 +1,21 @@
 """The checkpoints are lost, and `flarewatch recover` rebuilds them."""
 
 import json
-from contextlib import closing
+import time
+from contextlib import ExitStack, closing
 
 import pytest
 from confluent_kafka import OFFSET_END, TopicPartition
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 
 from flarewatch.errors import LostCheckpointError
-from flarewatch.records.inputs import Feed
+from flarewatch.records.inputs import BY_TAIL, Feed
 from flarewatch.records.outputs import INSPECTION_CODES, encode, final_revisions
 from flarewatch.records.reviews import Review
 from flarewatch.simulation.operations import departures, fuel, history, stock
 from flarewatch.topics import names
 from flarewatch.topics.admin import prepare_topics
-from flarewatch.topics.clients import connect
+from flarewatch.topics.clients import connect, new_producer
 from flarewatch.topics.reading import new_reader, read_to_end
 from flarewatch.topics.replay import Cue, as_recorded
 from flarewatch.worker import flights
@@ -65,16 +66,20 @@ def event(tail, name, t, **fields):
 
 
 def work(cluster, seconds=0):
-    """The flight stage's one shard reads all its input, lets some time pass, and commits."""
+    """The flight stage's shards read all their input, let some time pass, and commit."""
     settings, spec = cluster.settings, flights.flights_stage(cluster.settings)
-    before = len(cluster.outputs())
-    shard = KeyedShard(spec.name, spec.new_monitor(), settings, spec.sources(0), count=1)
-    with closing(shard), closing(new_reader(settings)) as reader:
-        for source in shard.sources:
-            shard.feed(source, list(read_to_end(reader, settings.prefix + source.feed, 0)))
-        for _ in range(seconds):
+    before, count = len(cluster.outputs()), settings.partitions
+    with ExitStack() as stack:
+        reader, shards = stack.enter_context(closing(new_reader(settings))), []
+        for n in range(count):
+            shard = KeyedShard(spec.name, spec.new_monitor(), settings, spec.sources(n), count)
+            shards.append(stack.enter_context(closing(shard)))
+            for source in shard.sources:
+                shard.feed(source, list(read_to_end(reader, settings.prefix + source.feed, n)))
+        for shard in shards * seconds:
             shard.monitor.tick(1)
-        shard.commit(is_full=True, others=spec.report(shard.monitor))
+        for shard in shards:
+            shard.commit(is_full=True, others=spec.report(shard.monitor))
     return cluster.outputs()[before:]
 
 
@@ -161,6 +166,32 @@ def test_flights_whose_frames_have_expired_raise_nothing_false(cluster, publishe
     cluster.send(cue for cue in fleet_cues(8) if cue.feed is Feed.FRAMES)
     assert [r for r in work(cluster, 40) if r.kind == "alert" and not r.acknowledged] == []
     assert audit(cluster.outputs(), cluster.outputs()) == {}
+
+
+def test_an_outage_of_the_feed_is_not_raised_again_and_still_ends(cluster):
+    """The input is dated by its producer: one event a year ago, and the frames five minutes ago."""
+    cluster.configure(partitions=2)
+    settings, cues = cluster.settings, fleet_cues(16)
+    (admin, _), producer, cut = connect(settings), new_producer(settings), len(cues) // 3
+    topics = [NewTopic(settings.prefix + f, 2, config={"retention.ms": "-1"}) for f in BY_TAIL]
+    for created in admin.create_topics(topics).values():
+        created.result()
+    old = event("N1", "off_block", START_T)
+    for cue, age_s in [(old, 365 * 86_400), *((cue, 300) for cue in cues[:cut])]:
+        written_ms = int((time.time() - age_s) * 1000)
+        producer.produce(settings.prefix + cue.feed, cue.data, cue.key, timestamp=written_ms)
+    assert producer.flush(PATIENCE_S) == 0
+    prepare_topics(settings, ["flights", "fleet"])
+    before = work(cluster, 300)
+    (outage,) = [r for r in before if getattr(r, "code", None) == "feed_outage"]
+
+    cluster.delete_topics(CHECKPOINTS[0])
+    assert len(list(recover_checkpoints(settings))) == 2
+    assert cluster.outputs()[len(before) :] == []
+    assert work(cluster, 5) == []
+    cluster.send(cues[cut:])
+    ended = [r for r in work(cluster, 2) if getattr(r, "code", None) == "feed_outage"]
+    assert [(r.id, r.revision, r.withdrawn) for r in ended] == [(outage.id, 2, True)]
 
 
 def test_a_checkpoint_that_has_lost_some_records_is_refused_and_recovered(cluster, published):

@@ -4,8 +4,8 @@ Records go in by their Kafka timestamps, and the monitor is ticked by those, so 
 run as they did the first time. Nothing is published on the way. At the end, the last form of each
 record is compared with what is published:
 
-    from input that the old worker had not reached   published, if it is new or differs
-    from input that it had                           what is published stands
+    after the old worker's last output, or from input that it had not read: published, if it differs
+    earlier: what is published stands
 
 The flight stage also publishes a record of the second sort that was never published at all, as the
 old worker may still have been waiting on a timer for it. The exception is a flight that retention
@@ -55,7 +55,7 @@ class Progress(NamedTuple):
 class _Produced(msgspec.Struct, array_like=True):
     record: bytes
     is_new: bool
-    """From input that the old worker had not reached."""
+    """From after the old worker had stopped."""
     is_reliable: bool
     """From complete input, by a monitor that gives the same outputs on every run."""
 
@@ -83,7 +83,6 @@ class Rebuild:
                 if time.monotonic() - saved_at >= _SAVE_S:
                     shard.save_state()  # Only what is saved can leave the monitor's memory.
                     saved_at = time.monotonic()
-        self._is_new = True
         self._tick_until(max(self._clock_s, self._progress.published_s) + 2 * TICK_S)
         count = shard.write(map(output_letter, self._find_unpublished()))
         shard.save_state(with_index=True)
@@ -119,8 +118,8 @@ class Rebuild:
     def _feed(self, placed: Iterator[tuple[int, Source, Message]]) -> int:
         runs: dict[Source, list[Message]] = defaultdict(list)
         count = 0
-        for count, (second, source, message) in enumerate(placed, 1):
-            turns_new = not self._is_new and self._is_unread(second, source, message)
+        for count, (_, source, message) in enumerate(placed, 1):
+            turns_new = not self._is_new and self._is_unread(source, message)
             if turns_new or count % _BATCH_RECORDS == 0:
                 self._feed_runs(runs)
                 self._is_new |= turns_new
@@ -128,12 +127,9 @@ class Rebuild:
         self._feed_runs(runs)
         return count
 
-    def _is_unread(self, second: int, source: Source, message: Message) -> bool:
-        offsets, published_s, _ = self._progress
-        if not offsets:
-            return second > published_s
-        place = (self._prefix + source.feed, source.partition)
-        return (message.offset() or 0) >= offsets.get(place, 0)
+    def _is_unread(self, source: Source, message: Message) -> bool:
+        offsets, place = self._progress.offsets, (self._prefix + source.feed, source.partition)
+        return bool(offsets) and (message.offset() or 0) >= offsets.get(place, 0)
 
     def _feed_runs(self, runs: dict[Source, list[Message]]) -> None:
         for source in self._shard.sources:
@@ -144,14 +140,17 @@ class Rebuild:
     def _tick_until(self, second: float) -> None:
         """A silence passes in growing steps, and the years before the frames hour by hour."""
         if self._clock_s == -inf:
-            self._clock_s = second
+            self._clock_s, self._is_new = second, second > self._progress.published_s
         if second < self._recent_from_s and second - self._clock_s < _HOUR_S:
             return
         start_s = self._clock_s
         while self._clock_s < second:
             least_s = max(TICK_S, self._recent_from_s - self._clock_s)
             step_s = min(max(least_s, (self._clock_s - start_s) // 8), second - self._clock_s)
+            if self._clock_s < self._progress.published_s:
+                step_s = min(step_s, self._progress.published_s - self._clock_s)
             self._clock_s += step_s
+            self._is_new |= self._clock_s > self._progress.published_s
             self._shard.monitor.tick(step_s)
             self._collect()
 
@@ -168,6 +167,9 @@ class Rebuild:
     def _is_raised_elsewhere(self, record: Output) -> bool:
         """Shards are rebuilt one by one, so each would raise its own alert for a shared cause."""
         if not isinstance(record, Alert) or record.tail or record.code in FLEET_CODES:
+            return False
+        if record.withdrawn:
+            self._progress.open_codes.discard(record.code)
             return False
         is_raised = record.code in self._progress.open_codes
         self._progress.open_codes.add(record.code)
@@ -188,8 +190,7 @@ class Rebuild:
                 is_due = not record.withdrawn and (
                     produced.is_new or (produced.is_reliable and is_open)
                 )
-                is_due = is_due and not self._is_raised_elsewhere(record)
-            if is_due:
+            if is_due and not self._is_raised_elsewhere(record):
                 row = Row(id_, row.revision + 1, digest)
                 yield msgspec.structs.replace(record, revision=row.revision)
             if row == Row(id_, record.revision, digest):
