@@ -1,7 +1,8 @@
 """Creates the topics, and checks the ones that exist."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
 
 from confluent_kafka import KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, ClusterMetadata, OffsetSpec, TopicMetadata
@@ -15,6 +16,7 @@ from flarewatch.topics.clients import TIMEOUT_S, connect, explain, log
 from flarewatch.topics.configuration import create_topics, enforce_required
 
 _USUAL_REPLICAS = 3
+_Answer = TypeVar("_Answer")
 
 
 def prepare_topics(settings: Settings, stages: Iterable[str] = ()) -> int:
@@ -46,21 +48,26 @@ def is_embedded(cluster: ClusterMetadata) -> bool:
 
 def watermarks(admin: AdminClient, topic: TopicMetadata) -> list[tuple[int, int]]:
     """For each partition in turn, its first retained offset and the offset of its next record."""
-    places = [TopicPartition(topic.topic, partition) for partition in sorted(topic.partitions)]
+    places = [TopicPartition(topic.topic or "", number) for number in sorted(topic.partitions)]
 
     def offsets(spec: OffsetSpec) -> list[int]:
-        deadline = time.monotonic() + TIMEOUT_S
-        while True:
-            found = admin.list_offsets(dict.fromkeys(places, spec), request_timeout=TIMEOUT_S)
-            try:
-                return [found[place].result().offset for place in places]
-            except KafkaException:
-                # A partition is in the metadata before its new leader will answer for it.
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.1)
+        found = admin.list_offsets(dict.fromkeys(places, spec), request_timeout=TIMEOUT_S)
+        return [found[place].result().offset for place in places]
 
-    return list(zip(offsets(OffsetSpec.earliest()), offsets(OffsetSpec.latest()), strict=True))
+    first, end = OffsetSpec.earliest(), OffsetSpec.latest()  # type: ignore[no-untyped-call]
+    return with_retries(lambda: list(zip(offsets(first), offsets(end), strict=True)))
+
+
+def with_retries(request: Callable[[], _Answer]) -> _Answer:
+    """A new leader or coordinator is in the metadata before it will answer."""
+    deadline = time.monotonic() + 3 * TIMEOUT_S
+    while True:
+        try:
+            return request()
+        except KafkaException:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
 
 
 def _set_up(

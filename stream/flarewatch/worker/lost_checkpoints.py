@@ -11,7 +11,7 @@ from flarewatch.records.inputs import BY_TAIL, Feed
 from flarewatch.records.outputs import FLEET_CODES, FleetOutput, Output, Rejected
 from flarewatch.settings import Settings
 from flarewatch.topics import names
-from flarewatch.topics.admin import is_embedded, watermarks
+from flarewatch.topics.admin import is_embedded, watermarks, with_retries
 from flarewatch.topics.clients import TIMEOUT_S, connect, new_consumer, partition_for
 from flarewatch.topics.reading import decode_output, find_partitions, read_history
 
@@ -80,7 +80,7 @@ def committed_offsets(settings: Settings, stage: str) -> dict[tuple[str, int], i
     found = find_partitions(settings, Feed)
     places = [TopicPartition(topic, n) for topic, numbers in found.items() for n in numbers]
     with closing(new_consumer(settings, stage)) as consumer:
-        committed = consumer.committed(places, 3 * TIMEOUT_S)
+        committed = with_retries(lambda: consumer.committed(places, TIMEOUT_S))
     return {(at.topic, at.partition): at.offset for at in committed if at.offset >= 0}
 
 
