@@ -22,6 +22,7 @@ from flarewatch.simulation.operations import stock
 from flarewatch.topics import names
 from flarewatch.topics.replay import as_recorded
 from flarewatch.topics.sending import Sender
+from flarewatch.views.pulse import read_pulse
 from tests.support import hanging_worker, samples
 from tests.support.cluster import Cluster, eventually
 from tests.support.commands import flarewatch
@@ -279,6 +280,50 @@ def test_a_fleet_alert_that_is_acknowledged_is_revised_on_kafka(system, visit):
         "the fleet stage has the review",
     )
     assert (answered.code, answered.revision) == ("shortage_likely", 2)
+
+
+def test_a_restart_with_the_feed_stopped_is_not_live_and_keeps_the_ages(
+    system, visit, replay_hard_landing
+):
+    def heard_t():
+        (row,) = Client(system.url)("/api/fleet?tail=N5OLD").json["items"]
+        return row["heard_t"]
+
+    page, views = visit(system.url), system.views()
+    replay_hard_landing("N5OLD")
+    system.wait_until_read()
+    expect(card(page, "Fleet")).to_contain_text("N5OLD")
+    expect(page.locator("#outage")).to_contain_text("No flight data is arriving")
+    before_t, frames_t = heard_t(), read_pulse(views).times["frames"]
+    page.evaluate(
+        """() => new MutationObserver(() => {
+             window.wasLive ||= document.getElementById("state").textContent === "● Live";
+           }).observe(document.getElementById("state"), {childList: true})"""
+    )
+
+    system.stop_worker(system.workers[0])
+    stopped_t = time.time()
+    system.start_worker(system.command)
+    eventually(
+        lambda: views.redis.zscore(views.root + "fleet:by_age", "N5OLD") > stopped_t,
+        "the aircraft is reported again",
+    )
+    system.wait_for_ticks(3)
+    expect(page.locator("#outage")).to_contain_text("No flight data is arriving")
+    assert not page.evaluate("window.wasLive")
+    assert (heard_t(), read_pulse(views).times["frames"]) == (before_t, frames_t)
+
+
+def test_a_lost_index_is_announced_and_rebuilt(system, visit):
+    publish(system, samples.alert(401, code="inspection_required", tail="N6IDX"))
+    page, views = visit(system.url), system.views()
+    expect(card(page, "Open inspections")).to_contain_text("N6IDX")
+    (system.folder / "hang-refill").touch()
+    views.redis.delete(views.root + "alerts:by:state=inspection")
+    expect(page.locator("#outage")).to_contain_text("Rebuilding the views")
+    (system.folder / "hang-refill").unlink()
+    expect(page.locator("#outage")).not_to_contain_text("Rebuilding the views")
+    expect(card(page, "Open inspections")).to_contain_text("N6IDX")
 
 
 def test_a_stage_that_hangs_shows_while_the_rest_goes_on(system, visit):

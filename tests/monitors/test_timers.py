@@ -177,7 +177,7 @@ def test_aircraft_that_have_parked_make_no_outage():
 
 @pytest.mark.parametrize("burst_s", [30, 120])
 @pytest.mark.parametrize("tails", [TAILS[:1], TAILS[:2]])
-@pytest.mark.parametrize("cut_s", [-20, 0, 1, 2, 4])
+@pytest.mark.parametrize("cut_s", [-20, 0, 2, 7, 9, 11])
 def test_a_feed_in_bursts_pages_nothing_wherever_they_end(t, burst_s, tails, cut_s):
     monitor, outputs = FlightMonitor(None), Outputs()
     for end_s in range(cut_s - 120, cut_s + 121, burst_s):

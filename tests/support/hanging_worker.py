@@ -8,7 +8,7 @@ from pathlib import Path
 from flarewatch.monitors.fleet.roster import Roster
 from flarewatch.monitors.flights import FlightMonitor
 from flarewatch.settings import load_settings
-from flarewatch.worker import app
+from flarewatch.worker import app, viewer
 
 
 def hang_while(monitor, flag):
@@ -22,7 +22,21 @@ def hang_while(monitor, flag):
     monitor.tick = hanging
 
 
+def delay_refill_while(flag):
+    refill = viewer.refill
+
+    def delayed(*arguments):
+        for count in refill(*arguments):
+            while flag.exists():
+                time.sleep(0.1)
+                yield 0
+            yield count
+
+    viewer.refill = delayed
+
+
 if __name__ == "__main__":
     hang_while(Roster, Path(sys.argv[1], "hang-fleet"))
     hang_while(FlightMonitor, Path(sys.argv[1], f"hang-flights-{os.getpid()}"))
+    delay_refill_while(Path(sys.argv[1], "hang-refill"))
     app.run_worker(load_settings())

@@ -107,10 +107,10 @@ def test_views_with_no_list_of_keys_are_given_one_and_keep_their_records(views):
 def test_a_redis_that_has_gone_back_in_time_needs_a_refill(views):
     warn_of_eviction(views)
     fill(views)
-    for offsets in ((7, 10), (10, 20), (15, 25)):
+    for offsets in ((7, 10), (10, 20), (15, 25), (20, 20), (25, 25)):
         note_offsets(views, {"alerts/0": offsets})
     assert views.is_whole()
-    note_offsets(views, {"alerts/0": (30, 31)})
+    note_offsets(views, {"alerts/0": (30, 30)})
     assert not views.is_whole()
 
 
@@ -158,10 +158,9 @@ def test_no_other_event_takes_an_inspection_s_deadline_away(views, monkeypatch):
     assert views.redis.zcard(views.root + "schedule:N1") == 60
 
 
-def test_a_full_view_says_so_and_keeps_an_open_alert_at_level_3(new_views):
+def test_a_full_view_says_how_many_records_it_keeps(new_views):
     with new_views(keep=3) as views:
-        write_outputs(views, [alert(0, level=3), alert(1)])
+        write_outputs(views, [alert(0), alert(1)])
         assert read_limit_reached(views, ALERTS) is None
         write_outputs(views, [*map(alert, range(2, 9))])
         assert read_limit_reached(views, ALERTS) == 3
-        assert [each.id for each in views.alerts()] == ["alert-0", "alert-7", "alert-8"]

@@ -30,7 +30,8 @@ LONGEST_PAUSE_S = 150
 SILENT_S = 3600
 """After this much silence, a track is closed and evicted."""
 _HOLE_S = 30
-_IMPACT_S = 4
+# A landing is not cleared without the seconds in which it could have bounced.
+_IMPACT_S = 12
 _MAX_TRACKS = 4
 # The year 2100. Early dates are no fault, as a recording with no clock is dated 1970.
 _LATEST_T = 4_102_444_800

@@ -63,11 +63,6 @@ def _open_level(alert: Alert, reviews: Reviews) -> list[int]:
     return [alert.level] if "open" in alert_states(alert, reviews) else []
 
 
-def _is_urgent(alert: Alert, reviews: Reviews) -> bool:
-    is_open = _open_level(alert, reviews) == [3] and not alert.withdrawn
-    return is_open or _awaits_inspection(alert, reviews)
-
-
 def _verdict(_: Any, reviews: Reviews) -> list[str]:
     return [verdict_of(reviews)]
 
@@ -109,7 +104,7 @@ ALERTS = View(
     is_reviewed=True,
     shuffled=("tail", "type", "airport", "code", "level", "verdict"),
     is_shared=is_event,
-    is_pinned=_is_urgent,
+    is_pinned=_awaits_inspection,
 )
 LANDINGS = View(
     "landings",

@@ -69,8 +69,11 @@ if redis.call('SET', whole, 1, 'NX') then list_key(whole) end
 _ADVANCE = """
 for i = 2, #ARGV, 3 do
   local stored = tonumber(redis.call('HGET', ARGV[1] .. 'offsets', ARGV[i]))
-  if stored and stored < tonumber(ARGV[i + 1]) then redis.call('DEL', ARGV[1] .. 'filled') end
-  redis.call('HSET', ARGV[1] .. 'offsets', ARGV[i], ARGV[i + 2])
+  local is_behind = stored and stored < tonumber(ARGV[i + 1])
+  if is_behind then redis.call('DEL', ARGV[1] .. 'filled') end
+  if is_behind or not stored or ARGV[i + 1] ~= ARGV[i + 2] then
+    redis.call('HSET', ARGV[1] .. 'offsets', ARGV[i], ARGV[i + 2])
+  end
 end
 """
 

@@ -77,12 +77,15 @@ class Viewer:
                 self._consumer.commit(offsets=[TopicPartition(*at, n) for at, n in ends.items()])
 
     def _note_offsets(self, ends: dict[tuple[str, int], int]) -> None:
-        if new := [TopicPartition(*at) for at in ends if at not in self._committed]:
+        """For quiet partitions too, as their last record may be the one that Redis has lost."""
+        owned = {(each.topic, each.partition) for each in self._consumer.assignment()} | {*ends}
+        known = {at: offset for at, offset in self._committed.items() if at in owned}
+        if new := [TopicPartition(*at) for at in owned - known.keys()]:
             found = self._consumer.committed(new, TIMEOUT_S)
-            self._committed |= {(each.topic, each.partition): each.offset for each in found}
-        offsets = {f"{at[0]}/{at[1]}": (self._committed[at], end) for at, end in ends.items()}
-        note_offsets(self._views, offsets)
-        self._committed |= ends
+            known |= {(each.topic, each.partition): each.offset for each in found}
+        after = known | ends
+        note_offsets(self._views, {f"{at[0]}/{at[1]}": (known[at], after[at]) for at in after})
+        self._committed = after
 
     def close(self, is_sound: bool) -> None:
         self._refill = None
