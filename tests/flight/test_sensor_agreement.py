@@ -117,8 +117,9 @@ def test_radio_height_and_g_outvote_a_lagging_vertical_speed(type_):
     assert "vertical_speed_fpm disagrees with the radio height at contact" in landing.degraded
 
 
-def test_a_vertical_speed_that_only_g_contradicts_is_left_to_a_person():
-    outputs = run(sinking().without("radio_alt_ft"))
+@pytest.mark.parametrize("type_", ["A320", "B738"])
+def test_a_vertical_speed_that_only_g_contradicts_is_left_to_a_person(type_):
+    outputs = run(sinking(type_).without("radio_alt_ft"))
     assert outputs.landing.inspection == "cannot_assess"
     assert "15.0 ft/s" in outputs.alerts["inspection_undecided"].message
 

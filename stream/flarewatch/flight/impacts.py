@@ -54,11 +54,13 @@ def measure_impacts(
     for contact_t, start_t, end_t in zip(times, edges, edges[1:], strict=False):
         impact = _impact(signals, contact_t, g.between(start_t, end_t), is_sound)
         # If contact was timed wrongly, the impact lies outside the landing.
-        wider = (t - _EARLIER_S if contact_t == t else start_t, end_t)
-        wider = (wider[0], rolled_t if contact_t == times[-1] else end_t)
-        possible_g = [signals["normal_g"].between(*wider).highest() or 0]
-        possible_g = [bias.highest_peak_g(possible_g[0])] if bias else possible_g
-        possible_g.append(spikes.between(start_t, end_t).highest() or 0)
+        from_t = t - _EARLIER_S if contact_t == t else start_t
+        to_t = rolled_t if contact_t == times[-1] else end_t
+        nearby_g = signals["normal_g"].between(from_t, to_t).highest() or 0
+        possible_g = [
+            bias.highest_peak_g(nearby_g) if bias else nearby_g,
+            spikes.between(start_t, end_t).highest() or 0,
+        ]
         if is_sound and g.longest_gap_s(contact_t - 0.13, contact_t + 0.5) > 1 / FULL_RATE_HZ:
             possible_g.append(round(1 + _STIFF_G_PER_FPM * (impact.sink_fpm or 0), 2))
         if impact.peak_g is not None and max(possible_g) > impact.peak_g:
@@ -100,7 +102,7 @@ def _recording_fault(signals: Signals, g: Series, rate_hz: float | None) -> str 
 
 
 def _unfelt_descent(impact: Impact) -> str | None:
-    sink_fpm, peak_g = impact.sink_fpm or 0, impact.peak_g or 0
+    sink_fpm, peak_g = impact.sink_fpm or impact.possible_sink_fpm or 0, impact.peak_g or 0
     if sink_fpm >= FIRM_FPM and peak_g < least_peak_g(sink_fpm):
         return f"a peak of {peak_g:.2f} g is too low for a descent at {sink_fpm / 60:.1f} ft/s"
     return None
@@ -117,8 +119,10 @@ def _impact(signals: Signals, t: float, g: Series, is_g_sound: bool) -> Impact:
     low_fpm, high_fpm = min(found.values()), max(found.values())
     is_ruled_out = is_felt and (impact.peak_g or 0) < least_peak_g(high_fpm)
     impact.sink_fpm = found.get("vertical_speed_fpm", low_fpm)
-    if len(found) == 1 and is_ruled_out and high_fpm >= FIRM_FPM:
-        # One sensor against one: neither a hard landing nor a pass.
+    # A slope between samples a second apart may date from before the flare had its effect.
+    is_rough = "radio_alt_ft" in found and (signals["radio_alt_ft"].rate_hz() or 0) < _SPARSE_HZ
+    if len(found) == 1 and (is_ruled_out or is_rough) and high_fpm >= FIRM_FPM:
+        # One sensor's word makes neither a hard landing nor a pass.
         impact.sink_fpm, impact.possible_sink_fpm = None, high_fpm
     elif high_fpm - low_fpm > _AGREEMENT_FPM:
         felt_fpm = ((impact.peak_g or 1) - 1) / _STIFF_G_PER_FPM

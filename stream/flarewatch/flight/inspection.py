@@ -69,14 +69,14 @@ def assess(landing: Section, limits: InspectionLimits) -> Verdict:
     possible = [Impact(each.possible_g, each.bank_deg, each.possible_sink_fpm) for each in impacts]
     for candidates, words in (
         (loads, "{} reaches {:g} {}, the limit at some type, weight or roll not ruled out"),
-        (_loads(possible, values, envelopes, limits), "a {}, over {:g} {}, cannot be ruled out"),
+        (_loads(possible, values, envelopes, limits), "a {}, against {:g} {}, cannot be ruled out"),
     ):
         if load := next((each for each in candidates if each.value >= each.lowest), None):
             reason = words.format(load, load.lowest, load.unit)
             return Verdict("cannot_assess", reason, limit_g, load, needs_review=True)
     if doubt := recording_doubt(landing, min((g.lowest - g.value for g in g_loads), default=0)):
         is_faulty = bool(touch.doubt) or values.get("g_rate_hz", 0) >= FULL_RATE_HZ
-        is_firm = any((each.sink_fpm or 0) >= FIRM_FPM for each in impacts)
+        is_firm = any((i.sink_fpm or i.possible_sink_fpm or 0) >= FIRM_FPM for i in impacts)
         return Verdict("cannot_assess", doubt, limit_g, needs_review=is_faulty or is_firm)
     if not all(_is_sink_known(each, envelopes) for each in impacts):
         reason = "the descent rate at contact was not recorded"
