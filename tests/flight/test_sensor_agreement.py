@@ -42,7 +42,10 @@ def test_a_belly_landing_keeps_its_gear_alert():
     assert run(belly).alerts["late_gear"].level == 3
 
 
-@pytest.mark.parametrize(("name", "by"), [("roll_deg", 14), ("pitch_deg", 7), ("radio_alt_ft", 40)])
+@pytest.mark.parametrize(
+    ("name", "by"),
+    [("roll_deg", 14), ("pitch_deg", 7), ("radio_alt_ft", 40), ("vertical_speed_fpm", -800)],
+)
 def test_a_sensor_that_is_wrong_on_the_runway_has_failed(name, by):
     outputs = run(approach().changed(name, plus(by)))
     assert not outputs.alerts
@@ -72,6 +75,16 @@ def test_a_frozen_position_names_no_airport(names):
     landing = run(frozen).landing
     assert landing.airport is None
     assert "the position was frozen" in landing.degraded
+
+
+@pytest.mark.parametrize(("names", "level"), [(["cas_kt"], 2), (["cas_kt", "groundspeed_kt"], 3)])
+def test_a_level_3_speed_needs_the_ground_speed_to_bear_it_out(names, level):
+    fast = approach()
+    for name in names:
+        fast = fast.changed(name, plus(30))
+    outputs = run(fast)
+    assert outputs.alerts["fast_at_500"].level == level
+    assert any("disagree" in words for words in outputs.landing.degraded) == (level == 2)
 
 
 def test_a_coarse_position_is_not_frozen():

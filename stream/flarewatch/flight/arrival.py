@@ -18,6 +18,7 @@ from flarewatch.flight.signals import Signals
 from flarewatch.flight.stance import ROLLING_KT
 from flarewatch.flight.touchdown import Touchdown
 from flarewatch.flight.validation import failure_of
+from flarewatch.flight.wind_triangle import speed_error_kt
 from flarewatch.flight.window import (
     AFTER_S,
     BEFORE_S,
@@ -31,7 +32,7 @@ from flarewatch.records.parameters import PARAMETERS
 
 _EXPECTED = ("radio_alt_ft", "normal_g", "cas_kt", "vertical_speed_fpm", "pitch_deg", "roll_deg")
 _PROMPT_CUES = {"main_gear_on_ground", "normal_g", "radio_alt_ft"}
-_READ_AT_GATES = ("gear_down", "roll_deg")
+_READ_AT_GATES = ("gear_down", "roll_deg", "vertical_speed_fpm")
 _USUAL_FLARE_S = 7
 
 
@@ -102,6 +103,7 @@ def _measure(signals: Signals, touchdown: Touchdown, spikes: Series, watch: Watc
     }
     marks = {"contact": t, "last_contact": times[-1], "settled": settled_t, **_marks(signals, t)}
     section = measure(signals, Scene("landing", t, marks, given), watch)
+    section.speed_error_kt = speed_error_kt(signals, t)
     section.outcome = "touch_and_go" if lift_off_t else "full_stop"
     section.heading_deg = runway_heading_deg(signals, min(t + 3, settled_t - 1), settled_t)
     cues = {name: round(cue_t - t, 2) for name, cue_t in touchdown.cues.items()}

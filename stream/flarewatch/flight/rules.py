@@ -39,7 +39,8 @@ def merge(sections: Iterable[Section]) -> Section:
     is_bound: dict[str, bool] = {}
     for section in parts:
         for name, value in section.values.items():
-            if MEASUREMENTS[name].signal in whole.failed:
+            # The part that found the failure has already done without that parameter.
+            if MEASUREMENTS[name].inputs[0] in whole.failed and not section.failed:
                 continue
             sign = -1 if MEASUREMENTS[name].statistic == "set_by" else 1
             is_worst = name not in whole.values or sign * value > sign * whole.values[name]
@@ -52,7 +53,7 @@ def merge(sections: Iterable[Section]) -> Section:
         whole.incomplete += section.incomplete
         whole.degraded += [words for words in section.degraded if words not in whole.degraded]
         whole.t, whole.outcome, whole.touch = section.t, section.outcome, section.touch
-        whole.heading_deg = section.heading_deg
+        whole.heading_deg, whole.speed_error_kt = section.heading_deg, section.speed_error_kt
         whole.airport = section.airport or whole.airport
     whole.lower_bounds = [name for name in is_bound if is_bound[name]]
     return whole
@@ -94,7 +95,9 @@ def _passed(code: str, rule: Rule, whole: Section) -> Exceedance | None:
     held_s = [_held_s(evidence, sign, limit) for limit in rule.levels]
     for level in _LEVELS:
         is_held = (held := held_s[level - 1]) is None or held >= rule.min_duration_s
-        if sign * value >= sign * rule.levels[level - 1] and is_held:
+        # Level 3 must stand even if the sensor that was read is the one that is wrong.
+        error = whole.speed_error_kt if level == 3 and rule.unit == "kt" else 0
+        if sign * value - error >= sign * rule.levels[level - 1] and is_held:
             return Exceedance(code, rule, level, value, evidence, held_s[0])
     return None
 

@@ -4,16 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from flarewatch.flight.series import Series
+from flarewatch.flight.series import Floats, Series
 
 ON_RUNWAY = {
     "gear_down": (0.5, 1.0),
     "roll_deg": (-2.5, 2.5),
     "pitch_deg": (-4.0, 4.0),
+    "vertical_speed_fpm": (-350.0, 350.0),
     "radio_alt_ft": (-20.0, 15.0),
 }
 """What a sound sensor reads there."""
 
+_SWITCHES = ("main_gear_on_ground", "on_ground")
 _NOSE_DOWN_KT = 80
 _LOW_FT = 20
 _LEAST_S = 2
@@ -26,17 +28,20 @@ def runway_fault(name: str, recorded: Callable[[str], Series]) -> str | None:
     """
     t, values = recorded(name)
     low, high = ON_RUNWAY[name]
-    # A ground roll is at one end of a clip.
-    if not len(t) or all(low <= value <= high for value in (values[0], values[-1])):
+    if not len(t) or not any(recorded(switch).values.any() for switch in _SWITCHES):
+        return None
+    # A ground roll is at the end of a landing's clip, and at the start of a take-off's.
+    end = 0 if any(recorded(switch).values[:1].any() for switch in _SWITCHES) else -1
+    if low <= values[end] <= high and low <= values[-1] <= high:
         return None
 
-    def higher(*names: str) -> np.ndarray:
+    def higher(*names: str) -> Floats:
         return np.asarray(np.fmax.reduce([recorded(each).held_at(t, 1) for each in names]))
 
     is_rolling = higher("cas_kt", "groundspeed_kt") < _NOSE_DOWN_KT
     if name == "gear_down":
         is_rolling |= higher("radio_alt_ft") < _LOW_FT
-    is_rolling &= higher("main_gear_on_ground", "on_ground") == 1
+    is_rolling &= higher(*_SWITCHES) == 1
     if not is_rolling.any() or np.ptp(t[is_rolling]) < _LEAST_S:
         return None
     reading = float(np.median(values[is_rolling]))

@@ -88,3 +88,5 @@ class Section(msgspec.Struct, omit_defaults=True, gc=False):
     """Values that the truth may be above."""
     failed: list[str] = []
     """Parameters that this part shows to have failed. Nothing in its episode may rest on them."""
+    speed_error_kt: float = 0.0
+    """How far airspeed, ground speed and wind are from adding up, if one of them is wrong."""
