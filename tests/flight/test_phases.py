@@ -79,9 +79,13 @@ def test_a_switch_that_opens_late_in_the_roll_out_is_no_bounce():
     assert (landing.bounces, landing.outcome) == (0, "full_stop")
 
 
-def test_a_touch_and_go_stays_one_when_its_switches_stay_closed():
-    touch = approach(1, ending=Ending.TOUCH_AND_GO)
-    assert run(switched(touch, SWITCHES, True, 5)).landing.outcome == "touch_and_go"
+@pytest.mark.parametrize(
+    ("names", "reading", "from_s"),
+    [(SWITCHES, True, 5), (SWITCHES, False, -200), (["radio_alt_ft"], 0, 8)],
+)
+def test_a_touch_and_go_stays_one_when_a_sensor_sticks(names, reading, from_s):
+    touch = approach(2, ending=Ending.TOUCH_AND_GO)
+    assert run(switched(touch, names, reading, from_s)).landing.outcome == "touch_and_go"
 
 
 @pytest.mark.parametrize("reading", [0, 300, 2560])
@@ -249,3 +253,11 @@ def test_a_flight_that_never_left_the_ground_does_not_say_so():
 def test_an_altimeter_that_warms_up_on_the_stand_is_no_flight(lost):
     parked = rolling((0, 0), (90, 0)).without(*lost)
     assert not run(parked.changed("pressure_alt_ft", lambda s, ft: ft + min(100 * s, 400)))
+
+
+def test_frames_lost_just_after_lift_off_leave_one_take_off_with_its_bank_unassessed():
+    turning = scripted(DEPARTURE).changed("roll_deg", lambda s, _: 19 + s / 100, 75)
+    outputs = run(turning.dropping(55, 84))
+    (takeoff,) = outputs.final("takeoff")
+    assert "bank_at_lift_off" in takeoff.unassessed
+    assert not outputs.alerts

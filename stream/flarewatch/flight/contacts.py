@@ -30,12 +30,14 @@ class Contacts(NamedTuple):
 def find_contacts(signals: Signals, first_t: float) -> Contacts:
     """Every return to the runway. A hop counts only if two kinds of sensor agree on it."""
     height = signals["radio_alt_ft"].between(first_t, np.inf)
-    if height.is_empty:
-        switch = _best_switch(signals).between(first_t, np.inf)
-        after_closing = np.logical_or.accumulate(switch.values > 0)
-        hops = _runs(switch.t, after_closing & (switch.values == 0), _CHATTER_S)
-    else:
-        hops = _runs(height.t, _is_raised(height), _HOP_S)
+    switch = _best_switch(signals).between(first_t, np.inf)
+    after_closing = np.logical_or.accumulate(switch.values > 0)
+    hops = _runs(switch.t, after_closing & (switch.values == 0), _CHATTER_S)
+    if not height.is_empty:
+        # A radio height that fails in the roll leaves the lift-off to the switch.
+        has_failed = height.t[-1] < signals.seconds[-1] - _DEPARTED_S
+        last_hop = [hop for hop in hops if has_failed and hop[1] == np.inf]
+        hops = _runs(height.t, _is_raised(height), _HOP_S) + last_hop
 
     times, lift_off_t = [first_t], None
     for start_t, end_t in hops:

@@ -63,7 +63,7 @@ class Cutter(msgspec.Struct, gc=False):
         stage, stage_t, height_ft = phases.stage, phases.stage_t, phases.height_ft
         phases.advance(t, look)
         self.keep(data)
-        if self.run_t is not None:
+        if was_in_run := self.run_t is not None:
             self._follow_run(t, look, cuts)
         if stage == "contact" or phases.stage == "contact":
             self._follow_contact(t, glance, look, stage_t if stage == "contact" else t, cuts)
@@ -71,7 +71,7 @@ class Cutter(msgspec.Struct, gc=False):
             pass
         elif phases.stage == "ground":
             return self._follow_ground(t, glance, look, cuts)
-        elif stage == "ground":
+        elif stage == "ground" and not was_in_run:
             # The speeds showed no run, but the aircraft has flown.
             self._start_run(t, look, len(self.frames), cuts)
         else:

@@ -18,6 +18,7 @@ CLIMB_OUT = ("climb_bank_deg", "climb_sink_rate_fpm")
 """The measurements of a take-off that a touch-and-go has too."""
 _LEAST_RUN_S = 2
 _SCREEN_FT = 35
+_LONGEST_STEP_S = 4
 _LIFTED_FT = 10
 _TO_SCREEN_S = 4
 # The signs of one lift-off come within this time of each other.
@@ -40,6 +41,11 @@ def study_takeoff(cut: Cut, watch: Watch) -> Section | None:
         marks |= _climb_marks(signals["height_ft"].between(t, inf), t, end_t)
         # Pitch rises 3 degrees a second here, so it can be read only at an exact time.
         marks["unstick"] = t if is_exact else None
+    elif cut.has_flown and (gap := _gap_at_lift_off(signals)):
+        t = lift_off_t = (gap[0] + gap[1]) / 2
+        marks |= _climb_marks(signals["height_ft"].between(t, inf), t, end_t)
+        marks |= {"lift_off": None, "run_end": gap[0]}
+        signals.note_fault("lift-off was not recorded: the time is the middle of the gap")
     elif cut.ends_on_ground and (fastest_t := _fastest(signals)) is not None:
         t = fastest_t
         marks |= {"start": start_t, "rejected": end_t, "run_end": end_t}
@@ -69,7 +75,7 @@ def add_climb_out(landing: Section, signals: Signals, watch: Watch) -> None:
         landing.values[name] = climb.values[name]
         if name in climb.evidence:
             landing.evidence[name] = climb.evidence[name]
-        if name in climb.incomplete or marks["400"] is None:
+        if name in climb.incomplete or marks.get("400") is None:
             landing.incomplete.append(name)
 
 
@@ -97,7 +103,7 @@ def _lift_off(signals: Signals) -> tuple[float | None, bool]:
         if not len(down) or down[-1] + 1 == len(series.t):
             return None
         before_t, after_t = series.t[down[-1] : down[-1] + 2].tolist()
-        return float(before_t + after_t) / 2 if after_t - before_t <= 4 else None
+        return float(before_t + after_t) / 2 if after_t - before_t <= _LONGEST_STEP_S else None
 
     # An antenna that reads below zero is far ahead of the wheels, and rises early in the rotation.
     runway_ft = signals["radio_alt_ft"].at(float(signals.seconds[0])) or 0
@@ -119,13 +125,25 @@ def _lift_off(signals: Signals) -> tuple[float | None, bool]:
     return nearest_t, nearest_t in times and len(times) == 1 and nearest_t != flag_t
 
 
+def _gap_at_lift_off(signals: Signals) -> tuple[float, float] | None:
+    """The last gap in the frames before a climb through 400 ft, if there was one."""
+    clear_t = _climbing_through(signals["height_ft"], 400)
+    seconds = signals.seconds[signals.seconds <= (clear_t or -inf)]
+    gaps = (np.diff(seconds) > _LONGEST_STEP_S).nonzero()[0]
+    return (float(seconds[gaps[-1]]), float(seconds[gaps[-1] + 1])) if len(gaps) else None
+
+
 def _climb_marks(height: Series, lift_off_t: float, end_t: float) -> dict[str, float | None]:
     marks: dict[str, float | None] = {"lift_off": lift_off_t, "run_end": lift_off_t}
     # An aircraft that comes straight back is on approach from its highest point on.
     top_t = end_t if height.is_empty else float(height.t[height.values.argmax()])
     for gate_ft in (_SCREEN_FT, 400, 1000):
-        marks[str(gate_ft)] = _climbing_through(height, gate_ft)
-        marks[f"to_{gate_ft}"] = marks[str(gate_ft)] or top_t
+        above_t = _climbing_through(height, gate_ft)
+        # The first sample after a gap may be far above the gate.
+        if above_t and height.between(above_t - _LONGEST_STEP_S, above_t - 0.01).is_empty:
+            marks[f"to_{gate_ft}"] = above_t - 1
+        else:
+            marks |= {str(gate_ft): above_t, f"to_{gate_ft}": above_t or top_t}
     return marks
 
 

@@ -187,7 +187,11 @@ def _has_rolled(signals: Signals, arrival_t: float) -> bool:
 def _is_rolling(height: Series, speed: Series, start_t: float, runway_ft: float) -> bool:
     end_t = start_t + _ROLL_S
     held_ft, speeds_kt = (each.between(start_t, end_t).values for each in (height, speed))
-    if height.longest_gap_s(start_t, end_t) > 2 or speeds_kt[0] - speeds_kt[-1] < _ROLL_LOSS_KT:
+    if height.longest_gap_s(start_t, end_t) > 2:
+        return False
+    # A touch-and-go need not slow, but only on its wheels does an aircraft read below zero.
+    is_below_zero = held_ft.max() < 0 < np.ptp(held_ft)
+    if not is_below_zero and speeds_kt[0] - speeds_kt[-1] < _ROLL_LOSS_KT:
         return False
     return bool(held_ft.max() <= runway_ft and np.ptp(held_ft) <= _ROLL_SPREAD_FT)
 
