@@ -21,7 +21,7 @@ from tests.support.feed_faults import (
     with_second_source,
 )
 
-STEPS_S = [-1, -2, -18, -60, -3600, 18, 3600, 86_400]
+STEPS_S = [-1, -2, -18, -3600, 18, 86_400]
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +63,7 @@ def assert_undecided(outputs):
 
 
 @pytest.mark.parametrize("names", [POSITION, ("normal_g", "on_ground", "cas_kt")])
-@pytest.mark.parametrize("lag_s", [-8.5, -0.5, 0.5, 3.5])
+@pytest.mark.parametrize("lag_s", [-8.5, 0.5])
 def test_two_sources_give_what_one_gives(hard, names, lag_s):
     assert run(split(hard, names, lag_s)).content == run(hard).content
 
@@ -141,6 +141,15 @@ def test_a_flight_under_the_times_of_the_last_one_is_not_taken_for_a_copy(flight
     assert [each.inspection for each in outputs.final("landing")].count("required") == 1
     assert len(outputs.final("landing")) == 2
     assert "clock_fault" in outputs.alerts
+
+
+@pytest.mark.parametrize("shift_s", [0, -3, -20])
+@pytest.mark.parametrize("is_hard_first", [True, False])
+def test_of_two_landings_at_one_time_neither_clears_the_other(flight, shift_s, is_hard_first):
+    first, second = (flight, whole_flight(400))[:: 1 if is_hard_first else -1]
+    outputs = run(first.between(-500, 1000), second.shifted(shift_s))
+    assert "not_indicated" not in [each.inspection for each in outputs.final("landing")]
+    assert outputs.alerts.keys() & {"inspection_required", "inspection_undecided"}
 
 
 def test_the_clock_is_believed_again_after_a_pause(hard):

@@ -52,5 +52,13 @@ class History(msgspec.Struct, array_like=True, gc=False):
 
     def is_new_peak(self, t: int, data: bytes) -> bool:
         """Whether a frame of a landing shows more g than any that the landing was judged on."""
-        peaks_g = [peak_g for first_t, end_t, peak_g in self.landings if first_t <= t <= end_t]
+        peaks_g = self.peaks_at(t)
         return bool(peaks_g) and read_peak_g(data) > max(peaks_g)
+
+    def peaks_at(self, t: int) -> set[float]:
+        """The peak g of each landing under way in a second."""
+        return {peak_g for first_t, end_t, peak_g in self.landings if first_t <= t <= end_t}
+
+    def extend(self, later: "History") -> None:
+        self.samples = (self.samples + later.samples)[-_SAMPLE.size * _MAX_SAMPLES :]
+        self.landings = [*self.landings, *later.landings][-_MAX_LANDINGS:]

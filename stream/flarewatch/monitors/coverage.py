@@ -25,7 +25,7 @@ class Coverage(msgspec.Struct, gc=False):
     runs: list[Span] = []
     holes: list[Span] = []
     history: History = msgspec.field(default_factory=History)
-    """That of the live track last closed."""
+    """That of the live tracks that have been closed."""
 
     def add_run(self, run: Span) -> None:
         self.runs.append(run)
@@ -33,6 +33,7 @@ class Coverage(msgspec.Struct, gc=False):
 
     def forget_from(self, t: int) -> None:
         """The live feed's clock has gone back to `t`, so later seconds are still to come."""
+        self.history = History()
         self.runs, self.holes = (
             [span for span in spans if span.upload is not None or span.end_t <= t]
             for spans in (self.runs, self.holes)

@@ -107,9 +107,9 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
                 if old and old.source == source:
                     del page.kept[part]
                 continue
-            merit = _merit(section, clip, findings.arrival)
-            if old is None or old.source == source or merit > old.merit:
-                page.kept[part] = _Kept(source, merit, section)
+            new = _Kept(source, _merit(section, clip, findings.arrival), section)
+            if old is None or old.source == source or _is_better(new, old):
+                page.kept[part] = new
                 if part == "landing" and findings.arrival:
                     outputs += self._trace(page, clip.tail, findings.arrival)
         self.take_stock(page)
@@ -175,6 +175,13 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
                 steps=steps,
             )
         ]
+
+
+def _is_better(new: _Kept, old: _Kept) -> bool:
+    """One feed gives two landings at one time only if its clock went back. Neither is a copy."""
+    new_g, old_g = (each.section.values.get("peak_g", 0) for each in (new, old))
+    is_rival = new.source[0] == old.source[0] and new_g != old_g
+    return new_g > old_g if is_rival else new.merit > old.merit
 
 
 def _merit(section: Section, clip: Clip, arrival: Arrival | None) -> list[float]:

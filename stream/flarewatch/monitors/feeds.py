@@ -98,6 +98,12 @@ class Feeds(msgspec.Struct, gc=False):
         """The live track last heard from, strays apart."""
         return next((t for t in reversed(self.tracks) if t.upload is None and t.latest), None)
 
+    def has_rival_landings(self, start_t: int, end_t: int) -> bool:
+        """Whether the live feed has given landings with different peaks for the same seconds."""
+        histories = [self.coverage.history, *(t.history for t in self.tracks if t.upload is None)]
+        seconds = range(start_t, end_t + 1, DISORDER_S // 2)
+        return any(len({g for each in histories for g in each.peaks_at(t)}) > 1 for t in seconds)
+
     def _is_the_feed(self, track: Track) -> bool:
         """A track is not missed if the aircraft has gone on in another."""
         return track.is_flying and track is self.live()
@@ -251,8 +257,8 @@ class Feeds(msgspec.Struct, gc=False):
         Placement(track, self.coverage, news).close()
         if (run := _open_run(track)) and not is_stray:
             self.coverage.add_run(run)
-        if track.upload is None and track.history.samples:
-            self.coverage.history = track.history
+        if track.upload is None:
+            self.coverage.history.extend(track.history)
 
 
 def _open_run(track: Track) -> Span | None:

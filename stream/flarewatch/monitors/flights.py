@@ -214,6 +214,10 @@ class FlightMonitor(Monitor):
         if study.findings is not None:
             logbook = self._logbook(tail)
             self._say(tail, logbook.note_clip(clip, study.findings, aircraft.age_s, self.profiles))
+        t = cut.contact_t if clip.upload is None else None
+        if t is not None and aircraft.feeds.has_rival_landings(t, cut.end_t):
+            doubt = Doubt(tail, None, t, cut.end_t)
+            self._say(tail, self._logbook(tail).note_doubt(doubt, self.profiles))
         if study.failure is not None:
             id_ = record_id("alert", tail, "failed", cut.opened_t)
             message = f"Cannot assess this {cut.episode}: its analysis failed: {study.failure!r}"
