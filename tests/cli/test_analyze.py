@@ -6,6 +6,7 @@ import pytest
 import flarewatch as library
 from flarewatch.records.outputs import encode
 from flarewatch.simulation import DEMO_FLEET
+from tests.flight.flying import approach
 from tests.support.commands import flarewatch, only_error, printed
 
 
@@ -111,3 +112,11 @@ def test_a_review_in_a_file_acknowledges_its_alert(tmp_path, analysis):
     reviews.write_text(json.dumps({"tail": alert.tail, "t": alert.t, "alert_id": alert.id}))
     reviewed = library.analyze(DEMO_FLEET, reviews)
     assert [each.id for each in reviewed.alerts if each.acknowledged] == [alert.id]
+
+
+def test_the_summary_and_the_report_say_that_a_flight_ends_in_the_air(tmp_path):
+    file, report = tmp_path / "cut.jsonl", tmp_path / "report.html"
+    file.write_bytes(b"\n".join(map(encode, approach().between(-200, -20).frames)))
+    done = flarewatch("analyze", file, "--report", report)
+    assert "The recording starts and ends in the air: SIM001" in done.stdout
+    assert "starts and ends in the air" in report.read_text()

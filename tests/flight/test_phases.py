@@ -261,3 +261,11 @@ def test_frames_lost_just_after_lift_off_leave_one_take_off_with_its_bank_unasse
     (takeoff,) = outputs.final("takeoff")
     assert "bank_at_lift_off" in takeoff.unassessed
     assert not outputs.alerts
+
+
+def test_a_take_off_whose_lift_off_fell_in_a_gap_is_still_one():
+    departure = scripted(DEPARTURE)
+    (takeoff,) = run(departure.dropping(48, 60)).final("takeoff")
+    assert takeoff.t == pytest.approx(departure.contact_t + 53, abs=1)
+    assert "high_pitch_at_lift_off" in takeoff.unassessed
+    assert any("lift-off was not recorded" in words for words in takeoff.degraded)

@@ -60,7 +60,7 @@ def take_out_false_closings(signals: Signals) -> None:
                 is_sound[first:end] = ~(signals["radio_alt_ft"].held_at(t) > _ALOFT_FT)
         if not is_sound.all():
             signals[name] = switch.where(is_sound)
-            signals.faults.append(f"{name} read ground in flight")
+            signals.note_fault(f"{name} read ground in flight")
 
 
 def _is_flying(signals: Signals, t: float) -> bool:

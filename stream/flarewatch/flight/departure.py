@@ -56,7 +56,7 @@ def study_takeoff(cut: Cut, watch: Watch) -> Section | None:
     if (signals["speed_kt"].at(start_t) or 0) > FASTEST_TAXI_KT:
         # The run was under way when watching began.
         section.incomplete += ["takeoff_run_s", "takeoff_run_m"]
-        signals.faults.append("the start of the take-off run is missing")
+        signals.note_fault("the start of the take-off run is missing")
     section.outcome = "rejected" if lift_off_t is None else "airborne"
     section.airport = airport_ahead(signals, t)
     section.heading_deg = runway_heading_deg(signals, start_t, t)
