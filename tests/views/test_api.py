@@ -16,7 +16,7 @@ from flarewatch.records.parameters import PARAMETERS
 from flarewatch.records.reviews import Review
 from flarewatch.views.store import open_views
 from tests.support.dashboard import Client, next_event
-from tests.support.samples import T, alert, every_kind, fuel, landing, write_outputs
+from tests.support.samples import T, alert, every_kind, flight, fuel, landing, write_outputs
 
 FORMULA = '=HYPERLINK("x"),\n<b>'
 
@@ -79,6 +79,13 @@ def test_a_figure_needs_nothing_that_the_stored_trace_leaves_out(served):
     whole = json.loads(encode(landing_figure(landing(20), trace)))
     assert api("/api/landings/landing-20").json["figure"] == whole
     assert views.redis.hstrlen(views.root + "traces", "landing-20") < len(encode(trace)) / 4
+
+
+def test_a_landing_says_that_its_flight_starts_in_the_air(served):
+    views, api = served
+    write_outputs(views, [flight(19, starts_in_air=True)])
+    assert api("/api/landings/landing-19").json["missing_ends"] == "starts in the air"
+    assert api("/api/landings/landing-18").json["missing_ends"] is None
 
 
 def test_a_review_acknowledges_an_alert_that_its_monitor_does_not_revise(served):
