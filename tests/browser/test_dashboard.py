@@ -314,6 +314,16 @@ def test_a_restart_with_the_feed_stopped_is_not_live_and_keeps_the_ages(
     assert (heard_t(), read_pulse(views).times["frames"]) == (before_t, frames_t)
 
 
+def test_a_full_list_says_that_it_is(system, visit):
+    publish(system, samples.alert(400))
+    eventually(system.views().alerts, "there is an alert")
+    dashboard = replace(system.settings.dashboard, keep_records=1)
+    with running_dashboard(replace(system.settings, dashboard=dashboard)) as url:
+        page = visit(f"{url}#/alerts", may_fail=True)
+        expect(page.get_by_text("Only the latest 1 are kept here")).to_be_visible()
+        page.context.close()
+
+
 def test_a_lost_index_is_announced_and_rebuilt(system, visit):
     publish(system, samples.alert(401, code="inspection_required", tail="N6IDX"))
     page, views = visit(system.url), system.views()
