@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 from flarewatch.flight.clips import News
 from flarewatch.flight.track import Track
 from flarewatch.monitors.arrivals import GRACE_S
-from flarewatch.monitors.feeds import LONGEST_PAUSE_S, Feeds
+from flarewatch.monitors.feeds import LONGEST_PAUSE_S, Feeds, Waits
 from flarewatch.monitors.papers import Docket, Papers
 from flarewatch.monitors.statuses import LastHeard, Reporter
 
@@ -69,7 +69,7 @@ class Aircraft(msgspec.Struct, gc=False):
             track.cutter.is_busy and not track.previews for track in self.feeds.tracks
         )
 
-    def tick(self, elapsed_s: float, news: list[News], is_outage: bool) -> bool:
+    def tick(self, elapsed_s: float, news: list[News], waits: Waits) -> bool:
         """Let time pass. Returns True if there is a change worth saving, as when a timer runs."""
         before_s, feeds = self.age_s, self.feeds
         age_s = before_s + elapsed_s
@@ -85,7 +85,7 @@ class Aircraft(msgspec.Struct, gc=False):
                 each.is_flying and each.silent_t is None for each in feeds.tracks
             )
         self.age_s = age_s
-        has_acted = feeds.tick(elapsed_s, news, self.pause_s, is_outage)
+        has_acted = feeds.tick(elapsed_s, news, self.pause_s, waits)
         return has_acted or is_timing or age_s // _HOUR_S != before_s // _HOUR_S
 
     def _set_clock(self, track: Track) -> None:

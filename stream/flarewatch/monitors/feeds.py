@@ -43,6 +43,14 @@ _LATE_SOURCE = "late source"
 _ADVICE = "to revise results, send the whole recording with an upload id"
 
 
+class Waits(msgspec.Struct, frozen=True, gc=False):
+    """What prolongs the wait for frames, for all aircraft alike."""
+
+    is_outage: bool
+    touchdown_s: float
+    """How long frames that stop just after a gentle touchdown are waited for."""
+
+
 class Feeds(msgspec.Struct, gc=False):
     """An aircraft's open tracks, the one last used coming last."""
 
@@ -64,7 +72,7 @@ class Feeds(msgspec.Struct, gc=False):
             self.coverage.forget_from(t)
         return self._add(t, header, upload, data, news)
 
-    def tick(self, elapsed_s: float, news: list[News], pause_s: float, is_outage: bool) -> bool:
+    def tick(self, elapsed_s: float, news: list[News], pause_s: float, waits: Waits) -> bool:
         """Let time pass. Returns True if that closed or previewed a track.
 
         `pause_s` is the silence to expect between this aircraft's bursts.
@@ -75,7 +83,7 @@ class Feeds(msgspec.Struct, gc=False):
             if track.idle_s < QUIET_S:
                 continue
             track.is_in_step = False
-            is_missed = track.idle_s >= NOTICE_S and track.silent_t is None and not is_outage
+            is_missed = track.idle_s >= NOTICE_S and track.silent_t is None and not waits.is_outage
             if is_missed and self._is_the_feed(track):
                 track.silent_t = max(track.order.waiting, default=track.latest_t)
                 news.append(track.report("silence", track.silent_t, float(NOTICE_S)))
@@ -83,7 +91,7 @@ class Feeds(msgspec.Struct, gc=False):
             if track.idle_s >= SILENT_S:
                 self._retire(track, news)
                 acted = True
-            elif track.idle_s < _preview_after_s(track, pause_s):
+            elif track.idle_s < _preview_after_s(track, pause_s, waits.touchdown_s):
                 continue
             elif track.is_unfinished and track.previews < (due := 1 + (track.idle_s >= _HOLE_S)):
                 _preview(track, news, skips_holes=due == 2)
@@ -304,13 +312,14 @@ def _other_peak(doubt: Doubt, news: list[News]) -> LateFrameError:
     return LateFrameError(f"late: its landing has been judged on a lower normal g; {_ADVICE}")
 
 
-def _preview_after_s(track: Track, pause_s: float) -> float:
+def _preview_after_s(track: Track, pause_s: float, touchdown_s: float) -> float:
     """A burst that ends in a gentle touchdown would otherwise page as an impact not recorded."""
     if track.upload is not None:
         return QUIET_S
     phases = track.cutter.phases
     is_touching = phases.stage == "contact" and track.latest_t - phases.stage_t < _IMPACT_S
-    return LONGEST_PAUSE_S if is_touching and track.cutter.impact_t is None else pause_s + QUIET_S
+    is_gentle = is_touching and track.cutter.impact_t is None
+    return max(pause_s + QUIET_S, touchdown_s if is_gentle else 0)
 
 
 def _preview(track: Track, news: list[News], skips_holes: bool) -> None:

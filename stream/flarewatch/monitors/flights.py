@@ -10,6 +10,7 @@ from flarewatch.flight.profiles import Profiles, load_profiles
 from flarewatch.flight.track import Track
 from flarewatch.monitors.aircraft import LIVE, Aircraft
 from flarewatch.monitors.base import Failure, Monitor, Update
+from flarewatch.monitors.feeds import LONGEST_PAUSE_S, Waits
 from flarewatch.monitors.fuel.book import Desk
 from flarewatch.monitors.logbook import Logbook
 from flarewatch.monitors.notices import notice
@@ -61,6 +62,7 @@ class FlightMonitor(Monitor):
         self.fleet: dict[str, Aircraft] = {}
         self.archive: MutableMapping[str, bytes] = {}
         """Papers that have been saved and are not in use. The worker keeps these on disk."""
+        self.touchdown_wait_s: float = LONGEST_PAUSE_S
         self.duplicates = 0
         self.profiles = profiles or load_profiles()
         self.reads_extras = scorer is not None and extras_of(scorer) != []
@@ -103,9 +105,9 @@ class FlightMonitor(Monitor):
         if alerts := self._outage.tick(elapsed_s, tracks):
             self.changed.add(OUTAGE_KEY)
             self._say(OUTAGE_KEY, [*alerts])
-        is_outage = self._outage.is_interrupted
+        waits = Waits(self._outage.is_interrupted, self.touchdown_wait_s)
         for tail, aircraft in self.fleet.items():
-            if aircraft.tick(elapsed_s, self._news, is_outage):
+            if aircraft.tick(elapsed_s, self._news, waits):
                 self.changed.add(tail)
                 if not aircraft.feeds.tracks:
                     self._last_tracks.pop(tail, None)

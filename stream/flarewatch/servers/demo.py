@@ -129,6 +129,7 @@ def start_demo() -> Iterator[Demo]:
             redis,
             delivery="at-least-once",
             status_s=0.5,
+            touchdown_wait_s=10,
             log_format="text",
             dashboard=DashboardSettings(worker_timeout_s=_WORKER_TIMEOUT_S),
         )

@@ -36,6 +36,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     delivery: Literal["exactly-once", "at-least-once"] = "exactly-once"
     checkpoint_s: Positive = 10.0
     status_s: Positive = 5.0
+    touchdown_wait_s: Positive = 150.0
     group_timeout_s: Annotated[float, Meta(ge=1, le=300)] = 8.0
     horizon_days: Positive = 7.0
     model: str | None = None
