@@ -77,7 +77,17 @@ def filtered(t, g):
 
 
 @pytest.mark.parametrize(
-    "change", [held(8), held(4), interpolated(8), interpolated(4), interpolated(8, 0.06), filtered]
+    "change",
+    [
+        held(8),
+        held(4),
+        interpolated(8),
+        interpolated(4),
+        interpolated(8, 0.06),
+        interpolated(4, 0.06),
+        lambda t, g: interpolated(8)(t, g).round(2),
+        filtered,
+    ],
 )
 def test_slow_samples_padded_to_the_full_rate_give_only_a_lower_bound(change):
     landing = assert_undecided(with_g(flight(2.2), change), "true samples a second").landing
@@ -120,6 +130,12 @@ def test_a_failed_accelerometer_alerts_and_clears_nothing(change, words):
 
 def test_a_word_that_overflows_at_the_peak_is_no_pass():
     assert_undecided(with_g(flight(2.2), lambda t, g: g % 2 + t / 100 * (abs(t) < 1)), "drops to")
+
+
+@pytest.mark.parametrize(("at_s", "inspection"), [(0.125, "cannot_assess"), (1, "not_indicated")])
+def test_one_lost_sample_matters_only_beside_the_peak(at_s, inspection):
+    lossy = flight(2.6 if at_s < 1 else 1.95).changed("normal_g", None, at_s, at_s + 0.125)
+    assert run(lossy).landing.inspection == inspection
 
 
 def test_normal_g_that_is_all_null_alerts():

@@ -1,6 +1,7 @@
 """Checks that the normal accelerometer really recorded a landing's impact."""
 
 from collections.abc import Sequence
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -14,19 +15,21 @@ FULL_RATE_HZ = 7.9
 _FROZEN = "normal_g was frozen"
 _STILL_SAMPLES = 24
 # A sound accelerometer is this far out, and a sloping runway adds to it.
-_TOLERATED_BIAS_G = 0.03
+_TOLERATED_BIAS_G = 0.05
 _FAILED_BIAS_G = 0.5
 _BIAS_DRIFT_G = 0.06
 _LEAST_BIAS_S = 5
 _CHANCE = 1e-5
-# A runway shakes an airframe at over 1 Hz. Samples a second apart, however joined, cannot show it.
-_LEAST_SHAKING = 0.72
+# On real and simulated runways it is 1.0 to 1.9.
+_LEAST_SHAKING = 0.92
+_COARSEST_G = 0.01
 _FEW_CHANGES = 6
 # The gentlest landing, or the runway after it, gives twice this.
 _FELT_G = 0.05
 _SPIKE_G = 0.55
 _SPIKE_SHOULDER = 0.25
-_CLIPPED_G = 1.5
+# From each of these peaks, one equal sample fewer is too many to be chance.
+_CLIPPED_G = (1.25, 1.5)
 _DROPOUT_G = (0.5, 0.9)
 _IMPACT_S = 0.4
 # Gear and tyres together give far less than this, so the load to stop a descent is a lower bound.
@@ -118,13 +121,26 @@ def true_rate_hz(g: Series) -> float | None:
     rate_hz = g.rate_hz()
     if rate_hz is None or rate_hz < FULL_RATE_HZ or not np.ptp(g.values):
         return rate_hz
-    steps = np.diff(g.values)
+    resolution_g = float(np.diff(np.unique(g.values.round(6))).min(initial=_COARSEST_G))
+    steps, bends, t = _differences(g)
     # Rounding bends a straight line by up to two counts.
-    rounding_g = 2.01 * min(float(np.diff(np.unique(g.values.round(6))).min(initial=1)), 0.01)
-    is_even = np.diff(g.t) < 1.5 / rate_hz
-    is_bent = (np.abs(np.diff(steps)) > rounding_g) & is_even[1:] & is_even[:-1]
-    rates_hz = [rate_hz, _rate_of_hz(g.t[1:][steps != 0]), _rate_of_hz(g.t[1:-1][is_bent])]
-    return min(*rates_hz, 1.0 if _is_smooth(g) else rate_hz)
+    is_bent, is_steep = np.abs(bends) > 2.01 * resolution_g, np.abs(steps) > 3 * resolution_g
+    rates_hz = [rate_hz, _rate_of_hz(g.t[1:][np.diff(g.values) != 0]), _rate_of_hz(t[is_bent])]
+    if min(rates_hz) >= FULL_RATE_HZ:
+        # Each true sample that falls between two recorded ones bends the line at both.
+        bent_share = float(is_bent[is_steep].mean()) if is_steep.sum() >= _STILL_SAMPLES else 1
+        rates_hz += [max(round(rate_hz * bent_share / 2), 1)] * (bent_share <= 0.5)
+        every = round(rate_hz / 8)
+        shaking = _shaking(Series(g.t[::every], g.values[::every]), resolution_g)
+        rates_hz += [max(round(4 * shaking**2), 1)] if shaking < _LEAST_SHAKING else []
+    return float(min(rates_hz))
+
+
+def _differences(g: Series) -> tuple[Floats, Floats, Floats]:
+    """The first and second differences, and the time, at each sample with both its neighbours."""
+    steps = np.diff(g.values)
+    is_whole = g.t[2:] - g.t[:-2] < 2.5 / (g.rate_hz() or 1)
+    return steps[1:][is_whole], np.diff(steps)[is_whole], g.t[1:-1][is_whole]
 
 
 def _rate_of_hz(changes_t: Floats) -> float:
@@ -135,16 +151,23 @@ def _rate_of_hz(changes_t: Floats) -> float:
     return 1 / float(intervals_s[len(intervals_s) // 4])
 
 
-def _is_smooth(g: Series) -> bool:
-    """Whether it has no quick motion, either at its peak or in the rest of the roll."""
-    t = np.arange(g.t[0], g.t[-1], 1 / 8)
-    steps = np.diff(g.held_at(t + 1e-3, 0.13))
-    bends = np.diff(steps)
-    is_known = bends == bends
-    is_away = is_known & (np.abs(t[1:-1] - g.t[g.values.argmax()]) > 1)
-    return all(
-        np.sum(bends[part] ** 2) < _LEAST_SHAKING**2 * np.sum(steps[1:][part] ** 2)
-        for part in (is_known, is_away)
+def _shaking(g: Series, resolution_g: float) -> float:
+    """How quickly it moves at about 8 Hz: the ratio of its second differences to its first.
+
+    That is 1.7 for noise, and 0.5 for lines drawn between samples a second apart. It is the higher
+    of the ratios with and without the peak, less what rounding adds.
+    """
+    steps, bends, t = _differences(g)
+    is_away = np.abs(t - g.t[g.values.argmax()]) > 1
+    if not steps[is_away].any():
+        return np.inf
+    rounding = resolution_g**2 / 12
+    return max(
+        sqrt(
+            max(np.mean(bends[part] ** 2) - 6 * rounding, 0)
+            / max(np.mean(steps[part] ** 2) - 2 * rounding, rounding)
+        )
+        for part in (is_away, slice(None))
     )
 
 
@@ -155,7 +178,7 @@ def distortion(g: Series, contacts_t: Sequence[float]) -> str | None:
     peak_g = float(g.values.max())
     if peak_g - np.median(g.values) < _FELT_G:
         return "normal g shows nothing of the landing but its own noise"
-    if np.count_nonzero(g.values == peak_g) >= (2 if peak_g >= _CLIPPED_G else 4):
+    if np.count_nonzero(g.values == peak_g) >= 4 - sum(peak_g >= each for each in _CLIPPED_G):
         return f"normal g is clipped at {peak_g:.2f} g"
     # A word that overflows reads low just where the load is highest.
     shallow_g, deep_g = _DROPOUT_G

@@ -10,7 +10,7 @@ from flarewatch.flight.airports import airport_ahead, runway_heading_deg
 from flarewatch.flight.contacts import find_contacts, steadied_height
 from flarewatch.flight.cues import find_closing
 from flarewatch.flight.gates import descent_through, fill_heights
-from flarewatch.flight.impacts import measure_impacts
+from flarewatch.flight.impacts import impact_gap_s, measure_impacts
 from flarewatch.flight.measuring import Scene, Watch, measure
 from flarewatch.flight.sections import Section, Touch
 from flarewatch.flight.series import Series
@@ -97,7 +97,7 @@ def _measure(signals: Signals, touchdown: Touchdown, spikes: Series, watch: Watc
         "landing_weight_kg": signals["gross_weight_kg"].at(t, within_s=64),
         "g_rate_hz": rate_hz,
         "accelerometer_bias_g": bias_g,
-        "impact_gap_s": max(normal_g.longest_gap_s(each - 1, each + 2) for each in times),
+        "impact_gap_s": impact_gap_s(normal_g, times),
         "roll_out_gap_s": normal_g.longest_gap_s(t, settled_t),
         "invalid_samples_pct": signals.invalid_pct(_EXPECTED),
     }

@@ -22,6 +22,8 @@ _STIFF_G_PER_FPM = 0.14 / 60
 _UTMOST_G_PER_FPM = 0.6 / 60
 _GENTLE_FPM = 150
 _EARLIER_S = 10
+# A lost sample that was the peak would lie beside one within this share of the highest left.
+_SHOULDER = 0.3
 
 
 class Impacts(NamedTuple):
@@ -70,6 +72,19 @@ def measure_impacts(
     return Impacts(impacts, doubt, rate_hz, bias.measured_g if bias else None)
 
 
+def impact_gap_s(g: Series, times: Sequence[float]) -> float:
+    """The longest gap around any contact. One lost sample counts only beside a high one."""
+    gaps_s = []
+    for contact_t in times:
+        longest_s = g.longest_gap_s(contact_t - 1, contact_t + 2)
+        if longest_s <= 2 / FULL_RATE_HZ:
+            t, values = g.between(contact_t - 1.25, contact_t + 2.25)
+            is_high = values >= values.max() - _SHOULDER * abs(values.max() - 1)
+            longest_s = float(np.diff(t)[is_high[1:] | is_high[:-1]].max())
+        gaps_s.append(longest_s)
+    return max(gaps_s)
+
+
 def _restore_impacts(signals: Signals, times: Sequence[float], spikes: Series) -> Series:
     """Put back each lone sample that the other sensors bear out, and return the rest."""
     is_impact = np.zeros(len(spikes.t), bool)
@@ -94,7 +109,7 @@ def _recording_fault(signals: Signals, g: Series, rate_hz: float | None) -> str 
     if rate_hz < FULL_RATE_HZ <= (g.rate_hz() or 0):
         signals.note_fault("normal_g is repeated or interpolated from a lower rate")
         return (
-            f"normal g has only {rate_hz:.2g} true samples a second, so its peak is a lower bound"
+            f"normal g has about {rate_hz:.2g} true samples a second, so its peak is a lower bound"
         )
     if rate_hz < FULL_RATE_HZ <= (signals.in_range("normal_g").rate_hz() or 0):
         return "most of normal g was lost at contact"
