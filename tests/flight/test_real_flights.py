@@ -35,6 +35,7 @@ def test_each_real_recording_gives_one_ordinary_landing(reference_data, folder):
         assert -2 < landing.t - switch_t < 0.5, name
         assert landing.peak_g == pytest.approx(float(listed[name]["peak_g"]), abs=0.01), name
         assert landing.inspection == "not_indicated", name
+        assert not any("has failed" in words for words in landing.degraded), name
 
 
 def test_airports_and_runways_come_from_position_and_heading(reference_data):

@@ -10,7 +10,8 @@ ON_RUNWAY = {
     "gear_down": (0.5, 1.0),
     "roll_deg": (-2.5, 2.5),
     "pitch_deg": (-4.0, 4.0),
-    "vertical_speed_fpm": (-350.0, 350.0),
+    # A sound one that lags can overshoot by 400 ft/min in the roll-out.
+    "vertical_speed_fpm": (-550.0, 550.0),
     "radio_alt_ft": (-20.0, 15.0),
 }
 """What a sound sensor reads there."""
