@@ -38,6 +38,14 @@ def test_each_real_recording_gives_one_ordinary_landing(reference_data, folder):
         assert not any("has failed" in words for words in landing.degraded), name
 
 
+@pytest.mark.parametrize("name", ["652200111141558.parquet", "666200402020631.mat"])
+@pytest.mark.parametrize("to_s", [0.6, 1, 2, 7])
+def test_a_jolt_after_a_gap_is_not_taken_for_the_whole_impact(reference_data, name, to_s):
+    final = real(reference_data / "recordings/dashlink" / name).between(-100, 60)
+    for lossy in (final.changed("normal_g", None, -5, to_s), final.dropping(-1.5, to_s)):
+        assert "inspection_undecided" in run(lossy).alerts
+
+
 def test_airports_and_runways_come_from_position_and_heading(reference_data):
     outputs = run(real(reference_data / "recordings/dashlink/666200402020631.mat"))
     assert outputs.final("takeoff")[0].airport == "KCLE"

@@ -22,6 +22,9 @@ _STIFF_G_PER_FPM = 0.14 / 60
 _UTMOST_G_PER_FPM = 0.6 / 60
 _GENTLE_FPM = 150
 _EARLIER_S = 10
+_IMPACT_S = 0.4
+_FLAG_LAG_S = 3.5
+_NEAR_RUNWAY_FT = 3
 # A lost sample that was the peak would lie beside one within this share of the highest left.
 _SHOULDER = 0.3
 
@@ -68,7 +71,8 @@ def measure_impacts(
         if impact.peak_g is not None and max(possible_g) > impact.peak_g:
             impact.possible_g = max(possible_g)
         impacts.append(impact)
-    doubt = doubt or (_unfelt_descent(impacts[0]) if is_sound else None)
+    if is_sound:
+        doubt = _unfelt_descent(impacts[0]) or _gap_before_contact(signals, t)
     return Impacts(impacts, doubt, rate_hz, bias.measured_g if bias else None)
 
 
@@ -116,6 +120,21 @@ def _recording_fault(signals: Signals, g: Series, rate_hz: float | None) -> str 
     return None
 
 
+def _gap_before_contact(signals: Signals, t: float) -> str | None:
+    """If the true first contact fell in a gap, what was taken for it is a later jolt."""
+    times, height = signals["normal_g"].between(-np.inf, t).t, signals["radio_alt_ft"]
+    runway_ft = height.at(t)
+    for end_t in times[1:][(np.diff(times) > _IMPACT_S) & (times[1:] > t - _EARLIER_S)]:
+        lowest_ft = height.between(end_t - 1, end_t + 1).lowest()
+        if runway_ft is None or lowest_ft is None:
+            is_low = end_t > t - _FLAG_LAG_S
+        else:
+            is_low = lowest_ft <= runway_ft + _NEAR_RUNWAY_FT
+        if is_low:
+            return "normal g is missing just before contact, where an impact could hide"
+    return None
+
+
 def _unfelt_descent(impact: Impact) -> str | None:
     sink_fpm, peak_g = impact.sink_fpm or impact.possible_sink_fpm or 0, impact.peak_g or 0
     if sink_fpm >= FIRM_FPM and peak_g < least_peak_g(sink_fpm):
@@ -127,7 +146,7 @@ def _impact(signals: Signals, t: float, g: Series, is_g_sound: bool) -> Impact:
     peak_t = t if g.is_empty else float(g.t[g.values.argmax()])
     bank_deg = signals["roll_deg"].between(min(t, peak_t) - 1, max(t, peak_t) + 1).largest()
     impact = Impact(g.highest(), bank_deg, None)
-    is_felt = is_g_sound and g.longest_gap_s(t - 0.25, t + 1) <= 0.4
+    is_felt = is_g_sound and g.longest_gap_s(t - 0.25, t + 1) <= _IMPACT_S
     found = {name: fpm for name, fpm in _sinks_fpm(signals, t).items() if fpm is not None}
     if not found:
         return impact
