@@ -1,6 +1,5 @@
 """Checks that the normal accelerometer really recorded a landing's impact."""
 
-from collections.abc import Sequence
 from math import sqrt
 from typing import NamedTuple
 
@@ -171,7 +170,7 @@ def _shaking(g: Series, resolution_g: float) -> float:
     )
 
 
-def distortion(g: Series, contacts_t: Sequence[float]) -> str | None:
+def distortion(g: Series) -> str | None:
     """How the shape of a landing's samples shows that its peak was lost, if it does."""
     if not is_noisy(g) or (g.rate_hz() or 0) < FULL_RATE_HZ:
         return None
@@ -185,7 +184,6 @@ def distortion(g: Series, contacts_t: Sequence[float]) -> str | None:
     for t, low_g in zip(*g.where(g.values < min(peak_g - deep_g + 1e-9, 1)), strict=True):
         sides = (g.between(t - _IMPACT_S, t), g.between(t, t + _IMPACT_S))
         lower_g, higher_g = sorted(float(side.values.max()) - low_g for side in sides)
-        is_near = any(-1 <= t - contact_t <= 1.5 for contact_t in contacts_t)
-        if is_near and lower_g >= shallow_g and higher_g >= deep_g:
-            return f"normal g drops to {low_g:.2f} g within the impact"
+        if lower_g >= shallow_g and higher_g >= deep_g:
+            return f"normal g drops to {low_g:.2f} g for an instant"
     return None

@@ -51,7 +51,7 @@ def measure_impacts(
     bias = accelerometer.remove_bias(signals, t, (times[-1] + 3, rolled_t))
     g = signals["normal_g"].between(t - 2, settled_t)
     rate_hz = accelerometer.true_rate_hz(g)
-    doubt = _recording_fault(signals, g, rate_hz) or accelerometer.distortion(g, times)
+    doubt = _recording_fault(signals, g, rate_hz) or accelerometer.distortion(g)
     is_sound = doubt is None and (rate_hz or 0) >= FULL_RATE_HZ
 
     edges = [t - 2, *(later - 0.5 for later in times[1:]), settled_t]
