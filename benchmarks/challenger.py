@@ -10,11 +10,11 @@ import numpy as np
 import typer
 from msgspec.structs import replace
 
+from flarewatch.aircraft.monitor import FlightMonitor
+from flarewatch.features.challenger.monitor import ChallengerMonitor
+from flarewatch.features.novelty.monitor import NoveltyMonitor
+from flarewatch.features.runways.monitor import RunwayMonitor
 from flarewatch.flight.profiles import load_profiles
-from flarewatch.monitors.fleet.challenger import ChallengerMonitor
-from flarewatch.monitors.fleet.novelty import NoveltyMonitor
-from flarewatch.monitors.fleet.runways import RunwayMonitor
-from flarewatch.monitors.flights import FlightMonitor
 from flarewatch.records.inputs import Feed
 from flarewatch.records.learning import ModelReport
 from flarewatch.records.outputs import Landing, final_revisions

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from flarewatch.settings.delay import DelaySettings
+from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.training.delays.examples import examples_of, predict, rows_since
 from flarewatch.training.delays.history import read_history
 from flarewatch_models.delay.fitting import PAPER_EPOCHS, fit

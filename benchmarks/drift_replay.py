@@ -14,8 +14,8 @@ import typer
 from msgspec.structs import replace
 
 import flarewatch
-from flarewatch.monitors.fleet.drift.monitor import DriftMonitor
-from flarewatch.monitors.flights import FlightMonitor
+from flarewatch.aircraft.monitor import FlightMonitor
+from flarewatch.features.drift.monitor import DriftMonitor
 from flarewatch.recordings import read
 from flarewatch.records.outputs import Landing
 from flarewatch.settings import Settings

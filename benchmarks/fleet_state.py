@@ -11,13 +11,13 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from flarewatch.monitors.fleet.ledger.monitor import LedgerMonitor
-from flarewatch.monitors.fleet.standard import new_roster
+from flarewatch.engine.fleet_monitors import new_roster
+from flarewatch.features.fuel.ledger.monitor import LedgerMonitor
 from flarewatch.records.delays import Weather
 from flarewatch.records.events import FlightEvent
 from flarewatch.settings import Settings
 from flarewatch.worker.archive import Archive
-from tests.monitors.learning import START_T, alert_on, landing, verdict
+from tests.features.learning import START_T, alert_on, landing, verdict
 
 
 def flight_records(number):

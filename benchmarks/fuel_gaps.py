@@ -2,7 +2,7 @@
 
 Fuel flow is masked for 300 s at a time, from engine start to shutdown, and the frames go through
 the flight monitor with no tank readings. Each flight is judged with priors fitted on the others.
-`--fit` prints the priors fitted on all of them, for `flight/fuel/priors.py`.
+`--fit` prints the priors fitted on all of them, for `features/fuel/in_flight/priors.py`.
 """
 
 import sys
@@ -16,14 +16,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
-from flarewatch.flight.fuel import priors
-from flarewatch.flight.fuel.points import FLYING, TAXI_IN, TAXI_OUT, Point, next_point
-from flarewatch.flight.fuel.priors import EnginePrior, PathPrior
-from flarewatch.monitors.flights import FlightMonitor
+from flarewatch.aircraft.monitor import FlightMonitor
+from flarewatch.features.fuel.in_flight import priors
+from flarewatch.features.fuel.in_flight.points import FLYING, TAXI_IN, TAXI_OUT, Point, next_point
+from flarewatch.features.fuel.in_flight.priors import EnginePrior, PathPrior
 from flarewatch.recordings import read
+from flarewatch.records.base import Record
 from flarewatch.records.burns import FuelBurn, FuelGap
 from flarewatch.records.inputs import Feed
-from flarewatch.records.outputs import Output, encode, final_revisions
+from flarewatch.records.outputs import encode, final_revisions
 
 GAP_S = 300
 _STRIDE_S = 7
@@ -169,7 +170,7 @@ def _regress(
     return tuple(np.r_[level, weights].round(4).tolist()), y - x @ weights
 
 
-def _run(monitor: FlightMonitor, lines: list[bytes]) -> list[Output]:
+def _run(monitor: FlightMonitor, lines: list[bytes]) -> list[Record]:
     for line in lines:
         monitor.feed(Feed.FRAMES, line)
     monitor.finish()

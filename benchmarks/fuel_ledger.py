@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import xgboost
 
-from flarewatch.ledger.reading import open_ledger
+from flarewatch.features.fuel.ledger_files.reading import open_ledger
 from flarewatch_models.arrays import Array, Flags
 from flarewatch_models.fuel.flights import Estimates, Flight, is_suspect
 from flarewatch_models.fuel.levels import estimate_by_levels

@@ -11,9 +11,9 @@ import typer
 from river.anomaly import HalfSpaceTrees
 
 from benchmarks.landing_table import as_landings, read_rows, shuffled
-from flarewatch.monitors.fleet.novelty import NoveltyMonitor
-from flarewatch.monitors.fleet.portrait import Portrait
-from flarewatch.monitors.fleet.recent import row_of
+from flarewatch.features.novelty.baseline import Portrait
+from flarewatch.features.novelty.monitor import NoveltyMonitor
+from flarewatch.features.novelty.recent_landings import row_of
 from flarewatch.settings import Settings
 from flarewatch_models.arrays import Array
 

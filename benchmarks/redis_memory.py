@@ -17,8 +17,8 @@ from msgspec.structs import replace
 
 import flarewatch
 from benchmarks.dashboard import AIRPORTS, TYPES
+from flarewatch.demo.embedded import embedded_redis
 from flarewatch.records.outputs import Alert, encode, record_id
-from flarewatch.servers.embedded import embedded_redis
 from flarewatch.settings import Settings
 from flarewatch.settings.dashboard import DashboardSettings
 from flarewatch.views.store import open_views

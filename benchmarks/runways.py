@@ -8,7 +8,7 @@ import typer
 from msgspec.structs import replace
 
 from benchmarks.landing_table import as_landings, read_rows, shuffled
-from flarewatch.monitors.fleet.runways import RunwayMonitor
+from flarewatch.features.runways.monitor import RunwayMonitor
 from flarewatch.records.drift import RunwayNotice
 from flarewatch.records.outputs import Landing, final_revisions
 from flarewatch.settings import Settings

@@ -2,7 +2,7 @@
 
 from time import process_time
 
-from flarewatch.monitors.flights import FlightMonitor
+from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.records.inputs import Feed
 from flarewatch.simulation.flights import simulate_fleet
 from flarewatch_models.landing.model import LandingModel

@@ -1,6 +1,6 @@
 """How closely first contact is timed on simulated landings: python -m benchmarks.touchdown
 
-The constants in `flight/cues.py` were fitted on seeds 1 and 2, so report on any other.
+The constants in `features/landing/cues.py` were fitted on seeds 1 and 2, so report on any other.
 """
 
 import argparse

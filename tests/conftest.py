@@ -7,6 +7,8 @@ from hypothesis import settings
 from deploy.kafka.broker import Broker
 from tests.support.cluster import Cluster
 
+pytest_plugins = ["tests.support.redis_fixtures"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from benchmarks.sensor_faults.flights import SoundFlight
 from benchmarks.sensor_faults.trials import Fault, Trial
-from flarewatch.records.outputs import Output
+from flarewatch.records.base import Record
 
 _INSPECTION_CODES = {"inspection_required", "inspection_undecided"}
 
@@ -38,7 +38,7 @@ class Outcome(NamedTuple):
         return f"{self.tail}: {self.flight.name}, {faults}: {self.verdicts} {severe or ''}"
 
 
-def outcomes_of(trials: Iterable[Trial], records: Iterable[Output]) -> list[Outcome]:
+def outcomes_of(trials: Iterable[Trial], records: Iterable[Record]) -> list[Outcome]:
     verdicts, alerts = defaultdict(list), defaultdict(dict)
     for record in records:
         if record.kind == "landing":

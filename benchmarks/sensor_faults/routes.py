@@ -9,13 +9,14 @@ import flarewatch
 from benchmarks.sensor_faults.trials import Trial
 from flarewatch.analysis.api import new_monitor
 from flarewatch.errors import BadRecordError
+from flarewatch.records.base import Record
 from flarewatch.records.inputs import Feed
-from flarewatch.records.outputs import Output, final_revisions
+from flarewatch.records.outputs import final_revisions
 from flarewatch.settings import Settings
 from flarewatch.topics.replay import Cue
 
 
-def through_files(trials: Iterable[Trial]) -> list[Output]:
+def through_files(trials: Iterable[Trial]) -> list[Record]:
     """One JSON Lines file for each trial, given to `analyze`."""
     with TemporaryDirectory() as folder:
         for trial in trials:
@@ -23,7 +24,7 @@ def through_files(trials: Iterable[Trial]) -> list[Output]:
         return flarewatch.analyze(folder)
 
 
-def through_monitor(trials: Iterable[Trial]) -> list[Output]:
+def through_monitor(trials: Iterable[Trial]) -> list[Record]:
     """The worker's monitor with no Kafka. Unlike a file's, its frames are not sorted first."""
     monitor = new_monitor(Settings())
     for trial in trials:
@@ -34,7 +35,7 @@ def through_monitor(trials: Iterable[Trial]) -> list[Output]:
     return list(final_revisions(monitor.drain()))
 
 
-def through_worker(trials: Iterable[Trial], cluster) -> list[Output]:
+def through_worker(trials: Iterable[Trial], cluster) -> list[Record]:
     """A real worker on Apache Kafka. `cluster` is the test suite's, with a worker started."""
     for trial in trials:
         cluster.send([Cue(None, Feed.FRAMES, trial.tail.encode(), frame) for frame in trial.frames])

@@ -14,11 +14,11 @@ from benchmarks.throughput.job import Job, open_counter
 from benchmarks.throughput.peers.environments import ROOT, python_of
 from benchmarks.throughput.rig import Backlog, Rig, cpu_s, memory_kb
 from benchmarks.throughput.workload import START_T
+from flarewatch.demo.local_worker import LocalWorker, local_worker
+from flarewatch.demo.process import check_alive, running
 from flarewatch.errors import FlarewatchError
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import Landing, encode, final_revisions
-from flarewatch.servers.local_worker import LocalWorker, local_worker
-from flarewatch.servers.process import check_alive, running
 from flarewatch.settings import Settings
 from flarewatch.topics import names
 from flarewatch.topics.reading import Follower

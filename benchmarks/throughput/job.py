@@ -7,8 +7,9 @@ from pathlib import Path
 
 import msgspec
 
+from flarewatch.records.base import Record
 from flarewatch.records.inputs import Feed
-from flarewatch.records.outputs import Output, encode
+from flarewatch.records.outputs import encode
 from flarewatch.settings import Settings
 from flarewatch.topics import names
 
@@ -42,7 +43,7 @@ class Job(msgspec.Struct, frozen=True):
     def frames_topic(self) -> str:
         return self.prefix + Feed.FRAMES
 
-    def letter(self, record: Output) -> tuple[str, bytes, bytes]:
+    def letter(self, record: Record) -> tuple[str, bytes, bytes]:
         """The topic, key and value that the worker would publish."""
         key = getattr(record, "tail", None) or record.id
         return self.prefix + names.topic_for(record), key.encode(), encode(record)

@@ -20,10 +20,11 @@ from redis import Redis
 from benchmarks.throughput.backlog import frames_read
 from benchmarks.throughput.rig import Rig, cpu_s, finish_sending, frame_sender, memory_kb
 from benchmarks.throughput.workload import Workload, number_of
+from flarewatch.demo.local_worker import local_worker
+from flarewatch.engine.registry import read_output
 from flarewatch.errors import FlarewatchError
 from flarewatch.records.inputs import Feed
-from flarewatch.records.outputs import Alert, read_output
-from flarewatch.servers.local_worker import local_worker
+from flarewatch.records.outputs import Alert
 from flarewatch.settings import Settings
 from flarewatch.topics import names
 from flarewatch.topics.clients import new_consumer

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from benchmarks.throughput.workload import Workload
 from deploy.kafka.broker import Broker
+from flarewatch.demo.embedded import embedded_redis
 from flarewatch.records.inputs import Feed
-from flarewatch.servers.embedded import embedded_redis
 from flarewatch.settings import Settings
 from flarewatch.topics.admin import prepare_topics
 from flarewatch.topics.clients import connect, new_consumer

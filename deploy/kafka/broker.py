@@ -12,8 +12,8 @@ from typing import Self
 
 from confluent_kafka.admin import AdminClient
 
+from flarewatch.demo.process import LOOPBACK, Process, free_port, running, wait_for_port
 from flarewatch.errors import FlarewatchError
-from flarewatch.servers.process import LOOPBACK, Process, free_port, running, wait_for_port
 
 JARS = Path(__file__).parents[2] / ".cache" / "kafka"
 _JAVA = ("java", "-XX:+UseSerialGC", "-Djava.net.preferIPv4Stack=true")

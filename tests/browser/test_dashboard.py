@@ -13,10 +13,10 @@ from playwright.sync_api import expect
 
 from deploy.kafka.broker import Broker
 from flarewatch.dashboard.access.users import Users
+from flarewatch.demo.process import free_port, stop
 from flarewatch.records.events import FlightEvent
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import encode
-from flarewatch.servers.process import free_port, stop
 from flarewatch.simulation import DEMO_FLEET
 from flarewatch.simulation.operations import stock
 from flarewatch.topics import names

@@ -11,11 +11,11 @@ from subprocess import PIPE
 import psutil
 
 from flarewatch import analyze
+from flarewatch.demo.embedded import embedded_broker, embedded_redis
+from flarewatch.demo.programme import shuttles
 from flarewatch.records.burns import FuelGap
 from flarewatch.records.ledger import FlightFuel
 from flarewatch.records.outputs import Alert
-from flarewatch.servers.embedded import embedded_broker, embedded_redis
-from flarewatch.servers.programme import shuttles
 from flarewatch.simulation import DEMO_FLEET
 from tests.support.commands import COMMAND, flarewatch, only_error, printed, unnumbered
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from flarewatch.servers.embedded import embedded_broker
+from flarewatch.demo.embedded import embedded_broker
 from flarewatch.simulation import DEMO_FLEET
 from tests.support.commands import flarewatch, only_error
 

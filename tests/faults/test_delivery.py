@@ -5,9 +5,9 @@ import random
 import pytest
 from redis import Redis
 
+from flarewatch.demo.process import stop
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import final_revisions
-from flarewatch.servers.process import stop
 from flarewatch.topics.replay import Cue
 from tests.support.audit import fleet_cues
 from tests.support.cluster import eventually

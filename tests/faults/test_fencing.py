@@ -6,7 +6,7 @@ from uuid import uuid4
 import pytest
 from confluent_kafka import KafkaException
 
-from flarewatch.monitors.flights import FlightMonitor
+from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.records.inputs import Feed
 from flarewatch.topics.admin import prepare_topics
 from flarewatch.topics.reading import new_reader, read_to_end

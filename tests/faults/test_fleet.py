@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from flarewatch.monitors.fleet.standard import new_roster
+from flarewatch.demo.process import stop
+from flarewatch.engine.fleet_monitors import new_roster
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import final_revisions
-from flarewatch.servers.process import stop
+from flarewatch.records.spares import STOCK_TOPIC
 from flarewatch.simulation.operations import departures, fuel, history, reviews, stock
 from flarewatch.topics.replay import as_recorded
 from tests.support.audit import START_T, audit, is_of_the_fleet
@@ -97,7 +98,7 @@ def test_kills_a_freeze_and_a_broker_restart(cluster, cues):
 
 def test_the_audit_finds_damage_when_checkpoints_are_switched_off(cluster, cues):
     cluster.configure(partitions=1)
-    cues = [cue for cue in cues if cue.feed is Feed.STOCK]
+    cues = [cue for cue in cues if cue.feed is STOCK_TOPIC]
     worker = cluster.start_worker(ALTERED)
     cluster.send(cues[: len(cues) // 2])
     cluster.wait_for_ticks(2)

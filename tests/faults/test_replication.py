@@ -8,7 +8,7 @@ import pytest
 from confluent_kafka.admin import ConfigResource
 
 from deploy.kafka.broker import Broker
-from flarewatch.servers.process import LOOPBACK, free_port
+from flarewatch.demo.process import LOOPBACK, free_port
 from flarewatch.topics.clients import connect
 from tests.support.audit import fleet_cues
 from tests.support.cluster import Cluster, eventually

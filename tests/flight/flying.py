@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from flarewatch import recordings
-from flarewatch.monitors.flights import FlightMonitor
+from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import encode, final_revisions
 from flarewatch.simulation.airframes import NARROWBODY

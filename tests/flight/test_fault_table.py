@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from flarewatch.monitors.flights import FlightMonitor
+from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.simulation.kinds import Ending
 from flarewatch_models.landing.model import LandingModel
 from tests.flight.flying import approach, first, play, real, run, whole_flight

@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 
 from benchmarks.touchdown import CUES, error_s
+from flarewatch.engine.registry import MONITOR_CODES
 from flarewatch.flight.airports import airport_at
 from flarewatch.flight.measurements import MEASUREMENTS
 from flarewatch.flight.profiles import load_profiles
 from flarewatch.records.inputs import Feed
-from flarewatch.records.outputs import MONITOR_CODES
 from flarewatch.records.parameters import PARAMETERS
 from flarewatch.simulation.flights import simulate_fleet
 from tests.flight.flying import TAKEOFF, approach, run, scripted, whole_flight

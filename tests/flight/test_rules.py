@@ -1,8 +1,8 @@
 import pytest
 
+from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.errors import FlarewatchError
 from flarewatch.flight.profiles import load_profiles
-from flarewatch.monitors.flights import FlightMonitor
 from tests.flight.flying import approach, play, run, whole_flight
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from flarewatch.analysis.rates import Rates
 from flarewatch_models.landing.model import LandingModel
+from tests.features.landing.test_accelerometer import with_pulse
 from tests.flight.flying import approach, first, run, scripted
-from tests.flight.test_accelerometer import with_pulse
 
 
 def plus(amount):

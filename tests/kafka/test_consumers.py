@@ -10,10 +10,10 @@ import pytest
 from confluent_kafka import TopicPartition
 
 import flarewatch
+from flarewatch.demo.process import running, stop
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import encode
 from flarewatch.records.reviews import read_review
-from flarewatch.servers.process import running, stop
 from flarewatch.simulation import DEMO_FLEET
 from flarewatch.topics import names
 from flarewatch.topics.admin import prepare_topics

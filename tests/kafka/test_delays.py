@@ -2,9 +2,9 @@
 
 import pytest
 
-from flarewatch.settings.delay import DelaySettings
+from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.training.delays.history import read_history
-from tests.delay.feeding import first_outlooks, outlooks, predicted, real_week
+from tests.features.delay.feeding import first_outlooks, outlooks, predicted, real_week
 from tests.support.cluster import eventually
 from tests.support.commands import flarewatch
 

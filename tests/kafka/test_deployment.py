@@ -14,7 +14,7 @@ import yaml
 from prometheus_client import REGISTRY
 
 from deploy.kafka.broker import Broker
-from flarewatch.servers.process import free_port, running
+from flarewatch.demo.process import free_port, running
 from flarewatch.settings import Settings, load_settings
 from flarewatch.simulation import DEMO_FLEET
 from flarewatch.views.store import open_views

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from flarewatch.demo.process import running
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import encode, final_revisions
-from flarewatch.servers.process import running
 from flarewatch.simulation import DEMO_FLEET
 from flarewatch.topics.clients import partition_for
 from flarewatch.topics.replay import Cue, as_upload

@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
+from flarewatch.demo.embedded import redis_command
+from flarewatch.demo.process import running, stop, wait_for_port
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import encode, final_revisions
-from flarewatch.servers.embedded import redis_command
-from flarewatch.servers.process import running, stop, wait_for_port
 from flarewatch.topics import names
 from flarewatch.topics.replay import Cue
 from tests.flight.flying import approach

@@ -10,9 +10,9 @@ from confluent_kafka.admin import AclBinding, AclBindingFilter, ConfigResource
 from msgspec.structs import replace
 
 from deploy.kafka.broker import JARS, Broker
+from flarewatch.demo.local_worker import local_worker
+from flarewatch.demo.process import LOOPBACK, free_port
 from flarewatch.errors import FlarewatchError, UnreachableError
-from flarewatch.servers.local_worker import local_worker
-from flarewatch.servers.process import LOOPBACK, free_port
 from flarewatch.topics import names
 from flarewatch.topics.admin import prepare_topics
 from flarewatch.topics.clients import connect

@@ -12,11 +12,11 @@ from msgspec.structs import asdict, replace
 
 import flarewatch
 from deploy.kafka.broker import Broker
+from flarewatch.demo.embedded import redis_command
+from flarewatch.demo.local_worker import local_worker
+from flarewatch.demo.process import free_port, running, wait_for_port
 from flarewatch.errors import FlarewatchError, UnreachableError
 from flarewatch.records.outputs import encode
-from flarewatch.servers.embedded import redis_command
-from flarewatch.servers.local_worker import local_worker
-from flarewatch.servers.process import free_port, running, wait_for_port
 from flarewatch.settings import Settings
 from flarewatch.topics import names
 from flarewatch.topics.admin import prepare_topics

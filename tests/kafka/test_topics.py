@@ -9,7 +9,9 @@ from confluent_kafka.admin import ConfigResource, NewPartitions, NewTopic
 from msgspec.structs import replace
 
 from flarewatch.errors import FlarewatchError
+from flarewatch.records.delays import WEATHER_TOPIC
 from flarewatch.records.inputs import BY_TAIL, Feed
+from flarewatch.records.spares import STOCK_TOPIC
 from flarewatch.topics.admin import prepare_topics
 from flarewatch.topics.clients import connect, new_consumer, new_producer
 from flarewatch.topics.reading import read_history
@@ -80,7 +82,7 @@ def test_a_topic_that_a_producer_made_does_not_decide_the_partitions_unasked(clu
 
 @pytest.mark.parametrize("exists", [False, True])
 def test_input_retention_counts_from_the_time_of_arrival(cluster, exists):
-    settings, feeds = cluster.settings, (*BY_TAIL, Feed.WEATHER, Feed.STOCK)
+    settings, feeds = cluster.settings, (*BY_TAIL, WEATHER_TOPIC, STOCK_TOPIC)
     for feed in feeds if exists else ():
         create(settings, feed, 6, {"retention.ms": "604800000"})
     prepare_topics(settings)

@@ -3,6 +3,7 @@
 import pytest
 
 from flarewatch.records.inputs import Feed
+from flarewatch.records.spares import STOCK_TOPIC
 from flarewatch.topics.clients import new_producer
 from flarewatch.topics.reading import read_history
 from flarewatch.topics.unreadable import UnreadableBatch
@@ -28,8 +29,8 @@ def test_a_reader_skips_exactly_the_unreadable_batches(cluster):
     cluster.configure(partitions=1)
     cluster.connect()
     for batch in ([b"a"], [b"b", TOO_LARGE, *[b"c"] * 9], [TOO_LARGE], [b"d", b"e"]):
-        send_batch(cluster.settings, Feed.STOCK, batch)
-    read = list(read_history(cluster.settings, [Feed.STOCK]))
+        send_batch(cluster.settings, STOCK_TOPIC, batch)
+    read = list(read_history(cluster.settings, [STOCK_TOPIC]))
     expected = [(0, b"a"), (11, b""), (12, b""), (13, b"d"), (14, b"e")]
     assert [(each.offset(), each.value()) for each in read] == expected
     assert isinstance(read[1], UnreadableBatch)
@@ -38,7 +39,7 @@ def test_a_reader_skips_exactly_the_unreadable_batches(cluster):
 
 def test_both_stages_and_the_views_go_on_past_an_unreadable_batch(cluster):
     cluster.configure(partitions=2)
-    cues, feeds = fleet_cues(8), (Feed.FRAMES, Feed.EVENTS, Feed.STOCK, Feed.ALERTS)
+    cues, feeds = fleet_cues(8), (Feed.FRAMES, Feed.EVENTS, STOCK_TOPIC, Feed.ALERTS)
     cluster.send(cues[: len(cues) // 2])
     send_batch(cluster.settings, Feed.FRAMES, [TOO_LARGE])
     worker = cluster.start_worker()

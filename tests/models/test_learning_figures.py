@@ -8,10 +8,10 @@ import pytest
 from benchmarks.landing_table import as_landings, read_rows, shuffled
 from benchmarks.novelty import moved
 from benchmarks.runways import marked, notices
-from flarewatch.monitors.fleet.novelty import NoveltyMonitor
-from flarewatch.monitors.fleet.portrait import Portrait
-from flarewatch.monitors.fleet.recent import row_of
-from tests.monitors.learning import standing, told
+from flarewatch.features.novelty.baseline import Portrait
+from flarewatch.features.novelty.monitor import NoveltyMonitor
+from flarewatch.features.novelty.recent_landings import row_of
+from tests.features.learning import standing, told
 
 pytestmark = pytest.mark.models
 

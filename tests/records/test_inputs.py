@@ -1,9 +1,10 @@
 import pytest
 
+from flarewatch.engine.registry import read_output
 from flarewatch.errors import BadRecordError
 from flarewatch.records.events import read_event
 from flarewatch.records.frames import read_frame, read_header, second_of
-from flarewatch.records.outputs import encode, final_revisions, read_output, reject
+from flarewatch.records.outputs import encode, final_revisions, reject
 from flarewatch.records.reviews import read_review
 
 

@@ -6,8 +6,7 @@ assertions do not.
 
 import json
 
-from flarewatch.monitors.fleet.roster import FEEDS
-from flarewatch.monitors.fleet.standard import new_roster
+from flarewatch.engine.fleet_monitors import FEEDS, new_roster
 from flarewatch.records.inputs import BY_TAIL, Feed
 from flarewatch.records.outputs import encode
 from flarewatch.settings import Settings

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import asdict
 
 from flarewatch.consumers.dead_letters import DeadLetter
-from flarewatch.records.outputs import read_output
+from flarewatch.engine.registry import read_output
 from flarewatch.records.reviews import read_review
 from tests.release.stored_data import lost_values, servers
 

@@ -12,8 +12,8 @@ from confluent_kafka import ConsumerGroupTopicPartitions, Producer, TopicPartiti
 from confluent_kafka.admin import AdminClient, NewTopic
 from redis import Redis
 
+from flarewatch.demo.process import running
 from flarewatch.records.outputs import encode
-from flarewatch.servers.process import running
 from tests.release.stored_data import STORED, Comparison, broken_revisions, latest, servers
 from tests.support.cluster import eventually
 from tests.support.commands import COMMAND, flarewatch, printed

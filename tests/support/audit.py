@@ -5,8 +5,9 @@ from collections import Counter
 from msgspec.structs import replace
 
 import flarewatch
+from flarewatch.engine.registry import FLEET_CODES, FLEET_RECORDS
 from flarewatch.recordings import read
-from flarewatch.records.outputs import FLEET_CODES, FleetOutput, final_revisions
+from flarewatch.records.outputs import final_revisions
 from flarewatch.simulation import DEMO_FLEET
 from flarewatch.topics.replay import as_fleet, templates_of
 
@@ -56,4 +57,4 @@ def _comparable(records, is_in_order):
 
 
 def is_of_the_fleet(record):
-    return isinstance(record, FleetOutput) or getattr(record, "code", None) in FLEET_CODES
+    return isinstance(record, FLEET_RECORDS) or getattr(record, "code", None) in FLEET_CODES

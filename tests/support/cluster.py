@@ -9,10 +9,10 @@ from uuid import uuid4
 from confluent_kafka import OFFSET_END, KafkaException, TopicPartition
 from msgspec.structs import replace
 
+from flarewatch.demo.embedded import redis_command
+from flarewatch.demo.local_worker import COMMAND, local_worker
+from flarewatch.demo.process import free_port, running, stop, wait_for_port
 from flarewatch.records.inputs import BY_TAIL
-from flarewatch.servers.embedded import redis_command
-from flarewatch.servers.local_worker import COMMAND, local_worker
-from flarewatch.servers.process import free_port, running, stop, wait_for_port
 from flarewatch.settings import Settings
 from flarewatch.topics import names
 from flarewatch.topics.admin import prepare_topics

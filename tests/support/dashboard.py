@@ -8,7 +8,7 @@ from http.client import HTTPConnection
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from flarewatch.servers.process import stop
+from flarewatch.demo.process import stop
 from tests.support.commands import COMMAND
 
 

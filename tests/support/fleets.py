@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.landing_table import read_measurements
-from flarewatch.monitors.fleet.drift.conditions import CONDITIONS
-from flarewatch.monitors.fleet.drift.monitor import DriftMonitor
-from flarewatch.monitors.fleet.drift.signals import LANDINGS
+from flarewatch.features.drift.conditions import CONDITIONS
+from flarewatch.features.drift.monitor import DriftMonitor
+from flarewatch.features.drift.signals import LANDINGS
 from flarewatch.records.outputs import final_revisions
 from flarewatch.settings import Settings
 from flarewatch.simulation.operations.results import draw_measurements, landing_of

@@ -5,8 +5,8 @@ import sys
 import time
 from pathlib import Path
 
-from flarewatch.monitors.fleet.roster import Roster
-from flarewatch.monitors.flights import FlightMonitor
+from flarewatch.aircraft.monitor import FlightMonitor
+from flarewatch.engine.fleet_monitors import Roster
 from flarewatch.settings import load_settings
 from flarewatch.worker import app, viewer
 

@@ -1,6 +1,6 @@
 """A worker whose flight monitor counts ten seconds for each one."""
 
-from flarewatch.monitors.flights import FlightMonitor
+from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.settings import load_settings
 from flarewatch.worker import app
 

@@ -4,9 +4,9 @@ import ssl
 import pytest
 
 import flarewatch
+from flarewatch.demo.embedded import embedded_broker
 from flarewatch.errors import FlarewatchError
 from flarewatch.records.outputs import encode
-from flarewatch.servers.embedded import embedded_broker
 from flarewatch.settings import Settings
 from flarewatch.topics import names
 from flarewatch.topics.admin import prepare_topics

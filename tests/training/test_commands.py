@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 import flarewatch as api
 from flarewatch.records.outputs import encode
 from flarewatch.simulation import DEMO_FLEET
+from tests.features.learning import landing, verdict
 from tests.flight.flying import approach
-from tests.monitors.learning import landing, verdict
 from tests.support.commands import flarewatch, only_error
 
 QUICK = ("--trials", 1, "--folds", 3)

@@ -18,7 +18,7 @@ from flarewatch.training.exceedances import Exceedance
 from flarewatch.training.labelling import Log, label_landings
 from flarewatch.training.observing import observe_files
 from flarewatch.training.reviewed import Reviews, read_review_file, read_review_topics
-from tests.monitors.learning import alert_on, verdict
+from tests.features.learning import alert_on, verdict
 
 
 @cache

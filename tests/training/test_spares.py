@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.monitors.fleet.spares import SparesMonitor
+from flarewatch.features.spares.monitor import SparesMonitor
 from flarewatch.records.spares import read_stock
 from flarewatch.settings import load_settings
 from flarewatch.training.spares.tables import read_examples

@@ -7,9 +7,9 @@ from contextlib import closing
 import pytest
 from redis import Redis, ResponseError
 
+from flarewatch.demo.embedded import embedded_redis
 from flarewatch.records.events import FlightEvent
 from flarewatch.records.reviews import Review
-from flarewatch.servers.embedded import embedded_redis
 from flarewatch.views import integrity, schedules
 from flarewatch.views.catalogue import ALERTS
 from flarewatch.views.integrity import note_offsets, warn_of_eviction

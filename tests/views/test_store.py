@@ -1,15 +1,16 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
-from typing import get_args
 
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flarewatch.engine.registry import RECORD_TYPES
+from flarewatch.features.landing.views import LANDINGS
 from flarewatch.records.events import FlightEvent
-from flarewatch.records.outputs import Output, encode, final_revisions
+from flarewatch.records.outputs import encode, final_revisions
 from flarewatch.records.reviews import Review
 from flarewatch.views import catalogue, turns
-from flarewatch.views.catalogue import ALERTS, FLEET, LANDINGS
+from flarewatch.views.catalogue import ALERTS, FLEET
 from flarewatch.views.pulse import START, read_entries, read_pulse
 from flarewatch.views.queries import Query, read_page, read_values
 from flarewatch.views.schedules import read_departures, write_events
@@ -53,7 +54,7 @@ def test_any_order_and_any_repeats_give_the_same_bounded_view(new_views, alerts)
 
 def test_every_kind_of_record_is_kept_and_cleared(views):
     records = every_kind("text")
-    assert {type(record) for record in records} == set(get_args(Output))
+    assert {type(record) for record in records} == set(RECORD_TYPES)
     write_outputs(views, records)
     for record in records:
         view = catalogue.VIEW_OF[type(record)]

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.errors import FlarewatchError
-from flarewatch.monitors.flights import FlightMonitor
 from flarewatch.records.inputs import Feed
 from flarewatch.worker import checkpoint
 from flarewatch.worker.archive import Archive

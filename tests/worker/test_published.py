@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from flarewatch.engine.registry import read_output
 from flarewatch.errors import FlarewatchError
 from flarewatch.records.events import read_event
 from flarewatch.records.inputs import Feed
-from flarewatch.records.outputs import Alert, Takeoff, read_output
+from flarewatch.records.outputs import Alert, Takeoff
 from flarewatch.topics import names
 from flarewatch.worker.published import PublishedIndex
 from flarewatch.worker.shard import output_letter

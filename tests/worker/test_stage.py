@@ -6,9 +6,9 @@ from math import inf
 import pytest
 from confluent_kafka import TopicPartition
 
-from flarewatch.monitors.flights import FlightMonitor
+from flarewatch.aircraft.monitor import FlightMonitor
+from flarewatch.demo.embedded import embedded_broker
 from flarewatch.records.inputs import Feed
-from flarewatch.servers.embedded import embedded_broker
 from flarewatch.settings import Settings
 from flarewatch.topics.admin import prepare_topics
 from flarewatch.topics.clients import new_consumer

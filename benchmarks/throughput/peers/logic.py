@@ -2,7 +2,7 @@
 
 import msgspec
 
-from flarewatch.monitors.flights import FlightMonitor
+from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.records.inputs import Feed
 from flarewatch.settings import Settings
 from flarewatch.worker.flights import flights_stage

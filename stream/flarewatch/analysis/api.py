@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.analysis.designators import profiles_as
 from flarewatch.analysis.run import run_files
+from flarewatch.engine.fleet_monitors import new_roster
 from flarewatch.errors import FlarewatchError
-from flarewatch.monitors.fleet.standard import new_roster
-from flarewatch.monitors.flights import FlightMonitor
+from flarewatch.features.climb.settings import ClimbSettings
 from flarewatch.recordings import ReadOptions, find
-from flarewatch.records.outputs import Alert, Landing, Output, final_revisions
+from flarewatch.records.base import Record
+from flarewatch.records.outputs import Alert, Landing, final_revisions
 from flarewatch.settings import Settings
 from flarewatch_models.climb.model import ClimbModel
 from flarewatch_models.errors import ModelError
@@ -28,7 +30,7 @@ PathLike = str | os.PathLike[str]
 _shipped_model = cache(LandingModel.load)
 
 
-class Analysis(list[Output]):
+class Analysis(list[Record]):
     """The final revision of every record, in order of event time."""
 
     @property
@@ -79,7 +81,7 @@ def analyze(
 
 
 def new_monitor(settings: Settings, aircraft: str | None = None) -> FlightMonitor:
-    model, climbs = settings.model_folder, settings.climb.model_folder
+    model, climbs = settings.model_folder, settings.table(ClimbSettings).model_folder
     scorer = LandingModel.load(model) if model else _shipped_model()
     climb_model = ClimbModel.load(climbs) if climbs else None
     profiles = profiles_as(settings.profile_files, aircraft)

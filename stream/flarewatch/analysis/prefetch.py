@@ -11,8 +11,8 @@ import msgspec
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings import ReadOptions, read
-from flarewatch.recordings.formats import JSON_LINES, kind_by_name
 from flarewatch.records.inputs import Line
+from flarewatch.tables.file_formats import JSON_LINES, kind_by_name
 
 # Starting the processes costs about as much as reading this many flights.
 _FEWEST_FILES = 12

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
 from typing import NamedTuple, TypeVar
 
 from flarewatch.flight.measurements import measured_in
-from flarewatch.recordings.undated import UNDATED, is_undated
-from flarewatch.records.outputs import Alert, FlightSummary, Landing, Movement, Output, Takeoff
+from flarewatch.records.base import Record
+from flarewatch.records.months import month_label, month_of
+from flarewatch.records.outputs import Alert, FlightSummary, Landing, Movement, Takeoff
+from flarewatch.records.undated import UNDATED, is_undated
 
 # Past this, a stretch with no flights is a wrong clock or another era, not a quiet season.
 _LONGEST_LULL_MONTHS = 12
@@ -32,7 +33,7 @@ class Rate(NamedTuple):
 class Rates:
     """Takes final revisions, in any order."""
 
-    def __init__(self, records: Iterable[Output]) -> None:
+    def __init__(self, records: Iterable[Record]) -> None:
         self.flights = 0
         self._months: dict[str, int | None] = {}
         self._types: dict[str, str] = {}
@@ -95,16 +96,6 @@ def is_event(alert: Alert) -> bool:
 def is_of_taxi(alert: Alert) -> bool:
     """Taxiing has no result to say which rules applied, so its rates are over all flights."""
     return alert.measurement in _TAXI_MEASUREMENTS
-
-
-def month_of(t: float) -> int:
-    """Months since the year 0, in UTC."""
-    day = datetime.fromtimestamp(min(max(t, 0), 10**10), UTC)
-    return 12 * day.year + day.month - 1
-
-
-def month_label(month: int) -> str:
-    return f"{month // 12}-{month % 12 + 1:02}"
 
 
 def commonest_first(rates: Iterable[Rate]) -> list[Rate]:

@@ -6,9 +6,11 @@ from typing import TypeVar
 
 import msgspec
 
-from flarewatch.records.outputs import Output, encode, read_output
+from flarewatch.engine.registry import read_output
+from flarewatch.records.base import Record
+from flarewatch.records.outputs import encode
 
-_Kind = TypeVar("_Kind", bound=Output)
+_Kind = TypeVar("_Kind", bound=Record)
 
 _SCHEMA = """
     CREATE TABLE revisions (id TEXT PRIMARY KEY, revision, t, kind, result_id, withdrawn, json);
@@ -32,7 +34,7 @@ class Results:
         self._store = sqlite3.connect("")
         self._store.executescript(_SCHEMA)
 
-    def add(self, records: Iterable[Output]) -> None:
+    def add(self, records: Iterable[Record]) -> None:
         self._store.executemany(_KEEP_HIGHEST, map(_row, records))
 
     def as_json(self, **wanted: object) -> Iterator[bytes]:
@@ -40,7 +42,7 @@ class Results:
         query = f"SELECT json FROM standing WHERE {where} ORDER BY t, kind != 'landing', kind, id"
         return (json for (json,) in self._store.execute(query, wanted))
 
-    def records(self) -> Iterator[Output]:
+    def records(self) -> Iterator[Record]:
         return map(read_output, self.as_json())
 
     def of(self, kind: type[_Kind], result_id: str | None = None) -> Iterator[_Kind]:
@@ -53,7 +55,7 @@ class Results:
         self._store.close()
 
 
-def _row(record: Output) -> dict[str, object]:
+def _row(record: Record) -> dict[str, object]:
     row = {
         name: getattr(record, name, None) for name in ("id", "revision", "t", "kind", "result_id")
     }

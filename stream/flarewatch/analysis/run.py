@@ -6,12 +6,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from flarewatch.analysis.prefetch import read_all
+from flarewatch.engine.fleet_monitors import Roster
+from flarewatch.engine.monitor import Monitor
 from flarewatch.errors import BadRecordError, FlarewatchError
-from flarewatch.monitors.base import Monitor
-from flarewatch.monitors.fleet.roster import Roster
 from flarewatch.recordings import ReadOptions
+from flarewatch.records.base import Record
 from flarewatch.records.inputs import BY_TAIL, Feed, Line
-from flarewatch.records.outputs import Output, encode, reject
+from flarewatch.records.outputs import encode, reject
 
 _BATCH_LINES = 10_000
 
@@ -25,7 +26,7 @@ def run_files(
     options: ReadOptions,
     on_file: OnFile,
     roster: Roster | None = None,
-) -> Iterator[Output]:
+) -> Iterator[Record]:
     """Every revision of every record. The monitors see all files, so a flight may span several."""
     options = replace(options, extras=options.extras or monitor.reads_extras)
     roster = roster or Roster([])
@@ -43,11 +44,11 @@ def run_files(
 
 def _run_lines(
     monitor: Monitor, roster: Roster, source: str, lines: Iterator[Line]
-) -> Iterator[Output]:
+) -> Iterator[Record]:
     feed, frames = monitor.feed, Feed.FRAMES
     for count, line in enumerate(lines, 1):
         try:
-            if line.feed is frames:
+            if line.feed == frames:
                 feed(frames, line.data)
             else:
                 if line.feed in BY_TAIL:
@@ -56,7 +57,7 @@ def _run_lines(
                     except BadRecordError as error:
                         # As on Kafka, the fleet monitors still get what is over one tail's limit.
                         yield reject(str(error), source, None, line.number, line.data)
-                if line.feed is Feed.REVIEWS:
+                if line.feed == Feed.REVIEWS:
                     # A review can only follow what it answers.
                     yield from _pass_on(monitor.drain(), roster)
                 roster.feed(line.feed, line.data)
@@ -67,7 +68,7 @@ def _run_lines(
     yield from _pass_on(monitor.drain(), roster)
 
 
-def _pass_on(outputs: list[Output], roster: Roster) -> Iterator[Output]:
+def _pass_on(outputs: list[Record], roster: Roster) -> Iterator[Record]:
     """The fleet monitors read all that is said, their own words too, as they do on Kafka."""
     while outputs := outputs or roster.drain():
         yield from outputs

@@ -2,24 +2,25 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 import pandas as pd
 
 from flarewatch.analysis.results import Results
+from flarewatch.engine.registry import RECORD_TYPES
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings.undated import is_undated
-from flarewatch.records.outputs import Output
+from flarewatch.records.base import Record
+from flarewatch.records.undated import is_undated
+from flarewatch.tables.formulas import escape_formula
 
-KINDS = {shape.__struct_config__.tag: shape for shape in get_args(Output)}
+KINDS = {str(shape.__struct_config__.tag): shape for shape in RECORD_TYPES}
 _ALWAYS_EXPORTED = ("landing", "takeoff", "go_around", "flight", "alert")
 _NOT_TABLES = ("trace", "signal_series")
 """They hold the arrays behind plots."""
-_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
-def to_dataframe(records: Iterable[Output], kind: str) -> pd.DataFrame:
+def to_dataframe(records: Iterable[Record], kind: str) -> pd.DataFrame:
     """`time` is `t` as a UTC timestamp, or empty if undated. An empty table still has columns."""
     if kind not in KINDS:
         raise FlarewatchError(f"unknown kind {kind!r}: choose from {', '.join(KINDS)}")
@@ -45,7 +46,7 @@ def export_tables(results: Results, path: Path) -> None:
             table.to_parquet(file, index=False)
         else:
             # The byte-order mark is how Excel knows UTF-8.
-            table.map(defused).to_csv(file, index=False, encoding="utf-8-sig")
+            table.map(escape_formula).to_csv(file, index=False, encoding="utf-8-sig")
 
 
 def _flattened(cell: object) -> object:
@@ -54,12 +55,7 @@ def _flattened(cell: object) -> object:
     return msgspec.json.encode(cell).decode() if isinstance(cell, dict | msgspec.Struct) else cell
 
 
-def defused(cell: object) -> object:
-    """A spreadsheet would run such text; after an apostrophe it only shows it."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_STARTS_A_FORMULA) else cell
-
-
-def _row(record: Output) -> dict[str, Any]:
+def _row(record: Record) -> dict[str, Any]:
     row = msgspec.structs.asdict(record)
     measurements = row.pop("measurements", {})
     measured = {name: float("nan") if v is None else v for name, v in measurements.items()}

@@ -51,7 +51,8 @@ def alerts(
     from flarewatch.consumers.filters import Filter, read_answered
     from flarewatch.consumers.offsets import Start
     from flarewatch.consumers.subscription import Subscription
-    from flarewatch.records.outputs import Output, encode, final_revisions
+    from flarewatch.records.base import Record
+    from flarewatch.records.outputs import encode, final_revisions
     from flarewatch.settings import load_settings
     from flarewatch.topics import names
 
@@ -69,7 +70,7 @@ def alerts(
     )
     log = AlertLog()
 
-    def show(records: list[Output]) -> int:
+    def show(records: list[Record]) -> int:
         passed = list(filter(wanted.passes, records))
         print_json(map(encode, passed)) if json else log.show(passed)
         return len(passed)
@@ -82,7 +83,7 @@ def alerts(
         return shown
 
     def show_past() -> int:
-        records: list[Output] = []
+        records: list[Record] = []
         while not wait_for(source.is_caught_up()):
             records += (message.record for message in wait_for(source.poll()))
         past = list(filter(wanted.matches, final_revisions(records)))

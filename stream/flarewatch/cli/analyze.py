@@ -37,7 +37,7 @@ def analyze(
     from flarewatch.analysis.run import run_files
     from flarewatch.cli.display import show_results
     from flarewatch.cli.terminal import complain, progress_bar, show_file_warnings
-    from flarewatch.monitors.fleet.standard import new_roster
+    from flarewatch.engine.fleet_monitors import new_roster
     from flarewatch.recordings import ReadOptions, find
     from flarewatch.settings import load_settings
 
@@ -65,7 +65,7 @@ def analyze(
         if len(unread) == len(paths) and not any(results.as_json()):
             raise typer.Exit(1)
         if report:
-            from flarewatch.dashboard.report import write_report
+            from flarewatch.reports.landings import write_report
 
             write_report(results, unread, report)
         if export:

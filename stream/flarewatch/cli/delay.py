@@ -11,7 +11,7 @@ from flarewatch.cli.options import Config, Decimal
 from flarewatch.errors import FlarewatchError
 
 if TYPE_CHECKING:
-    from flarewatch.settings.delay import DelaySettings
+    from flarewatch.features.delay.settings import DelaySettings
     from flarewatch.training.delays.history import History
 
 train_app = typer.Typer()
@@ -58,11 +58,12 @@ def train(
 ) -> None:
     """Learn the chances of four levels of departure delay."""
     from flarewatch.cli import terminal
+    from flarewatch.features.delay.settings import DelaySettings
     from flarewatch.settings import load_settings
     from flarewatch.training.delays.examples import examples_of
     from flarewatch_models.delay.fitting import fit
 
-    settings = load_settings(config, delay_rule=rule).delay
+    settings = load_settings(config, delay_rule=rule).table(DelaySettings)
     origin = (credit or flights.name) + f", before {until}" * bool(until)
     examples = examples_of(_read(flights, weather, settings, decimal), settings, until, origin)
     # A folder that cannot be made should fail now, not after the training.
@@ -96,12 +97,13 @@ def predict(
     import numpy as np
 
     from flarewatch.cli.terminal import complain, err, plain
-    from flarewatch.flight.delays.looks import load_model
+    from flarewatch.features.delay.looks import load_model
+    from flarewatch.features.delay.settings import DelaySettings
     from flarewatch.records.delays import LEVELS
     from flarewatch.settings import load_settings
     from flarewatch.training.delays import examples
 
-    settings = load_settings(config, delay_model=model, delay_rule=rule).delay
+    settings = load_settings(config, delay_model=model, delay_rule=rule).table(DelaySettings)
     forecaster = load_model(settings)
     history = _read(flights, weather, settings, decimal)
     names = [f"p_{level}" for level in LEVELS]
@@ -130,7 +132,7 @@ def events(
 ) -> None:
     """Turn tables of flights and weather into events, for `replay` or `analyze`."""
     from flarewatch.cli.terminal import err, plain
-    from flarewatch.settings.delay import DelaySettings
+    from flarewatch.features.delay.settings import DelaySettings
     from flarewatch.training.delays.examples import lines_between
 
     lines = lines_between(_read(flights, weather, DelaySettings(), decimal), since, until)

@@ -16,8 +16,8 @@ from flarewatch.cli.options import Json, Layout, Start, Tail, Year
 
 if TYPE_CHECKING:
     from flarewatch.analysis.results import Results
-    from flarewatch.servers.demo import Demo
-    from flarewatch.servers.programme import Programme
+    from flarewatch.demo.programme import Programme
+    from flarewatch.demo.system import Demo
 
 _FLEET_SPEED = 20
 # With no terminal, nobody can press Ctrl-C.
@@ -51,8 +51,8 @@ def demo(
     from flarewatch.cli.display import show_results
     from flarewatch.cli.sources import Sources
     from flarewatch.cli.terminal import err
+    from flarewatch.demo.programme import Programme
     from flarewatch.recordings import ReadOptions
-    from flarewatch.servers.programme import Programme
     from flarewatch.topics.replay import as_recorded
 
     # Leave through the `with` blocks, which stop the servers.
@@ -87,7 +87,7 @@ def demo(
 @contextmanager
 def _started() -> Iterator["Demo"]:
     from flarewatch.cli.terminal import err
-    from flarewatch.servers.demo import start_demo
+    from flarewatch.demo.system import start_demo
 
     with ExitStack() as stack:
         with err.status("Starting the servers and a worker"):
@@ -140,7 +140,8 @@ def _watching(
 
     from flarewatch.cli.display import AlertLog, fleet_table
     from flarewatch.cli.terminal import err, out, progress_bar
-    from flarewatch.records.outputs import Alert, Output
+    from flarewatch.records.base import Record
+    from flarewatch.records.outputs import Alert
     from flarewatch.views.store import open_views
 
     alerts, progress = AlertLog(), progress_bar()
@@ -151,7 +152,7 @@ def _watching(
         if show_alerts:
             alerts.show(results.of(Alert))
 
-        def on_news(sent: int, records: list[Output]) -> None:
+        def on_news(sent: int, records: list[Record]) -> None:
             records = [record for record in records if record.id not in supplied]
             results.add(records)
             if show_alerts:
@@ -167,7 +168,7 @@ def _watching(
 
 def _stay(system: "Demo", is_simulated: bool, stay_s: float) -> None:
     """Simulated aircraft keep flying, in real time, so that the pages stay alive."""
-    from flarewatch.servers.programme import shuttles
+    from flarewatch.demo.programme import shuttles
 
     until, now_t = time.monotonic() + stay_s, int(time.time())
     with suppress(KeyboardInterrupt):

@@ -11,9 +11,10 @@ from rich.text import Text
 from flarewatch.analysis.results import Results
 from flarewatch.cli.fuel_lines import fuel_lines
 from flarewatch.cli.terminal import complain, out, plain, print_json
-from flarewatch.recordings.undated import moment_text
-from flarewatch.records.outputs import Alert, FlightSummary, Landing, Output, Rejected
+from flarewatch.records.base import Record
+from flarewatch.records.outputs import Alert, FlightSummary, Landing, Rejected
 from flarewatch.records.status import AircraftStatus
+from flarewatch.records.undated import moment_text
 
 _LEVEL_STYLES = {1: "cyan", 2: "yellow", 3: "bold red"}
 _INSPECTION_STYLES = {"required": "bold red", "cannot_assess": "yellow", "not_indicated": ""}
@@ -43,7 +44,7 @@ class AlertLog:
     def __init__(self) -> None:
         self._shown: dict[str, str] = {}
 
-    def show(self, records: Iterable[Output]) -> None:
+    def show(self, records: Iterable[Record]) -> None:
         for alert in (record for record in records if isinstance(record, Alert)):
             line, before = _alert_line(alert), self._shown.pop(alert.id, None)
             self._shown[alert.id] = line.plain

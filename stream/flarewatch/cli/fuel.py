@@ -8,9 +8,10 @@ from typer import Argument, Option
 
 from flarewatch.cli.options import Broker, Config, Decimal, Prefix, UnusedRedis
 from flarewatch.errors import FlarewatchError
+from flarewatch.features.fuel.settings import FuelSettings
 
 if TYPE_CHECKING:
-    from flarewatch.ledger.report import Report
+    from flarewatch.reports.fuel import Report
 
 _app = typer.Typer(no_args_is_help=True, help="Fill a fuel ledger's gaps, and report on it.")
 commands_app = typer.Typer()
@@ -40,8 +41,8 @@ def fill(
     from collections import Counter
 
     from flarewatch.cli.terminal import err, plain, show_file_warnings
-    from flarewatch.ledger import filling
-    from flarewatch.ledger.reading import open_ledger
+    from flarewatch.features.fuel.ledger_files import filling
+    from flarewatch.features.fuel.ledger_files.reading import open_ledger
 
     show_file_warnings()
     with open_ledger(ledger, date_format, decimal) as given:
@@ -75,8 +76,8 @@ def report(
 ) -> None:
     """Total fuel and CO2 by period and airport pair, and list the flights with gaps."""
     from flarewatch.cli import terminal
-    from flarewatch.ledger import flights
-    from flarewatch.ledger.report import Report
+    from flarewatch.reports import fuel_flights
+    from flarewatch.reports.fuel import Report
     from flarewatch.settings import load_settings
 
     for path in out or ():
@@ -87,9 +88,11 @@ def report(
     terminal.show_file_warnings()
     settings = load_settings(config, broker=broker, prefix=prefix, fuel_co2_factor=co2_factor)
     table = (
-        flights.from_file(ledger, date_format, decimal) if ledger else flights.from_topics(settings)
+        fuel_flights.from_file(ledger, date_format, decimal)
+        if ledger
+        else fuel_flights.from_topics(settings)
     )
-    made = Report(table, period, settings.fuel.co2_factor)
+    made = Report(table, period, settings.table(FuelSettings).co2_factor)
     _show(made)
     for path in out or ():
         written = ", ".join(map(str, made.write(path)))
@@ -108,8 +111,8 @@ def train(
 
     from flarewatch.cli.terminal import show_file_warnings
     from flarewatch.cli.training import say
-    from flarewatch.ledger.reading import open_ledger
-    from flarewatch.ledger.teaching import teach
+    from flarewatch.features.fuel.ledger_files.reading import open_ledger
+    from flarewatch.features.fuel.ledger_files.teaching import teach
 
     show_file_warnings()
     with open_ledger(ledger, date_format, decimal) as given:

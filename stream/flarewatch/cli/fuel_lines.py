@@ -6,9 +6,9 @@ from itertools import islice
 from typing import TypeVar
 
 from flarewatch.analysis.results import Results
-from flarewatch.recordings.undated import moment_text
 from flarewatch.records.burns import Climb, FuelGap
 from flarewatch.records.ledger import FlightFuel
+from flarewatch.records.undated import moment_text
 
 _Kind = TypeVar("_Kind", Climb, FuelGap)
 _SHOWN = 3

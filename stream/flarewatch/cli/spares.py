@@ -52,6 +52,7 @@ def train(
     from flarewatch.cli.training import need_libraries, say
 
     need_libraries("sklearn")
+    from flarewatch.features.spares.settings import SparesSettings
     from flarewatch.settings import load_settings
     from flarewatch.training.spares.tables import read_examples
     from flarewatch_models.spares.fitting import FOLDS, Examples, compare, fit
@@ -61,7 +62,8 @@ def train(
     given = load_settings(
         config, spares_grounding_cost=grounding_cost, spares_order_cost=order_cost
     )
-    costs = Costs().changed(given.spares.grounding_cost, given.spares.order_cost)
+    spares = given.table(SparesSettings)
+    costs = Costs().changed(spares.grounding_cost, spares.order_cost)
     examples = Examples(*read_examples(table, label, id_, ignore or (), decimal))
     out.mkdir(parents=True, exist_ok=True)
     with progress_bar() as progress:
@@ -91,14 +93,15 @@ def predict(
 ) -> None:
     """Copy a stock table, adding each row's risk: the chance that it runs short."""
     from flarewatch.cli.terminal import complain, err, plain, show_file_warnings
+    from flarewatch.features.spares.settings import SparesSettings
     from flarewatch.settings import load_settings
-    from flarewatch.training.sheets import open_sheet
+    from flarewatch.tables.text_table import open_sheet
     from flarewatch.training.spares.tables import table_for
     from flarewatch_models.spares.model import SparesModel
 
     show_file_warnings()
     costs = {"spares_grounding_cost": grounding_cost, "spares_order_cost": order_cost}
-    given = load_settings(config, spares_model=model, **costs).spares
+    given = load_settings(config, spares_model=model, **costs).table(SparesSettings)
     scorer = SparesModel.load(given.model_folder)
     if scorer.manifest.simulated:
         complain("this model was trained on simulated stock; train your own", "warning", "yellow")

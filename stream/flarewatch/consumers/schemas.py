@@ -7,20 +7,19 @@ import ast
 import inspect
 from importlib.metadata import version
 from itertools import pairwise
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import msgspec
 
 from flarewatch.consumers.dead_letters import DeadLetter
 from flarewatch.consumers.signing import WebhookMessage
-from flarewatch.records.delays import Weather
+from flarewatch.engine.registry import INPUT_TOPICS, RECORD_TYPES
 from flarewatch.records.events import FlightEvent
 from flarewatch.records.frames import Frame
 from flarewatch.records.inputs import Feed
-from flarewatch.records.outputs import Alert, Output, Rejected
+from flarewatch.records.outputs import Alert, Rejected
 from flarewatch.records.parameters import PARAMETERS
 from flarewatch.records.reviews import Review
-from flarewatch.records.spares import Stock
 from flarewatch.records.status import FleetStatus
 from flarewatch.topics import names
 
@@ -39,14 +38,18 @@ def _by_kind(*shapes: type[msgspec.Struct]) -> Shapes:
     return {str(shape.__struct_config__.tag): shape for shape in shapes}
 
 
-_RESULTS = _by_kind(*(shape for shape in get_args(Output) if shape not in (Alert, Rejected)))
+_RESULTS = _by_kind(*(shape for shape in RECORD_TYPES if shape not in (Alert, Rejected)))
 _BY_TAIL = "Key it by tail, with the Java client's partitioner (murmur2)."
 CHANNELS: dict[str, Channel] = {
     Feed.FRAMES: Channel("receive", f"Recorder frames. {_BY_TAIL}", {"frame": Frame}),
     Feed.EVENTS: Channel("receive", f"Flight events. {_BY_TAIL}", {"flight_event": FlightEvent}),
     Feed.REVIEWS: Channel("receive", f"Answers to alerts. {_BY_TAIL}", {"review": Review}),
-    Feed.WEATHER: Channel("receive", "Airport weather.", {"weather": Weather}),
-    Feed.STOCK: Channel("receive", "Stock positions.", {"stock": Stock}),
+    **{
+        name: Channel(
+            "receive", each.description, {each.record_type.__name__.lower(): each.record_type}
+        )
+        for name, each in INPUT_TOPICS.items()
+    },
     names.RESULTS: Channel("send", "Results. The highest revision of an id wins.", _RESULTS),
     names.ALERTS: Channel("send", "What needs a person.", _by_kind(Alert)),
     names.REJECTED: Channel("send", "Input that was not used, and why.", _by_kind(Rejected)),

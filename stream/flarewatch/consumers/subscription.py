@@ -23,8 +23,9 @@ from aiokafka.errors import (
 )
 
 from flarewatch.consumers.offsets import OffsetBackup, Offsets, Start, prepare_group, start_offsets
+from flarewatch.engine.registry import read_output
 from flarewatch.errors import FlarewatchError, UnreachableError
-from flarewatch.records.outputs import Output, read_output
+from flarewatch.records.base import Record
 from flarewatch.settings import Settings
 from flarewatch.topics.async_clients import CLIENT_ERRORS, describe, new_async_consumer, stop_client
 from flarewatch.topics.clients import TIMEOUT_S
@@ -44,7 +45,7 @@ log = logging.getLogger(__name__)
 class Message(NamedTuple):
     """A decoded record, and its place in the topic."""
 
-    record: Output
+    record: Record
     partition: TopicPartition
     offset: int
 

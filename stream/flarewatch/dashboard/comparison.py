@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from flarewatch.features.landing.views import LANDINGS
 from flarewatch.flight.measurements import MEASUREMENTS
-from flarewatch.views.catalogue import LANDINGS
 from flarewatch.views.connection import Connection
 from flarewatch.views.queries import FAR, Query, read_page
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from flarewatch.recordings.undated import moment_text
+from flarewatch.records.undated import moment_text
 
 _FOR_PLOTS = ("limits", "score_by_second", "cues", "schema")
 
@@ -24,7 +24,7 @@ class Spreadsheet:
         return {"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": disposition}
 
     def lines(self, rows: Sequence[Mapping[str, Any]]) -> bytes:
-        from flarewatch.analysis.tables import defused
+        from flarewatch.tables.formulas import escape_formula
 
         flat, text = [*map(_flattened, msgspec.to_builtins(rows))], io.StringIO()
         writer = csv.writer(text)
@@ -32,10 +32,10 @@ class Spreadsheet:
             self._columns = list(dict.fromkeys(name for row in flat for name in row))
             self._columns += ["other"] * ("measurements" in rows[0])
             text.write("\N{ZERO WIDTH NO-BREAK SPACE}")  # How Excel knows UTF-8.
-            writer.writerow(map(defused, self._columns))
+            writer.writerow(map(escape_formula, self._columns))
         for row in flat:
             row["other"] = {name: row[name] for name in row.keys() - self._columns} or None
-            writer.writerow(defused(_cell(row.get(name))) for name in self._columns)
+            writer.writerow(escape_formula(_cell(row.get(name))) for name in self._columns)
         return text.getvalue().encode()
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from flarewatch.flight.checks.samples import is_restless
 from flarewatch.flight.series import Floats, Series
 from flarewatch.flight.signals import Signals
-from flarewatch.flight.validation import is_restless
 
 _KM_PER_DEG = 111.2
 # The far end of a large airport's runways is this far from its reference point.

@@ -1,14 +1,12 @@
-"""What a track hands on: stretches of frames worth studying, and breaks in them."""
+"""A stretch of one episode's frames, cut out to be measured."""
 
 from typing import Literal
 
 import msgspec
 
-from flarewatch.flight.fuel.accounts import Account
 from flarewatch.flight.measurements import Part
 
 Episode = Literal["taxi", "takeoff", "approach"]
-Cause = Literal["silence", "gap", "clock"]
 TaxiSample = tuple[int, float, float]
 """A second, the ground speed in kt and the heading in degrees."""
 
@@ -31,41 +29,3 @@ class Cut(msgspec.Struct, frozen=True, omit_defaults=True):
     lowest_t: int = 0
     lowest_ft: float | None = None
     taxi: list[TaxiSample] = []
-
-
-class Clip(msgspec.Struct, frozen=True):
-    """A cut, and whose it is."""
-
-    tail: str
-    upload: str | None
-    flight: str | None
-    type: str | None
-    cut: Cut
-
-
-class Break(msgspec.Struct, frozen=True):
-    """Something wrong with a feed itself, after its frame at `t`."""
-
-    tail: str
-    flight: str | None
-    type: str | None
-    cause: Cause
-    t: int
-    seconds: float | None
-
-
-class Doubt(msgspec.Struct, frozen=True):
-    """Seconds of a feed, both ends included, whose frames were misdated or set aside."""
-
-    tail: str
-    upload: str | None
-    start_t: int
-    end_t: int
-
-
-class FuelNews(msgspec.Struct, frozen=True):
-    tail: str
-    account: Account
-
-
-News = Clip | Break | Doubt | FuelNews

@@ -5,8 +5,8 @@ from math import inf
 import numpy as np
 
 from flarewatch.flight.airports import airport_ahead, runway_heading_deg
+from flarewatch.flight.checks.contradictions import take_out_jumped_heights
 from flarewatch.flight.clips import Cut
-from flarewatch.flight.contradictions import take_out_jumped_heights
 from flarewatch.flight.gates import fill_heights
 from flarewatch.flight.ground import FASTEST_TAXI_KT, RUN_KT, USUAL_HEADWIND_KT
 from flarewatch.flight.measuring import Scene, Watch, measure

@@ -5,7 +5,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from flarewatch.flight.configuration import FLAP_MOVED_DEG
+from flarewatch.flight.checks.configuration import FLAP_MOVED_DEG
 from flarewatch.flight.measurements import Measurement, Part, measured_in
 from flarewatch.flight.sections import Evidence, Section
 from flarewatch.flight.series import Floats, Series

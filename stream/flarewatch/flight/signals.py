@@ -8,10 +8,10 @@ import numpy as np
 from msgspec.structs import astuple
 
 from flarewatch.errors import BadRecordError
+from flarewatch.flight.checks.repeats import repeated_frames
+from flarewatch.flight.checks.samples import is_restless, validate
 from flarewatch.flight.derived import DERIVED
-from flarewatch.flight.repeats import repeated_frames
 from flarewatch.flight.series import EMPTY, Floats, Mask, Series
-from flarewatch.flight.validation import is_restless, validate
 from flarewatch.records.frames import Frame, read_frame
 from flarewatch.records.parameters import PARAMETERS
 

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from flarewatch.flight.checks.samples import CHECKS
 from flarewatch.flight.measurements import MEASUREMENTS
 from flarewatch.flight.measuring import Scene
 from flarewatch.flight.sections import Section, Still
 from flarewatch.flight.series import runs_of
 from flarewatch.flight.signals import Signals
-from flarewatch.flight.validation import CHECKS
 
 # What the gates measure, of the parameters that can be found frozen.
 _FOLLOWED = ("cas_kt", "vertical_speed_fpm", "pressure_alt_ft", "roll_deg")

@@ -5,12 +5,14 @@ import math
 import numpy as np
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings import cells, units
+from flarewatch.recordings import units
+from flarewatch.recordings.discretes import read_discretes
 from flarewatch.recordings.layout import Channel, Layout
 from flarewatch.recordings.series import hold, unwrap
-from flarewatch.recordings.table import Column, Floats, Table
 from flarewatch.recordings.timeline import Timeline
 from flarewatch.records.parameters import PARAMETERS
+from flarewatch.tables import cells
+from flarewatch.tables.columns import Column, Floats, Table
 
 
 def read_parameters(table: Table, timeline: Timeline, layout: Layout) -> dict[str, Floats]:
@@ -55,7 +57,7 @@ def _signal(table: Table, name: str, channel: Channel) -> Floats:
 
 def _values(column: Column, decimal: str, channel: Channel) -> Floats:
     if channel.true:
-        return cells.discretes(column, decimal, channel)
+        return read_discretes(column, decimal, channel)
     return cells.numbers(column, decimal, channel.no_data)
 
 

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings import cells, dates
 from flarewatch.recordings.layout import Clock
 from flarewatch.recordings.series import hold
-from flarewatch.recordings.table import Column, Floats, Table
-from flarewatch.recordings.undated import STAND_IN_YEAR
+from flarewatch.records.undated import STAND_IN_YEAR
+from flarewatch.tables import cells, dates
+from flarewatch.tables.columns import Column, Floats, Table
 
 DAY_S = 86_400
 FIRST_YEAR, LAST_YEAR = 1971, 2099

@@ -20,14 +20,14 @@ from flarewatch.recordings.formats.json_order import in_time_order
 from flarewatch.recordings.labels import check_tail, read_label, split_by_tail
 from flarewatch.recordings.layout import Layout
 from flarewatch.recordings.matching import choose_layout, wanted_positions
-from flarewatch.recordings.notices import warn
 from flarewatch.recordings.options import ReadOptions
 from flarewatch.recordings.physics import check_units
 from flarewatch.recordings.row_order import restored_order
-from flarewatch.recordings.table import Ints, Table
 from flarewatch.recordings.timeline import Timeline, make_timeline
-from flarewatch.recordings.undated import is_undated, stand_in_start_s
 from flarewatch.records.inputs import Line
+from flarewatch.records.undated import is_undated, stand_in_start_s
+from flarewatch.tables.columns import Ints, Table
+from flarewatch.tables.messages import warn
 
 
 class _Aircraft(NamedTuple):

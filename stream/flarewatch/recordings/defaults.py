@@ -15,7 +15,7 @@ import numpy as np
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings.clock import FIRST_YEAR, LAST_YEAR
 from flarewatch.recordings.layout import Layout
-from flarewatch.recordings.table import Floats
+from flarewatch.tables.columns import Floats
 
 
 def fingerprint(signals: Iterable[Floats]) -> int:

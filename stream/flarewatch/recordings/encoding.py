@@ -13,9 +13,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from flarewatch.recordings.table import Floats, Ints
 from flarewatch.records.inputs import Feed, Line
 from flarewatch.records.parameters import PARAMETERS
+from flarewatch.tables.columns import Floats, Ints
 
 # Each is finer than a recorder resolves. A name overrides its unit.
 _DECIMALS = {

@@ -2,13 +2,13 @@
 
 import math
 
-from flarewatch.recordings import cells
 from flarewatch.recordings.channels import interleave
 from flarewatch.recordings.encoding import Field, number_field
 from flarewatch.recordings.layout import Layout
-from flarewatch.recordings.table import Column, Floats, Table, key
 from flarewatch.recordings.timeline import Timeline
 from flarewatch.records.frames import Frame
+from flarewatch.tables import cells
+from flarewatch.tables.columns import Column, Floats, Table, key
 
 # Under one of these names, an unconverted column would pass for part of the record.
 _RESERVED = {*Frame.__struct_fields__, "event"}

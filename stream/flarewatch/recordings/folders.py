@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings import formats, notices
+from flarewatch.recordings import formats
 from flarewatch.recordings.options import DEFAULTS, ReadOptions
+from flarewatch.tables import file_formats, messages
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xls")
 _SHOWN_NAMES = 10
@@ -20,7 +21,7 @@ def find(paths: Iterable[Path], options: ReadOptions = DEFAULTS) -> list[Path]:
     """
     found: dict[str, Path] = {}
     for path in paths:
-        with notices.naming(path):
+        with messages.naming(path):
             files = _recordings_in(path, options) if path.is_dir() else [path]
         for file in files:
             found.setdefault(os.path.realpath(file), file)
@@ -35,8 +36,8 @@ def _recordings_in(folder: Path, options: ReadOptions) -> list[Path]:
     if len(others) == len(verdicts):
         raise FlarewatchError("no recordings in this folder" + (f", only {shown}" if shown else ""))
     if others:
-        with notices.about(folder):
-            notices.warn(f"left out, as no layout fits and they look like no recording: {shown}")
+        with messages.about(folder):
+            messages.warn(f"left out, as no layout fits and they look like no recording: {shown}")
     return [file for file, keep in verdicts.items() if keep]
 
 
@@ -60,17 +61,17 @@ def _is_hidden(name: str) -> bool:
 
 
 def _may_be_recording(path: Path, options: ReadOptions) -> bool:
-    if formats.kind_by_name(path) in (formats.JSON_LINES, formats.MATLAB):
+    if file_formats.kind_by_name(path) in (file_formats.JSON_LINES, file_formats.MATLAB):
         return True
     from flarewatch.recordings.matching import resembles_recording
 
-    is_table = bool(formats.kind_by_name(path)) or any(
+    is_table = bool(file_formats.kind_by_name(path)) or any(
         suffix.lower() in _TABLE_SUFFIXES for suffix in path.suffixes
     )
     try:
-        kind = formats.identify(path)
-        if kind == formats.JSON_LINES:
-            return formats.starts_with_record(path)
+        kind = file_formats.identify(path)
+        if kind == file_formats.JSON_LINES:
+            return file_formats.starts_with_record(path)
         return resembles_recording(formats.open_source(path, kind), options, is_table)
     except FlarewatchError:
         return is_table

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings import cells
 from flarewatch.recordings.layout import Label
 from flarewatch.recordings.series import hold
-from flarewatch.recordings.table import Column, Ints, Table
+from flarewatch.tables import cells
+from flarewatch.tables.columns import Column, Ints, Table
 
 
 def read_label(table: Table, label: Label) -> Column | None:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings.layout import Channel, Clock, Label, Layout, parse_layout
-from flarewatch.recordings.table import Header
 from flarewatch.records.parameters import PARAMETERS
+from flarewatch.tables.columns import Header
 
 PLAIN = "plain"
 _FOLDER = Path(__file__).with_name("layouts")

@@ -9,11 +9,11 @@ from flarewatch.errors import FlarewatchError
 from flarewatch.recordings import units
 from flarewatch.recordings.layout import Layout, did_you_mean
 from flarewatch.recordings.library import PLAIN, load_layout, plain_layout, shipped_layouts
-from flarewatch.recordings.notices import warn
 from flarewatch.recordings.options import ReadOptions
-from flarewatch.recordings.table import Header, Source, key
 from flarewatch.recordings.vocabulary import guess
 from flarewatch.records.parameters import PARAMETERS
+from flarewatch.tables.columns import Header, Source, key
+from flarewatch.tables.messages import warn
 
 ANY_LAYOUT = Layout({})
 """For looking at a file before its layout is known."""

@@ -11,9 +11,9 @@ import numpy as np
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings.series import middle
-from flarewatch.recordings.table import Floats, Ints
 from flarewatch.recordings.units import FT_PER_M, KG_PER_LB
 from flarewatch.records.parameters import PARAMETERS
+from flarewatch.tables.columns import Floats, Ints
 
 # The median ratio must be this near a fault's factor, and most must be within the scatter of it.
 _TOLERANCE = 0.15

@@ -3,22 +3,22 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from flarewatch.recordings import notices
-from flarewatch.recordings.formats import JSON_LINES, identify
 from flarewatch.recordings.formats.json_lines import read_json_lines
 from flarewatch.recordings.options import DEFAULTS, ReadOptions
 from flarewatch.records.inputs import Line
+from flarewatch.tables import messages
+from flarewatch.tables.file_formats import JSON_LINES, identify
 
 
 def read(path: Path, options: ReadOptions = DEFAULTS) -> Iterator[Line]:
     """Each record of a file, or a `FlarewatchError` that names the file and the cause."""
-    with notices.naming(path):
+    with messages.naming(path):
         kind = identify(path)
         if kind == JSON_LINES:
             yield from read_json_lines(path)
             return
         from flarewatch.recordings.decoding import decode
 
-        with notices.about(path):
+        with messages.about(path):
             lines = decode(path, kind, options)
     yield from lines

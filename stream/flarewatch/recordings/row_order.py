@@ -3,7 +3,7 @@
 import numpy as np
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings.table import Floats, Ints
+from flarewatch.tables.columns import Floats, Ints
 
 # A loose clock may step back a little, or have a glitch, but not at this share of its readings.
 _MOST_STEPS_BACK = 0.1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from flarewatch.recordings.layout import Wrap
-from flarewatch.recordings.table import Floats
+from flarewatch.tables.columns import Floats
 
 
 def hold(values: Floats, limit: int | None = None) -> Floats:

@@ -7,14 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings import notices, units
-from flarewatch.recordings.formats import JSON_LINES, identify, open_source
+from flarewatch.recordings import units
+from flarewatch.recordings.formats import open_source
 from flarewatch.recordings.layout import Layout, check_encoding
 from flarewatch.recordings.library import PLAIN, shipped_files
 from flarewatch.recordings.matching import best_match, check_is_text, likeliest_header
-from flarewatch.recordings.table import Column, Header, Table
 from flarewatch.recordings.vocabulary import guess
 from flarewatch.records.parameters import PARAMETERS
+from flarewatch.tables import messages
+from flarewatch.tables.columns import Column, Header, Table
+from flarewatch.tables.file_formats import JSON_LINES, identify
 
 _UNKNOWN = "?"
 _CLOCK_NAMES = {
@@ -37,7 +39,7 @@ _SHOWN_WORDS = 4
 
 def suggest_layout(path: Path, encoding: str = "utf-8") -> str:
     """The text of a TOML layout for this file."""
-    with notices.naming(path), notices.about(path):
+    with messages.naming(path), messages.about(path):
         check_encoding(encoding)
         kind = identify(path)
         if kind == JSON_LINES:

@@ -6,12 +6,12 @@ from math import nan
 import numpy as np
 from numpy.typing import NDArray
 
+from flarewatch.aircraft.tracking.order import DISORDER_S
 from flarewatch.errors import FlarewatchError
-from flarewatch.flight.order import DISORDER_S
 from flarewatch.recordings.layout import MAX_RATE_HZ, Layout
-from flarewatch.recordings.notices import warn
 from flarewatch.recordings.series import middle
-from flarewatch.recordings.table import Floats, Ints, Table, check_size
+from flarewatch.tables.columns import Floats, Ints, Table, check_size
+from flarewatch.tables.messages import warn
 
 # A clock that jumps away and is back within this many readings had a glitch, not a gap.
 _GLITCH_READINGS = 8

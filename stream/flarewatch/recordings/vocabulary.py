@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flarewatch.recordings import units
-from flarewatch.recordings.table import key
 from flarewatch.records.parameters import PARAMETERS
+from flarewatch.tables.columns import key
 from flarewatch.toml import parse_toml
 
 _BRACKETED = re.compile(r"[(\[](.*?)[)\]]")

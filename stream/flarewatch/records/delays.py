@@ -8,6 +8,8 @@ from msgspec import Meta
 from flarewatch.records.base import Named
 from flarewatch.records.inputs import InputSchema, Name, UnixSeconds, read_record
 
+WEATHER_TOPIC = "airport.weather"
+
 Level = Literal["on_time", "minor", "moderate", "severe"]
 LEVELS: tuple[Level, ...] = get_args(Level)
 

@@ -21,13 +21,11 @@ _Record = TypeVar("_Record", bound=msgspec.Struct)
 
 
 class Feed(StrEnum):
-    """A kind of input, named after its topic."""
+    """The topics that features share. A feature may declare an `InputTopic` of its own."""
 
     FRAMES = "qar.frames"
     EVENTS = "flight.events"
     REVIEWS = "flight.reviews"
-    WEATHER = "airport.weather"
-    STOCK = "parts.stock"
     RESULTS = "flight.results"
     ALERTS = "flight.alerts"
     """The fleet monitors read what all monitors have published."""
@@ -40,7 +38,7 @@ BY_TAIL = (Feed.FRAMES, Feed.EVENTS, Feed.REVIEWS)
 class Line(msgspec.Struct, frozen=True, gc=False):
     """An input record as JSON, exactly as it would travel on Kafka."""
 
-    feed: Feed
+    feed: str
     number: int
     """Its line or second within a file, from 1."""
     data: bytes

@@ -7,13 +7,7 @@ from typing import Literal
 import msgspec
 
 from flarewatch.records.base import FlightRecord, Named, Record
-from flarewatch.records.burns import Climb, FuelBurn, FuelGap
-from flarewatch.records.delays import Delay
-from flarewatch.records.drift import Drift, RunwayNotice, SignalSeries
 from flarewatch.records.inputs import MAX_RECORD_BYTES
-from flarewatch.records.learning import ModelReport, Novelty
-from flarewatch.records.ledger import FUEL_CODES, FlightFuel
-from flarewatch.records.spares import Shortage
 
 Outcome = Literal["full_stop", "touch_and_go"]
 Inspection = Literal["required", "not_indicated", "cannot_assess"]
@@ -146,11 +140,8 @@ class Rejected(Record, tag="rejected", kw_only=True, frozen=True):
     """Its first 64 KiB; base64 in JSON."""
 
 
-FlightOutput = Landing | Takeoff | GoAround | FlightSummary | Trace | FuelGap | FuelBurn | Climb
-FleetOutput = (
-    FlightFuel | Drift | RunwayNotice | SignalSeries | Novelty | ModelReport | Delay | Shortage
-)
-Output = FlightOutput | FleetOutput | Alert | Rejected
+CORE_RECORDS = (Takeoff, GoAround, FlightSummary, Alert, Rejected)
+"""The records that belong to no one feature."""
 
 EARLY_WARNING = "early_warning"
 TIMED_CODES = frozenset({"aircraft_silent", "feed_outage", "no_landing_data", "inspection_overdue"})
@@ -159,21 +150,9 @@ INSPECTION_CODES = frozenset(
     {"inspection_required", "inspection_undecided", "hard_landing_reported", "no_landing_data"}
 )
 """Alerts that escalate until they are acknowledged."""
-FLEET_CODES = frozenset(
-    {*FUEL_CODES, "drift", "novel_landing", "retraining_recommended", "shortage_likely"}
-    | {"runway_tailwind", "runway_unstable_approach", "runway_long_landing"}
-    | {"delay_likely", "airport_delays"}
-)
-"""Alerts that depend on other aircraft, and so on the order in which their records came."""
-MONITOR_CODES = frozenset(
-    {*TIMED_CODES, *INSPECTION_CODES, *FLEET_CODES, "abnormal_landing", EARLY_WARNING}
-    | {"data_gap", "clock_fault", "analysis_failed", "climb_fuel_excess"}
-)
-"""Every code that is not a rule's."""
+CORE_ALERT_CODES = TIMED_CODES | {"data_gap", "clock_fault", "analysis_failed"}
 
 encode = msgspec.json.Encoder().encode
-_decoder: msgspec.json.Decoder[Output] = msgspec.json.Decoder(Output)
-read_output = _decoder.decode
 
 
 def record_id(kind: str, *parts: object) -> str:
@@ -197,9 +176,9 @@ def reject(
     )
 
 
-def final_revisions(records: Iterable[Output]) -> list[Output]:
+def final_revisions(records: Iterable[Record]) -> list[Record]:
     """The highest revision of each record, in order of event time. Withdrawn ones are left out."""
-    final: dict[str, Output] = {}
+    final: dict[str, Record] = {}
     for record in records:
         if record.id not in final or record.revision > final[record.id].revision:
             final[record.id] = record

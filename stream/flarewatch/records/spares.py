@@ -8,6 +8,8 @@ from flarewatch.records.base import Record
 from flarewatch.records.inputs import InputSchema, Name, UnixSeconds, convert, read_object
 from flarewatch_models.spares.names import FIELDS, stand_in
 
+STOCK_TOPIC = "parts.stock"
+
 _Number = Annotated[float, msgspec.Meta(ge=-1e15, le=1e15)]
 _Amount = Annotated[float, msgspec.Meta(ge=0, le=1e15)]
 Cell = bool | int | float | str

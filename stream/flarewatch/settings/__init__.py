@@ -4,29 +4,37 @@ import os
 from collections.abc import Iterator
 from functools import reduce
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 from urllib.parse import unquote
 
 import msgspec
 from msgspec import Meta
 
+from flarewatch.engine.registry import SETTINGS_TABLES
 from flarewatch.errors import FlarewatchError
-from flarewatch.settings.climb import ClimbSettings
 from flarewatch.settings.dashboard import DashboardSettings
-from flarewatch.settings.delay import DelaySettings
-from flarewatch.settings.drift import DriftSettings
-from flarewatch.settings.fuel import FuelSettings
-from flarewatch.settings.learning import LearningSettings
-from flarewatch.settings.spares import SparesSettings
 from flarewatch.settings.webhook import WebhookSettings
 from flarewatch.toml import parse_toml
 
 DEFAULT_FILE = Path("flarewatch.toml")
 Positive = Annotated[float, Meta(gt=0)]
+_Table = TypeVar("_Table", bound=msgspec.Struct)
+_TABLE_NAMES = {table: name for name, table in SETTINGS_TABLES.items()}
+
+if TYPE_CHECKING:
+
+    class _FeatureTables(msgspec.Struct, frozen=True): ...
+else:
+    _FeatureTables = msgspec.defstruct(
+        "_FeatureTables",
+        [(name, table, table()) for name, table in SETTINGS_TABLES.items()],
+        frozen=True,
+        kw_only=True,
+    )
 
 
-class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Each is described in docs/operations.md."""
+class Settings(_FeatureTables, frozen=True, forbid_unknown_fields=True):
+    """All the settings, with a field for each feature's table too. See docs/operations.md."""
 
     broker: str = "127.0.0.1:9092"
     redis: str = "redis://127.0.0.1:6379/0"
@@ -40,7 +48,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     group_timeout_s: Annotated[float, Meta(ge=1, le=300)] = 8.0
     horizon_days: Positive = 7.0
     model: str | None = None
-    profile: str | list[str] = []
+    profile: str | list[str] = msgspec.field(default_factory=list)
     http: str | None = None
     log_format: Literal["json", "text"] | None = None
 
@@ -54,17 +62,16 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     redis_password: str | None = None
     redis_ca_file: str | None = None
 
-    fuel: FuelSettings = FuelSettings()
-    climb: ClimbSettings = ClimbSettings()
-    drift: DriftSettings = DriftSettings()
-    learning: LearningSettings = LearningSettings()
-    delay: DelaySettings = DelaySettings()
-    spares: SparesSettings = SparesSettings()
     dashboard: DashboardSettings = DashboardSettings()
     webhook: WebhookSettings = WebhookSettings()
 
     def __repr__(self) -> str:
         return f"Settings(broker={self.broker!r}, redis={self.redis_address!r}, ...)"
+
+    def table(self, shape: type[_Table]) -> _Table:
+        """A feature's table, by its type."""
+        found: _Table = getattr(self, _TABLE_NAMES[shape])
+        return found
 
     @property
     def redis_address(self) -> str:

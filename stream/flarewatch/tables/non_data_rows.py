@@ -11,9 +11,9 @@ from enum import StrEnum
 from functools import lru_cache
 from itertools import islice, takewhile
 
-from flarewatch.recordings import cells
-from flarewatch.recordings.notices import warn
-from flarewatch.recordings.table import key
+from flarewatch.tables import cells
+from flarewatch.tables.columns import key
+from flarewatch.tables.messages import warn
 
 _SUM_WORD = (
     "(?:grand |sub[ -]?)?totals?|total g[eé]n[eé]ral|total geral|totale|totaal|sum|summe|somme|soma"

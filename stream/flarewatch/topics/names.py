@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+from flarewatch.engine.registry import INPUT_TOPICS
+from flarewatch.records.base import Record
 from flarewatch.records.inputs import Feed
-from flarewatch.records.outputs import Alert, Output, Rejected
+from flarewatch.records.outputs import Alert, Rejected
 
 RESULTS = Feed.RESULTS.value
 ALERTS = Feed.ALERTS.value
@@ -40,8 +42,10 @@ CONFIGS: dict[str, TopicConfig] = {
     Feed.FRAMES: TopicConfig(_BROKER_TIME, _retention(7)),
     Feed.EVENTS: TopicConfig(_BROKER_TIME | _FOR_EVER, {}),
     Feed.REVIEWS: TopicConfig(_BROKER_TIME | _FOR_EVER, {}),
-    Feed.WEATHER: TopicConfig(_BROKER_TIME, _retention(30)),
-    Feed.STOCK: TopicConfig(_BROKER_TIME, _retention(30)),
+    **{
+        name: TopicConfig(_BROKER_TIME, _retention(topic.retention_days))
+        for name, topic in INPUT_TOPICS.items()
+    },
     RESULTS: TopicConfig(_FOR_EVER, {}),
     ALERTS: TopicConfig(_FOR_EVER, {}),
     REJECTED: TopicConfig({}, _retention(30)),
@@ -62,5 +66,5 @@ def checkpoints(stage: str) -> str:
     return CHECKPOINTS + stage
 
 
-def topic_for(record: Output) -> str:
+def topic_for(record: Record) -> str:
     return {Alert: ALERTS, Rejected: REJECTED}.get(type(record), RESULTS)

@@ -14,8 +14,9 @@ from confluent_kafka import (
     TopicPartition,
 )
 
+from flarewatch.engine.registry import read_output
 from flarewatch.errors import FlarewatchError
-from flarewatch.records.outputs import Output, read_output
+from flarewatch.records.base import Record
 from flarewatch.settings import Settings
 from flarewatch.topics.clients import TIMEOUT_S, connect, log, new_consumer
 
@@ -72,11 +73,11 @@ class Follower:
         self._places = places
         self._ends: dict[tuple[str, int], int] = {}
 
-    def catch_up(self) -> list[Output]:
+    def catch_up(self) -> list[Record]:
         """All the records committed before this call that have not been read yet."""
         watermarks = self._reader.get_watermark_offsets
         goals = {at: watermarks(TopicPartition(*at), TIMEOUT_S)[1] for at in self._places}
-        records: list[Output] = []
+        records: list[Record] = []
         deadline = time.monotonic() + TIMEOUT_S
         while any(self._ends.get(place, 0) < goal for place, goal in goals.items()):
             if more := self.poll(0.05):
@@ -86,7 +87,7 @@ class Follower:
             records += more
         return records
 
-    def poll(self, timeout_s: float) -> list[Output]:
+    def poll(self, timeout_s: float) -> list[Record]:
         records = []
         for message in self._reader.consume(10_000, timeout_s):
             place, offset = (message.topic() or "", message.partition() or 0), message.offset() or 0
@@ -103,7 +104,7 @@ class Follower:
         self._reader.close()
 
 
-def decode_output(message: Message) -> list[Output]:
+def decode_output(message: Message) -> list[Record]:
     """The record in a message, or nothing if something else wrote to the topic."""
     try:
         return [read_output(message.value() or b"")]

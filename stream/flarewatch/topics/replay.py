@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from flarewatch.engine.registry import INPUT_TOPICS
 from flarewatch.errors import BadRecordError, FlarewatchError
 from flarewatch.records.frames import Header
 from flarewatch.records.inputs import Feed, Line, read_object
@@ -17,7 +18,7 @@ from flarewatch.topics.sending import Sender
 # Longer gaps, as between two flights or around a wrong clock, are not sat through.
 _LONGEST_PAUSE_S = 60
 _STAGGER_S = 600
-_KEYS = {Feed.WEATHER: "airport", Feed.STOCK: "part"}
+_KEYS = {name: topic.key for name, topic in INPUT_TOPICS.items()}
 _decode_header = msgspec.json.Decoder(Header).decode
 
 
@@ -25,7 +26,7 @@ class Cue(NamedTuple):
     """A record ready to send. One that cannot be read is sent too, for the worker to reject."""
 
     t: float | None
-    feed: Feed
+    feed: str
     key: bytes | None
     data: bytes
 
@@ -34,7 +35,7 @@ class Template(NamedTuple):
     """A record without its tail and time."""
 
     offset_s: float
-    feed: Feed
+    feed: str
     rest: bytes
 
     def fill(self, tail: bytes, start_t: int) -> Cue:
@@ -58,13 +59,13 @@ def as_upload(cues: Iterable[Cue], upload: str) -> Iterator[Cue]:
     """Mark each frame as part of a post-flight recording."""
     mark = b',"upload":%b}' % msgspec.json.encode(upload)
     for cue in cues:
-        is_frame = cue.feed is Feed.FRAMES and cue.key is not None
+        is_frame = cue.feed == Feed.FRAMES and cue.key is not None
         yield cue._replace(data=cue.data.rstrip()[:-1] + mark) if is_frame else cue
 
 
 def templates_of(lines: Iterable[Line]) -> list[list[Template]]:
     """One flight plan for each aircraft in a file. Unreadable records have no place in them."""
-    by_tail: dict[bytes, list[tuple[float, Feed, bytes]]] = defaultdict(list)
+    by_tail: dict[bytes, list[tuple[float, str, bytes]]] = defaultdict(list)
     for t, feed, tail, data in as_recorded(lines):
         if t is not None and tail is not None:
             fields = {k: v for k, v in read_object(data).items() if k not in ("tail", "t")}
@@ -73,7 +74,7 @@ def templates_of(lines: Iterable[Line]) -> list[list[Template]]:
     plans = []
     for records in by_tail.values():
         records.sort(key=lambda record: record[0])
-        frames = [t for t, feed, _ in records if feed is Feed.FRAMES]
+        frames = [t for t, feed, _ in records if feed == Feed.FRAMES]
         if frames:
             plans.append([Template(t - int(frames[0]), feed, rest) for t, feed, rest in records])
     return plans
@@ -101,7 +102,7 @@ def play(
     due, clock_t = time.monotonic(), None
     for t, feed, key, data in cues:
         pause_s = 0.0
-        if speed and t is not None and feed is Feed.FRAMES:
+        if speed and t is not None and feed == Feed.FRAMES:
             step_s = t - (clock_t or t)
             if not -_LONGEST_PAUSE_S < step_s < 0:
                 clock_t = t
@@ -123,7 +124,7 @@ def _fly(plan: list[Template], tail: bytes, start_t: int) -> Iterator[Cue]:
     return (template.fill(tail, start_t) for template in plan)
 
 
-def _address(feed: Feed, data: bytes) -> tuple[float, bytes] | tuple[None, None]:
+def _address(feed: str, data: bytes) -> tuple[float, bytes] | tuple[None, None]:
     """Unlike `read_header`, this keys a record that is too large, so that its owner rejects it."""
     try:
         try:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings import cells
-from flarewatch.recordings.table import Floats, key
-from flarewatch.training.sheets import Sheet
+from flarewatch.tables import cells
+from flarewatch.tables.columns import Floats, key
+from flarewatch.tables.text_table import Sheet
 
 MOST_WORDS = 20
 _IS = " == "

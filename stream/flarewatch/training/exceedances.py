@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings import dates
 from flarewatch.recordings.clock import DAY_S
-from flarewatch.recordings.table import Floats, key
 from flarewatch.records.inputs import utc_text
-from flarewatch.training.sheets import Sheet, advising, open_sheet
+from flarewatch.tables import dates
+from flarewatch.tables.columns import Floats, key
+from flarewatch.tables.text_table import Sheet, advising, open_sheet
 
 _TAIL = ("tail", "registration", "reg", "aircraft", "tail number")
 _START = (

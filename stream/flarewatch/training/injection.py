@@ -74,7 +74,7 @@ def score_injected(frames: Sequence[bytes], model: LandingModel) -> dict[str, fl
 
 
 def read_frames(path: Path) -> list[bytes]:
-    return [line.data for line in recordings.read(path) if line.feed is Feed.FRAMES]
+    return [line.data for line in recordings.read(path) if line.feed == Feed.FRAMES]
 
 
 def main(

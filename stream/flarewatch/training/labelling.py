@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings import notices
-from flarewatch.recordings.table import check_size, key
 from flarewatch.records.parameters import PARAMETERS
+from flarewatch.tables import messages
+from flarewatch.tables.columns import check_size, key
 from flarewatch.training.exceedances import Exceedance
 from flarewatch.training.matching import Matches, match
 from flarewatch.training.observing import Observation
@@ -148,7 +148,7 @@ def _report(unmatched: list[str], among: str, path: Path) -> list[str]:
     if not unmatched:
         return []
     total = f"{len(unmatched):,} of {among} match nothing"
-    with notices.about(path):
+    with messages.about(path):
         for line in (*unmatched[:_WARNED_ROWS], total):
-            notices.warn(line)
+            messages.warn(line)
     return [total, *unmatched]

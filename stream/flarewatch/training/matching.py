@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flarewatch.recordings.table import key
 from flarewatch.records.outputs import Landing
+from flarewatch.tables.columns import key
 from flarewatch.training.exceedances import Exceedance, tail_key
 from flarewatch_models.arrays import Flags
 from flarewatch_models.landing.history import WINDOW

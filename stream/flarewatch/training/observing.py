@@ -5,12 +5,13 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.analysis.run import OnFile, run_files
 from flarewatch.flight.profiles import load_profiles
-from flarewatch.monitors.flights import FlightMonitor
 from flarewatch.recordings import ReadOptions
+from flarewatch.records.base import Record
 from flarewatch.records.inputs import Feed
-from flarewatch.records.outputs import EARLY_WARNING, Alert, Landing, Output, final_revisions
+from flarewatch.records.outputs import EARLY_WARNING, Alert, Landing, final_revisions
 from flarewatch_models.landing.assessment import Assessment
 from flarewatch_models.landing.history import History
 
@@ -53,7 +54,7 @@ class _Witness:
     def foresee(self, approaches: Sequence[History]) -> list[Assessment]:
         return self.assess(approaches)
 
-    def observations(self, revisions: Iterable[Output]) -> list[Observation]:
+    def observations(self, revisions: Iterable[Record]) -> list[Observation]:
         landings, alerts, tickets = [], dict[str, list[Alert]](), {}
         ids = dict[str, list[str]]()
         for record in final_revisions(each for each in revisions if each.kind != "trace"):

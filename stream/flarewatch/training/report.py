@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from flarewatch.dashboard.page import write_page
+from flarewatch.reports.page import write_page
 from flarewatch.training import curves
 from flarewatch.training.source import Source
 from flarewatch_models.pipeline.boosting import importances

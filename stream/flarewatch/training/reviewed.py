@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from flarewatch.engine.registry import read_output
 from flarewatch.errors import BadRecordError, FlarewatchError
-from flarewatch.monitors.fleet.verdicts import (
+from flarewatch.features.challenger.verdicts import (
     Verdict,
     is_abnormal,
     is_landing_id,
@@ -17,7 +18,7 @@ from flarewatch.monitors.fleet.verdicts import (
 )
 from flarewatch.recordings.formats.json_lines import read_json_lines
 from flarewatch.records.inputs import Feed, Line, read_object
-from flarewatch.records.outputs import Alert, Landing, read_output
+from flarewatch.records.outputs import Alert, Landing
 from flarewatch.records.reviews import Review, read_review
 from flarewatch.settings import Settings
 from flarewatch.training.exceedances import tail_key

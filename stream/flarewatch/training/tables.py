@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings import cells, notices
-from flarewatch.recordings.table import Floats, key
+from flarewatch.tables import cells, messages
+from flarewatch.tables.columns import Floats, key
+from flarewatch.tables.text_table import Sheet, open_sheet
 from flarewatch.training.columns import MOST_WORDS, feature_table, features_of
-from flarewatch.training.sheets import Sheet, open_sheet
 from flarewatch.training.source import Source
 from flarewatch_models.arrays import Indices
 from flarewatch_models.pipeline.dataset import Dataset
@@ -39,7 +39,7 @@ def read_table(
         if unlabelled := np.isnan(labels).sum():
             notes.append(f"rows left out for having no label: {unlabelled:,}")
         for note in notes:
-            notices.warn(note)
+            messages.warn(note)
     origin = f"{path.name}, labelled by {label}"
     return Source(data.rows(~np.isnan(labels)), origin, group or "row", notes)
 

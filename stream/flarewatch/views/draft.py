@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
+from flarewatch.engine.view import SEARCHED, Reviews, View
 from flarewatch.records.outputs import encode
 from flarewatch.views.catalogue import REVIEWS
 from flarewatch.views.connection import Connection
 from flarewatch.views.integrity import Command, queue_writes
-from flarewatch.views.view import SEARCHED, Reviews, View
 
 # ARGV: the root, then hash, field and amount for each counter. A counter at zero takes no room.
 _TALLY = """

@@ -11,12 +11,14 @@ from typing import Any
 import msgspec
 
 from flarewatch.analysis import rates
+from flarewatch.engine.view import ALL, Tallies, View, label, term
+from flarewatch.features.landing.views import LANDINGS
+from flarewatch.records.months import month_label, month_of
 from flarewatch.records.outputs import Alert, FlightSummary
 from flarewatch.records.reviews import verdict_of
-from flarewatch.views.catalogue import ALERTS, FLIGHTS, GO_AROUNDS, LANDINGS, TAKEOFFS
+from flarewatch.views.catalogue import ALERTS, FLIGHTS, GO_AROUNDS, TAKEOFFS
 from flarewatch.views.connection import Connection
 from flarewatch.views.draft import Draft
-from flarewatch.views.view import ALL, Tallies, View, label, term
 
 TAXI_CODES = "trends:taxi_codes"
 _CODES = "trends:codes"
@@ -128,7 +130,7 @@ def read_bits(connection: Connection) -> dict[str, int]:
 
 def _part(record: Any, bits: _Bits) -> Part:
     if isinstance(record, FlightSummary):
-        month = rates.month_label(rates.month_of(record.t))
+        month = month_label(month_of(record.t))
         return Part(
             {"month": month, "type": label(record, record.type)} if record.assessed else None
         )

@@ -5,10 +5,10 @@ from itertools import islice
 
 from confluent_kafka import Message
 
+from flarewatch.engine.registry import read_output
 from flarewatch.errors import BadRecordError
 from flarewatch.records.events import read_event
 from flarewatch.records.inputs import Feed
-from flarewatch.records.outputs import read_output
 from flarewatch.records.reviews import read_review
 from flarewatch.settings import Settings
 from flarewatch.topics import names

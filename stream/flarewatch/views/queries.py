@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from flarewatch.engine.view import ALL, SEARCHED, View, term
 from flarewatch.errors import FlarewatchError
 from flarewatch.records.reviews import Review
 from flarewatch.records.status import SILENT_AFTER_S, AircraftStatus
 from flarewatch.views.catalogue import REVIEWS
 from flarewatch.views.connection import Connection
-from flarewatch.views.view import ALL, SEARCHED, View, term
 
 Position = tuple[float, str]
 """A score and an id."""

@@ -51,7 +51,7 @@ def write_events(connection: Connection, events: Iterable[FlightEvent]) -> None:
 
 def read_departures(connection: Connection, alerts: Sequence[Alert]) -> list[FlightEvent | None]:
     """The departure that each alert escalates towards."""
-    from flarewatch.monitors.escalation import next_departure
+    from flarewatch.aircraft.history.escalation import next_departure
 
     pipeline = connection.pipeline()
     for alert in alerts:

@@ -7,26 +7,20 @@ from typing import Any
 
 from redis import RedisError
 
+from flarewatch.engine.view import View
 from flarewatch.errors import FlarewatchError, UnreachableError
-from flarewatch.records.outputs import Alert, Landing, Output, encode
+from flarewatch.features.landing.views import LANDINGS
+from flarewatch.records.base import Record
+from flarewatch.records.outputs import Alert, Landing, encode
 from flarewatch.records.reviews import Review
 from flarewatch.records.status import AircraftStatus
 from flarewatch.settings import Settings
 from flarewatch.views import facts
-from flarewatch.views.catalogue import (
-    ALERTS,
-    FLEET,
-    LANDINGS,
-    OUTPUT_VIEWS,
-    REVIEWS,
-    VIEW_OF,
-    Reviewed,
-)
+from flarewatch.views.catalogue import ALERTS, FLEET, OUTPUT_VIEWS, REVIEWS, VIEW_OF, Reviewed
 from flarewatch.views.connection import Connection
 from flarewatch.views.draft import Draft
 from flarewatch.views.integrity import KeySweep
 from flarewatch.views.turns import VIEW_FORMAT, change, epoch
-from flarewatch.views.view import View
 
 ViewError = RedisError
 
@@ -59,7 +53,7 @@ class Views(Connection):
         super().__init__(settings)
         self._sweep = KeySweep(self)
 
-    def write(self, outputs: Sequence[tuple[Output, bytes]], reviews: Sequence[Review]) -> None:
+    def write(self, outputs: Sequence[tuple[Record, bytes]], reviews: Sequence[Review]) -> None:
         """Takes each record with its JSON, which is stored as it is unless abridged."""
 
         def work(draft: Draft) -> None:
@@ -147,10 +141,10 @@ def _stamp(salt: bytes | None) -> bytes:
 
 
 def _draft_outputs(
-    draft: Draft, outputs: Iterable[tuple[Output, bytes]]
+    draft: Draft, outputs: Iterable[tuple[Record, bytes]]
 ) -> list[tuple[Any, bytes]]:
     """Returns the revisions of alerts that were news."""
-    by_view: dict[View, list[tuple[Output, bytes]]] = defaultdict(list)
+    by_view: dict[View, list[tuple[Record, bytes]]] = defaultdict(list)
     for record, data in outputs:
         view = VIEW_OF[type(record)]
         if view.abridged:

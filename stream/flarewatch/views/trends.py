@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 
-from flarewatch.analysis.rates import Rate, commonest_first, month_label, without_gaps
-from flarewatch.views.catalogue import FUEL_TOTALS
+from flarewatch.analysis.rates import Rate, commonest_first, without_gaps
+from flarewatch.engine.view import ALL, term
+from flarewatch.features.fuel.views import FUEL_TOTALS
+from flarewatch.records.months import month_label
 from flarewatch.views.connection import Connection
 from flarewatch.views.facts import TAXI_CODES, read_bits
-from flarewatch.views.view import ALL, term
 
 GROUPS = ("month", "type", "airport")
 

@@ -11,7 +11,7 @@ from typing import Any
 import faust
 from faust.app.base import BootStrategy
 
-from flarewatch.monitors.fleet.standard import new_roster
+from flarewatch.engine.fleet_monitors import new_roster
 from flarewatch.settings import Settings
 from flarewatch.topics.admin import has_history, prepare_topics
 from flarewatch.views.store import open_views

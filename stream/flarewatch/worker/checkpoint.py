@@ -18,8 +18,8 @@ from typing import cast
 
 import msgspec
 
+from flarewatch.engine.monitor import Monitor
 from flarewatch.errors import FlarewatchError, LostCheckpointError
-from flarewatch.monitors.base import Monitor
 from flarewatch.worker.archive import Archive
 
 FORMAT = 1

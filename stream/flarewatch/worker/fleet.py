@@ -11,10 +11,8 @@ from itertools import groupby
 
 from confluent_kafka import OFFSET_END, KafkaException, Message, TopicPartition
 
+from flarewatch.engine.fleet_monitors import FEEDS, Roster, new_roster
 from flarewatch.errors import UnreachableError
-from flarewatch.monitors.fleet.roster import FEEDS, Roster
-from flarewatch.monitors.fleet.standard import new_roster
-from flarewatch.records.inputs import Feed
 from flarewatch.settings import Settings
 from flarewatch.topics import names
 from flarewatch.topics.clients import TIMEOUT_S, new_consumer
@@ -112,4 +110,4 @@ class FleetStage(Owner[Shard[Roster]]):
 
     def _source_of(self, message: Message) -> Source:
         topic = (message.topic() or "").removeprefix(self._settings.prefix)
-        return Source(Feed(topic), message.partition() or 0)
+        return Source(topic, message.partition() or 0)

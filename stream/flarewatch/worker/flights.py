@@ -3,10 +3,11 @@
 import time
 from importlib import import_module
 
+from flarewatch.aircraft.monitor import DAY_S, FlightMonitor
+from flarewatch.aircraft.outages import FeedReadings
+from flarewatch.features.climb.settings import ClimbSettings
 from flarewatch.flight.airports import load_airports
 from flarewatch.flight.profiles import load_profiles
-from flarewatch.monitors.flights import DAY_S, FlightMonitor
-from flarewatch.monitors.outages import FeedReadings
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import encode
 from flarewatch.records.status import FleetStatus
@@ -27,7 +28,7 @@ def flights_stage(settings: Settings) -> StageSpec[FlightMonitor]:
     """Raises at once if the model or a profile cannot be used."""
     model = LandingModel.load(settings.model_folder)
     profiles = load_profiles(settings.profile_files)
-    climb_model = ClimbModel.load(settings.climb.model_folder)
+    climb_model = ClimbModel.load(settings.table(ClimbSettings).model_folder)
     # Now, rather than while the first alert waits.
     load_airports()
     import_module("river.linear_model")

@@ -11,12 +11,10 @@ from dataclasses import dataclass, field
 
 from confluent_kafka import Message
 
-from flarewatch.records.inputs import Feed
-
 _MOST_BYTES = 96 * 1024 * 1024
 _LONGEST_S = 2.0
 
-Feeds = dict[Feed, list[Message]]
+Feeds = dict[str, list[Message]]
 
 
 @dataclass(slots=True)
@@ -32,7 +30,7 @@ class Holding:
     def __init__(self) -> None:
         self._piles: dict[int, _Pile] = defaultdict(_Pile)
 
-    def add(self, partition: int, feed: Feed, messages: list[Message]) -> None:
+    def add(self, partition: int, feed: str, messages: list[Message]) -> None:
         pile = self._piles[partition]
         pile.feeds[feed] += messages
         pile.size_bytes += sum(map(len, messages))

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from confluent_kafka import Consumer, Message
 
-from flarewatch.records.inputs import Feed
-from flarewatch.records.outputs import Alert, Output
+from flarewatch.records.base import Record
+from flarewatch.records.outputs import Alert
 from flarewatch.settings import Settings
 from flarewatch.topics.clients import partition_for
 from flarewatch.topics.reading import read_to_end
@@ -46,7 +46,7 @@ class KeyedShard(Shard[M]):
         monitor.claim = self._claim
         super().__init__(stage, monitor, settings, sources, published)
 
-    def commit(self, is_full: bool = False, others: Sequence[Letter] = ()) -> list[Output]:
+    def commit(self, is_full: bool = False, others: Sequence[Letter] = ()) -> list[Record]:
         outputs = super().commit(is_full, [*self.take_forwards(), *others])
         for output in outputs:
             if isinstance(output, Alert) and self._fed_since is not None:
@@ -73,7 +73,7 @@ class KeyedShard(Shard[M]):
     def _may_save_some(self) -> bool:
         return len(self._manifest.ahead) + len(self.monitor.spoke) <= _MAX_AHEAD
 
-    def _feed_new(self, feed: Feed, messages: Sequence[Message]) -> None:
+    def _feed_new(self, feed: str, messages: Sequence[Message]) -> None:
         self._fed_since = self._fed_since or max(messages[0].timestamp()[1], 0) / 1000 or None
         super()._feed_new(feed, messages)
 
@@ -81,13 +81,13 @@ class KeyedShard(Shard[M]):
         if partition_for(key, self._count) != self.partition:
             raise _MisplacedError(key)
 
-    def _refuse(self, feed: Feed, message: Message, error: Exception) -> None:
+    def _refuse(self, feed: str, message: Message, error: Exception) -> None:
         if isinstance(error, _MisplacedError):
             self._forward(feed, error.args[0], message.value() or b"")
         else:
             super()._refuse(feed, message, error)
 
-    def _forward(self, feed: Feed, key: str, data: bytes) -> None:
+    def _forward(self, feed: str, key: str, data: bytes) -> None:
         """Pass a record on to its key's partition, so that a key never has two owners."""
         self._forwards.append(Letter(feed, key.encode(), data, partition_for(key, self._count)))
         metrics.FORWARDED.labels(feed).inc()

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from confluent_kafka import TopicPartition
 
+from flarewatch.engine.registry import ALL_FEEDS, FLEET_CODES, FLEET_RECORDS
 from flarewatch.errors import LostCheckpointError
+from flarewatch.records.base import Record
 from flarewatch.records.inputs import BY_TAIL, Feed
-from flarewatch.records.outputs import FLEET_CODES, FleetOutput, Output, Rejected
+from flarewatch.records.outputs import Rejected
 from flarewatch.settings import Settings
 from flarewatch.topics import names
 from flarewatch.topics.admin import is_embedded, watermarks, with_retries
@@ -26,7 +28,7 @@ class ShardId(NamedTuple):
 class PublishedOutput(NamedTuple):
     """A record on an output topic."""
 
-    record: Output
+    record: Record
     written_s: float
     shard: ShardId | None
     """The shard that would publish it, if the record shows that."""
@@ -77,7 +79,7 @@ def find_publisher(settings: Settings, stage: str, shards: Collection[ShardId]) 
 
 def committed_offsets(settings: Settings, stage: str) -> dict[tuple[str, int], int]:
     """The offsets of the stage's consumer group, by topic and partition: its last checkpoint's."""
-    found = find_partitions(settings, Feed)
+    found = find_partitions(settings, ALL_FEEDS)
     places = [TopicPartition(topic, n) for topic, numbers in found.items() for n in numbers]
     with closing(new_consumer(settings, stage)) as consumer:
         committed = with_retries(lambda: consumer.committed(places, TIMEOUT_S))
@@ -93,12 +95,12 @@ def read_published(settings: Settings) -> Iterator[PublishedOutput]:
             yield PublishedOutput(record, message.timestamp()[1] / 1000, shard)
 
 
-def _shard_of(record: Output, prefix: str, partitions: int) -> ShardId | None:
+def _shard_of(record: Record, prefix: str, partitions: int) -> ShardId | None:
     fleet = ShardId(names.FLEET_STAGE, 0)
     if isinstance(record, Rejected):
         is_by_tail = record.source.removeprefix(prefix) in BY_TAIL
         return ShardId(names.FLIGHT_STAGE, record.partition or 0) if is_by_tail else fleet
-    if isinstance(record, FleetOutput) or getattr(record, "code", None) in FLEET_CODES:
+    if isinstance(record, FLEET_RECORDS) or getattr(record, "code", None) in FLEET_CODES:
         return fleet
     tail = getattr(record, "tail", None)
     return ShardId(names.FLIGHT_STAGE, partition_for(tail, partitions)) if tail else None

@@ -2,6 +2,7 @@
 
 from prometheus_client import Counter, Gauge, Histogram
 
+from flarewatch.engine.registry import ALL_FEEDS
 from flarewatch.records.inputs import Feed
 
 _SHARD = ("stage", "partition")
@@ -29,7 +30,7 @@ UNFINISHED = Gauge("flarewatch_unfinished_tracks", "Tracks that may yet give a r
 
 # Prometheus sees no increase in a counter that first appears above zero.
 RECORDS.labels("flights", Feed.FRAMES)
-for _feed in Feed:
+for _feed in ALL_FEEDS:
     for _counter in (FORWARDED, AGED_OUT):
         _counter.labels(_feed)
 

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
-from flarewatch.records.inputs import Feed
+from flarewatch.engine.registry import ALL_FEEDS
 from flarewatch.worker import metrics
 from flarewatch.worker.shard import Shard
 
@@ -26,7 +26,7 @@ class Owner(ABC, Generic[S]):
     """
 
     def __init__(
-        self, name: str, member: Consumer, topic: str, reader: Consumer, feeds: tuple[Feed, ...]
+        self, name: str, member: Consumer, topic: str, reader: Consumer, feeds: tuple[str, ...]
     ) -> None:
         """The member subscribes to `topic`, and the reader is given each shard's `feeds`."""
         self._name, self._member, self._reader, self._feeds = name, member, reader, feeds
@@ -58,7 +58,7 @@ class Owner(ABC, Generic[S]):
         shard.commit(is_full=True)
         # Group offsets are only for Kafka's lag tools: a worker resumes from the checkpoint.
         with suppress(KafkaException):
-            self._member.commit(offsets=shard.places(*Feed))
+            self._member.commit(offsets=shard.places(*ALL_FEEDS))
 
     def _elapsed_s(self, now: float) -> float:
         """Since the last tick. Time that this process spent frozen is no silence of its input."""

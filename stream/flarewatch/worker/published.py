@@ -14,18 +14,12 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from flarewatch.engine.registry import read_output
 from flarewatch.errors import BadRecordError
+from flarewatch.records.base import Record
 from flarewatch.records.events import FlightEvent, read_event
 from flarewatch.records.inputs import Feed
-from flarewatch.records.outputs import (
-    INSPECTION_CODES,
-    Alert,
-    Landing,
-    Output,
-    Takeoff,
-    encode,
-    read_output,
-)
+from flarewatch.records.outputs import INSPECTION_CODES, Alert, Landing, Takeoff, encode
 from flarewatch.records.reviews import read_review
 from flarewatch.worker.checkpoint import Entry, check_version
 
@@ -70,7 +64,7 @@ class PublishedIndex:
         self._store = sqlite3.connect("", check_same_thread=False)
         self._store.executescript(_SETUP)
         self._changed: set[str] = set()
-        self._acknowledged: list[Output] = []
+        self._acknowledged: list[Record] = []
         self.is_empty = True
 
     def get(self, id_: str) -> Row | None:
@@ -84,7 +78,7 @@ class PublishedIndex:
     def remove(self, id_: str) -> None:
         self._store.execute("DELETE FROM rows WHERE id = ?", (id_,))
 
-    def add(self, record: Output) -> None:
+    def add(self, record: Record) -> None:
         """Note a record read from an output topic."""
         if (known := self.get(record.id)) and known.revision >= record.revision:
             return
@@ -99,24 +93,24 @@ class PublishedIndex:
     def count_inspections(self) -> int:
         return sum(1 for _ in self._select("inspection IS NOT NULL"))
 
-    def reconcile_input(self, feed: Feed, data: bytes) -> bytes:
+    def reconcile_input(self, feed: str, data: bytes) -> bytes:
         """An input as the monitor should take it, given the results whose frames it has not seen.
 
         Their on-blocks are marked as awaiting no landing. Reviews still close their inspections.
         """
         with suppress(BadRecordError):
-            if feed is Feed.REVIEWS:
+            if feed == Feed.REVIEWS:
                 self._acknowledge(read_review(data).alert_id)
-            elif feed is Feed.EVENTS and self._follows_arrival(event := read_event(data)):
+            elif feed == Feed.EVENTS and self._follows_arrival(event := read_event(data)):
                 return encode(replace(event, has_recorder=False))
         return data
 
-    def take_acknowledged(self) -> list[Output]:
+    def take_acknowledged(self) -> list[Record]:
         """The inspections that reviews have closed since the last call."""
         acknowledged, self._acknowledged = self._acknowledged, []
         return acknowledged
 
-    def renumber(self, records: list[Output]) -> list[Output]:
+    def renumber(self, records: list[Record]) -> list[Record]:
         """Give the ids that it knows their next revision, unless nothing about them is new.
 
         Only the last form of each counts: a monitor that relearns a record repeats its drafts.
@@ -186,7 +180,7 @@ class PublishedIndex:
         return bool(rows) and event.event == "on_block"
 
 
-def digest_of(record: Output) -> bytes:
+def digest_of(record: Record) -> bytes:
     """A hash of a record's content, the same before and after its trip through Kafka."""
     with suppress(ValueError):
         record = read_output(encode(record))

@@ -25,8 +25,10 @@ from typing import Any, NamedTuple
 import msgspec
 from confluent_kafka import Message, TopicPartition
 
+from flarewatch.engine.registry import FLEET_CODES, read_output
+from flarewatch.records.base import Record
 from flarewatch.records.inputs import Feed
-from flarewatch.records.outputs import FLEET_CODES, Alert, Output, Rejected, encode, read_output
+from flarewatch.records.outputs import Alert, Rejected, encode
 from flarewatch.settings import Settings
 from flarewatch.topics.clients import TIMEOUT_S
 from flarewatch.topics.reading import new_reader, read_to_end
@@ -96,7 +98,7 @@ class Rebuild:
         low, high = reader.get_watermark_offsets(TopicPartition(*place), TIMEOUT_S)
         messages = takewhile(lambda each: (each.offset() or 0) < high, read_to_end(reader, *place))
         first, now = next(messages, None), time.time()
-        if source.feed is Feed.FRAMES:
+        if source.feed == Feed.FRAMES:
             # Deleting a topic deletes the group's offsets for it.
             is_cut = low > 0 or (
                 bool(self._progress.offsets) and place not in self._progress.offsets
@@ -164,7 +166,7 @@ class Rebuild:
             # A record that is forwarded twice is only a duplicate.
             self._shard.write(forwards if self._is_new or is_reliable else ())
 
-    def _is_raised_elsewhere(self, record: Output) -> bool:
+    def _is_raised_elsewhere(self, record: Record) -> bool:
         """Shards are rebuilt one by one, so each would raise its own alert for a shared cause."""
         if not isinstance(record, Alert) or record.tail or record.code in FLEET_CODES:
             return False
@@ -175,7 +177,7 @@ class Rebuild:
         self._progress.open_codes.add(record.code)
         return is_raised
 
-    def _find_unpublished(self) -> Iterator[Output]:
+    def _find_unpublished(self) -> Iterator[Record]:
         """The index is left with only those ids on which the monitor and Kafka disagree."""
         index = self._shard.published
         for id_, packed in self._produced.items():

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Any, NamedTuple
 
+from flarewatch.engine.fleet_monitors import FEEDS, new_roster
 from flarewatch.errors import LostCheckpointError
-from flarewatch.monitors.fleet.roster import FEEDS
-from flarewatch.monitors.fleet.standard import new_roster
-from flarewatch.records.outputs import Alert, Output, final_revisions
+from flarewatch.records.base import Record
+from flarewatch.records.outputs import Alert, final_revisions
 from flarewatch.settings import Settings
 from flarewatch.topics import names
 from flarewatch.topics.admin import prepare_topics
@@ -65,7 +65,7 @@ def recover_checkpoints(
             lost[id_] = PublishedIndex()
 
     published_s = dict.fromkeys(lost, 0.0)
-    shared: list[Output] = []
+    shared: list[Record] = []
     for record, written_s, publisher in read_published(settings) if lost else ():
         if publisher is None:
             shared.append(record)

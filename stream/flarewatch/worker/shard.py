@@ -10,10 +10,11 @@ from typing import Generic, NamedTuple, TypeVar
 import msgspec
 from confluent_kafka import TIMESTAMP_LOG_APPEND_TIME, Consumer, Message, TopicPartition
 
+from flarewatch.engine.monitor import Monitor
 from flarewatch.errors import BadRecordError, LateFrameError, LostCheckpointError, UnreachableError
-from flarewatch.monitors.base import Monitor
+from flarewatch.records.base import Record
 from flarewatch.records.inputs import BY_TAIL, Feed
-from flarewatch.records.outputs import Output, encode, reject
+from flarewatch.records.outputs import encode, reject
 from flarewatch.settings import Settings
 from flarewatch.topics import names
 from flarewatch.topics.clients import TIMEOUT_S
@@ -36,7 +37,7 @@ log = logging.getLogger(__name__)
 class Source(NamedTuple):
     """One partition of a feed."""
 
-    feed: Feed
+    feed: str
     partition: int
 
     @property
@@ -76,7 +77,7 @@ class Shard(Generic[M]):
         self.checkpointed_at = time.monotonic()
         self._stage, self._settings = stage, settings
         self._topic = names.checkpoints(stage)
-        self._rejected: list[Output] = []
+        self._rejected: list[Record] = []
         self._store = StateStore(monitor, may_be_torn=settings.delivery != "exactly-once")
         self._journal = Journal(settings, stage, partition)
         with closing(new_reader(settings)) as reader:
@@ -85,7 +86,7 @@ class Shard(Generic[M]):
             if not published:
                 self._prime(reader)
 
-    def places(self, *feeds: Feed) -> list[TopicPartition]:
+    def places(self, *feeds: str) -> list[TopicPartition]:
         """Where it has got to in some of its feeds."""
         return [
             TopicPartition(self._settings.prefix + s.feed, s.partition, self.position[s.name])
@@ -113,7 +114,7 @@ class Shard(Generic[M]):
             is_brokers = kind == TIMESTAMP_LOG_APPEND_TIME
             self.monitor.arrived_t[feed] = stamp_ms / 1000 if is_brokers else time.time()
 
-    def commit(self, is_full: bool = False, others: Sequence[Letter] = ()) -> list[Output]:
+    def commit(self, is_full: bool = False, others: Sequence[Letter] = ()) -> list[Record]:
         """Publish what there is to say, with the checkpoint that makes it safe to."""
         monitor = self.monitor
         outputs = self.published.renumber(self.drain())
@@ -135,7 +136,7 @@ class Shard(Generic[M]):
             self.checkpointed_at = time.monotonic()
         return outputs
 
-    def drain(self) -> list[Output]:
+    def drain(self) -> list[Record]:
         """The outputs since the last call, with the monitor's own revision numbers."""
         rejected, self._rejected = self._rejected, []
         return [*rejected, *self.published.take_acknowledged(), *self.monitor.drain()]
@@ -185,9 +186,9 @@ class Shard(Generic[M]):
         """Whether it is enough to save only the keys that have spoken."""
         return False
 
-    def _feed_new(self, feed: Feed, messages: Sequence[Message]) -> None:
+    def _feed_new(self, feed: str, messages: Sequence[Message]) -> None:
         records = [message.value() or b"" for message in messages]
-        if feed is not Feed.FRAMES and not self.published.is_empty:
+        if feed != Feed.FRAMES and not self.published.is_empty:
             records = [self.published.reconcile_input(feed, data) for data in records]
         for place, error in self.monitor.feed_all(feed, map(Message.key, messages), records):
             self._refuse(feed, messages[place], error)
@@ -229,7 +230,7 @@ class Shard(Generic[M]):
             if offset >= saved_at.get(source.name, 0):
                 self.monitor.feed(source.feed, self.published.reconcile_input(source.feed, data))
 
-    def _refuse(self, feed: Feed, message: Message, error: Exception) -> None:
+    def _refuse(self, feed: str, message: Message, error: Exception) -> None:
         source, t = self._settings.prefix + feed, max(message.timestamp()[1], 0) / 1000
         partition, offset, data = message.partition(), _offset(message), message.value() or b""
         reason, cause = str(error), "late" if isinstance(error, LateFrameError) else "bad"
@@ -247,7 +248,7 @@ def _offset(message: Message) -> int:
     return message.offset() or 0
 
 
-def output_letter(record: Output) -> Letter:
+def output_letter(record: Record) -> Letter:
     """Keyed by tail, so that a record's revisions stay in order on one partition."""
     key: str = getattr(record, "tail", None) or record.id
     topic, data = names.topic_for(record), encode(record)

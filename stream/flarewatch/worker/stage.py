@@ -9,7 +9,6 @@ from typing import Generic, NamedTuple
 from confluent_kafka import Message, TopicPartition
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.records.inputs import Feed
 from flarewatch.settings import Settings
 from flarewatch.topics.clients import new_consumer
 from flarewatch.topics.sending import Letter
@@ -27,7 +26,7 @@ _LIVE_LAG_RECORDS = 30_000
 # A new chore is not begun after this, as an alert may be waiting behind it.
 _CHORES_S = 0.02
 
-Run = tuple[KeyedShard[M], Feed, list[Message]]
+Run = tuple[KeyedShard[M], str, list[Message]]
 
 
 class StageSpec(NamedTuple, Generic[M]):
@@ -35,9 +34,9 @@ class StageSpec(NamedTuple, Generic[M]):
 
     name: str
     new_monitor: Callable[[], M]
-    lead: Feed
+    lead: str
     """A low-rate feed. It is read first, and the consumer group shares it out."""
-    bulk: tuple[Feed, ...]
+    bulk: tuple[str, ...]
     """The other feeds, read in batches by whoever has the same partition of the lead."""
     report: Callable[[M], list[Letter]]
     """Status records, sent every `status_s`."""

@@ -11,18 +11,19 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from flarewatch.analysis.rates import month_label, month_of
 from flarewatch.dashboard.access.lens import Lens, Pseudonyms, Row, by_pseudonym
 from flarewatch.dashboard.access.token_cipher import TokenCipher
 from flarewatch.dashboard.refusal import RefusedError
+from flarewatch.engine.view import SHUFFLE_SPAN, View, label
+from flarewatch.features.landing.views import LANDINGS
 from flarewatch.flight.measurements import MEASUREMENTS
+from flarewatch.records.months import month_label, month_of
 from flarewatch.records.outputs import INSPECTION_CODES, Alert, Landing
 from flarewatch.records.reviews import Action, verdict_of
 from flarewatch.views import queries
-from flarewatch.views.catalogue import ALERTS, LANDINGS
+from flarewatch.views.catalogue import ALERTS
 from flarewatch.views.connection import Connection
 from flarewatch.views.queries import Position, Query
-from flarewatch.views.view import SHUFFLE_SPAN, View, label
 
 _DAY_S = 24 * 3600
 # Numbers, and words that come from the product or from a profile, never from a feed.

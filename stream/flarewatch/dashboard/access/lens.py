@@ -14,15 +14,16 @@ from typing import Any
 import msgspec
 
 from flarewatch.dashboard.access.token_cipher import TokenCipher
-from flarewatch.dashboard.plots import signal_title
 from flarewatch.dashboard.refusal import RefusedError
+from flarewatch.engine.view import View
+from flarewatch.features.drift import DRIFTS
 from flarewatch.records.outputs import Alert
 from flarewatch.records.reviews import Action, verdict_of
+from flarewatch.reports.plots import signal_title
 from flarewatch.views import queries
-from flarewatch.views.catalogue import ALERTS, DRIFTS, FLEET, LISTED, alert_states
+from flarewatch.views.catalogue import ALERTS, FLEET, LISTED, alert_states
 from flarewatch.views.connection import Connection
 from flarewatch.views.queries import FAR, Position, Query
-from flarewatch.views.view import View
 
 Row = dict[str, Any]
 

@@ -6,11 +6,14 @@ from aiohttp import web
 
 from flarewatch.dashboard.access.lens import Lens, Row
 from flarewatch.dashboard.api.context import SERVICES
-from flarewatch.dashboard.plots import drift_figure, landing_figure
 from flarewatch.dashboard.refusal import RefusedError
+from flarewatch.features.drift import SERIES
+from flarewatch.features.landing.views import TRACES
+from flarewatch.features.novelty import NOVELTIES
 from flarewatch.records.drift import Drift
 from flarewatch.records.outputs import Alert, Landing
-from flarewatch.views.catalogue import ALERTS, FLIGHTS, NOVELTIES, SERIES, TRACES
+from flarewatch.reports.plots import drift_figure, landing_figure
+from flarewatch.views.catalogue import ALERTS, FLIGHTS
 from flarewatch.views.queries import Query, read_page, read_records
 from flarewatch.views.schedules import read_departures
 

@@ -9,8 +9,8 @@ from flarewatch.dashboard.access.lens import MOST_ROWS, Lens
 from flarewatch.dashboard.api.context import lens_of
 from flarewatch.dashboard.refusal import RefusedError
 from flarewatch.dashboard.spreadsheet import Spreadsheet
+from flarewatch.engine.view import SEARCHED, View
 from flarewatch.views.queries import Query, read_limit_reached, read_page, read_values
-from flarewatch.views.view import SEARCHED, View
 
 _MOST_VALUES = 200
 

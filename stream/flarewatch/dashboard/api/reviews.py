@@ -10,9 +10,10 @@ from aiohttp import web
 from flarewatch.dashboard.api.context import SERVICES, answer, body_of, caller_of, lens_of
 from flarewatch.dashboard.refusal import RefusedError
 from flarewatch.errors import FlarewatchError
+from flarewatch.features.landing.views import LANDINGS
 from flarewatch.records.outputs import INSPECTION_CODES, Alert
 from flarewatch.records.reviews import Action, Review
-from flarewatch.views.catalogue import ALERTS, LANDINGS
+from flarewatch.views.catalogue import ALERTS
 
 
 class _ReviewRequest(msgspec.Struct, forbid_unknown_fields=True):

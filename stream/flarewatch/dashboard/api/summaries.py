@@ -8,18 +8,19 @@ from typing import Any, get_args
 
 from aiohttp import web
 
-from flarewatch.analysis.rates import month_label, month_of
 from flarewatch.dashboard.access.lens import Gatekeeper, Lens, Row
 from flarewatch.dashboard.api.context import lens_of, need_identities
 from flarewatch.dashboard.api.details import departures_of
 from flarewatch.dashboard.refusal import RefusedError
 from flarewatch.dashboard.spreadsheet import Spreadsheet
+from flarewatch.engine.view import ALL, term
+from flarewatch.features.runways import NOTICES
+from flarewatch.records.months import month_label, month_of
 from flarewatch.records.status import Phase
-from flarewatch.views.catalogue import ALERTS, FLEET, NOTICES
+from flarewatch.views.catalogue import ALERTS, FLEET
 from flarewatch.views.fleet import SILENT_RANK
 from flarewatch.views.queries import Query, read_counts, read_page
 from flarewatch.views.trends import GROUPS, read_fuel_totals, read_trends
-from flarewatch.views.view import ALL, term
 
 _OPEN_ALERTS = 25
 _INSPECTIONS = 50

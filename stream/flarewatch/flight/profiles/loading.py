@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from flarewatch.engine.registry import MONITOR_CODES
 from flarewatch.errors import FlarewatchError
 from flarewatch.flight.profiles.schema import InspectionLimits, Profile, Profiles, Rule
 from flarewatch.records.inputs import Name
-from flarewatch.records.outputs import MONITOR_CODES
 from flarewatch.toml import parse_toml
 
 _Table = dict[str, Any]

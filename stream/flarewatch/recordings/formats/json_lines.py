@@ -9,40 +9,43 @@ from functools import partial
 from io import BufferedReader, FileIO
 from math import inf
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
+from flarewatch.aircraft.tracking.order import DISORDER_S
+from flarewatch.engine.registry import INPUT_TOPICS
 from flarewatch.errors import BadRecordError, FlarewatchError
-from flarewatch.flight.order import DISORDER_S
-from flarewatch.recordings.formats import GZIP_SIGNATURE
-from flarewatch.recordings.notices import parsing
 from flarewatch.records.frames import Header, read_header
 from flarewatch.records.inputs import BY_TAIL, MAX_RECORD_BYTES, Feed, Line, read_object
+from flarewatch.tables.file_formats import GZIP_SIGNATURE
+from flarewatch.tables.messages import parsing
 
 # With room for a byte-order mark and a line end, a line that is cut here is still too large.
 _READ_BYTES = MAX_RECORD_BYTES + 8
 _BUFFER_BYTES = 128 * 1024
 # The field that tells each kind of record from a frame.
-_MARKS = {
+_MARKS: dict[str, str] = {
     "event": Feed.EVENTS,
     "alert_id": Feed.REVIEWS,
-    "airport": Feed.WEATHER,
-    "part": Feed.STOCK,
+    **{topic.key: name for name, topic in INPUT_TOPICS.items()},
 }
 _has_mark = re.compile('"({})"'.format("|".join(_MARKS)).encode()).search
 _FEEDS = [Feed.FRAMES, *_MARKS.values()]
 
 
-class _PlainFrame(msgspec.Struct, gc=False):
+if TYPE_CHECKING:
+    _NoMarks = msgspec.Struct
+else:
+    _NoMarks = msgspec.defstruct("_NoMarks", [(m, None, None) for m in _MARKS], kw_only=True)
+
+
+class _PlainFrame(_NoMarks, gc=False):
     """Nearly every line. A record with any of the marks does not fit it."""
 
     tail: str
     t: float
     upload: str | None = None
-    event: None = None
-    alert_id: None = None
-    airport: None = None
-    part: None = None
 
 
 def read_json_lines(path: Path) -> Iterator[Line]:
@@ -104,7 +107,7 @@ def _records(path: Path) -> Iterator[tuple[int, bytes]]:
         raise FlarewatchError("the file is empty")
 
 
-def _feed(data: bytes) -> Feed:
+def _feed(data: bytes) -> str:
     if _has_mark(data):
         with suppress(BadRecordError):
             fields = read_object(data)

@@ -14,20 +14,20 @@ from typing import IO
 
 import numpy as np
 
+from flarewatch.aircraft.tracking.clock import has_jumped, is_further_down, may_follow
+from flarewatch.aircraft.tracking.merging import merge
+from flarewatch.aircraft.tracking.order import DISORDER_S
+from flarewatch.engine.registry import ALL_FEEDS
 from flarewatch.errors import BadRecordError, FlarewatchError
-from flarewatch.flight.clock import has_jumped, is_further_down, may_follow
-from flarewatch.flight.merging import merge
-from flarewatch.flight.order import DISORDER_S
 from flarewatch.flight.stance import look_at
-from flarewatch.recordings.table import Floats, Ints
 from flarewatch.records.events import PLANS
 from flarewatch.records.frames import glance_at, read_header
 from flarewatch.records.inputs import Feed, Line, read_object
+from flarewatch.tables.columns import Floats, Ints
 
 _PLANNED_AHEAD_S = 86_400
 # With fewer steps than this share going on in order, a step back says nothing about the clock.
 _ORDERLY_SHARE = 0.9
-_FEEDS = list(Feed)
 
 
 def in_time_order(lines: Iterable[Line]) -> Iterator[Line]:
@@ -57,14 +57,14 @@ class _Spool:
         if feed:
             self.feeds[feed].append(len(self.times))
         self.times.append(t)
-        self._kinds.append(_FEEDS.index(line.feed))
+        self._kinds.append(ALL_FEEDS.index(line.feed))
         self._numbers.append(line.number)
         self._offsets.append(self._offsets[-1] + self._file.write(line.data))
 
     def line(self, place: int) -> Line:
         self._file.seek(start := self._offsets[place])
         data = self._file.read(self._offsets[place + 1] - start)
-        return Line(_FEEDS[self._kinds[place]], self._numbers[place], data)
+        return Line(ALL_FEEDS[self._kinds[place]], self._numbers[place], data)
 
 
 def _order(spool: _Spool) -> Ints:
@@ -85,7 +85,7 @@ def _order(spool: _Spool) -> Ints:
 def _stamp(line: Line) -> tuple[float, tuple[str, str | None] | None]:
     """When a record is due, and for a frame its tail and upload. One with no time goes last."""
     try:
-        if line.feed is Feed.FRAMES:
+        if line.feed == Feed.FRAMES:
             header = read_header(line.data)
             return header.t, (header.tail, header.upload)
         fields = read_object(line.data)

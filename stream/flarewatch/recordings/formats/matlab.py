@@ -12,8 +12,8 @@ from scipy.io import loadmat
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings.formats.matlab_index import PREAMBLE_BYTES, list_variables
 from flarewatch.recordings.layout import MAX_RATE_HZ
-from flarewatch.recordings.notices import parsing
-from flarewatch.recordings.table import Column, Dialect, Floats, Header, Table, check_size, key
+from flarewatch.tables.columns import Column, Dialect, Floats, Header, Table, check_size, key
+from flarewatch.tables.messages import parsing
 
 _WHAT = "a MATLAB file"
 

@@ -6,9 +6,9 @@ from random import Random
 import msgspec
 from msgspec.structs import replace
 
-from flarewatch.flight.delays.looks import LEAD_S, STEP_S
-from flarewatch.flight.delays.playback import as_lines
-from flarewatch.flight.delays.timetable import Departure
+from flarewatch.features.delay.looks import LEAD_S, STEP_S
+from flarewatch.features.delay.playback import as_lines
+from flarewatch.features.delay.timetable import Departure
 from flarewatch.records.delays import Weather
 from flarewatch.records.events import read_event
 from flarewatch.records.inputs import Feed, Line
@@ -36,7 +36,7 @@ def lines(now_t: int) -> list[Line]:
 
 def _with_tanks(line: Line, chance: Random) -> Line:
     """Without readings at the blocks, every one of these flights would be a gap in the ledger."""
-    if line.feed is not Feed.EVENTS or not (event := read_event(line.data)).event.endswith("block"):
+    if line.feed != Feed.EVENTS or not (event := read_event(line.data)).event.endswith("block"):
         return line
     tanks_kg = _BLOCK_OFF_KG - _BURN_KG * (event.event == "on_block") + 10 * chance.randint(-6, 6)
     return replace(line, data=msgspec.json.encode(replace(event, fuel_kg=tanks_kg)))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from flarewatch.flight.fuel.points import SEA_LEVEL_K, pressure_ratio, standard_k
+from flarewatch.features.fuel.in_flight.points import SEA_LEVEL_K, pressure_ratio, standard_k
 from flarewatch.flight.series import Floats
 from flarewatch.records.inputs import Feed, Line
 from flarewatch.records.outputs import encode

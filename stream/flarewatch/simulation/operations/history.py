@@ -8,12 +8,13 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
+from flarewatch.aircraft.history.results import Context, Wording
 from flarewatch.flight.identity import Identity
 from flarewatch.flight.profiles import Profiles, load_profiles
 from flarewatch.flight.sections import Impact, Section, Touch
-from flarewatch.monitors.results import Context, Wording
+from flarewatch.records.base import Record
 from flarewatch.records.inputs import Feed, Line
-from flarewatch.records.outputs import Alert, FlightSummary, Output, encode, record_id
+from flarewatch.records.outputs import Alert, FlightSummary, encode, record_id
 from flarewatch.simulation.operations.results import draw_measurements
 from flarewatch.simulation.runways import RUNWAYS, Runway
 
@@ -43,7 +44,7 @@ def lines(now_t: int) -> list[Line]:
     ]
 
 
-def _records(now_t: int) -> Iterator[Output]:
+def _records(now_t: int) -> Iterator[Record]:
     rng, profiles, tails = np.random.default_rng(_SEED), load_profiles(), list(_TYPES)
     drawn = {name: values.tolist() for name, values in draw_measurements(rng, _FLIGHTS).items()}
     # Nothing in this history called for an inspection.
@@ -74,7 +75,7 @@ def _section(t: float, runway: Runway, values: dict[str, float]) -> Section:
     return replace(Section(t, values | _RECORDER, outcome="full_stop", touch=touch), **where)
 
 
-def _flight(tail: str, identity: Identity, whole: Section, profiles: Profiles) -> Iterator[Output]:
+def _flight(tail: str, identity: Identity, whole: Section, profiles: Profiles) -> Iterator[Record]:
     """The real rules judge it. Its alerts have long since been answered."""
     flight_id = record_id("flight", tail, whole.t)
     wording = Wording(flight_id, tail, "landing", whole, Context(identity, flight_id), profiles)

@@ -2,7 +2,8 @@
 
 import msgspec
 
-from flarewatch.records.inputs import Feed, Line
+from flarewatch.records.inputs import Line
+from flarewatch.records.spares import STOCK_TOPIC
 from flarewatch.simulation.operations.stores import Stores
 
 _STATIONS = ("KMSP", "KORD", "KDEN")
@@ -34,4 +35,4 @@ def lines(now_t: int) -> list[Line]:
                 {"part": part, "station": station, "t": t, "description": _PARTS[part], **position}
             )
         stores.run(7)
-    return [Line(Feed.STOCK, n, msgspec.json.encode(each)) for n, each in enumerate(records, 1)]
+    return [Line(STOCK_TOPIC, n, msgspec.json.encode(each)) for n, each in enumerate(records, 1)]

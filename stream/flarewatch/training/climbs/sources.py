@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings import cells, dates
-from flarewatch.recordings.table import Floats
+from flarewatch.records.base import Record
 from flarewatch.records.burns import Climb
-from flarewatch.records.outputs import Output, final_revisions
+from flarewatch.records.outputs import final_revisions
+from flarewatch.tables import cells, dates
+from flarewatch.tables.columns import Floats
+from flarewatch.tables.text_table import Sheet, advising, open_sheet
 from flarewatch.training.exceedances import tail_key
-from flarewatch.training.sheets import Sheet, advising, open_sheet
 from flarewatch_models.arrays import Indices
 from flarewatch_models.climb.curve import COLUMNS, CONDITIONS, FEATURES
 from flarewatch_models.climb.fitting import Flown
@@ -22,7 +23,7 @@ _TAIL = ("tail", "registration")
 _TIME = ("t", "time", "date")
 
 
-def from_records(records: Iterable[Output], aircraft: str | None) -> dict[str, Flown]:
+def from_records(records: Iterable[Record], aircraft: str | None) -> dict[str, Flown]:
     revisions = (record for record in records if record.kind == "climb")
     climbs = [record for record in final_revisions(revisions) if isinstance(record, Climb)]
     if not climbs:

@@ -7,10 +7,10 @@ from math import nan
 
 import numpy as np
 
-from flarewatch.flight.delays.places import place_of
-from flarewatch.recordings import cells, notices
-from flarewatch.recordings.table import Floats
-from flarewatch.training.sheets import Sheet
+from flarewatch.features.delay.places import place_of
+from flarewatch.tables import cells, messages
+from flarewatch.tables.columns import Floats
+from flarewatch.tables.text_table import Sheet
 from flarewatch_models.arrays import Flags
 
 DAY_S = 86_400
@@ -55,7 +55,7 @@ def settled(sheet: Sheet, local_t: Floats, airports: list[str], is_second: bool)
 
 def warn_of_rows(is_bad: Flags, problem: str) -> None:
     if is_bad.any():
-        notices.warn(f"{problem}: {is_bad.sum():,}, from data row {is_bad.argmax() + 1}")
+        messages.warn(f"{problem}: {is_bad.sum():,}, from data row {is_bad.argmax() + 1}")
 
 
 @lru_cache(maxsize=2**12)

@@ -6,13 +6,13 @@ from itertools import compress
 import numpy as np
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.flight.delays.features import features
-from flarewatch.flight.delays.looks import LEAD_S, offsets_s
-from flarewatch.flight.delays.playback import as_lines
-from flarewatch.flight.delays.timetable import Timetable
+from flarewatch.features.delay.features import features
+from flarewatch.features.delay.looks import LEAD_S, offsets_s
+from flarewatch.features.delay.playback import as_lines
+from flarewatch.features.delay.settings import DelaySettings
+from flarewatch.features.delay.timetable import Timetable
 from flarewatch.records.delays import LEVELS
 from flarewatch.records.inputs import Line
-from flarewatch.settings.delay import DelaySettings
 from flarewatch.training.delays.clocks import DAY_S, midnight_of
 from flarewatch.training.delays.history import History
 from flarewatch_models.arrays import Array, Flags, Indices

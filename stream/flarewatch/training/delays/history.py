@@ -8,15 +8,15 @@ from typing import NamedTuple, get_args, get_type_hints
 import numpy as np
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.flight.delays.places import icao_of, place_of
-from flarewatch.flight.delays.timetable import Departure
-from flarewatch.recordings import cells, notices
-from flarewatch.recordings.table import Floats
+from flarewatch.features.delay.places import icao_of, place_of
+from flarewatch.features.delay.settings import DelaySettings
+from flarewatch.features.delay.timetable import Departure
 from flarewatch.records.delays import Weather
-from flarewatch.settings.delay import DelaySettings
+from flarewatch.tables import cells, messages
+from flarewatch.tables.columns import Floats
+from flarewatch.tables.text_table import Sheet, open_sheet
 from flarewatch.training.delays import clocks
 from flarewatch.training.delays.clocks import DAY_S
-from flarewatch.training.sheets import Sheet, open_sheet
 from flarewatch_models.arrays import Indices
 
 _DATE = ("year", "month", "day")
@@ -58,7 +58,7 @@ def read_history(
     with open_sheet(weather, ("origin", *_DATE, "hour"), decimal) as reports:
         observed = _weather(reports)
         if unseen := {each.origin for each in departures} - {each.airport for each in observed}:
-            notices.warn(f"it has no weather for {_some(unseen)}")
+            messages.warn(f"it has no weather for {_some(unseen)}")
     return History(departures, observed, sheet, rows, dates_t)
 
 
@@ -120,7 +120,7 @@ def _weather(sheet: Sheet) -> list[Weather]:
     hints, columns = get_type_hints(Weather, include_extras=True), {}
     for field, (name, convert) in _WEATHER_COLUMNS.items():
         if not sheet.header.has(name):
-            notices.warn(f"it has no column {name!r}, so the outlook does without it")
+            messages.warn(f"it has no column {name!r}, so the outlook does without it")
             continue
         limits = get_args(get_args(hints[field])[0])[1]
         values = convert(sheet.numbers(name)).round(2)
@@ -145,7 +145,7 @@ def _airports(sheet: Sheet, name: str, cost: str) -> list[str]:
         message = f"column {name!r} has an unknown airport code: {_some(unknown)}"
         if name == "origin" and unknown >= set(codes) - {""}:
             raise FlarewatchError(f"{message}; use IATA or ICAO codes")
-        notices.warn(f"{message}; {cost}")
+        messages.warn(f"{message}; {cost}")
     return codes
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings import cells, notices
-from flarewatch.recordings.table import Floats, key
+from flarewatch.tables import cells, messages
+from flarewatch.tables.columns import Floats, key
+from flarewatch.tables.text_table import Sheet, advising, open_sheet
 from flarewatch.training.columns import MOST_WORDS
-from flarewatch.training.sheets import Sheet, advising, open_sheet
 from flarewatch_models.arrays import Flags, Indices
 from flarewatch_models.spares.columns import FLAGS, Column, cleaned, describe, place_of
 from flarewatch_models.spares.model import SparesModel
@@ -35,7 +35,7 @@ def read_examples(
         labels = _labels(sheet, label)
         known = ~np.isnan(labels)
         if not known.all():
-            notices.warn(f"rows left out for having no {label}: {(~known).sum():,}")
+            messages.warn(f"rows left out for having no {label}: {(~known).sum():,}")
         short = labels[known] == 1
         groups = np.unique(_groups(sheet, id_)[known], return_inverse=True)[1]
         _check_classes(short, groups, label, id_)
@@ -60,12 +60,12 @@ def table_for(model: SparesModel, sheet: Sheet) -> Floats:
     if not all(column.may_lack for column in absent) or len(absent) == len(sources):
         raise FlarewatchError(f"it lacks columns that the model reads: {names}")
     if absent:
-        notices.warn(f"scored without these columns, which the model also reads: {names}")
+        messages.warn(f"scored without these columns, which the model also reads: {names}")
     values = [_read(sheet, source, column) for source, column in sources]
     table = np.column_stack(values)
     for column, count in zip(model.columns, np.isnan(table).sum(axis=0), strict=True):
         if count and not column.may_lack:
-            notices.warn(f"empty cells of {column.name} taken as its usual value: {count:,}")
+            messages.warn(f"empty cells of {column.name} taken as its usual value: {count:,}")
     return table
 
 
@@ -74,14 +74,14 @@ def _read(sheet: Sheet, source: Source | None, column: Column) -> Floats:
         return np.full(len(sheet), np.nan)
     values = _values(sheet, source.name, column.words)
     if column.words and (count := (values < 0).sum()):
-        notices.warn(f"cells of {source.name} with a word that training never saw: {count:,}")
+        messages.warn(f"cells of {source.name} with a word that training never saw: {count:,}")
     return cleaned(values[:, None], [column])[:, 0] * source.factor
 
 
 def _learn_column(sheet: Sheet, name: str, rows: Flags) -> tuple[Column, Floats] | None:
     """Only labelled rows count."""
     if _NOT_FEATURES.fullmatch(plain_name(name)):
-        notices.warn(f"left out, as it names or dates the row: {name}")
+        messages.warn(f"left out, as it names or dates the row: {name}")
         return None
     column = sheet.words(name)
     used = np.array(column.words, object)[np.unique(column.values[rows]).astype(int)]
@@ -92,13 +92,13 @@ def _learn_column(sheet: Sheet, name: str, rows: Flags) -> tuple[Column, Floats]
     if not is_flag and not sheet.holds_numbers(name):
         words = tuple(sorted({plain_name(word) for word in entries}))
         if len(words) > MOST_WORDS:
-            notices.warn(f"left out, as text with over {MOST_WORDS} entries: {name}")
+            messages.warn(f"left out, as text with over {MOST_WORDS} entries: {name}")
             return None
     values = _values(sheet, name, words)[rows]
     if len(np.unique(values)) == 1:
         return None
     if not words and role_of(name) is None and _counts_rows(values):
-        notices.warn(f"left out, as it only numbers the rows: {name}")
+        messages.warn(f"left out, as it only numbers the rows: {name}")
         return None
     return replace(describe(name, values, words), is_flag=is_flag), values
 
@@ -151,7 +151,7 @@ def _check_leak(name: str, values: Floats, short: Flags) -> None:
     filled = np.nan_to_num(values, nan=-np.inf)
     yes, no = filled[short], filled[~short]
     if yes.min() > no.max() or yes.max() < no.min():
-        notices.warn(f"{name} alone gives the label; if it was known only afterwards, --ignore it")
+        messages.warn(f"{name} alone gives the label; if it was known only afterwards, --ignore it")
 
 
 def _check_classes(short: Flags, groups: Indices, label: str, id_: str | None) -> None:

@@ -1,0 +1,1 @@
+"""The flight monitor, which follows each aircraft from its frames, flight events and reviews."""

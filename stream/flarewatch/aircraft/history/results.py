@@ -1,0 +1,251 @@
+"""Judges what was measured on an episode, and words its result and its alerts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from flarewatch.engine.alerts import amount
+from flarewatch.features.landing.inspection import Verdict, assess, without_impossible_weights
+from flarewatch.flight.departure import CLIMB_OUT
+from flarewatch.flight.identity import Identity
+from flarewatch.flight.measurements import MEASUREMENTS, Part, measured_in
+from flarewatch.flight.profiles import Profile, Profiles
+from flarewatch.flight.rules import Exceedance, Judgement, judge, merge
+from flarewatch.flight.sections import Foresight, Section, Touch
+from flarewatch.records.outputs import EARLY_WARNING, Alert, GoAround, Landing, Takeoff, record_id
+
+Result = Landing | Takeoff | GoAround
+
+_BANDS: tuple[Part, ...] = ("upper", "middle", "final")
+_ENDINGS: tuple[Part, ...] = ("landing", "go_around", "takeoff", "taxi")
+_NAMES = {
+    ending: dict.fromkeys(row.name for row in measured_in(*parts))
+    for ending, parts in {
+        "landing": (*_BANDS, "landing"),
+        "go_around": (*_BANDS, "go_around"),
+        "takeoff": ("takeoff",),
+        "taxi": ("taxi",),
+    }.items()
+}
+_FEED_IN_DOUBT = "frames near contact were misdated, in conflict or late"
+_REJECTED = {"rejected_at_kt"}
+_AIRBORNE = _NAMES["takeoff"].keys() - _REJECTED
+_TOUCH_AND_GO = {*_NAMES["landing"], *CLIMB_OUT}
+
+
+class Context(msgspec.Struct, frozen=True, gc=False):
+    """All that bears on an episode apart from its own frames."""
+
+    identity: Identity
+    flight_id: str | None
+    is_reported: bool = False
+    """A pilot has reported it as a hard landing."""
+    is_superseded: bool = False
+    """It stood in for a landing that has since turned up."""
+    doubted: tuple[str | None, ...] = ()
+    """The uploads, or None for the live feed, with frames in doubt near its contact."""
+
+
+def whole_of(sections: Mapping[Part, Section]) -> tuple[Part, Section]:
+    """How an episode ends, and its sections as one. A contact outranks the climb that follows."""
+    ending: Part = next((part for part in _ENDINGS if part in sections), "landing")
+    whole = merge(sections[part] for part in (*_BANDS, ending) if part in sections)
+    # The model was shown any parameter that has since proved to have failed.
+    if "warning" in sections and not whole.failed:
+        whole.warning = sections["warning"].warning
+    return ending, whole
+
+
+class Wording:
+    """The records of one episode."""
+
+    def __init__(
+        self,
+        id_: str,
+        tail: str,
+        ending: Part,
+        whole: Section,
+        context: Context,
+        profiles: Profiles,
+    ) -> None:
+        self._id, self._ending, self._context = id_, ending, context
+        identity = context.identity
+        self._profile: Profile = profiles.for_type(identity["type"])
+        self._whole = without_impossible_weights(whole, self._profile.inspection)
+        planned = identity["origin"] if ending == "takeoff" else identity["destination"]
+        self._about: dict[str, Any] = {
+            "tail": tail,
+            "flight_id": context.flight_id,
+            "airport": whole.airport or (None if ending == "taxi" else planned),
+            **identity,
+        }
+        self._result_id = record_id(ending, id_) if whole.outcome else context.flight_id or id_
+
+    def records(self) -> tuple[Result | None, list[Alert]]:
+        """There is no result until the episode has ended."""
+        whole = self._whole
+        by_outcome = {"rejected": _REJECTED, "airborne": _AIRBORNE, "touch_and_go": _TOUCH_AND_GO}
+        expected = by_outcome.get(whole.outcome or "") or _NAMES[self._ending]
+        judgement = judge(whole, self._profile.rules_at(self._about["airport"]), expected)
+        alerts = [self._rule_alert(exceedance) for exceedance in judgement.exceedances]
+        alerts += [self._early_warning(whole.warning)] if whole.warning else []
+        result: Result | None = None
+        if whole.touch is not None:
+            verdict = assess(whole, self._profile.inspection)
+            if self._context.doubted and verdict.inspection == "not_indicated":
+                verdict = verdict._replace(inspection="cannot_assess", reason=_FEED_IN_DOUBT)
+            alerts += self._landing_alerts(whole.touch, verdict)
+            if whole.outcome:
+                result = self._landing(whole.touch, verdict, judgement, alerts)
+        elif whole.outcome in ("airborne", "rejected"):
+            result = Takeoff(**self._movement(judgement), outcome=whole.outcome)
+        elif whole.outcome == "go_around":
+            result = GoAround(**self._movement(judgement))
+        return result, alerts
+
+    def unrecorded(self) -> tuple[Result, list[Alert]]:
+        """For an arrival that only a flight event tells of."""
+        reason = "the aircraft is on blocks, but no landing was recorded"
+        verdict = Verdict("cannot_assess", reason)
+        judgement = judge(self._whole, self._profile.rules, _NAMES["landing"])
+        advice = "upload the recording, or check the aircraft's clock"
+        alert = self._alert("no_landing_data", 2, f"Cannot assess: {reason}; {advice}")
+        return self._landing(Touch({}, []), verdict, judgement, [alert]), [alert]
+
+    def _movement(self, judgement: Judgement) -> dict[str, Any]:
+        whole = self._whole
+        return self._about | {
+            "id": self._result_id,
+            "t": whole.t,
+            "measurements": _NAMES[self._ending] | whole.values,
+            "degraded": whole.degraded,
+            "runway_heading_deg": whole.heading_deg,
+            "profile": self._profile.version,
+            "limits": judgement.limits,
+            "unassessed": judgement.unassessed,
+            "unassessed_criteria": judgement.unassessed_criteria,
+            "lower_bounds": whole.lower_bounds,
+        }
+
+    def _landing(
+        self, touch: Touch, verdict: Verdict, judgement: Judgement, alerts: list[Alert]
+    ) -> Landing:
+        is_reported = self._context.is_reported
+        reasons = ["a pilot reported a hard landing"] if is_reported else []
+        reasons += filter(None, (verdict.reason, *touch.reasons, _anomaly(touch)))
+        return Landing(
+            **self._movement(judgement),
+            outcome="touch_and_go" if self._whole.outcome == "touch_and_go" else "full_stop",
+            bounces=max(len(touch.impacts) - 1, 0),
+            peak_g=self._whole.values.get("peak_g"),
+            score=touch.score,
+            threshold=touch.threshold,
+            anomalous=_anomaly(touch) is not None,
+            inspection="required" if is_reported else verdict.inspection,
+            inspection_limit_g=verdict.limit_g,
+            reasons=reasons,
+            cues=touch.cues,
+            model_version=touch.model_version,
+            contacts_s=touch.contacts_s,
+            score_by_second=touch.score_by_second,
+            likely_kind=touch.likely_kind,
+            alerts={alert.code: alert.level for alert in alerts},
+        )
+
+    def _landing_alerts(self, touch: Touch, verdict: Verdict) -> list[Alert]:
+        alerts = []
+        limits, load = self._profile.inspection, verdict.load
+        basis: dict[str, Any] = {"rule_version": self._profile.version, "standing": limits.standing}
+        if load:
+            limit = load.highest if verdict.inspection == "required" else load.lowest
+            basis |= {"value": load.value, "limit": limit, "unit": load.unit}
+        borrowed = (
+            f" ({limits.source})" if limits.max_landing_weight_kg is None and limits.source else ""
+        )
+        if verdict.inspection == "required":
+            message = f"Hard landing: {verdict.reason}{borrowed}"
+            alerts.append(self._alert("inspection_required", 3, message, **basis))
+        elif self._whole.outcome and (verdict.needs_review or self._context.doubted):
+            message = f"Cannot assess the landing: {verdict.reason}"
+            alerts.append(self._alert("inspection_undecided", 2, message, **basis))
+        if anomaly := _anomaly(touch):
+            basis = {"value": touch.score, "limit": touch.threshold, "unit": "score"}
+            basis["model_version"] = touch.model_version
+            kind = f", likely {touch.likely_kind.replace('_', ' ')}" if touch.likely_kind else ""
+            message = f"Abnormal landing{kind}: {_listed(touch.reasons) or anomaly}"
+            alerts.append(self._alert("abnormal_landing", 2, message, **basis))
+        return alerts
+
+    def _early_warning(self, warning: Foresight) -> Alert:
+        cause = _listed(warning.reasons) or f"the model scores it {warning.score:.2f}"
+        return self._alert(
+            EARLY_WARNING,
+            1,
+            f"Early warning at 100 ft, for ground staff only: {cause}",
+            t=warning.t,
+            value=warning.score,
+            limit=warning.threshold,
+            unit="score",
+            height_ft=warning.height_ft,
+            model_version=warning.model_version,
+        )
+
+    def _rule_alert(self, found: Exceedance) -> Alert:
+        rule, evidence, values = found.rule, found.evidence, self._whole.values
+        limit = rule.levels[found.level - 1]
+        if found.failed:
+            detail = ", ".join(_named_amount(name, values[name]) for name in found.failed)
+        elif rule.unit == "count":
+            detail = _named_amount(rule.reads[0], found.value)
+        else:
+            detail = f"{amount(found.value, rule.unit)}, against {amount(limit, rule.unit)}"
+        return self._alert(
+            found.code,
+            found.level,
+            f"{rule.title}: {detail}",
+            t=evidence.t if evidence else self._whole.t,
+            value=float(found.value),
+            limit=limit,
+            unit=rule.unit,
+            measurement=rule.measurement,
+            height_ft=evidence.height_ft if evidence else None,
+            duration_s=found.duration_s,
+            standing=rule.standing,
+            rule_version=self._profile.version,
+        )
+
+    def _alert(self, code: str, level: int, message: str, **fields: Any) -> Alert:
+        defaults: dict[str, Any] = {
+            "t": self._whole.t,
+            "value": None,
+            "limit": None,
+            "unit": "",
+            "level": level,
+        }
+        return Alert(
+            id=record_id("alert", self._id, code),
+            code=code,
+            message=message,
+            result_id=self._result_id,
+            **self._about | defaults | fields,
+        )
+
+
+def _listed(reasons: list[str]) -> str:
+    return " | ".join(reasons)
+
+
+def _anomaly(touch: Touch) -> str | None:
+    if touch.score is None or touch.threshold is None or touch.score < touch.threshold:
+        return None
+    return f"the model scores it {touch.score:.2f}, over {touch.threshold:.2f}"
+
+
+def _named_amount(name: str, value: float) -> str:
+    """`sink_rate_at_500_fpm` reads "sink rate 1,200 ft/min": the rule's title has the gate."""
+    unit = MEASUREMENTS[name].unit
+    if unit == "count":
+        return f"{value:g} {name.removesuffix('s') if value == 1 else name}"
+    words = name.rpartition("_")[0].partition("_at_")[0].replace("_", " ")
+    return f"{words} {amount(value, unit)}"

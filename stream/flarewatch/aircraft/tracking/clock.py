@@ -1,0 +1,121 @@
+"""An aircraft's clock: its offset from a track's time, and the signs that it has stepped."""
+
+from math import cos, radians
+
+import msgspec
+
+from flarewatch.aircraft.tracking.order import DISORDER_S
+from flarewatch.flight.stance import CLEAR_FT, ROLLING_KT, WHEELS_FT, latest, look_at
+from flarewatch.records.frames import glance_at, position_at
+
+LONG_JUMP_S = 1_800
+LONGEST_FLIGHT_S = 20 * 3600
+SHORTEST_JUMP_S = 15
+"""No aircraft near a runway keeps its height and its speed for this long."""
+_CRUISE_FT = 10_000
+_LOW_FT = 500
+_SAME_ALTITUDE_FT = 150
+_SAME_LOW_ALTITUDE_FT = 40
+_SAME_SPEED_KT = 8
+_SAME_PLACE_DEG = 0.02
+_SAME_AIRPORT_DEG = 0.15
+_FINAL_FT = 1_500
+# More than the last second of any landing that the gear survives.
+_FALL_FT = 15
+# More than an aircraft's altitude and speed change in the few seconds of a hole.
+_NEAR_ALTITUDE_FT = 300
+_NEAR_SPEED_KT = 30
+_DEG_PER_KT_S = 1 / 60 / 3600
+
+
+class Clock(msgspec.Struct, omit_defaults=True, gc=False):
+    """What a track knows of the steps in its aircraft's clock."""
+
+    offset_s: int = 0
+    """Added to each frame's time, so that the track's time runs on unbroken after a step."""
+    since_t: int = 0
+    """What the clock read when that offset began."""
+    suspects: list[tuple[int, bytes]] = []
+    """The latest frames whose times do not fit the track, each with the clock's reading."""
+    suspect_count: int = 0
+    """How many have followed on from one another. Only those that may be needed are kept."""
+    is_faulty: bool = False
+    """The suspects are known not to be copies of earlier frames."""
+
+    def continues_suspects(self, t: int) -> bool:
+        return bool(self.suspects) and abs(t - self.suspects[-1][0]) <= DISORDER_S
+
+    def take_suspects(self) -> list[tuple[int, bytes]]:
+        """End the run. Returns its frames, unless they may be copies."""
+        suspects = self.suspects if self.is_faulty else []
+        self.suspects, self.suspect_count, self.is_faulty = [], 0, False
+        return suspects
+
+
+def may_follow(previous: bytes, data: bytes) -> bool:
+    """Whether nothing rules out that one frame was recorded just after another."""
+    before, now = look_at(glance_at(previous)), look_at(glance_at(data))
+    return not (
+        abs(now.altitude_ft - before.altitude_ft) > _NEAR_ALTITUDE_FT
+        or abs(now.speed_kt - before.speed_kt) > _NEAR_SPEED_KT
+    )
+
+
+def is_next_second(previous: bytes, data: bytes) -> bool:
+    """Whether nothing shows that frames were lost between two."""
+    before, now = look_at(glance_at(previous)), look_at(glance_at(data))
+    return not (
+        abs(now.altitude_ft - before.altitude_ft) > _SAME_LOW_ALTITUDE_FT
+        or abs(now.speed_kt - before.speed_kt) > _SAME_SPEED_KT
+        or (now.height_ft < WHEELS_FT and before.height_ft - now.height_ft > _FALL_FT)
+    )
+
+
+def is_further_down(previous: bytes, data: bytes) -> bool:
+    """Whether a frame is from later in the same landing, as when a recorder restarts on final."""
+    before, now = look_at(glance_at(previous)), look_at(glance_at(data))
+    descended_ft, slowed_kt = before.altitude_ft - now.altitude_ft, before.speed_kt - now.speed_kt
+    has_touched = now.height_ft < CLEAR_FT and slowed_kt > _SAME_SPEED_KT / 2
+    return (
+        before.height_ft < _FINAL_FT
+        and before.speed_kt > ROLLING_KT
+        and now.speed_kt > ROLLING_KT / 2
+        and slowed_kt > -_NEAR_SPEED_KT
+        and (has_touched or before.height_ft - now.height_ft > _FALL_FT)
+        and -_SAME_LOW_ALTITUDE_FT < descended_ft < before.height_ft + _SAME_ALTITUDE_FT
+        and not _distance_deg(previous, data) > _SAME_AIRPORT_DEG
+    )
+
+
+def has_jumped(previous: bytes, data: bytes, jump_s: int, may_be_copy: bool = False) -> bool:
+    """Whether a moving aircraft is just where it was, although its clock says it cannot be.
+
+    A frame that `may_be_copy` of an earlier one needs more than the same level and speed in cruise.
+    """
+    if abs(jump_s) < SHORTEST_JUMP_S:
+        return False
+    before, now = look_at(glance_at(previous)), look_at(glance_at(data))
+    climbed_ft = abs(now.altitude_ft - before.altitude_ft)
+    if not (
+        climbed_ft < _SAME_ALTITUDE_FT and abs(now.speed_kt - before.speed_kt) < _SAME_SPEED_KT
+    ):
+        return False
+    moved_deg = _distance_deg(previous, data)
+    if now.height_ft < _LOW_FT and now.speed_kt > ROLLING_KT and climbed_ft < _SAME_LOW_ALTITUDE_FT:
+        flown_deg = now.speed_kt * abs(jump_s) * _DEG_PER_KT_S
+        return not moved_deg > min(flown_deg / 3, _SAME_PLACE_DEG)
+    if abs(jump_s) < LONG_JUMP_S:
+        return False
+    if moved_deg == moved_deg:
+        return moved_deg < _SAME_PLACE_DEG
+    # Over an ocean, hours can really pass at one level and speed.
+    return not may_be_copy and (now.altitude_ft < _CRUISE_FT or not 0 < jump_s < LONGEST_FLIGHT_S)
+
+
+def _distance_deg(one: bytes, other: bytes) -> float:
+    """The arc between two nearby frames, or NaN."""
+    (lat, lon), (other_lat, other_lon) = (
+        (latest(each.lat_deg, (-90, 90)), latest(each.lon_deg, (-180, 180)))
+        for each in map(position_at, (one, other))
+    )
+    return abs(complex(other_lat - lat, (other_lon - lon) * cos(radians(lat))))

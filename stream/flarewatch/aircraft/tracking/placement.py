@@ -1,0 +1,177 @@
+"""Gives each frame its second in a track, whatever the aircraft's clock says.
+
+A frame whose time does not fit is a suspect. Three in a row that are no copies of earlier frames
+show a step in the clock: they and those after them are re-timed, to follow the track's last frame.
+Fewer go in the hole that they left, or else are merged into the second that they claim. Either way
+an impact is kept, the clock is reported, and those seconds are in doubt.
+"""
+
+from contextlib import suppress
+
+from flarewatch.aircraft.tracking.clock import (
+    LONG_JUMP_S,
+    LONGEST_FLIGHT_S,
+    is_next_second,
+    may_follow,
+)
+from flarewatch.aircraft.tracking.coverage import Coverage, Span
+from flarewatch.aircraft.tracking.events import Doubt, News
+from flarewatch.aircraft.tracking.fingerprints import SAMPLE_S
+from flarewatch.aircraft.tracking.merging import merge, with_time
+from flarewatch.aircraft.tracking.order import DISORDER_S
+from flarewatch.aircraft.tracking.track import Track
+from flarewatch.errors import BadRecordError
+from flarewatch.flight.stance import look_at
+from flarewatch.records.frames import glance_at, read_header
+
+_STEP_FRAMES = 3
+# The hole that is left where frames were also lost at a step. Its true length cannot be known.
+_RESTART_S = 5
+# Enough to reach back to the sample that last agreed.
+_MAX_SUSPECTS = SAMPLE_S + DISORDER_S
+# Frames that come late for a longer gap than this are worth a track of their own.
+_SHORT_HOLE_S = 60
+
+
+class Placement:
+    """The work on one track for one frame. `t` is the track's time, `clock_t` the aircraft's."""
+
+    def __init__(self, track: Track, coverage: Coverage, news: list[News]) -> None:
+        self.track, self.coverage, self.news = track, coverage, news
+
+    def add(self, clock_t: int, data: bytes) -> None:
+        """Take a frame for a second that the track has not reached, or that it holds."""
+        track = self.track
+        if offset_s := track.clock.offset_s:
+            if not clock_t % SAMPLE_S:
+                track.history.add_sample(clock_t, look_at(glance_at(data)))
+            data = with_time(data, clock_t + offset_s)
+        self._put(clock_t + offset_s, data)
+
+    def suspect(self, clock_t: int, data: bytes, is_faulty: bool) -> None:
+        """Take a frame whose time does not fit. If not `is_faulty`, it may be a copy."""
+        clock = self.track.clock
+        if clock.is_faulty and (clock_t, data) in clock.suspects:
+            return
+        if not clock.continues_suspects(clock_t):
+            clock.suspect_count = 0
+            if not (is_faulty and clock.is_faulty and len(clock.suspects) < DISORDER_S):
+                self.settle()
+        if clock.suspects and not clock.is_faulty:
+            is_copy = self.track.history.agrees_with(*clock.suspects[-1])
+            if is_copy or not may_follow(self.track.newest()[1], clock.suspects[0][1]):
+                clock.suspects.clear()
+        clock.suspects = [*clock.suspects[1 - _MAX_SUSPECTS :], (clock_t, data)]
+        clock.suspect_count += 1
+        clock.is_faulty |= is_faulty
+        self.track.is_in_step = False
+        if clock.is_faulty and min(clock.suspect_count, len(clock.suspects)) >= _STEP_FRAMES:
+            self._step()
+
+    def settle(self, next_t: int | None = None) -> None:
+        """The clock has not stepped after all. It goes on with `next_t`, if that is known."""
+        suspects = self.track.clock.take_suspects()
+        self._put_back(suspects, 0 if next_t is None else next_t - self.track.newest()[0] - 1)
+
+    def review_offset(self, clock_t: int) -> None:
+        """Go back to the aircraft's clock as soon as that loses nothing."""
+        track, offset_s = self.track, self.track.clock.offset_s
+        if not offset_s:
+            return
+        newest_t = track.newest()[0]
+        if offset_s > 0 and 0 < clock_t - newest_t <= DISORDER_S:
+            self._set_offset(0, clock_t)
+            self.settle(clock_t)
+            self.doubt(newest_t, clock_t)
+            return
+        has_paused = clock_t > newest_t + (0 if offset_s > 0 else _SHORT_HOLE_S - offset_s)
+        # Hours that were skipped, or a date that was reset, are bridged only within an episode.
+        is_far = not -LONG_JUMP_S < offset_s < LONGEST_FLIGHT_S
+        if has_paused or (is_far and not track.cutter.is_busy):
+            self.settle()
+            self._set_offset(0, clock_t)
+
+    def close(self) -> None:
+        """No more frames will come."""
+        self._put_back(self.track.clock.take_suspects(), _STEP_FRAMES)
+        self._release(is_closing=True)
+        self._set_offset(0, 0)
+        self.track.close(self.news)
+
+    def report(self, step_s: int) -> None:
+        """Named by the run of frames that it broke, so that many faults make one alert."""
+        track = self.track
+        run_t = track.run_t or min(track.order.waiting, default=0)
+        self.news.append(track.report("clock", run_t, float(step_s)))
+
+    def doubt(self, start_t: int, end_t: int) -> None:
+        self.news.append(Doubt(self.track.tail, self.track.upload, start_t, end_t))
+
+    def _step(self) -> None:
+        track, clock = self.track, self.track.clock
+        count, suspects = clock.suspect_count, clock.take_suspects()
+        self._put_back(suspects[:-count], len(suspects))
+        (newest_t, newest), suspects = track.newest(), suspects[-count:]
+        self.report(suspects[0][0] + clock.offset_s - newest_t - 1)
+        first_t = newest_t + 1 + (0 if is_next_second(newest, suspects[0][1]) else _RESTART_S)
+        self._set_offset(first_t - min(clock_t for clock_t, _ in suspects), suspects[0][0])
+        for clock_t, data in suspects:
+            # A clock that has stopped steps back with every frame.
+            held = track.frame_at(clock_t + clock.offset_s)
+            with suppress(BadRecordError):
+                clock.offset_s += held is not None and merge(held, data).is_conflict
+                self.add(clock_t, data)
+        self.doubt(newest_t, first_t + _STEP_FRAMES)
+
+    def _set_offset(self, offset_s: int, clock_t: int) -> None:
+        """The readings under the old offset count as dealt with, in case they are sent again."""
+        track, clock = self.track, self.track.clock
+        if clock.offset_s:
+            end_t = track.newest()[0] + 1 - clock.offset_s
+            self.coverage.add_run(Span(track.upload, clock.since_t, end_t))
+        clock.offset_s, clock.since_t = offset_s, clock_t
+
+    def _put_back(self, suspects: list[tuple[int, bytes]], hole_s: int) -> None:
+        """Put misdated frames in the hole after the track's last, or else where they claim."""
+        if not suspects:
+            return
+        first_t, offset_s = self.track.newest()[0] + 1, self.track.clock.offset_s
+        self.report(suspects[0][0] + offset_s - first_t)
+        self.doubt(first_t, first_t + len(suspects) - 1)
+        for place, (clock_t, data) in enumerate(suspects):
+            t = first_t + place if len(suspects) <= hole_s else clock_t + offset_s
+            if len(suspects) <= hole_s or self.track.frame_at(t) is not None:
+                # Its turn to be rejected has passed. The doubt and the alert stand for that.
+                with suppress(BadRecordError):
+                    self._put(t, with_time(data, t))
+
+    def _put(self, t: int, data: bytes) -> None:
+        track, order = self.track, self.track.order
+        if (held := track.frame_at(t)) is not None:
+            data, is_conflict = merge(held, data)
+            if is_conflict:
+                self.report(t - track.newest()[0] - 1)
+                self.doubt(t, t)
+            elif data is not held:
+                order.wait_for_source(t, track.newest()[0] - t)
+            track.amend(t, data)
+        else:
+            order.add(t, data)
+        if (stray_t := order.evict_stray()) is not None:
+            self.report(stray_t - t)
+        self._release(is_closing=False)
+        clock = track.clock
+        track.is_in_step = not (order.waiting or order.hold_s or clock.offset_s or clock.suspects)
+
+    def _release(self, is_closing: bool) -> None:
+        track, expected_t = self.track, self.track.order.next_t
+        for t, data in track.order.release(is_closing):
+            if track.run_t is None:
+                track.run_t = t
+            elif t - expected_t > _SHORT_HOLE_S:
+                self.coverage.add_run(Span(track.upload, track.run_t, expected_t))
+                track.run_t = t
+            elif t > expected_t:
+                self.coverage.add_hole(Span(track.upload, expected_t, t))
+            expected_t = t + 1
+            track.advance(t, read_header(data), data, self.news)

@@ -1,0 +1,139 @@
+"""The whole system on embedded servers."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from flarewatch.demo.embedded import BROKER_KEEPS_BYTES, embedded_broker, embedded_redis
+from flarewatch.demo.local_worker import LocalWorker, local_worker
+from flarewatch.records.base import Record
+from flarewatch.records.inputs import BY_TAIL
+from flarewatch.settings import Settings
+from flarewatch.settings.dashboard import DashboardSettings
+from flarewatch.topics import names
+from flarewatch.topics.reading import Follower
+from flarewatch.topics.replay import Cue, play
+from flarewatch.topics.sending import Sender
+from flarewatch.views.pulse import SIGNS, read_pulse
+from flarewatch.views.store import open_views
+
+# A short bad line comes back as a much longer rejection, and that has to fit too.
+_OVERHEAD_BYTES = 500
+_REPORT_S = 0.25
+# By the second tick the fleet stage has read all that came before the first. The delay monitor's
+# clock follows two ticks behind.
+_READING_TICKS = 2
+_SETTLING_TICKS = 5
+# fakeredis can be many seconds behind a flood. A worker that dies ends the demo in any case.
+_WORKER_TIMEOUT_S = 60
+
+OnNews = Callable[[int, list[Record]], None]
+"""Called now and then with the number of records sent, and the outputs read back since."""
+
+
+class Demo:
+    """Plays records to a worker, never further ahead of it than the embedded broker can hold."""
+
+    def __init__(
+        self, settings: Settings, redis_name: str, worker: LocalWorker, follower: Follower
+    ) -> None:
+        self.settings, self.redis_name = settings, redis_name
+        self.on_news: OnNews = lambda sent, records: None
+        self._worker, self._follower, self._sender = worker, follower, Sender(settings)
+        self._sent: Counter[str] = Counter()
+        self._reported_at = 0.0
+
+    def play(self, cues: Iterable[Cue], speed: float) -> None:
+        """Returns when the worker has read them."""
+        play(self._paced(cues), self._sender, speed, lambda _: self._report())
+        self._let_worker_read()
+
+    def open_with(self, frames: Iterable[Cue]) -> None:
+        """Returns when the views show a live feed, so that no page opens on an outage."""
+        self.play(frames, 0)
+        with closing(open_views(self.settings)) as views:
+
+            def is_live() -> bool:
+                pulse = read_pulse(views)
+                return pulse.is_filled and pulse.times.keys() == set(SIGNS)
+
+            self._wait("live", is_live)
+
+    def catch_up(self) -> None:
+        """Returns when the fleet stage has read all that was played, and has been heard."""
+        self._worker.wait_for_gauges()
+        self._hear_fleet(_READING_TICKS)
+
+    def settle(self) -> None:
+        """Returns when the worker has said all that it will, and that has been reported."""
+        self._worker.wait_for_gauges()
+        # A recording that ends during a landing is published only after some silence.
+        self._wait("finished", lambda: not self._is_busy())
+        self._hear_fleet(_SETTLING_TICKS)
+
+    def _hear_fleet(self, ticks: int) -> None:
+        goal = self._count_ticks() + ticks
+        self._wait("finished", lambda: self._count_ticks() >= goal)
+        self.on_news(self._sent.total(), self._follower.catch_up())
+
+    def _paced(self, cues: Iterable[Cue]) -> Iterator[Cue]:
+        unread_bytes = 0
+        for cue in cues:
+            yield cue
+            self._sent[cue.feed] += 1
+            unread_bytes += len(cue.data) + _OVERHEAD_BYTES
+            if unread_bytes > BROKER_KEEPS_BYTES * 0.6:
+                self._sender.flush()
+                self._let_worker_read()
+                self._reported_at = unread_bytes = 0
+                self._report()
+
+    def _report(self) -> None:
+        if time.monotonic() - self._reported_at >= _REPORT_S:
+            self._reported_at = time.monotonic()
+            self.on_news(self._sent.total(), self._follower.poll(0))
+
+    def _wait(self, what: str, is_done: Callable[[], bool]) -> None:
+        def check() -> bool:
+            self._report()
+            return is_done()
+
+        self._worker.wait_until(what, check)
+
+    def _let_worker_read(self) -> None:
+        sent = self._sent.items()
+        self._wait("up to date", lambda: all(self._count_read(f) >= count for f, count in sent))
+
+    def _count_read(self, feed: str) -> float:
+        stage = "flights" if feed in BY_TAIL else "fleet"
+        return self._worker.metric("flarewatch_records_total", stage=stage, feed=feed) or 0
+
+    def _count_ticks(self) -> float:
+        return self._worker.metric("flarewatch_fleet_ticks_total") or 0
+
+    def _is_busy(self) -> bool:
+        return self._worker.metric("flarewatch_unfinished_tracks") != 0
+
+
+@contextmanager
+def start_demo() -> Iterator[Demo]:
+    with TemporaryDirectory(prefix="flarewatch-") as name, ExitStack() as stack:
+        folder = Path(name)
+        broker = stack.enter_context(embedded_broker(folder))
+        redis, redis_name = stack.enter_context(embedded_redis(folder))
+        settings = Settings(
+            broker,
+            redis,
+            delivery="at-least-once",
+            status_s=0.5,
+            touchdown_wait_s=10,
+            log_format="text",
+            dashboard=DashboardSettings(worker_timeout_s=_WORKER_TIMEOUT_S),
+        )
+        worker = stack.enter_context(local_worker(settings, folder))
+        worker.wait_until_ready()
+        follower = stack.enter_context(closing(Follower(settings, names.OUTPUTS)))
+        yield Demo(settings, redis_name, worker, follower)

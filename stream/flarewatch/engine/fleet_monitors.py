@@ -1,0 +1,114 @@
+"""Runs the fleet monitors as one monitor."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+
+from flarewatch.engine.acknowledgements import Acknowledgements
+from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
+from flarewatch.engine.monitor import Monitor
+from flarewatch.engine.registry import FEATURES, INPUT_TOPICS, read_output
+from flarewatch.engine.spill import NewStore
+from flarewatch.errors import BadRecordError, FlarewatchError
+from flarewatch.records.base import Record
+from flarewatch.records.events import read_event
+from flarewatch.records.inputs import Feed
+from flarewatch.records.reviews import Review, read_review
+from flarewatch.settings import Settings
+
+# The flight monitor has rejected whatever is unreadable on the first two.
+_SHARED: dict[str, Callable[[bytes], FleetInput]] = {
+    Feed.EVENTS: read_event,
+    Feed.REVIEWS: read_review,
+    Feed.RESULTS: read_output,
+    Feed.ALERTS: read_output,
+}
+FEEDS = (*INPUT_TOPICS, *_SHARED)
+
+
+class Roster(Monitor):
+    """A key is a monitor's name and its own key. Its one part is named after the state version.
+
+    These keys are not independent, so a checkpoint must save all that have changed.
+    """
+
+    state_version = 1
+
+    def __init__(self, monitors: Iterable[FleetMonitor], new_store: NewStore = dict) -> None:
+        super().__init__()
+        self.monitors = {monitor.name: monitor for monitor in monitors}
+        self._acknowledgements = Acknowledgements(new_store())
+        self._keepers: dict[str, FleetMonitor | Acknowledgements] = dict(self.monitors)
+        self._keepers[Acknowledgements.name] = self._acknowledgements
+        self._outputs: list[Record] = []
+        self._readers: dict[type, list[FleetMonitor]] = defaultdict(list)
+        for monitor in self.monitors.values():
+            for kind in monitor.reads:
+                self._readers[kind].append(monitor)
+
+    def feed(self, feed: str, data: bytes) -> None:
+        record = INPUT_TOPICS[feed].read(data) if feed in INPUT_TOPICS else None
+        with suppress(BadRecordError, ValueError, RecursionError):
+            record = record or _SHARED[feed](data)
+        if record is not None:
+            self.take(record)
+
+    def take(self, record: FleetInput) -> None:
+        """Every reader gets the record, even if one of them fails on it."""
+        failures: list[Exception] = []
+        if isinstance(record, Review):
+            # What was said before the review is numbered before it, wherever the batches end.
+            self._collect()
+            try:
+                self._outputs += self._acknowledgements.answer(record)
+            except BadRecordError as error:
+                failures.append(error)
+        for monitor in self._readers[type(record)]:
+            try:
+                monitor.take(record)
+            except Exception as error:
+                failures.append(error)
+        if failures:
+            raise failures[0]
+
+    def key_of(self, feed: str, data: bytes) -> str:
+        return ""
+
+    def tick(self, elapsed_s: float) -> None:
+        for monitor in self.monitors.values():
+            monitor.tick(elapsed_s)
+
+    def finish(self) -> None:
+        for monitor in self.monitors.values():
+            monitor.finish()
+
+    def drain(self) -> list[Record]:
+        self._collect()
+        for name, keeper in self._keepers.items():
+            self.changed.update(f"{name}/{key}" for key in keeper.changed)
+            keeper.changed.clear()
+        outputs, self._outputs = self._outputs, []
+        return outputs
+
+    def snapshot(self, key: str) -> dict[str, bytes]:
+        name, _, own_key = key.partition("/")
+        keeper = self._keepers[name]
+        data = keeper.snapshot(own_key)
+        return {} if data is None else {str(keeper.state_version): data}
+
+    def restore(self, key: str, parts: Mapping[str, bytes], version: int) -> None:
+        name, _, own_key = key.partition("/")
+        ((own_version, data),) = parts.items()
+        if name not in self._keepers or int(own_version) > self._keepers[name].state_version:
+            raise FlarewatchError(f"a later release saved the state of {name}: upgrade this worker")
+        self._keepers[name].restore(own_key, data, int(own_version))
+
+    def _collect(self) -> None:
+        for monitor in self.monitors.values():
+            self._outputs += self._acknowledgements.stamp(monitor.drain())
+
+
+def new_roster(settings: Settings, new_store: NewStore = dict) -> Roster:
+    """The fleet monitor of every feature that has one."""
+    classes = [feature.load_monitor() for feature in FEATURES if feature.load_monitor]
+    return Roster((monitor(settings, new_store) for monitor in classes), new_store)

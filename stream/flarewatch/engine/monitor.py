@@ -1,0 +1,90 @@
+"""What every monitor is: keyed state that records change, and that can be saved key by key."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import ClassVar, NamedTuple
+
+from flarewatch.records.base import Record
+
+
+class Update(NamedTuple):
+    parts: dict[str, bytes]
+    is_whole: bool = True
+    """False if the parts that are left out stand as they were."""
+
+
+Failure = tuple[int, Exception]
+"""A record's place in its batch, and what it raised."""
+
+
+class Monitor(ABC):
+    """Given the same records for a key, in the same order, a monitor gives the same outputs.
+
+    Keys share nothing. That lets a checkpoint save some keys now and the rest later.
+    """
+
+    state_version: ClassVar[int]
+    """Raise it whenever a snapshot's meaning changes, and migrate older ones in `restore`."""
+
+    volatile_parts: ClassVar[frozenset[str]] = frozenset()
+    """Parts of a snapshot that differ nearly every time, and so are not worth comparing."""
+
+    reads_extras = False
+    """Whether it needs the columns of a recording that the catalogue lacks."""
+
+    def __init__(self) -> None:
+        self.changed: set[str] = set()
+        """Keys whose state has moved on. Whoever saves them removes them."""
+        self.spoke: set[str] = set()
+        """Keys with an output. Their state must be saved together with it."""
+        self.arrived_t: dict[str, float] = {}
+        """When each feed's last record reached Kafka. It dates statuses, and never a result."""
+        self.claim: Callable[[str], None] = lambda key: None
+        """Called before state is made for a new key. It raises if the key belongs elsewhere."""
+
+    @abstractmethod
+    def feed(self, feed: str, data: bytes) -> None:
+        """Take one record. If this raises `BadRecordError`, the record changed nothing."""
+
+    def feed_all(
+        self, feed: str, keys: Iterable[bytes | None], records: Sequence[bytes]
+    ) -> list[Failure]:
+        """Like `feed` on each in turn. Their Kafka keys are only a hint of what goes together."""
+        return list(self._feed_each(feed, enumerate(records)))
+
+    def _feed_each(self, feed: str, records: Iterable[tuple[int, bytes]]) -> Iterator[Failure]:
+        """A list here would form a cycle with its tracebacks, and keep the batch in memory."""
+        take = self.feed
+        for place, data in records:
+            try:
+                take(feed, data)
+            except Exception as error:
+                yield place, error
+
+    @abstractmethod
+    def key_of(self, feed: str, data: bytes) -> str:
+        """The key that a record would change."""
+
+    @abstractmethod
+    def tick(self, elapsed_s: float) -> None:
+        """Note that time has passed with the input flowing, so that silence means something."""
+
+    @abstractmethod
+    def finish(self) -> None:
+        """Note that the input has ended."""
+
+    @abstractmethod
+    def drain(self) -> list[Record]:
+        """The outputs since the last call. Call it before taking snapshots."""
+
+    @abstractmethod
+    def snapshot(self, key: str) -> dict[str, bytes]:
+        """A key's state in named parts, or nothing if it has none."""
+
+    def update(self, key: str) -> Update:
+        """What may differ from the last update or restore. The caller must save it."""
+        return Update(self.snapshot(key))
+
+    @abstractmethod
+    def restore(self, key: str, parts: Mapping[str, bytes], version: int) -> None:
+        """Take back a snapshot made at the given `state_version`."""

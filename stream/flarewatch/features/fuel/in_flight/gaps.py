@@ -1,0 +1,93 @@
+"""A flight's gaps: each is estimated as it ends, and later reconciled against the tanks."""
+
+from math import hypot
+
+import msgspec
+from msgspec.structs import replace
+
+from flarewatch.features.fuel.in_flight.accounts import FLOW, TANK, Gap
+from flarewatch.features.fuel.in_flight.gauges import Outage
+from flarewatch.features.fuel.in_flight.model import Samples, Tally
+from flarewatch.features.fuel.in_flight.tanks import Tanks
+
+MAX_GAPS = 50
+_FLOWMETER_SHARE = 0.01
+# A freeze is found after the fact, so the fuel at its start is interpolated.
+_FROZEN_SHARE = 0.02
+
+
+class _Unsettled(msgspec.Struct, array_like=True, gc=False):
+    gap: Gap
+    tally: Tally | None
+    sum_before_kg: float | None
+
+
+class Gaps(msgspec.Struct, gc=False):
+    settled: list[Gap] = []
+    unsettled: _Unsettled | None = None
+    """The flow's last gap, while the tanks are being read after it."""
+    unlisted_kg: float = 0.0
+    lost_s: int = 0
+
+    @property
+    def listed(self) -> list[Gap]:
+        is_listed = self.unsettled and len(self.settled) < MAX_GAPS
+        return [*self.settled, self.unsettled.gap] if self.unsettled and is_listed else self.settled
+
+    def end_flow(
+        self, outage: Outage, t: int, samples: Samples, tanks: Tanks, sum_kg: float | None
+    ) -> None:
+        """`sum_kg` is the fuel on board plus the fuel burnt, before the gap."""
+        self.settle(samples, tanks)
+        self.unsettled = _Unsettled(flow_gap(outage, t, samples), outage.tally, sum_kg)
+        self.lost_s += t - outage.start_t
+        tanks.sums_kg = ()
+
+    def end_tank(self, gap: Gap) -> None:
+        self.lost_s += gap.end_t - gap.start_t
+        self._list(gap)
+
+    def settle(self, samples: Samples, tanks: Tanks) -> None:
+        if self.unsettled is None:
+            return
+        gap, tally, before_kg = msgspec.structs.astuple(self.unsettled)
+        self.unsettled = None
+        # Only a gap that opens the flight has had nothing to learn from.
+        if gap.kg is None and tally and (estimate := tally.estimate(samples)):
+            gap = replace(gap, kg=estimate.kg, sd_kg=estimate.sd_kg, method=estimate.source)
+        if before_kg is not None and (after_kg := tanks.sum_kg) is not None:
+            gap = reconcile(gap, before_kg - after_kg, tanks.doubt_kg)
+        self._list(gap)
+
+    def _list(self, gap: Gap) -> None:
+        if len(self.settled) < MAX_GAPS:
+            self.settled.append(gap)
+        elif gap.channel == FLOW:
+            self.unlisted_kg += gap.kg or 0.0
+
+
+def flow_gap(outage: Outage, t: int, samples: Samples) -> Gap:
+    estimate = outage.tally.estimate(samples) if outage.tally else None
+    kg, sd_kg, method = estimate or (None, 0.0, "none")
+    return Gap(FLOW, outage.cause, outage.start_t, t, kg, sd_kg, method)
+
+
+def tank_gap(outage: Outage, t: int, measured_kg: float | None) -> Gap:
+    gap = Gap(TANK, outage.cause, outage.start_t, t, None, 0.0, "none")
+    if measured_kg is None:
+        return gap
+    kg = max(measured_kg - outage.measured_kg, 0.0)
+    share = _FROZEN_SHARE if outage.cause == "frozen" else _FLOWMETER_SHARE
+    return replace(gap, kg=kg, sd_kg=share * kg, method="flow")
+
+
+def reconcile(gap: Gap, fall_kg: float, doubt_kg: float) -> Gap:
+    """Weigh the fall in the tanks against the estimate, each by its precision."""
+    if fall_kg < -3 * doubt_kg:
+        return gap
+    if gap.kg is None:
+        return replace(gap, kg=max(fall_kg, 0.0), sd_kg=doubt_kg, method="tanks")
+    both_kg = hypot(gap.sd_kg, doubt_kg)
+    kg = gap.kg + (fall_kg - gap.kg) * (gap.sd_kg / both_kg) ** 2
+    sd_kg = gap.sd_kg * doubt_kg / both_kg
+    return replace(gap, kg=max(kg, 0.0), sd_kg=sd_kg, method=f"{gap.method}+tanks")

@@ -1,0 +1,116 @@
+"""Tells a channel that is out from one that is merely slow, steady or not fitted."""
+
+from math import inf
+
+import msgspec
+
+from flarewatch.features.fuel.in_flight.accounts import Cause
+from flarewatch.features.fuel.in_flight.model import Tally
+from flarewatch.flight.stance import MISSING
+from flarewatch.records.frames import Numbers
+
+ABSENT = -inf
+"""No reading. Unlike NaN it equals itself, so a channel that stays absent shows no change."""
+SLOWEST_S = 64
+"""A recorder's superframe: no parameter is sampled less often."""
+NEVER_T = 2**62
+"""The `gap_t` of a reading that stands still, while that may be true."""
+SHORTEST_GAP_S = 10
+_LONE_S = 2
+
+
+def first_sample(samples: Numbers) -> float:
+    if isinstance(samples, list):
+        return next((each for each in samples if each is not None), ABSENT)
+    return ABSENT if samples is None else samples
+
+
+class Outage(msgspec.Struct, gc=False):
+    """Seconds with no reading that can be trusted. Only some outages turn out to be gaps."""
+
+    cause: Cause
+    start_t: int
+    gap_t: int
+    """If it lasts until then, it is a gap."""
+    measured_kg: float
+    """The flight's integrated flow at its start."""
+    tally: Tally | None = None
+    tallied_t: int = 0
+    lowest: float = inf
+    highest: float = -inf
+    lowest_ft: float = inf
+    """While a flow stands still: the range of the prior's log flow, and the least altitude."""
+
+
+Change = tuple[float, Outage | None]
+
+
+class Gauge(msgspec.Struct, gc=False):
+    """One fuel channel."""
+
+    reading: float = ABSENT
+    since_t: int = 0
+    """When the frames began to give that reading."""
+    low: float = 0.0
+    high: float = 0.0
+    """A new reading between these is sound, and needs no further thought."""
+    sound: float = MISSING
+    """The last sound reading, as of the last look."""
+    sound_t: int = 0
+    """When the present run of sound readings began."""
+    period_s: int = SLOWEST_S
+    held_s: int = 0
+    """How long the last reading to stand still did so."""
+    outage: Outage | None = None
+
+    @property
+    def is_fitted(self) -> bool:
+        return self.sound == self.sound
+
+    def is_out(self, t: int) -> bool:
+        return self.outage is not None and t >= self.outage.gap_t and self.is_fitted
+
+    def read(self, t: int, value: float, is_valid: bool, measured_kg: float) -> Change:
+        """Take a reading. Returns the sound one before it, and the outage that it ends."""
+        outage, is_new = self.outage, value != self.reading
+        if outage is None and self.reading != ABSENT:
+            self.sound = self.reading
+        before = self.sound
+        if is_new:
+            self.reading, self.since_t = value, t
+        if outage is not None:
+            is_held = outage.cause == "frozen"
+            if is_held and not is_new and is_valid:
+                return before, None
+            if not is_valid and (not is_held or t >= outage.gap_t):
+                return before, None
+            self.outage = None
+            if is_held:
+                self.held_s = t - outage.start_t
+            else:
+                # Should this reading prove a lone one, the wait for it was the channel's period.
+                waited_s = t - outage.start_t + 1 if self.is_fitted else SLOWEST_S
+                self.period_s, self.sound_t, self.since_t = min(waited_s, SLOWEST_S), t, t
+        if is_valid:
+            self.sound_t = self.sound_t if self.is_fitted else t
+            self.sound = value
+        else:
+            self._fail(t, measured_kg)
+        return before, outage
+
+    def restart(self, t: int) -> None:
+        """A new flight begins. It has its own share of an outage."""
+        self.since_t = t
+        if outage := self.outage:
+            self.outage = None
+            if outage.cause != "frozen":
+                wait_s = min(outage.gap_t - outage.start_t, 2 * SLOWEST_S + _LONE_S)
+                self.outage = Outage(outage.cause, t, t + wait_s, 0.0, Tally(), t)
+
+    def _fail(self, t: int, measured_kg: float) -> None:
+        """How long an outage must last to be a gap depends on how often the channel is read."""
+        if self.is_fitted and t - self.sound_t > _LONE_S:
+            self.period_s = 1
+        cause: Cause = "missing" if self.reading == ABSENT else "impossible"
+        wait_s = max(SHORTEST_GAP_S, 2 * self.period_s + _LONE_S)
+        self.outage = Outage(cause, t, t + wait_s, measured_kg, Tally(), t)

@@ -1,0 +1,185 @@
+"""One flight's fuel, from engine start to shutdown."""
+
+from statistics import median
+
+import msgspec
+
+from flarewatch.features.fuel.in_flight.accounts import TANK, Account, Ascent, Edge
+from flarewatch.features.fuel.in_flight.climbs import Climber
+from flarewatch.features.fuel.in_flight.flow import Flow
+from flarewatch.features.fuel.in_flight.gaps import Gaps, flow_gap, reconcile, tank_gap
+from flarewatch.features.fuel.in_flight.gauges import NEVER_T, SLOWEST_S, Gauge, Outage
+from flarewatch.features.fuel.in_flight.model import SAMPLE_S, Samples
+from flarewatch.features.fuel.in_flight.points import FLYING, Point
+from flarewatch.features.fuel.in_flight.tanks import READINGS, Tanks
+from flarewatch.flight.stance import ABOVE_ANY_AIRPORT_FT, MISSING, latest
+from flarewatch.records.frames import Numbers
+from flarewatch.records.parameters import PARAMETERS
+
+_WEIGHT = PARAMETERS["gross_weight_kg"][2:4]
+# Samples come faster as a flight opens, as it lifts off and after a gap, and slower in cruise.
+_WATCHFUL_S, _CRUISE_S = 31, 127
+_OPENING_S = 120
+_LEVEL = 0.01
+_SHORTEST_FLIGHT_S = 60
+_STUCK_TANK_S = 2 * SLOWEST_S
+_STUCK_WITHOUT_FLOW_S = 900
+
+
+class Sortie(msgspec.Struct, gc=False):
+    start_t: int
+    starts_on_ground: bool = False
+    up_t: int | None = None
+    """When it was first seen flying."""
+    takeoff_t: int | None = None
+    landing_t: int | None = None
+    field_ft: float = MISSING
+    first_kgh: int | None = None
+    learn_t: int = 0
+    sampled: tuple[int, float] = (0, 0.0)
+    """The time of the last sample, and the fuel measured by then."""
+    samples: Samples = msgspec.field(default_factory=Samples)
+    tanks: Tanks = msgspec.field(default_factory=Tanks)
+    gaps: Gaps = msgspec.field(default_factory=Gaps)
+    climber: Climber | None = None
+    ascent: Ascent | None = None
+    weights_kg: tuple[float, ...] = ()
+    """Early readings, each with the fuel burnt since lift-off added back."""
+    glanced_kg: float = MISSING
+    """The last before lift-off, for a weight too seldom recorded to meet a sample."""
+    has_news: bool = False
+
+    def lift_off(self, lift_t: int, t: int, flow: Flow, weight_kg: Numbers) -> None:
+        """It takes until `t` to be sure of a lift-off."""
+        self.takeoff_t, self.glanced_kg = lift_t, latest(weight_kg, _WEIGHT)
+        since_kg = 0.0 if flow.outage else max(flow.reading, 0) * (t - lift_t) / 3600
+        if self.field_ft == self.field_ft:
+            measured_kg = flow.measured_kg(t) - since_kg
+            self.climber = Climber.lifting_off(lift_t, self.field_ft, measured_kg)
+        flow.lift_off(t)
+
+    def come_down(self, t: int) -> None:
+        """The aircraft is found to be on the ground."""
+        if self.up_t is None:
+            self.starts_on_ground = True
+        else:
+            self.landing_t = self.landing_t or t
+            self.end_climb()
+
+    def learn(self, point: Point, flow_kgh: float) -> None:
+        """Until it is known whether the aircraft is flying, a point would be taken for a taxi."""
+        if self.up_t is None and not self.starts_on_ground:
+            return
+        self.samples.add(point, flow_kgh)
+        self.first_kgh, self.learn_t = self.first_kgh or round(flow_kgh), point.t + _WATCHFUL_S
+
+    def sample(self, point: Point, flow: Flow, tank: Gauge) -> int:
+        """Follow the climb and read the tanks. Returns the seconds until it is next worth it."""
+        t, measured_kg = point.t, flow.measured_kg(point.t)
+        if self.up_t is None:
+            self.field_ft = point.altitude_ft
+        if climber := self.climber:
+            if len(self.weights_kg) < READINGS and point.weight_kg > 0:
+                self.weights_kg += (point.weight_kg + measured_kg - climber.start.measured_kg,)
+            if climber.follow(point, measured_kg):
+                self.end_climb()
+        if flow.holds_true(t):
+            self.learn(point, flow.reading)
+        if tank.is_fitted and not tank.is_out(t):
+            self._read_tank(t, tank, flow, measured_kg)
+        self.sampled = t, measured_kg
+        is_watchful = self.gaps.unsettled is not None or t - self.start_t < _OPENING_S
+        # With no flow to correct them by, only readings close together can be compared.
+        is_watchful |= tank.is_fitted and not flow.is_fitted and point.leg != FLYING
+        if is_watchful or (climber and t - climber.start.t < _OPENING_S):
+            return _WATCHFUL_S
+        is_level = point.altitude_ft > ABOVE_ANY_AIRPORT_FT and abs(point.gradient) < _LEVEL
+        return _CRUISE_S if is_level and not self.climber else SAMPLE_S
+
+    def end_flow_gap(self, t: int, outage: Outage, is_first: bool) -> None:
+        """With no flow before the gap, only the first tank reading shows how things stood."""
+        sum_kg = self.tanks.first_kg if is_first else self.tanks.sum_kg
+        self.gaps.end_flow(outage, t, self.samples, self.tanks, sum_kg)
+        self.has_news = True
+
+    def end_climb(self) -> None:
+        if self.climber is not None:
+            self.ascent, self.climber = self.climber.ascent(), None
+            self.has_news |= self.ascent is not None
+
+    def _read_tank(self, t: int, tank: Gauge, flow: Flow, measured_kg: float) -> None:
+        """A reading that has long stood still may be stuck, so it is not used."""
+        is_burning = flow.sound > 0 or (self.up_t is not None and self.landing_t is None)
+        held_s = (t - tank.since_t) * is_burning
+        if held_s <= SLOWEST_S:
+            self.tanks.add(tank.sound, None if flow.is_out(t) else measured_kg)
+            if self.gaps.unsettled and len(self.tanks.sums_kg) >= READINGS:
+                self.gaps.settle(self.samples, self.tanks)
+                self.has_news = True
+        if tank.outage is None and held_s > _WATCHFUL_S:
+            before_t, before_kg = self.sampled
+            burnt_kg = (measured_kg - before_kg) * held_s / max(t - before_t, 1)
+            tank.outage = Outage("frozen", tank.since_t + 1, NEVER_T, measured_kg - burnt_kg)
+        if (outage := tank.outage) and outage.cause == "frozen":
+            burnt_kg = measured_kg - outage.measured_kg
+            if flow.is_out(t):
+                burnt_kg = flow.sound * held_s / 3600
+            is_overdue = not flow.is_fitted and held_s > _STUCK_WITHOUT_FLOW_S
+            if is_overdue or self.tanks.should_have_moved(burnt_kg):
+                outage.gap_t = outage.start_t + _STUCK_TANK_S
+
+    def end_tank_gap(
+        self, t: int, outage: Outage, measured_kg: float | None, fall_kg: float
+    ) -> None:
+        gap = tank_gap(outage, t, measured_kg)
+        if gap.kg is None and fall_kg == fall_kg:
+            gap = reconcile(gap, fall_kg, self.tanks.doubt_kg)
+        self.gaps.end_tank(gap)
+        self.has_news = True
+
+    def has_flown(self, t: int) -> bool:
+        return self.up_t is not None and (self.landing_t or t) - self.up_t >= _SHORTEST_FLIGHT_S
+
+    def account(self, t: int, flow: Flow, tank: Gauge, closes: bool) -> Account:
+        """The flight up to `t`, with the gaps that are still open."""
+        if closes:
+            self.end_climb()
+            self.gaps.settle(self.samples, self.tanks)
+        measured_kg = flow.measured_kg(t)
+        flow_kg = round(measured_kg, 1) if flow.is_fitted else None
+        running = []
+        if flow.outage and flow.is_out(t):
+            running.append(flow_gap(flow.outage, t, self.samples))
+        if tank.outage and tank.is_out(t):
+            running.append(tank_gap(tank.outage, t, flow_kg))
+        first_kg, last_kg = self._first_tank_kg(), self._last_tank_kg(t, flow, tank, measured_kg)
+        last_kgh = round(flow.sound) if flow.is_fitted else None
+        lost_s = self.gaps.lost_s + sum(t - gap.start_t for gap in running)
+        weight_kg = median(self.weights_kg or [self.glanced_kg])
+        return Account(
+            Edge(self.start_t, self.starts_on_ground, first_kg, self.first_kgh),
+            Edge(t, self.landing_t is not None, last_kg, last_kgh),
+            self.takeoff_t,
+            self.landing_t,
+            closes,
+            flow_kg,
+            round(self.gaps.unlisted_kg, 1),
+            (flow.is_fitted + tank.is_fitted) * (t - self.start_t) - lost_s,
+            self.gaps.listed + running,
+            round(weight_kg) if weight_kg > 0 else None,
+            self.samples.level() if closes and self.landing_t else None,
+            self.ascent,
+        )
+
+    def _first_tank_kg(self) -> float | None:
+        gaps = self.gaps.settled
+        was_out = any(gap.channel == TANK and gap.start_t <= self.start_t + 1 for gap in gaps)
+        return None if was_out or self.tanks.first_kg is None else round(self.tanks.first_kg, 1)
+
+    def _last_tank_kg(self, t: int, flow: Gauge, tank: Gauge, measured_kg: float) -> float | None:
+        if not tank.is_fitted or tank.is_out(t):
+            return None
+        sum_kg = self.tanks.sum_kg
+        if sum_kg is None or flow.is_out(t) or not (flow.is_fitted or self.landing_t):
+            return round(tank.sound, 1)
+        return round(max(sum_kg - measured_kg, 0.0), 1)

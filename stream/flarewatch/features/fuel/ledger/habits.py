@@ -1,0 +1,31 @@
+"""Whether a flight's lack of a figure is news, going by what its tail usually sends."""
+
+from flarewatch.features.fuel.ledger.books import Book
+from flarewatch.features.fuel.ledger.legs import Leg
+from flarewatch.features.fuel.ledger.tanks import has_fuel
+
+
+def is_opening_balance(leg: Leg) -> bool:
+    """A tail's first record may be a bare on-block that only gives the fuel to start from."""
+    is_bare = not (leg.has_departure_event or leg.flight or leg.burns or leg.figures)
+    return is_bare and any(map(has_fuel, leg.marks))
+
+
+def owes_a_figure(book: Book, at: int) -> bool:
+    """Not before the tail first sent fuel, nor if all that is known is a part of the flight."""
+    leg, first_t = book.legs[at], book.cover.first_fuel_t
+    if first_t is None or first_t > (leg.end_t or leg.t) or (at == 0 and leg.start_t is None):
+        return False
+    return bool(leg.marks) or all(burn.is_whole for burn in leg.burns)
+
+
+def reports_at_the_gate(legs: list[Leg], at: int) -> bool:
+    """Whether this tail's on-blocks carry their readings, so that nothing more is to be awaited."""
+    if legs[at].burns or legs[at].on_t is None:
+        return False
+    for leg in reversed(legs[: at + 1]):
+        if any(has_fuel(mark) for mark in leg.marks if mark.event == "on_block"):
+            return not leg.burns
+        if leg is not legs[at] and (leg.burns or leg.figures or any(map(has_fuel, leg.marks))):
+            return False
+    return any(map(has_fuel, legs[at].marks))

@@ -1,0 +1,108 @@
+"""One flight's records in a tail's ledger."""
+
+import msgspec
+
+from flarewatch.features.delay.places import icao_of, place_of
+from flarewatch.records.burns import FuelBurn
+from flarewatch.records.events import FlightEvent
+from flarewatch.records.outputs import Landing
+
+
+class Diversion(msgspec.Struct, frozen=True, gc=False):
+    """A full-stop landing away from the planned destination. It has the landing's id."""
+
+    id: str
+    revision: int
+    t: float
+    airport: str | None
+    withdrawn: bool
+    """True if this revision of the landing is no diversion."""
+
+    @classmethod
+    def of(cls, landing: Landing) -> "Diversion":
+        airport, planned = landing.airport, landing.destination
+        is_elsewhere = bool(airport and planned and airport != planned)
+        if is_elsewhere:
+            place = place_of(planned)
+            is_elsewhere = place is not None and place.icao != icao_of(airport or "")
+        stands = is_elsewhere and landing.outcome == "full_stop" and not landing.withdrawn
+        return cls(landing.id, landing.revision, landing.t, airport, not stands)
+
+
+Fact = FlightEvent | FuelBurn | Diversion
+
+SLACK_S = 120
+"""Operations systems round to the minute, and their clocks are not the recorder's."""
+_TAXI_OUT_S, _TAXI_IN_S = 12 * 60, 6 * 60
+
+
+class Leg(msgspec.Struct, gc=False):
+    """One flight. Each list is in time order, and records of the same time in order of arrival."""
+
+    marks: list[FlightEvent] = msgspec.field(default_factory=list)
+    """Its off-block, take-off and on-block."""
+    burns: list[FuelBurn] = msgspec.field(default_factory=list)
+    figures: list[FlightEvent] = msgspec.field(default_factory=list)
+    before: list[FlightEvent] = msgspec.field(default_factory=list)
+    after: list[FlightEvent] = msgspec.field(default_factory=list)
+    """Readings and uplifts since the last departure, and from this one to the next."""
+    t: float = 0.0
+    """Its departure, or failing that the first that was heard of it."""
+    off_t: float | None = None
+    takeoff_t: float | None = None
+    on_t: float | None = None
+    flight: str | None = None
+    diverted_to: str | None = None
+
+    @property
+    def anchor(self) -> object:
+        """What its id is made from: whichever of its records usually comes first."""
+        if self.burns and not self.has_departure_event:
+            return self.burns[0].id
+        return self.t if self.marks else (self.t, self.flight)
+
+    @property
+    def has_departure_event(self) -> bool:
+        return self.off_t is not None or self.takeoff_t is not None
+
+    @property
+    def start_t(self) -> float | None:
+        if self.has_departure_event or (self.burns and self.burns[0].takeoff_t is not None):
+            return self.t
+        return None
+
+    @property
+    def end_t(self) -> float | None:
+        if self.on_t is None and self.burns and self.burns[-1].landing_t is not None:
+            return self.burns[-1].end_t
+        return self.on_t
+
+    @property
+    def airborne_s(self) -> float | None:
+        """Events give no landing time, so a usual taxi is taken off."""
+        takeoff_t = (self.burns and self.burns[0].takeoff_t) or self.takeoff_t
+        landing_t = self.burns and self.burns[-1].landing_t
+        takeoff_t = takeoff_t or (self.off_t and self.off_t + _TAXI_OUT_S)
+        landing_t = landing_t or (self.on_t and self.on_t - _TAXI_IN_S)
+        return landing_t - takeoff_t if takeoff_t and landing_t else None
+
+    @property
+    def has_fuel(self) -> bool:
+        """Whether a figure, or a reading at its arrival, is already known."""
+        arrivals = (mark.fuel_kg or mark.fuel_l for mark in self.marks if mark.event == "on_block")
+        return bool(self.figures) or any(arrivals) or any(b.block_on_kg for b in self.burns)
+
+    def name(self, field: str) -> str | None:
+        """Its `type`, `origin` or `destination`. The landing outranks the latest event."""
+        facts: list[FlightEvent | FuelBurn]
+        facts = [*reversed(self.marks), *reversed(self.figures), *self.burns]
+        named = next(filter(None, (getattr(fact, field) for fact in facts)), None)
+        if field == "destination" and self.diverted_to not in (None, named and icao_of(named)):
+            return self.diverted_to
+        return named
+
+    def amount(self, field: str) -> float | None:
+        """Its `payload_kg` or `distance_km`."""
+        uplifts = [event for event in self.before if event.event == "fuel_uplift"]
+        events = reversed([*uplifts, *self.marks, *self.figures])
+        return next(filter(None, (getattr(event, field) for event in events)), None)

@@ -1,0 +1,170 @@
+"""What the readings around a flight say that it burnt, by each method of ICAO Doc 9501."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from flarewatch.errors import BadRecordError
+from flarewatch.features.fuel.ledger.legs import SLACK_S, Leg
+from flarewatch.features.fuel.settings import FuelSettings
+from flarewatch.records.events import FOR_FUEL, FlightEvent
+
+_AFTER_ARRIVAL_S = 30 * 60
+_BEFORE_DEPARTURE_S = 90 * 60
+# The auxiliary power unit burns fuel on the stand, and gauges are good to a percent or two.
+_GROUND_BURN_KG, _GAUGE_SHARE = 300.0, 0.02
+_DENSITIES_KG_L = (0.7, 0.9)
+_MOST_AMOUNT = 1e9
+
+
+class Figure(NamedTuple):
+    method: str
+    kg: float
+    fault: str | None = None
+    """How the readings that it is made from contradict one another."""
+
+
+class Stand(NamedTuple):
+    """The tanks from one flight's block-on to the next one's block-off."""
+
+    block_on_kg: float | None
+    uplift_kg: float | None
+    fuelled_kg: float | None
+    """After the uplift."""
+    block_off_kg: float | None
+
+    @property
+    def fault(self) -> str | None:
+        if self.block_on_kg is None or self.fuelled_kg is None:
+            return None
+        uplift_kg, rise_kg = self.uplift_kg or 0.0, self.fuelled_kg - self.block_on_kg
+        if abs(uplift_kg - rise_kg) <= _GROUND_BURN_KG + _GAUGE_SHARE * abs(self.fuelled_kg):
+            return None
+        if not uplift_kg:
+            return f"the tanks changed by {rise_kg:,.0f} kg on the stand with no uplift"
+        fault = f"the uplift is {uplift_kg:,.0f} kg but the tanks rose by {rise_kg:,.0f} kg"
+        is_litres = 0.7 < rise_kg / uplift_kg < 0.85
+        return fault + ", as if litres were entered as kilograms" * is_litres
+
+
+class Chain(NamedTuple):
+    """A flight between its neighbours."""
+
+    previous: Leg | None
+    leg: Leg
+    following: Leg | None
+    settings: FuelSettings
+
+    @property
+    def departure(self) -> Stand:
+        return _stand(self.previous, self.leg, self.leg.before, self.settings)
+
+    @property
+    def arrival(self) -> Stand:
+        return _stand(self.leg, self.following, self.leg.after, self.settings)
+
+    def figures(self) -> Iterator[Figure]:
+        """From the tanks. Those that rest on the fewest readings come first."""
+        start, end = self.departure, self.arrival
+        if start.block_off_kg is not None and end.block_on_kg is not None:
+            yield Figure("block", start.block_off_kg - end.block_on_kg)
+        # No uplift means none was needed only if this operator reports them at all.
+        if self.settings.method == "auto" and start.uplift_kg is None and end.uplift_kg is None:
+            return
+        if start.block_on_kg is not None and end.block_on_kg is not None and self._follows():
+            yield Figure(
+                "b", start.block_on_kg + (start.uplift_kg or 0) - end.block_on_kg, start.fault
+            )
+        if start.fuelled_kg is not None and end.fuelled_kg is not None and self._leads():
+            yield Figure("a", start.fuelled_kg - end.fuelled_kg + (end.uplift_kg or 0), end.fault)
+
+    def uplift_fault(self) -> str | None:
+        start = self.departure
+        return start.fault if start.uplift_kg is not None and self._follows() else None
+
+    def operator_kg(self) -> float | None:
+        return _last(self.leg.figures, self.settings)
+
+    def _follows(self) -> bool:
+        return self.previous is None or _connect(self.previous, self.leg)
+
+    def _leads(self) -> bool:
+        return self.following is not None and _connect(self.leg, self.following)
+
+
+def has_fuel(event: FlightEvent) -> bool:
+    return event.fuel_kg is not None or event.fuel_l is not None
+
+
+def check_fuel(event: FlightEvent) -> None:
+    low, high = _DENSITIES_KG_L
+    if event.density_kg_l is not None and not low <= event.density_kg_l <= high:
+        raise BadRecordError(f"bad flight event: `density_kg_l` must be from {low} to {high}")
+    if not all(abs(amount or 0) < _MOST_AMOUNT for amount in (event.fuel_kg, event.fuel_l)):
+        raise BadRecordError("bad flight event: its fuel is out of all range")
+    if event.event in FOR_FUEL and not has_fuel(event):
+        raise BadRecordError(f"bad flight event: `{event.event}` needs `fuel_kg` or `fuel_l`")
+
+
+def _connect(one: Leg, other: Leg) -> bool:
+    """False if a flight between them must have gone unreported. IATA and ICAO codes can't tell."""
+    landed, left = one.name("destination"), other.name("origin")
+    return not (landed and left) or len(landed) != len(left) or landed.upper() == left.upper()
+
+
+def _stand(
+    arrival: Leg | None, departure: Leg | None, ground: list[FlightEvent], settings: FuelSettings
+) -> Stand:
+    # Of two records of one kind at one time, the second corrects the first.
+    uplifts = {e.t: e for e in ground if e.event == "fuel_uplift" and has_fuel(e)}
+    readings = [*{e.t: e for e in ground if e.event == "fuel_reading" and has_fuel(e)}.values()]
+    early = [e for e in readings if not uplifts or e.t < min(uplifts)]
+    late = [e for e in readings if not uplifts or e.t >= max(uplifts)]
+    block_off_kg = _block_off_kg(departure, late, settings) if departure else None
+    if arrival is None:
+        block_on_kg = _last(early if uplifts else early[:1], settings)
+    else:
+        block_on_kg = _block_on_kg(arrival, early, departure, settings)
+    return Stand(
+        block_on_kg,
+        sum(_kg(each, settings) for each in uplifts.values()) if uplifts else None,
+        _kg(late[0], settings) if uplifts and late else block_off_kg,
+        block_off_kg,
+    )
+
+
+def _block_on_kg(
+    leg: Leg, readings: list[FlightEvent], departure: Leg | None, settings: FuelSettings
+) -> float | None:
+    """The least direct source comes first, and any later one overrules it."""
+    if (end_t := leg.end_t) is None:
+        return None
+    until_t = end_t + _AFTER_ARRIVAL_S
+    if departure is not None:
+        until_t = min(until_t, (end_t + departure.t) / 2)
+    soon = [e for e in readings if end_t <= e.t <= until_t][:1]
+    exact = [e for e in readings if abs(e.t - end_t) <= SLACK_S]
+    given = _last([*soon, *(e for e in leg.marks if e.event == "on_block"), *exact], settings)
+    if given is None and leg.burns and leg.burns[-1].landing_t is not None:
+        return leg.burns[-1].block_on_kg
+    return given
+
+
+def _block_off_kg(leg: Leg, readings: list[FlightEvent], settings: FuelSettings) -> float | None:
+    if (start_t := leg.start_t) is None:
+        return None
+    recent = [e for e in readings if start_t - e.t <= _BEFORE_DEPARTURE_S]
+    exact = [e for e in readings if abs(e.t - start_t) <= SLACK_S]
+    given = _last([*recent, *(e for e in leg.marks if e.event == "off_block"), *exact], settings)
+    if given is None and leg.burns and leg.burns[0].takeoff_t is not None:
+        return leg.burns[0].block_off_kg
+    return given
+
+
+def _last(events: Iterable[FlightEvent], settings: FuelSettings) -> float | None:
+    return next((_kg(e, settings) for e in reversed([*events]) if has_fuel(e)), None)
+
+
+def _kg(event: FlightEvent, settings: FuelSettings) -> float:
+    if event.fuel_kg is not None:
+        return event.fuel_kg
+    return (event.fuel_l or 0) * (event.density_kg_l or settings.density_kg_l)

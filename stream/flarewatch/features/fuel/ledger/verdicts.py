@@ -1,0 +1,117 @@
+"""Decides which figure stands for a flight, and what is wrong with the others."""
+
+from typing import NamedTuple
+
+from flarewatch.features.fuel.ledger.tanks import Chain, Figure
+from flarewatch.records.burns import FuelBurn
+from flarewatch.records.ledger import Source
+from flarewatch_models.fuel.flights import Estimate, expectation, is_possible, is_suspect, is_wild
+
+_NAMES = {
+    "a": "method A",
+    "b": "method B",
+    "block": "block-off less block-on",
+    "flow": "the recorded flow",
+    "operator": "the operator",
+}
+# Flow meters are good to a few percent, and a recording may miss some of the taxi.
+_FLOW_SHARE, _FLOW_SLACK_KG = 0.12, 200.0
+
+
+class Verdict(NamedTuple):
+    figure: Figure | None
+    """None if the estimate must stand in."""
+    source: Source | None
+    measured_kg: float | None
+    is_gap: bool = False
+    problem: str | None = None
+    code: str | None = None
+
+
+def judge(chain: Chain, estimate: Estimate) -> Verdict:
+    """A sound measurement comes first, then the operator's figure, then another method's."""
+    method, witness = chain.settings.method, _Witness(chain, estimate)
+    figures = [witness.examine(figure) for figure in chain.figures()]
+    chosen = next((figure for figure in figures if method in ("auto", figure.method)), None)
+    measured_kg, uplift_fault = chosen and chosen.kg, chain.uplift_fault()
+    doubt = chosen and witness.doubt(chosen)
+    if chosen and not chosen.fault and not doubt:
+        code = "fuel_suspect" if uplift_fault else None
+        return Verdict(chosen, "measured", measured_kg, False, uplift_fault, code)
+
+    if (operator_kg := chain.operator_kg()) is not None:
+        chosen = witness.examine(Figure("operator", operator_kg))
+        # An operator who repeats a doubted measurement has confirmed it.
+        doubt = None if doubt and operator_kg == measured_kg else witness.doubt(chosen)
+    elif chosen and doubt and uplift_fault:
+        chosen = chosen._replace(fault=chosen.fault or f"{doubt}, and {uplift_fault}")
+    if chosen and not chosen.fault:
+        source: Source = "measured" if operator_kg is None else "operator"
+        return Verdict(chosen, source, measured_kg, False, doubt, doubt and "fuel_suspect")
+
+    others = [figure for figure in figures if not figure.fault and figure != chosen]
+    others += witness.flow()
+    stand_in = next((figure for figure in others if not witness.doubt(figure)), None)
+    verdict = Verdict(stand_in, stand_in and "partly_filled", measured_kg, True)
+    if chosen:
+        return verdict._replace(problem=chosen.fault, code="fuel_impossible")
+    return _without_a_figure(verdict, chain, witness.burn)
+
+
+def _without_a_figure(verdict: Verdict, chain: Chain, burn: FuelBurn | None) -> Verdict:
+    method = chain.settings.method
+    if method == "a" and chain.following is None:
+        return verdict._replace(is_gap=False, problem="method A awaits the next flight's uplift")
+    if method == "auto" and burn and verdict.figure:
+        source: Source = "partly_filled" if burn.filled_kg else "measured"
+        verdict = verdict._replace(source=source)
+    if chain.arrival.block_on_kg is None and method != "a":
+        problem = "there is no block-on reading"
+    elif method in ("auto", "block"):
+        problem = "there is no block-off reading"
+    elif method == "b" and chain.previous is None:
+        return verdict._replace(problem="the chain of method B starts with this flight")
+    else:
+        side = "after" if method == "a" else "before"
+        problem = f"{_NAMES[method]} lacks a reading from the flight {side}"
+    return verdict._replace(problem=problem, code="fuel_missing")
+
+
+class _Witness:
+    """What else is known of the flight: its recorded flow and its estimate."""
+
+    def __init__(self, chain: Chain, estimate: Estimate) -> None:
+        leg, self.estimate = chain.leg, estimate
+        self.burn = leg.burns[0] if len(leg.burns) == 1 and leg.burns[0].is_whole else None
+        self.flow_kg = self.burn and self.burn.flow_kg
+
+    def flow(self) -> list[Figure]:
+        return [Figure("flow", self.flow_kg)] if self.flow_kg and is_possible(self.flow_kg) else []
+
+    def examine(self, figure: Figure) -> Figure:
+        """With a fault, if it cannot be true."""
+        if figure.fault:
+            return figure
+        if not is_possible(figure.kg):
+            return figure._replace(fault=f"{_gives(figure)}, which no flight can burn")
+        doubt = self.doubt(figure)
+        expected_kg = self.flow_kg if self.flow() else self.estimate.fuel_kg
+        if doubt and expected_kg and is_wild(figure.kg, expected_kg):
+            return figure._replace(fault=doubt)
+        return figure
+
+    def doubt(self, figure: Figure) -> str | None:
+        """A figure that the flow bears out is beyond doubt, however unusual."""
+        if not is_possible(figure.kg):
+            return None
+        for flow in self.flow():
+            if abs(figure.kg - flow.kg) <= _FLOW_SLACK_KG + _FLOW_SHARE * flow.kg:
+                return None
+            return f"{_gives(figure)} but {_gives(flow)}"
+        if not is_suspect(figure.kg, self.estimate):
+            return None
+        return f"{_gives(figure)}, where {expectation(figure.kg, self.estimate)}"
+
+
+def _gives(figure: Figure) -> str:
+    return f"{_NAMES[figure.method]} gives {figure.kg:,.0f} kg"

@@ -1,0 +1,128 @@
+"""All that a clip shows about its landing, before anything is judged."""
+
+from math import inf
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from flarewatch.features.landing.accelerometer import FULL_RATE_HZ
+from flarewatch.features.landing.contacts import find_contacts, steadied_height
+from flarewatch.features.landing.cues import find_closing
+from flarewatch.features.landing.impacts import impact_gap_s, measure_impacts
+from flarewatch.features.landing.touchdown import Touchdown
+from flarewatch.features.landing.window import (
+    AFTER_S,
+    BEFORE_S,
+    STEPS,
+    Window,
+    cut_history,
+    resample,
+    window_of,
+)
+from flarewatch.flight.airports import airport_ahead, runway_heading_deg
+from flarewatch.flight.checks.samples import failure_of
+from flarewatch.flight.checks.wind_triangle import speed_error_kt
+from flarewatch.flight.gates import descent_through, fill_heights
+from flarewatch.flight.measuring import Scene, Watch, measure
+from flarewatch.flight.sections import Section, Touch
+from flarewatch.flight.series import Series
+from flarewatch.flight.signals import Signals
+from flarewatch.flight.stance import ROLLING_KT
+from flarewatch.records.parameters import PARAMETERS
+
+_EXPECTED = ("radio_alt_ft", "normal_g", "cas_kt", "vertical_speed_fpm", "pitch_deg", "roll_deg")
+_PROMPT_CUES = {"main_gear_on_ground", "normal_g", "radio_alt_ft"}
+_READ_AT_GATES = ("gear_down", "roll_deg", "vertical_speed_fpm")
+_USUAL_FLARE_S = 7
+
+
+class Arrival(NamedTuple):
+    section: Section
+    window: Window
+    history: Window
+    """What the model is shown. Unlike the window, it has no radio-height wobble in the roll."""
+    frame_count: int
+    """How many seconds of the window were recorded."""
+
+    @property
+    def can_be_scored(self) -> bool:
+        """Pressure altitude alone times contact so loosely that any landing would look hard."""
+        cues = self.section.touch.cues if self.section.touch else {}
+        return bool(cues.keys() - {"pressure_alt_ft"}) and self.frame_count >= STEPS // 4
+
+
+def study_landing(signals: Signals, touchdown: Touchdown, spikes: Series, watch: Watch) -> Arrival:
+    """`spikes` are the lone samples that were taken out of normal g before contact was sought."""
+    t, seconds = touchdown.t, signals.seconds
+    frame_count = int(((seconds >= int(t) - BEFORE_S) & (seconds <= int(t) + AFTER_S)).sum())
+    if touchdown.cues:
+        section = _measure(signals, touchdown, spikes, watch)
+    else:
+        section = Section(t, outcome="full_stop", touch=Touch({}, []))
+        section.degraded = ["contact was not recorded: the time is the first frame on the ground"]
+    history = cut_history(signals, t)
+    window = window_of(history)
+    history |= _without_wobble(signals, t) if touchdown.cues else {}
+    section.airport = airport_ahead(signals, t)
+    section.failed = [name for name in _READ_AT_GATES if failure_of(name, signals.in_range)]
+    section.degraded += [f"{name} is missing" for name in _EXPECTED if name not in window]
+    if frame_count < STEPS:
+        section.degraded.append(f"{STEPS - frame_count} of the window's {STEPS} frames are missing")
+    return Arrival(section, window, history, frame_count)
+
+
+def _without_wobble(signals: Signals, t: float) -> Window:
+    """Water and snow on a runway make a radio height wander, which looks just like a bounce."""
+    steps = resample(steadied_height(signals, t), t, PARAMETERS["radio_alt_ft"].keep)
+    return {} if steps is None else {"radio_alt_ft": steps}
+
+
+def _measure(signals: Signals, touchdown: Touchdown, spikes: Series, watch: Watch) -> Section:
+    t = touchdown.t
+    times, lift_off_t = find_contacts(signals, t)
+    settled_t = min(times[-1] + AFTER_S, lift_off_t or inf)
+    # At contact, air piled under the wing makes the altimeter read low. That fades with speed.
+    fill_heights(
+        signals, *((t, lift_off_t) if lift_off_t else (min(t + 3, signals.seconds[-1]), t + 20))
+    )
+    rolled_t = lift_off_t or float(signals.seconds[-1]) + 1
+    impacts, doubt, rate_hz, bias_g = measure_impacts(signals, times, (settled_t, rolled_t), spikes)
+    if _PROMPT_CUES.isdisjoint(touchdown.cues):
+        # The flare halves the descent rate each second or two, so a rough time says nothing of it.
+        impacts = [replace(each, sink_fpm=None, possible_sink_fpm=None) for each in impacts]
+    normal_g = signals["normal_g"]
+    given = {
+        "bounces": len(times) - 1,
+        "touchdown_sink_rate_fpm": impacts[0].sink_fpm,
+        "landing_weight_kg": signals["gross_weight_kg"].at(t, within_s=64),
+        "g_rate_hz": rate_hz,
+        "accelerometer_bias_g": bias_g,
+        "impact_gap_s": impact_gap_s(normal_g, times),
+        "roll_out_gap_s": normal_g.longest_gap_s(t, settled_t),
+        "invalid_samples_pct": signals.invalid_pct(_EXPECTED),
+    }
+    marks = {"contact": t, "last_contact": times[-1], "settled": settled_t, **_marks(signals, t)}
+    section = measure(signals, Scene("landing", t, marks, given), watch)
+    section.speed_error_kt = speed_error_kt(signals, t)
+    section.outcome = "touch_and_go" if lift_off_t else "full_stop"
+    section.heading_deg = runway_heading_deg(signals, min(t + 3, settled_t - 1), settled_t)
+    cues = {name: round(cue_t - t, 2) for name, cue_t in touchdown.cues.items()}
+    section.touch = Touch(cues, impacts, [round(float(each - t), 2) for each in times], doubt=doubt)
+    if "peak_g" in section.values and (doubt or (rate_hz or 0) < FULL_RATE_HZ):
+        section.lower_bounds.append("peak_g")
+    return section
+
+
+def _marks(signals: Signals, t: float) -> dict[str, float | None]:
+    speed = signals["speed_kt"].between(t, inf)
+    slow_t = speed.t[speed.values < ROLLING_KT]
+    marks = {
+        # A pressure altitude is out by some 20 ft here, which is over 100 m of runway.
+        "50": descent_through(signals["radio_alt_ft"].between(-inf, t), 50),
+        "slow": float(slow_t[0]) if len(slow_t) else None,
+    }
+    marks["flare"] = marks["50"] or t - _USUAL_FLARE_S
+    for name in ("spoilers_out", "brakes_on"):
+        closing = find_closing(signals[name], t)
+        marks[name] = closing.closed_t if closing else None
+    return marks

@@ -1,0 +1,46 @@
+"""Lets a fleet monitor count each landing once, however often it is revised."""
+
+from flarewatch.engine.bucketed_store import Retention, Shelf, mark_of
+from flarewatch.engine.spill import Store
+from flarewatch.flight.measurements import measured_in
+from flarewatch.records.base import Record
+from flarewatch.records.outputs import Landing
+
+KEY_PREFIX = "counted/"
+_RETENTION = Retention(buckets=16_384, depth=64, per_tail=256)
+_AT_CONTACT = tuple(row.name for row in measured_in("landing"))
+
+
+def is_complete(landing: Landing) -> bool:
+    """False for one known only from a gap or an on-block event, which an upload may fill in."""
+    if landing.withdrawn:
+        return False
+    values = landing.measurements
+    return landing.score is not None or any(values.get(name) is not None for name in _AT_CONTACT)
+
+
+def runway_of(landing: Landing) -> str | None:
+    """The direction of landing, as in "09". With `airport` it names a runway direction.
+
+    It comes from the heading in the roll, so parallel runways share it, and it can be one off
+    the painted number.
+    """
+    if landing.airport is None or landing.runway_heading_deg is None:
+        return None
+    return f"{int(landing.runway_heading_deg / 10 + 0.5) % 36 or 36:02d}"
+
+
+class Counted(Shelf[bool]):
+    """The ids of results that have been counted. A tombstone is as good as a value."""
+
+    def __init__(self, changed: set[str], store: Store) -> None:
+        super().__init__(KEY_PREFIX, bool, changed, store, _RETENTION)
+
+    def is_new(self, result: Record) -> bool:
+        """A landing counts at its first complete revision."""
+        is_ready = not isinstance(result, Landing) or is_complete(result)
+        return is_ready and mark_of(result.id) not in self
+
+    def add(self, result: Record, tail: str | None) -> None:
+        """Each kind of a tail's results has a retention of its own."""
+        self.put(mark_of(result.id), True, tail and f"{type(result).__name__}/{tail}")

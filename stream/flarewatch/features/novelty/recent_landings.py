@@ -1,0 +1,83 @@
+"""A type's recent landings, in pages so that a new one rewrites little."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from flarewatch.features.novelty.baseline import Portrait
+from flarewatch.flight.measurements import measured_in
+from flarewatch_models.arrays import Array
+
+# The load is the dispatcher's choice, and the rest tell of the recorder, not of the flying.
+_LEFT_OUT = {
+    *("landing_weight_kg", "landing_fuel_kg"),
+    *("g_rate_hz", "impact_gap_s", "roll_out_gap_s", "invalid_samples_pct"),
+}
+NAMES = [
+    row.name
+    for row in measured_in("upper", "middle", "final", "landing")
+    if row.name not in _LEFT_OUT
+]
+_COLUMNS = [*NAMES, "distance"]
+_PAGE_ROWS = 8
+_SITTING_PAGES = 13
+"""The portrait is drawn afresh after so many."""
+_WINDOW_PAGES = 130
+_WILD = 1e9
+
+
+class Page(msgspec.Struct, array_like=True):
+    """It names its columns, so it outlives a change to the catalogue."""
+
+    columns: list[str]
+    values: bytes = b""
+
+    def table(self) -> Array:
+        own = np.frombuffer(self.values, "<f4").reshape(-1, len(self.columns))
+        if self.columns == _COLUMNS:
+            return own.astype(float)
+        by_name, absent = dict(zip(self.columns, own.T, strict=True)), np.full(len(own), np.nan)
+        return np.column_stack([by_name.get(name, absent) for name in _COLUMNS]).astype(float)
+
+
+class Sitting(NamedTuple):
+    portrait: Portrait
+    distances: Array
+    """Of the window's landings that nothing else covered, each as it was judged on arrival."""
+
+
+def row_of(measurements: Mapping[str, float | None]) -> Array:
+    row = np.array([measurements.get(name) for name in NAMES], float)
+    return np.where(abs(row) < _WILD, row, np.nan)
+
+
+class Recent:
+    """The portrait depends only on full pages and the count, so a restored one is the same."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.pages: dict[int, Page] = {}
+        self._drawn: tuple[int, Sitting] | None = None
+
+    def sitting(self) -> Sitting | None:
+        end = self.count // _PAGE_ROWS // _SITTING_PAGES * _SITTING_PAGES
+        if end and (self._drawn is None or self._drawn[0] != end):
+            numbers = range(max(end - _WINDOW_PAGES, 0), end)
+            table = np.concatenate([self.pages[number].table() for number in numbers])
+            distances = table[:, -1]
+            self._drawn = end, Sitting(Portrait(table[:, :-1]), distances[np.isfinite(distances)])
+        return self._drawn[1] if self._drawn else None
+
+    def add(self, row: Array, distance: float) -> list[int]:
+        """Returns the numbers of the pages that have changed."""
+        number = self.count // _PAGE_ROWS
+        stale = number - _WINDOW_PAGES - _SITTING_PAGES
+        self.count += 1
+        page = self.pages.get(number) or Page(_COLUMNS)
+        values = page.values if page.columns == _COLUMNS else page.table().astype("<f4").tobytes()
+        self.pages[number] = Page(
+            _COLUMNS, values + np.append(row, distance).astype("<f4").tobytes()
+        )
+        return [number] if self.pages.pop(stale, None) is None else [number, stale]

@@ -1,0 +1,191 @@
+"""Scores each stock position, and keeps one alert up to date while its risk is high."""
+
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
+from flarewatch.engine.revisions import revise
+from flarewatch.engine.spill import NewStore
+from flarewatch.errors import BadRecordError
+from flarewatch.features.spares.settings import SparesSettings
+from flarewatch.records.base import Record
+from flarewatch.records.outputs import Alert, record_id
+from flarewatch.records.spares import Shortage, Stock
+from flarewatch.settings import Settings
+from flarewatch_models.spares.model import SparesModel
+from flarewatch_models.spares.names import FIELDS
+from flarewatch_models.spares.reasons import explain
+
+SHORTAGE_LIKELY = "shortage_likely"
+MAX_POSITIONS = 1_000_000
+_BATCH = 2_000
+_RECOVERED = 0.5
+"""The share of the threshold under which an alert ends. A risk that hovers alerts only once."""
+_WORTH_EXPLAINING = 0.25
+_LATEST_ARRIVAL_S = 14 * 86_400
+"""A position that is further behind the last one is not late: one of their dates is wrong."""
+_KEPT_GAPS = 4
+
+
+class _Position(msgspec.Struct, array_like=True):
+    t: float
+    digest: str
+    """Of the record at `t`."""
+    revision: int = 0
+    alert: Alert | None = None
+    gaps: list[tuple[float, float]] = []
+    """The longest spans between its records, and the last. A time inside one is no repeat."""
+    late_t: float | None = None
+    """Of a record in a gap, if that was the last new one to arrive."""
+
+    def is_in_gap(self, t: float) -> bool:
+        return any(start < t < end for start, end in self.gaps or [(-1, self.t)])
+
+    def is_dated_ahead_of(self, t: float) -> bool:
+        """Whether a record in a gap shows `self.t` to be wrong: two in a row outvote it."""
+        return self.t - t > _LATEST_ARRIVAL_S or (self.late_t is not None and self.late_t < t)
+
+    def move_to(self, t: float, digest: str) -> None:
+        gaps = [*(self.gaps or [(-1, self.t)]), (self.t, t)]
+        *earlier, last = [(start, min(end, t)) for start, end in gaps if start < t]
+        earlier.sort(key=lambda gap: gap[0] - gap[1])
+        self.gaps = [*sorted(earlier[:_KEPT_GAPS]), last]
+        self.t, self.digest, self.late_t = t, digest, None
+
+
+class SparesMonitor(FleetMonitor):
+    """A key is the id of a position's `shortage` record."""
+
+    name = "spares"
+    reads = (Stock,)
+
+    def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
+        super().__init__(settings, new_store)
+        self._positions: dict[str, _Position] = {}
+        self._waiting: list[tuple[str, Stock, list[float]]] = []
+        if settings.table(SparesSettings).model:
+            self._model = SparesModel.load(settings.table(SparesSettings).model_folder)
+
+    @cached_property
+    def _model(self) -> SparesModel:
+        """The shipped model is read when stock first comes. A user's must fail at the start."""
+        return SparesModel.load()
+
+    @cached_property
+    def _threshold(self) -> float:
+        given = self.settings.table(SparesSettings)
+        return self._model.manifest.costs.changed(given.grounding_cost, given.order_cost).threshold
+
+    def take(self, record: FleetInput) -> None:
+        assert isinstance(record, Stock)
+        key, digest = record_id("shortage", record.part, record.station), record_id("", record)
+        known = self._positions.get(key)
+        if known and record.t == known.t and digest != known.digest:
+            raise BadRecordError(
+                "another position of this part and station has this t; send a later t"
+            )
+        if known and record.t <= known.t:
+            if not known.is_in_gap(record.t):
+                return
+            if not known.is_dated_ahead_of(record.t):
+                known.late_t = record.t
+                self.changed.add(key)
+                return
+        if known is None and len(self._positions) >= MAX_POSITIONS:
+            raise BadRecordError(f"too many stock positions: the limit is {MAX_POSITIONS:,}")
+        try:
+            row = self._model.row_of(record.further | _amounts(record))
+        except ValueError as error:
+            raise BadRecordError(f"cannot assess this stock position: {error}") from None
+        position = self._positions.setdefault(key, _Position(record.t, digest))
+        position.move_to(record.t, digest)
+        self.changed.add(key)
+        self._waiting.append((key, record, row))
+        if len(self._waiting) >= _BATCH:
+            self._score()
+
+    def drain(self) -> list[Record]:
+        if self._waiting:
+            self._score()
+        return super().drain()
+
+    def snapshot(self, key: str) -> bytes | None:
+        return msgspec.json.encode(self._positions[key]) if key in self._positions else None
+
+    def restore(self, key: str, data: bytes, version: int) -> None:
+        self._positions[key] = msgspec.json.decode(data, type=_Position)
+
+    def _score(self) -> None:
+        """Every record is judged in its turn, so a batch's size changes nothing that is said."""
+        waiting, self._waiting = self._waiting, []
+        table = np.array([row for _, _, row in waiting])
+        risks = self._model.risks(table)
+        causes = explain(self._model, table, risks, _WORTH_EXPLAINING * self._threshold)
+        for (key, stock, _), risk, reasons in zip(waiting, risks.tolist(), causes, strict=True):
+            position = self._positions[key]
+            position.revision += 1
+            shortage = Shortage(
+                id=key,
+                revision=position.revision,
+                t=stock.t,
+                part=stock.part,
+                station=stock.station,
+                risk=risk,
+                threshold=self._threshold,
+                reasons=[*_cover(stock), *reasons],
+                further=stock.further,
+                model_version=self._model.version,
+                **_amounts(stock),
+            )
+            self.say([shortage])
+            self._judge(position, shortage)
+
+    def _judge(self, position: _Position, shortage: Shortage) -> None:
+        old = position.alert
+        is_short = shortage.risk >= shortage.threshold * (_RECOVERED if old else 1)
+        if not (old or is_short):
+            return
+        new = _alert(shortage, self._model.manifest.simulated)
+        if old:
+            new = replace(new, id=old.id, t=min(old.t, new.t), withdrawn=not is_short)
+        said = {old.id: old} if old else {}
+        self.say(revise(said, new))
+        position.alert = said[new.id] if is_short else None
+
+
+def _amounts(stock: Stock) -> dict[str, Any]:
+    return {name: value for name in FIELDS if (value := getattr(stock, name)) is not None}
+
+
+def _cover(stock: Stock) -> list[str]:
+    """The sum that a planner would do first."""
+    if stock.on_hand is None or stock.lead_time_days is None or stock.demand_per_month is None:
+        return []
+    coming = "" if stock.in_transit is None else f" and {stock.in_transit:,.10g} in transit"
+    need = round(stock.demand_per_month * stock.lead_time_days / 30, 1)
+    return [
+        f"{stock.on_hand:,.10g} on hand{coming}, against demand for {need:,.10g} "
+        f"in the {stock.lead_time_days:g}-day lead time"
+    ]
+
+
+def _alert(shortage: Shortage, is_simulated: bool) -> Alert:
+    opening = f"{shortage.part} at {shortage.station} is {shortage.risk:.1%} likely to run short"
+    caveat = " (from a model trained on simulated stock)" if is_simulated else ""
+    return Alert(
+        id=record_id("alert", SHORTAGE_LIKELY, shortage.id, shortage.t),
+        t=shortage.t,
+        code=SHORTAGE_LIKELY,
+        level=2 if shortage.risk >= 0.5 else 1,
+        value=shortage.risk,
+        limit=shortage.threshold,
+        unit="",
+        message=": ".join([opening + caveat, *shortage.reasons[:1]]),
+        result_id=shortage.id,
+        model_version=shortage.model_version,
+        airport=shortage.station,
+    )

@@ -1,0 +1,1 @@
+"""Checks that find a failed sensor or stale data, before anything is measured."""

@@ -1,0 +1,170 @@
+"""Samples that are in range and yet not data: impossible jumps and frozen channels."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from flarewatch.flight.checks.configuration import CONFIGURATION_CHECKS
+from flarewatch.flight.checks.on_runway import ON_RUNWAY, runway_fault
+from flarewatch.flight.checks.repeats import repeated_seconds
+from flarewatch.flight.series import EMPTY, Floats, Series, running_median, runs_of
+
+_LONGEST_SPIKE_S = 2.01
+# Trees and roofs move a radio height by up to a tenth from one sample to the next.
+_CLUTTER_SHARE = 0.1
+_LONGEST_PULSE_S = 3
+# In real air these never settle. In a computed or heavily filtered flight they do.
+_RESTLESS = ("pitch_deg", "roll_deg", "vertical_speed_fpm", "cas_kt")
+_RESTLESS_TURNS = 8
+# Under the first, while ground speed is more than the second above it.
+_LOST_AIRSPEED_KT = (60, 70)
+
+
+class Check(NamedTuple):
+    """How one parameter can fail."""
+
+    jump: float
+    """A step this large, undone within a second, is not something that an aircraft can do."""
+    frozen_s: float
+    witnesses: dict[str, float]
+    """An unchanging value is frozen only if one of these moves by this much meanwhile."""
+    rests_outside: tuple[float, float] = (-np.inf, np.inf)
+    """A sound sensor may sit still beyond these values: at its floor, or saturated."""
+    bystanders: tuple[str, ...] = ()
+    """Witnesses that can move without it, and so count only in a restless recording."""
+    spike: float = np.inf
+    """The same as `jump`, for a single sample among several a second."""
+
+
+CHECKS = {
+    "radio_alt_ft": Check(20, 8, {"pressure_alt_ft": 200}),
+    "pressure_alt_ft": Check(300, 12, {"radio_alt_ft": 150}),
+    "cas_kt": Check(
+        35, 8, {"groundspeed_kt": 12, "pressure_alt_ft": 300}, (50, np.inf), ("pressure_alt_ft",)
+    ),
+    "groundspeed_kt": Check(20, 8, {"cas_kt": 20}, (1, np.inf)),
+    "vertical_speed_fpm": Check(2_000, 8, {"pitch_deg": 3}, bystanders=("pitch_deg",)),
+    # An impact is a spike, so normal g is never judged by its jumps.
+    "normal_g": Check(np.inf, 3, {"vertical_speed_fpm": 150, "cas_kt": 10, "pitch_deg": 2}),
+    "pitch_deg": Check(
+        8, 10, {"vertical_speed_fpm": 400}, bystanders=("vertical_speed_fpm",), spike=2
+    ),
+    "roll_deg": Check(15, 10, {"pitch_deg": 3}, bystanders=("pitch_deg",), spike=3.5),
+    "lateral_g": Check(np.inf, np.inf, {}, spike=0.4),
+    "wind_speed_kt": Check(20, np.inf, {}),
+    "gross_weight_kg": Check(2_000, np.inf, {}),
+    # One engine's flow holds for 290 s in sound cruise.
+    "fuel_flow_kgh": Check(np.inf, 20, {"n1_pct": 10}, (1, np.inf)),
+}
+
+
+def validate(name: str, recorded: Callable[[str], Series]) -> tuple[Series, list[str]]:
+    """A parameter's sound samples, and what was wrong with the rest."""
+    series, check = recorded(name), CHECKS.get(name)
+    if fault := failure_of(name, recorded):
+        return EMPTY, [fault]
+    if name in CONFIGURATION_CHECKS:
+        return CONFIGURATION_CHECKS[name](series)
+    if check is None or len(series.t) < 3:
+        return series, []
+    steps = series.values[1:] - series.values[:-1]
+    spikes = _spikes(series, steps, check.jump, _CLUTTER_SHARE * (name == "radio_alt_ft"))
+    spikes += _wild_samples(series, steps, check) if name != "radio_alt_ft" else []
+    spikes += _too_slow(series, recorded("groundspeed_kt")) if name == "cas_kt" else []
+    frozen = _frozen(series, steps, check, recorded)
+    frozen += repeated_seconds(series) if name == "normal_g" else []
+    if not spikes and not frozen:
+        return series, []
+    sound = np.ones(len(series.t), bool)
+    for stretch in spikes + frozen:
+        sound[stretch] = False
+    faults = {f"{name} has impossible jumps": spikes, f"{name} was frozen": frozen}
+    return series.where(sound), [words for words, found in faults.items() if found]
+
+
+def failure_of(name: str, recorded: Callable[[str], Series]) -> str | None:
+    """Why none of a parameter can be believed. A computed flight may hold its bank to a stop."""
+    fault = runway_fault(name, recorded) if name in ON_RUNWAY else None
+    return fault if fault and (name == "gear_down" or is_restless(recorded)) else None
+
+
+def _too_slow(cas: Series, groundspeed: Series) -> list[slice]:
+    """An airspeed that wraps or drops out. No tailwind is so strong."""
+    if cas.values.min() >= _LOST_AIRSPEED_KT[0]:
+        return []
+    is_fast = groundspeed.held_at(cas.t) > cas.values + _LOST_AIRSPEED_KT[1]
+    return [slice(*run) for run in runs_of(is_fast & (cas.values < _LOST_AIRSPEED_KT[0]))]
+
+
+def _spikes(series: Series, steps: Floats, jump: float, share: float) -> list[slice]:
+    spikes = []
+    for out, back in pairwise((np.abs(steps) > jump).nonzero()[0].tolist()):
+        size = min(abs(steps[out]), abs(steps[back]))
+        is_undone = abs(steps[out] + steps[back]) < size / 2
+        is_brief = series.t[back + 1] - series.t[out] <= _LONGEST_SPIKE_S
+        if is_undone and is_brief and size > jump + share * series.values[out]:
+            spikes.append(slice(out + 1, back + 1))
+    return spikes
+
+
+def _wild_samples(series: Series, steps: Floats, check: Check) -> list[slice]:
+    """Samples far from the run of their neighbours, though not undone by the very next step."""
+    if np.abs(steps).max() <= min(check.jump, check.spike):
+        return []
+    t, values = series
+    is_wild = np.abs(values - running_median(values, 3)) > check.jump
+    is_wild[1:-1] &= t[2:] - t[:-2] <= 2 * _LONGEST_SPIKE_S
+    is_quick = t[2:] - t[:-2] <= _LONGEST_SPIKE_S / 2
+    is_wild[1:-1] |= is_quick & (np.abs(values - running_median(values, 1))[1:-1] > check.spike)
+    return [slice(first, end) for first, end in runs_of(is_wild)]
+
+
+def _frozen(
+    series: Series, steps: Floats, check: Check, recorded: Callable[[str], Series]
+) -> list[slice]:
+    still = steps == 0
+    if np.count_nonzero(still) * (series.t[-1] - series.t[0]) < check.frozen_s * len(steps) / 2:
+        return []
+    low, high = check.rests_outside
+    frozen = []
+    runs = [run for run in runs_of(still) if run[1] - run[0] >= 3]
+    alive = _around_pulses(series, runs) if check.jump == np.inf else set()
+    for first, last in runs:
+        if first in alive or series.t[last] - series.t[first] < check.frozen_s:
+            continue
+        moved = (
+            _spread(recorded(name).between(series.t[first], series.t[last])) >= amount
+            for name, amount in check.witnesses.items()
+            if name not in check.bystanders or is_restless(recorded)
+        )
+        if low < series.values[first] < high and any(moved):
+            frozen.append(slice(first, last + 1))
+    return frozen
+
+
+def _around_pulses(series: Series, runs: list[list[int]]) -> set[int]:
+    """The starts of still runs that a pulse divides. A stuck sensor would not have felt it."""
+    t, values = series
+    return {
+        start
+        for (first, last), (following, _) in pairwise(runs)
+        if values[first] == values[following]
+        and t[following] - t[last] <= _LONGEST_PULSE_S
+        and values[last:following].max() > values[first]
+        for start in (first, following)
+    }
+
+
+def is_restless(recorded: Callable[[str], Series]) -> bool:
+    """Whether a recording has the noise of real air."""
+    for name in _RESTLESS:
+        steps = np.diff(recorded(name).values)
+        if np.count_nonzero(np.diff(steps[steps != 0] > 0)) >= _RESTLESS_TURNS:
+            return True
+    return False
+
+
+def _spread(series: Series) -> float:
+    return 0.0 if series.is_empty else float(np.ptp(series.values))

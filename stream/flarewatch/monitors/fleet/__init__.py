@@ -1,1 +1,0 @@
-"""The monitors that look across aircraft."""

@@ -1,0 +1,1 @@
+"""The HTML reports, and the plots that they share with the dashboard."""

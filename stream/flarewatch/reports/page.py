@@ -1,0 +1,33 @@
+"""Writes a template as one HTML file that needs no network."""
+
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from plotly.offline import get_plotlyjs
+
+from flarewatch.records.undated import moment_text
+
+
+def write_page(template: str, path: Path, **context: object) -> None:
+    """Templates escape whatever they are given, so users' text stays text."""
+    environment = Environment(
+        loader=PackageLoader("flarewatch.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"moment": moment_text, "figure": _figure, "words": _words}
+    page = environment.get_template(template).generate(plotly=get_plotlyjs(), **context)
+    with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
+        file.writelines(page)
+
+
+def _figure(value: float | None, form: str | None = None) -> str:
+    if value is None:
+        return "\N{EN DASH}"
+    return format(value, form or (",.0f" if abs(value) >= 100 else ".3g"))
+
+
+def _words(code: str) -> str:
+    return code.replace("_", " ")

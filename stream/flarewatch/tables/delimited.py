@@ -1,0 +1,206 @@
+"""The CSV reader, on Arrow. The delimiter is whichever one splits a row into the wanted columns."""
+
+import csv
+import io
+import re
+from codecs import BOM_UTF8
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from flarewatch.errors import FlarewatchError
+from flarewatch.tables.cells import decimal_mark
+from flarewatch.tables.columns import (
+    HEADER_SEARCH_ROWS,
+    Column,
+    Dialect,
+    Header,
+    Table,
+    check_size,
+)
+from flarewatch.tables.messages import parsing, warn
+from flarewatch.tables.non_data_rows import FOOTER_SAMPLE_ROWS, count_footer_rows, may_stop_early
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_DELIMITERS = ",;\t|"
+_NO_CONTENT = ' \t,;|"\x1a'
+_SAMPLE_BYTES = 256 * 1024
+
+
+class DelimitedText:
+    """A text file whose cells are split by commas, semicolons, tabs or bars."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with path.open("rb") as file:
+            self._head = file.read(_SAMPLE_BYTES)
+        self._headers: dict[str, list[Header]] = {}
+
+    def headers(self, dialect: Dialect) -> Sequence[Header]:
+        if dialect.encoding not in self._headers:
+            head = self._head.removeprefix(BOM_UTF8).decode(dialect.encoding, "replace")
+            lines = [line[0] for line in _first_lines(head)]
+            self._headers[dialect.encoding] = [
+                header for delimiter in _DELIMITERS for header in _headers(lines, delimiter)
+            ]
+        return self._headers[dialect.encoding]
+
+    def load(self, header: Header, positions: Sequence[int], dialect: Dialect) -> Table:
+        from flarewatch.tables.arrow import to_column
+
+        text = self._path.read_bytes().removeprefix(BOM_UTF8).decode(dialect.encoding, "replace")
+        text = _without_footer(_after(text, header.row + header.row_count(dialect)), header)
+        if not text:
+            return Table()
+        text = _without_cut_row(text, header)
+        # On a grid of several rows a second, an empty row still marks time.
+        if f"\n{header.part * 2}" in text and (dialect.rows_per_second or 1) == 1:
+            text = re.sub(rf"\n[{header.part} ]+(?=[\r\n]|\Z)", "", text)
+
+        def read(decimal: str) -> list[Column]:
+            table = _parse(text, header, positions, decimal_point=decimal)
+            return [to_column(header.names[at], table[str(at)]) for at in positions]
+
+        columns = read(dialect.decimal or ".")
+        decimal = dialect.decimal or decimal_mark(columns)
+        return Table.of(read(decimal) if decimal != (dialect.decimal or ".") else columns, decimal)
+
+    def load_text(self, header: Header) -> "pa.Table":
+        """Every row under the header that is not empty, with each cell as its UTF-8 text."""
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        text = self._path.read_bytes().decode("utf-8-sig")
+        if _first_lines(text)[header.row][0].count('"') % 2:
+            raise FlarewatchError("its header has an open quote, or a name over two lines")
+        if not (text := _after(text, header.row + 1)):
+            raise FlarewatchError("it has a header but no data")
+        positions = range(len(header.names))
+        as_text = {str(at): pa.string() for at in positions}
+        table = _parse(text, header, positions, column_types=as_text)
+        columns = [column.fill_null("") for column in table.columns]
+        if f"{header.part} " in text:  # Arrow takes a space after the delimiter as the cell's own.
+            columns = [pc.replace_substring_regex(c, '^ +(?:"(.*)"$)?', r"\1") for c in columns]
+        joined = pc.utf8_trim_whitespace(pc.binary_join_element_wise(*columns, ""))
+        return pa.table(columns, names=header.names).filter(pc.not_equal(joined, ""))
+
+
+def _first_lines(text: str) -> list[re.Match[str]]:
+    lines = (line for line in re.finditer(r"[^\r\n]+", text) if line[0].strip(_NO_CONTENT))
+    return list(islice(lines, HEADER_SEARCH_ROWS + 11))
+
+
+def _after(text: str, count: int) -> str:
+    """What follows the first `count` lines that are not empty."""
+    lines = _first_lines(text)[count:]
+    return text[lines[0].start() :] if lines else ""
+
+
+def _without_footer(text: str, header: Header) -> str:
+    lines = re.compile(r"[^\r\n]+").finditer(text, max(len(text) - _SAMPLE_BYTES, 0))
+    last = [line for line in lines if line[0].strip(_NO_CONTENT)][-FOOTER_SAMPLE_ROWS:]
+    count = count_footer_rows(header.names, [_cells(line[0], header.part) for line in last])
+    return text[: last[-count].start()] if count else text
+
+
+def _without_cut_row(text: str, header: Header) -> str:
+    """A recording that ends in the middle of a row loses only that, whose last cell may be cut."""
+    whole = text.rstrip("\r\n\0\x1a")
+    start = max(whole.rfind("\n"), whole.rfind("\r")) + 1
+    if not start or not (row := whole[start:]).strip(_NO_CONTENT):
+        return text
+    cells = _cells(row, header.part)
+    if len(cells) >= len(header.names) or _has_every_named_cell(cells, header):
+        return text
+    warn(f"its last row is cut short, and is left out: {row[:40]!r}")
+    return whole[:start]
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    with parsing("delimited text"):
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+
+
+def _headers(lines: list[str], delimiter: str) -> list[Header]:
+    rows = [_cells(line, delimiter) if delimiter in line else [] for line in lines]
+    return [
+        Header(names, rows[row + 1 :], row, delimiter)
+        for row, names in enumerate(rows[:HEADER_SEARCH_ROWS])
+        if names
+    ]
+
+
+def _parse(text: str, header: Header, positions: Sequence[int], **conversion: Any) -> "pa.Table":
+    """The columns at `positions`. Arrow skips a row of another length, which is then put back."""
+    check_size(text.count("\n") * len(positions))
+    first = _cells(_first_lines(text)[0][0], header.part)
+    # Some tools end the header, or else every row, with a delimiter.
+    width = len(first) if _has_every_named_cell(first, header) else len(header.names)
+    table, ragged = _read_csv(text, header.part, width, positions, conversion)
+    numbers = [row.number for row in ragged if row.text.strip(_NO_CONTENT)]
+    if not numbers:
+        return table
+    padded = io.StringIO()
+    writer = csv.writer(padded, delimiter=header.part)
+    writer.writerows(_padded(row, header, width) for row in ragged if row.text.strip(_NO_CONTENT))
+    even = np.setdiff1d(np.arange(len(table) + len(ragged)) + 1, [row.number for row in ragged])
+    text = f"{text}\n{padded.getvalue()}"
+    table, _ = _read_csv(text, header.part, width, positions, conversion)
+    if len(table) != len(even) + len(numbers):
+        raise FlarewatchError(f"data row {numbers[-1]} has a quote that is never closed")
+    return table.take(np.argsort(np.concatenate([even, numbers])))
+
+
+def _read_csv(
+    text: str, delimiter: str, width: int, positions: Sequence[int], conversion: dict[str, Any]
+) -> tuple["pa.Table", list[Any]]:
+    """The rows that have `width` cells, and Arrow's account of each of the others."""
+    import pyarrow as pa
+    from pyarrow import csv as arrow_csv
+
+    body = text.encode()
+    ragged: list[Any] = []
+
+    def skip(row: Any) -> str:
+        ragged.append(row)
+        return "skip"
+
+    with parsing("delimited text"):
+        table = arrow_csv.read_csv(
+            pa.BufferReader(body),
+            # One block, so that every row has a say in its column's type.
+            arrow_csv.ReadOptions(
+                column_names=[*map(str, range(width))], use_threads=False, block_size=len(body) + 1
+            ),
+            arrow_csv.ParseOptions(delimiter=delimiter, invalid_row_handler=skip),
+            arrow_csv.ConvertOptions(
+                include_columns=[*map(str, positions)],
+                include_missing_columns=True,
+                true_values=[],
+                false_values=[],
+                **conversion,
+            ),
+        )
+    return table, ragged
+
+
+def _has_every_named_cell(cells: list[str], header: Header) -> bool:
+    """Empty cells beyond the last name may be left out, or added."""
+    named = max((places[-1] + 1 for places in header.positions.values()), default=0)
+    return len(cells) >= named and not "".join(cells[len(header.names) :]).strip()
+
+
+def _padded(row: Any, header: Header, width: int) -> list[str]:
+    cells = _cells(row.text, header.part)
+    is_short_total = len(cells) < len(header.names) and may_stop_early(cells)
+    if not (is_short_total or _has_every_named_cell(cells, header)):
+        raise FlarewatchError(
+            f"data row {row.number} has {len(cells)} cells, not {len(header.names)}; the file is "
+            f"truncated or that row is not data: {row.text[:40]!r}"
+        )
+    return (cells + [""] * width)[:width]

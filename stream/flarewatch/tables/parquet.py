@@ -1,0 +1,34 @@
+"""Parquet files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from flarewatch.tables.arrow import to_column
+from flarewatch.tables.cells import decimal_mark
+from flarewatch.tables.columns import Dialect, Header, Table, check_size
+from flarewatch.tables.messages import parsing
+
+_WHAT = "a Parquet file"
+
+
+class ParquetFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with parsing(_WHAT), pq.ParquetFile(path) as file:
+            self._metadata = file.metadata
+            self._header = Header(file.schema_arrow.names)
+
+    def headers(self, dialect: Dialect) -> Sequence[Header]:
+        return [self._header]
+
+    def load(self, header: Header, positions: Sequence[int], dialect: Dialect) -> Table:
+        check_size(self._metadata.num_rows * len(positions))
+        names = list(dict.fromkeys(header.names[position] for position in positions))
+        with parsing(_WHAT), pq.ParquetFile(self._path, metadata=self._metadata) as file:
+            # Files are read side by side, a process each, so threads would only compete.
+            table = file.read(names, use_threads=False)
+            columns = list(map(to_column, table.column_names, table.columns))
+        text = [column for column in columns if column.words is not None]
+        return Table.of(columns, dialect.decimal or decimal_mark(text))

@@ -1,0 +1,186 @@
+"""The API, on a real Redis. Reviews need Kafka, and are in the browser suite."""
+
+import csv
+import io
+import json
+import time
+from contextlib import closing
+
+import pytest
+
+from flarewatch.dashboard.server import dashboard_in_background
+from flarewatch.errors import FlarewatchError
+from flarewatch.records.outputs import Trace, encode
+from flarewatch.records.parameters import PARAMETERS
+from flarewatch.records.reviews import Review
+from flarewatch.reports.plots import landing_figure
+from flarewatch.views.store import open_views
+from tests.support.dashboard import Client, next_event
+from tests.support.samples import T, alert, every_kind, flight, fuel, landing, write_outputs
+
+FORMULA = '=HYPERLINK("x"),\n<b>'
+
+
+@pytest.fixture(scope="module")
+def served(offline_settings):
+    settings = offline_settings()
+    with closing(open_views(settings)) as views, dashboard_in_background(settings) as url:
+        write_outputs(views, every_kind(FORMULA))
+        write_outputs(views, [alert(n, level=1 + n % 3) for n in range(1, 520)])
+        write_outputs(views, [fuel(n) for n in range(1, 10)])
+        write_outputs(
+            views, [landing(n, measurements={"peak_g": 1 + n / 100}) for n in range(1, 22)]
+        )
+        yield views, Client(url)
+
+
+@pytest.fixture
+def api(served):
+    return served[1]
+
+
+def test_now_has_the_most_urgent_alerts_first(api):
+    now = api("/api/now").json
+    assert now["open"] == {"3": 173, "2": 173, "1": 174}
+    assert [each["id"] for each in now["alerts"][:2]] == ["alert-518", "alert-515"]
+
+
+def test_a_list_is_filtered_and_paged(api):
+    path = f"/api/alerts?level=2&tail=n1&since={T + 100}&until=2026-01-02T00:07:35Z&limit=2"
+    first = api(path).json
+    second = api(f"{path}&cursor={first['next']}").json
+    ids = [each["id"] for each in first["items"] + second["items"]]
+    assert ids == ["alert-109", "alert-106", "alert-103", "alert-100"]
+    assert second["next"] is None
+
+
+def test_a_landing_is_set_beside_its_type(api):
+    (row,) = api("/api/landings/landing-21").json["fleet"]["rows"]
+    assert (row["p5"], row["p50"], row["p95"], row["percentile"]) == (1.02, 1.11, 1.2, 98)
+
+
+def test_a_list_has_summaries_of_landings_and_an_export_has_the_whole(served):
+    views, api = served
+    write_outputs(views, [landing(-1, type="A320")])
+    summary, whole = (
+        api(f"/api/landings?type=A320&whole={each}").json["items"][0] for each in ("false", "true")
+    )
+    assert whole["measurements"] == landing(-1).measurements
+    assert whole["limits"]
+    assert summary == whole | {"measurements": {}, "limits": {}}
+    assert "61234" in api("/api/landings.csv?type=A320").text
+
+
+def test_a_figure_needs_nothing_that_the_stored_trace_leaves_out(served):
+    views, api = served
+    steps = {name: [float(n) for n in range(40)] for name in PARAMETERS}
+    trace = Trace(id="trace-20", t=T, tail="N1", result_id="landing-20", steps=steps)
+    write_outputs(views, [trace])
+    whole = json.loads(encode(landing_figure(landing(20), trace)))
+    assert api("/api/landings/landing-20").json["figure"] == whole
+    assert views.redis.hstrlen(views.root + "traces", "landing-20") < len(encode(trace)) / 4
+
+
+def test_a_landing_says_that_its_flight_starts_in_the_air(served):
+    views, api = served
+    write_outputs(views, [flight(19, starts_in_air=True)])
+    assert api("/api/landings/landing-19").json["missing_ends"] == "starts in the air"
+    assert api("/api/landings/landing-18").json["missing_ends"] is None
+
+
+def test_a_review_acknowledges_an_alert_that_its_monitor_does_not_revise(served):
+    views, api = served
+    write_outputs(views, [], [Review(tail=None, t=T, alert_id="alert-600")])
+    write_outputs(views, [alert(600, tail=None)])
+    assert api("/api/alerts/alert-600").json["acknowledged"]
+    write_outputs(views, [alert(600, tail=None, revision=2, withdrawn=True)])
+
+
+def test_the_gap_share_counts_flights(api):
+    assert [(y["period"], y["gap_pct"]) for y in api("/api/fuel").json["years"]] == [("2026", 10)]
+
+
+def test_an_export_has_every_match_and_no_formula(api):
+    rows = list(csv.DictReader(io.StringIO(api("/api/alerts.csv?type=&limit=1").text[1:])))
+    assert len({row["id"] for row in rows}) == len(rows) == 520
+    assert (rows[-1]["time_utc"], rows[-1]["tail"]) == ("2026-01-02 00:05:45", f"'{FORMULA}")
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "cause"),
+    [
+        ("/api/alert", 404, "choose from alerts"),
+        ("/api/alerts/nothing", 404, "no such record"),
+        ("/api/alerts?levle=1", 400, "unknown parameter"),
+        ("/api/alerts?limit=501", 400, "1 to 500"),
+        ("/api/alerts?since=nan", 400, "write a time"),
+        ("/api/alerts?cursor=x", 400, "not a cursor"),
+        ("/api/shortages?since=2026-01-01", 400, "not by time"),
+        ("/api/trends?type=A&month=2026-01", 400, "at most one"),
+        ("/api/stream?after=yesterday", 400, "a position is"),
+        ("/api/pseudonyms/AC-X", 403, "gatekeeper"),
+    ],
+)
+def test_a_bad_request_is_told_why(api, path, status, cause):
+    reply = api(path)
+    assert (reply.status, cause in reply.json["error"]) == (status, True)
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ({"alert_id": "nothing"}, 404),
+        ({"alert_id": "alert-1", "action": "closed"}, 400),
+        ({"alert_id": "alert-1", "action": "accepted"}, 400),
+        ({"alert_id": "landing-1"}, 400),
+        ({"alert_id": "alert-1", "reviewer": "another"}, 400),
+        ({"alert_id": "alert-1", "note": "x" * 2001}, 400),
+        ({"alert_id": "alert-1", "note": "x" * 40_000}, 413),
+    ],
+)
+def test_a_review_that_does_not_fit_is_refused(api, body, status):
+    assert api("/api/reviews", body).status == status
+
+
+def test_other_sites_are_kept_out(api):
+    body = {"alert_id": "nothing"}
+    assert api("/api/now", Host="localhost:9000", Origin="http://localhost:9000").status == 200
+    assert api("/", Host="other.example").status == 421
+    assert api("/api/now", Origin="http://127.0.0.1:1").status == 403
+    assert api("/api/now", Sec_Fetch_Site="cross-site").status == 403
+    assert api("/api/reviews", body, Origin="null").status == 403
+    assert api("/api/reviews", body, Content_Type="text/plain").status == 415
+    assert api("/healthz", Host="other.example").status == 200
+    assert "unsafe" not in api("/").headers["Content-Security-Policy"]
+
+
+@pytest.mark.parametrize("change", [{"listen": "0.0.0.0:0"}, {"hosts": "ops.example.org"}])
+def test_off_loopback_it_needs_credentials(offline_settings, change):
+    with (
+        pytest.raises(FlarewatchError, match="needs credentials"),
+        dashboard_in_background(offline_settings(**change)),
+    ):
+        pass
+
+
+def test_a_stream_resumes_with_nothing_missed_even_across_a_rebuild(offline_settings):
+    def take(stream, count):
+        events = [next_event(stream, "alert", "reset") for _ in range(count)]
+        return [each["data"].get("id", "reset") for each in events], events[-1].get("id")
+
+    settings = offline_settings()
+    with closing(open_views(settings)) as views, dashboard_in_background(settings) as url:
+        api = Client(url)
+        with api.open("/api/stream") as stream:
+            assert next_event(stream, "health")["data"]["state"] == "no_worker"
+            write_outputs(views, [alert(1)])
+            seen, position = take(stream, 1)
+        write_outputs(views, [alert(2), alert(3)])
+        with api.open("/api/stream", Last_Event_ID=position) as stream:
+            write_outputs(views, [alert(4)])
+            assert seen + take(stream, 3)[0] == ["alert-1", "alert-2", "alert-3", "alert-4"]
+        views.clear()
+        time.sleep(0.002)  # A position is a millisecond.
+        write_outputs(views, [alert(1), alert(5)])
+        with api.open(f"/api/stream?after={position}") as stream:
+            assert take(stream, 3)[0] == ["reset", "alert-1", "alert-5"]

@@ -1,0 +1,116 @@
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from flarewatch.engine import acknowledgements
+from flarewatch.engine.acknowledgements import Acknowledgements
+from flarewatch.engine.bucketed_store import Retention
+from flarewatch.engine.fleet_monitor import FleetMonitor
+from flarewatch.engine.fleet_monitors import Roster, new_roster
+from flarewatch.errors import BadRecordError
+from flarewatch.records.outputs import Alert, final_revisions
+from flarewatch.records.reviews import Review
+from flarewatch.settings import Settings
+from flarewatch.simulation.operations import departures, fuel, history, stock
+from tests.support.samples import T, alert
+
+STEPS = st.lists(st.tuples(st.sampled_from(["say", "review"]), st.integers(0, 2)), max_size=14)
+
+
+class Mouthpiece(FleetMonitor):
+    """Says what a test gives it."""
+
+    name, reads = "mouthpiece", ()
+    take = snapshot = restore = None
+
+
+def review(number):
+    return Review(t=T, alert_id=f"alert-{number}")
+
+
+def play(steps, is_restarted):
+    """A restart follows every step, and gets only the keys that were marked as changed."""
+    monitor, saved, counts, outputs = Mouthpiece(Settings()), {}, [0, 0, 0], []
+    roster = Roster([monitor])
+    for step, number in steps:
+        if step == "say":
+            counts[number] += 1
+            monitor.say([alert(number, revision=counts[number], value=float(counts[number]))])
+        else:
+            roster.take(review(number))
+        if is_restarted:
+            outputs += roster.drain()
+            saved |= {key: roster.snapshot(key) for key in roster.changed}
+            roster = Roster([monitor])
+            for key, parts in saved.items():
+                if parts:
+                    roster.restore(key, parts, roster.state_version)
+            for record in outputs:
+                roster.take(record)
+    return outputs + roster.drain()
+
+
+@given(STEPS)
+def test_in_any_order_revisions_count_up_and_the_last_has_both_the_news_and_the_answer(steps):
+    outputs = play(steps, is_restarted=False)
+    assert play(steps, is_restarted=True) == outputs
+    for number in range(3):
+        own = [each for each in outputs if each.id == f"alert-{number}"]
+        said = steps.count(("say", number))
+        assert [each.revision for each in own] == list(range(1, len(own) + 1))
+        assert len(own) - said in (0, 1)
+        assert sorted(own, key=lambda each: each.acknowledged) == own
+        if said:
+            assert (own[-1].value, own[-1].acknowledged) == (said, ("review", number) in steps)
+
+
+def small_keeper():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(acknowledgements, "OPEN", Retention(1, 8))
+        patch.setattr(acknowledgements, "ANSWERED", Retention(1, 32))
+        return Acknowledgements({})
+
+
+def test_a_review_of_an_expired_alert_is_rejected():
+    keeper = small_keeper()
+    keeper.stamp(alert(number) for number in range(9))
+    assert keeper.answer(review(1))[0].acknowledged
+    with pytest.raises(BadRecordError, match="expired"):
+        keeper.answer(review(0))
+
+
+@given(st.lists(st.sampled_from(["say", "review", "flood"]), max_size=14))
+def test_what_a_full_shelf_forgets_never_repeats_a_revision(steps):
+    keeper, outputs, said = small_keeper(), [], 0
+    for at, step in enumerate(steps, 1):
+        if step == "say":
+            said += 1
+            outputs += keeper.stamp([alert(0, revision=said)])
+        elif step == "review":
+            with suppress(BadRecordError):
+                outputs += keeper.answer(review(0))
+        else:
+            for number in range(100 * at, 100 * at + 32):
+                keeper.stamp([alert(number)] * (number % 100 < 8))
+                keeper.answer(review(-number))
+    revisions = [each.revision for each in outputs]
+    assert revisions == sorted(set(revisions))
+    assert sum(len(keeper.snapshot(key) or b"") for key in keeper.changed) < 7000
+
+
+def test_a_review_revises_the_alerts_of_every_monitor():
+    roster = new_roster(Settings())
+    for part in (history, fuel, stock, departures):
+        for line in part.lines(int(T)):
+            roster.feed(line.feed, line.data)
+    roster.finish()
+    alerts = [each for each in final_revisions(roster.drain()) if isinstance(each, Alert)]
+    assert {each.code for each in alerts} >= {"drift", "shortage_likely", "delay_likely"}
+    assert any(each.code.startswith("fuel_") for each in alerts)
+    for each in alerts * 2:
+        roster.take(Review(t=T, alert_id=each.result_id if each.code == "drift" else each.id))
+    answered = [replace(each, revision=each.revision + 1, acknowledged=True) for each in alerts]
+    assert roster.drain() == answered
