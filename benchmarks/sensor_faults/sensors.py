@@ -71,7 +71,8 @@ def _repeated(channel: Channel, rng: Generator) -> np.ndarray:
 
 def _stuck(channel: Channel, rng: Generator) -> np.ndarray:
     """At zero or at one of its own values, throughout or from the fault's start."""
-    value = 0.0 if rng.random() < 0.3 else rng.choice(channel.values[~np.isnan(channel.values)])
+    known = channel.values[~np.isnan(channel.values)]
+    value = 0.0 if rng.random() < 0.3 or not len(known) else rng.choice(known)
     return np.where(_from_start(channel) | (rng.random() < 0.5), value, channel.values)
 
 

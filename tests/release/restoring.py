@@ -7,7 +7,7 @@ assertions do not.
 import json
 
 from flarewatch.engine.fleet_monitors import FEEDS, new_roster
-from flarewatch.records.inputs import BY_TAIL, Feed
+from flarewatch.records.inputs import BY_TAIL
 from flarewatch.records.outputs import encode
 from flarewatch.settings import Settings
 from flarewatch.worker.checkpoint import StateStore
@@ -42,8 +42,7 @@ class Stages:
                 self._stores[stage].load(records.items())
 
     def feed(self, records):
-        for topic, _, value in records:
-            feed = Feed(topic)
+        for feed, _, value in records:
             if feed in BY_TAIL:
                 self._flights.feed(feed, value)
             if feed in FEEDS:

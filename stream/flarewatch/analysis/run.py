@@ -32,7 +32,7 @@ def run_files(
     roster = roster or Roster([])
     for path, lines in read_all(paths, options):
         try:
-            yield from _run_lines(monitor, roster, str(path), lines)
+            yield from run_lines(monitor, roster, str(path), lines)
         except FlarewatchError as error:
             on_file(path, error)
         else:
@@ -42,9 +42,10 @@ def run_files(
         yield from _pass_on(each.drain(), roster)
 
 
-def _run_lines(
+def run_lines(
     monitor: Monitor, roster: Roster, source: str, lines: Iterator[Line]
 ) -> Iterator[Record]:
+    """The outputs from the records of one file, which `source` names."""
     feed, frames = monitor.feed, Feed.FRAMES
     for count, line in enumerate(lines, 1):
         try:

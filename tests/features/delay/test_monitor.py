@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from flarewatch.errors import BadRecordError, FlarewatchError
-from flarewatch.features.delay.monitor import DelayMonitor, board
+from flarewatch.features.delay import board
+from flarewatch.features.delay.monitor import DelayMonitor
 from flarewatch.records.delays import Weather
 from flarewatch.records.events import FlightEvent
 from flarewatch.records.outputs import Alert, final_revisions
