@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from flarewatch.aircraft.history.results import Context, Result, Wording, whole_of
 from flarewatch.aircraft.study import Findings
 from flarewatch.aircraft.tracking.events import Clip
-from flarewatch.engine.revisions import revise, withdraw
+from flarewatch.engine.publisher import revise, withdraw
 from flarewatch.features.landing.arrival import Arrival
 from flarewatch.features.landing.inspection import recording_doubt
 from flarewatch.flight.clips import Episode

@@ -7,7 +7,7 @@ import msgspec
 
 from flarewatch.aircraft.history.notices import Notices
 from flarewatch.engine.alerts import standalone_alert
-from flarewatch.engine.revisions import withdraw
+from flarewatch.engine.publisher import withdraw
 from flarewatch.records.events import FlightEvent
 from flarewatch.records.outputs import Alert, record_id
 

@@ -19,7 +19,7 @@ from flarewatch.aircraft.history.notices import Notices, report_alert
 from flarewatch.aircraft.history.results import Context
 from flarewatch.aircraft.study import Findings
 from flarewatch.aircraft.tracking.events import Clip, Doubt
-from flarewatch.engine.revisions import revise, withdraw
+from flarewatch.engine.publisher import revise, withdraw
 from flarewatch.errors import BadRecordError
 from flarewatch.flight.identity import Identity, identify, time_of, turning_points
 from flarewatch.flight.profiles import Profiles

@@ -10,7 +10,7 @@ from flarewatch.aircraft.history.entries import Entry
 from flarewatch.aircraft.tracking.events import Break
 from flarewatch.aircraft.tracking.track import NOTICE_S
 from flarewatch.engine.alerts import standalone_alert
-from flarewatch.engine.revisions import revise, withdraw
+from flarewatch.engine.publisher import revise, withdraw
 from flarewatch.records.events import FlightEvent
 from flarewatch.records.outputs import Alert, record_id
 

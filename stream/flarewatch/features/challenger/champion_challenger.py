@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from flarewatch.engine.revisions import revise
+from flarewatch.engine.publisher import revise
 from flarewatch.features.challenger.learner import FIRST_WEIGHTS
 from flarewatch.records.base import Record
 from flarewatch.records.learning import ModelReport

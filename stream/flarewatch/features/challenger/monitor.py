@@ -8,7 +8,7 @@ import msgspec
 
 from flarewatch.engine.bucketed_store import Retention, Shelf, mark_of, pack, shelf_for
 from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
-from flarewatch.engine.revisions import withdraw
+from flarewatch.engine.publisher import withdraw
 from flarewatch.engine.spill import NewStore
 from flarewatch.errors import BadRecordError
 from flarewatch.features.challenger.champion_challenger import Contest

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from flarewatch.engine.alerts import standalone_alert
-from flarewatch.engine.revisions import revise, withdraw
+from flarewatch.engine.publisher import revise, withdraw
 from flarewatch.features.delay.board import Page
 from flarewatch.features.delay.entries import Entry
 from flarewatch.features.delay.settings import DelaySettings

@@ -4,7 +4,7 @@ import msgspec
 from msgspec.structs import replace
 
 from flarewatch.engine.alerts import standalone_alert
-from flarewatch.engine.revisions import revise
+from flarewatch.engine.publisher import revise
 from flarewatch.features.drift.scope import Scope, Subject
 from flarewatch.features.drift.signals import SOURCES, Signal
 from flarewatch.records.base import Record

@@ -11,7 +11,7 @@ import numpy as np
 from flarewatch.engine.alerts import amount
 from flarewatch.engine.bucketed_store import Retention, Shelf, mark_of, pack, shelf_for
 from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
-from flarewatch.engine.revisions import revise, withdraw
+from flarewatch.engine.publisher import revise, withdraw
 from flarewatch.engine.spill import NewStore
 from flarewatch.errors import BadRecordError
 from flarewatch.features.landing.counting import Counted

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
-from flarewatch.engine.revisions import revise
+from flarewatch.engine.publisher import revise
 from flarewatch.engine.spill import NewStore
 from flarewatch.errors import BadRecordError
 from flarewatch.features.spares.settings import SparesSettings

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
-from flarewatch.engine.revisions import revise, withdraw
+from flarewatch.engine.publisher import revise, withdraw
 from flarewatch.engine.spill import NewStore, SpillingDict
 from flarewatch.features.fuel.ledger import entries, habits
 from flarewatch.features.fuel.ledger.books import Book, Day, Page, day_of
