@@ -2,10 +2,10 @@
 
 import pytest
 
-from flarewatch.aircraft.history import logbook
+from flarewatch.aircraft.history import episode_history
 from flarewatch.aircraft.monitor import DAY_S, FlightMonitor
 from flarewatch.errors import BadRecordError, LateFrameError
-from flarewatch.features.fuel.burns import book
+from flarewatch.features.fuel.burns import fuel_history
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import encode
 from tests.engine.test_every_monitor import fuelled
@@ -20,7 +20,7 @@ def t():
 @pytest.fixture
 def small_limits(monkeypatch):
     for name in ("MAX_EVENTS", "MAX_REVIEWS", "MAX_OPEN_REPORTS", "_UNEXPIRED_EVENTS"):
-        monkeypatch.setattr(logbook, name, 50)
+        monkeypatch.setattr(episode_history, name, 50)
 
 
 def report(t):
@@ -68,7 +68,7 @@ def test_a_flood_of_reviews_reopens_no_alert(small_limits, t):
 
 
 def test_every_open_report_is_kept_or_rejected(t, monkeypatch):
-    monkeypatch.setattr(logbook, "MAX_OPEN_REPORTS", 110)
+    monkeypatch.setattr(episode_history, "MAX_OPEN_REPORTS", 110)
     monitor = FlightMonitor(None)
     first, *_ = play(monitor, [report(t + n * 2 * DAY_S) for n in range(110)])
     with pytest.raises(BadRecordError, match="too many hard-landing reports"):
@@ -88,7 +88,7 @@ def test_the_schedule_of_an_aircraft_that_is_not_yet_flying_is_kept(t):
     assert "inspection_overdue" in outputs.alerts
 
 
-@pytest.mark.parametrize("module", [logbook, book])
+@pytest.mark.parametrize("module", [episode_history, fuel_history])
 def test_an_upload_of_a_flight_beyond_the_limit_is_rejected(monkeypatch, module):
     monkeypatch.setattr(module, "MAX_ENTRIES", 2)
     monitor, flight = FlightMonitor(None), fuelled(approach())

@@ -3,7 +3,7 @@
 import pytest
 
 from flarewatch.aircraft.monitor import DAY_S, FlightMonitor
-from flarewatch.aircraft.outages import FeedReadings
+from flarewatch.aircraft.outages import PartitionActivity
 from flarewatch.records.inputs import Feed
 from flarewatch.worker.checkpoint import StateStore
 from tests.flight.flying import Outputs, approach, event, play
@@ -141,7 +141,7 @@ def test_an_outage_is_one_alert_and_a_landing_that_never_comes_is_reported(t, pa
                 worker.play(5)
         return Outputs(record for worker in workers for record in worker.outputs)
 
-    readings = FeedReadings()
+    readings = PartitionActivity()
     workers = [Worker(readings) for _ in range(partitions)]
     owners = dict(zip(TAILS, workers * 4, strict=False))
     for tail, worker in owners.items():
@@ -149,7 +149,7 @@ def test_an_outage_is_one_alert_and_a_landing_that_never_comes_is_reported(t, pa
     (outage,) = paged(wait(200))
     assert (outage.code, outage.value, outage.tail) == ("feed_outage", 4, None)
 
-    readings = FeedReadings()
+    readings = PartitionActivity()
     for worker in workers:
         worker.start(readings)
     assert wait(minutes * 60 - 200).alerts == {"feed_outage": outage}

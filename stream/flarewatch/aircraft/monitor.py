@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping, MutableMapping, Sequence
 
 import msgspec
 
-from flarewatch.aircraft.history.logbook import Logbook
-from flarewatch.aircraft.history.papers import Docket, Papers
-from flarewatch.aircraft.outages import OUTAGE_KEY, FeedReadings, OutageDetector
+from flarewatch.aircraft.batch_analysis import Study, study_all
+from flarewatch.aircraft.history.aircraft_history import Docket, Papers
+from flarewatch.aircraft.history.episode_history import Logbook
+from flarewatch.aircraft.outages import OUTAGE_KEY, OutageDetector, PartitionActivity
 from flarewatch.aircraft.scoring import Scorer, extras_of
 from flarewatch.aircraft.state import LIVE, Aircraft
-from flarewatch.aircraft.studies import Study, study_all
 from flarewatch.aircraft.tracking.events import Clip, Doubt, FuelNews, News
 from flarewatch.aircraft.tracking.feeds import LONGEST_PAUSE_S, Waits
 from flarewatch.aircraft.tracking.runs import follow_runs
@@ -17,7 +17,7 @@ from flarewatch.aircraft.tracking.track import Track
 from flarewatch.engine.alerts import standalone_alert
 from flarewatch.engine.monitor import Failure, Monitor, Update
 from flarewatch.errors import BadRecordError, LateFrameError
-from flarewatch.features.fuel.burns.book import Desk
+from flarewatch.features.fuel.burns.fuel_history import Desk
 from flarewatch.flight.profiles import Profiles, load_profiles
 from flarewatch.records.base import Record
 from flarewatch.records.events import FOR_FUEL, read_event
@@ -57,7 +57,7 @@ class FlightMonitor(Monitor):
         horizon_s: float = 7 * DAY_S,
         profiles: Profiles | None = None,
         climb_model: ClimbModel | None = None,
-        readings: FeedReadings | None = None,
+        readings: PartitionActivity | None = None,
     ) -> None:
         super().__init__()
         self.fleet: dict[str, Aircraft] = {}
@@ -70,7 +70,7 @@ class FlightMonitor(Monitor):
         self._scorer = scorer
         self._climb_model = climb_model
         self._horizon_s = horizon_s
-        self._outage = OutageDetector(readings or FeedReadings())
+        self._outage = OutageDetector(readings or PartitionActivity())
         self._last_tracks: dict[str, Track] = {}
         """A short cut to each tail's last-used track: the long way misses the CPU's cache."""
         self._news: list[News] = []

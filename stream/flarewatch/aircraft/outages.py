@@ -31,7 +31,7 @@ class _Reading(NamedTuple):
     has_alert: bool
 
 
-class FeedReadings:
+class PartitionActivity:
     """The latest reading of each partition of one worker, so that they raise a single alert."""
 
     def __init__(self) -> None:
@@ -53,7 +53,7 @@ class FeedReadings:
 class OutageDetector:
     """One partition's view of the feed."""
 
-    def __init__(self, readings: FeedReadings) -> None:
+    def __init__(self, readings: PartitionActivity) -> None:
         self.is_interrupted = False
         """Whether frames that are missing now may be only delayed."""
         self._readings = readings

@@ -6,7 +6,7 @@ Both go in batches: a thousand rows cost the model little more than ten single o
 from collections.abc import Sequence
 from typing import Protocol
 
-from flarewatch.aircraft.study import Findings
+from flarewatch.aircraft.segment_analysis import Findings
 from flarewatch.features.landing.accelerometer import take_out_spikes
 from flarewatch.features.landing.arrival import Arrival
 from flarewatch.features.landing.extras import cut_extras

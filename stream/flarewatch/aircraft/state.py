@@ -6,8 +6,8 @@ from math import inf
 import msgspec
 from msgspec.structs import astuple
 
+from flarewatch.aircraft.history.aircraft_history import Docket, Papers
 from flarewatch.aircraft.history.arrivals import GRACE_S
-from flarewatch.aircraft.history.papers import Docket, Papers
 from flarewatch.aircraft.statuses import LastHeard, Reporter
 from flarewatch.aircraft.tracking.events import News
 from flarewatch.aircraft.tracking.feeds import LONGEST_PAUSE_S, Feeds, Waits

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from flarewatch.aircraft.history.logbook import Logbook
+from flarewatch.aircraft.history.episode_history import Logbook
 from flarewatch.aircraft.tracking.track import Track
 from flarewatch.flight.identity import Identity
 from flarewatch.flight.profiles import Profiles

@@ -6,7 +6,7 @@ from math import nan
 import numpy as np
 from numpy.typing import NDArray
 
-from flarewatch.aircraft.tracking.order import DISORDER_S
+from flarewatch.aircraft.tracking.reordering import DISORDER_S
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings.layout import MAX_RATE_HZ, Layout
 from flarewatch.recordings.series import middle

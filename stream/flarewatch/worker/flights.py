@@ -4,7 +4,7 @@ import time
 from importlib import import_module
 
 from flarewatch.aircraft.monitor import DAY_S, FlightMonitor
-from flarewatch.aircraft.outages import FeedReadings
+from flarewatch.aircraft.outages import PartitionActivity
 from flarewatch.features.climb.settings import ClimbSettings
 from flarewatch.flight.airports import load_airports
 from flarewatch.flight.profiles import load_profiles
@@ -32,7 +32,7 @@ def flights_stage(settings: Settings) -> StageSpec[FlightMonitor]:
     # Now, rather than while the first alert waits.
     load_airports()
     import_module("river.linear_model")
-    readings = FeedReadings()
+    readings = PartitionActivity()
 
     def new_monitor() -> FlightMonitor:
         horizon_s = settings.horizon_days * DAY_S

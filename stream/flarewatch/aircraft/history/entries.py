@@ -9,8 +9,8 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from flarewatch.aircraft.history.results import Context, Result, Wording, whole_of
-from flarewatch.aircraft.study import Findings
+from flarewatch.aircraft.history.results import EpisodeContext, Result, ResultBuilder, whole_of
+from flarewatch.aircraft.segment_analysis import Findings
 from flarewatch.aircraft.tracking.events import Clip
 from flarewatch.engine.publisher import revise, withdraw
 from flarewatch.features.landing.arrival import Arrival
@@ -66,7 +66,7 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
     is_guess: bool = False
     """A landing known only from frames on the ground after a gap."""
     flight_id: str | None = None
-    context: Context | None = None
+    context: EpisodeContext | None = None
     """What it was last judged in; None if it must be judged again."""
     result_id: str | None = None
     is_assessed: bool = False
@@ -124,7 +124,12 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
         self.is_guess = bool(whole.touch and not whole.touch.cues)
 
     def publish(
-        self, page: Page, tail: str, context: Context, reviewed: Collection[str], profiles: Profiles
+        self,
+        page: Page,
+        tail: str,
+        context: EpisodeContext,
+        reviewed: Collection[str],
+        profiles: Profiles,
     ) -> list[Record]:
         """Judge the episode, and close the page. Returns whatever has changed."""
         result, alerts = self._word(page, tail, context, profiles)
@@ -143,17 +148,17 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
         return outputs
 
     def _word(
-        self, page: Page, tail: str, context: Context, profiles: Profiles
+        self, page: Page, tail: str, context: EpisodeContext, profiles: Profiles
     ) -> tuple[Result | None, list[Alert]]:
         if context.is_superseded:
             return None, []
         if self.episode != "unrecorded":
             if (landing := page.kept.get("landing")) and landing.source[0] not in context.doubted:
                 context = replace(context, doubted=())
-            return Wording(self.id, tail, *page.whole(), context, profiles).records()
+            return ResultBuilder(self.id, tail, *page.whole(), context, profiles).records()
         whole = Section(self.t, outcome="full_stop")
         whole.degraded = ["no landing was recorded: the time is that of on-block"]
-        return Wording(self.id, tail, "landing", whole, context, profiles).unrecorded()
+        return ResultBuilder(self.id, tail, "landing", whole, context, profiles).unrecorded()
 
     def _trace(self, page: Page, tail: str, arrival: Arrival) -> list[Record]:
         landing_id = record_id("landing", self.id)

@@ -34,7 +34,7 @@ _AIRBORNE = _NAMES["takeoff"].keys() - _REJECTED
 _TOUCH_AND_GO = {*_NAMES["landing"], *CLIMB_OUT}
 
 
-class Context(msgspec.Struct, frozen=True, gc=False):
+class EpisodeContext(msgspec.Struct, frozen=True, gc=False):
     """All that bears on an episode apart from its own frames."""
 
     identity: Identity
@@ -57,7 +57,7 @@ def whole_of(sections: Mapping[Part, Section]) -> tuple[Part, Section]:
     return ending, whole
 
 
-class Wording:
+class ResultBuilder:
     """The records of one episode."""
 
     def __init__(
@@ -66,7 +66,7 @@ class Wording:
         tail: str,
         ending: Part,
         whole: Section,
-        context: Context,
+        context: EpisodeContext,
         profiles: Profiles,
     ) -> None:
         self._id, self._ending, self._context = id_, ending, context

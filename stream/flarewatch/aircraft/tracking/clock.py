@@ -4,7 +4,7 @@ from math import cos, radians
 
 import msgspec
 
-from flarewatch.aircraft.tracking.order import DISORDER_S
+from flarewatch.aircraft.tracking.reordering import DISORDER_S
 from flarewatch.flight.stance import CLEAR_FT, ROLLING_KT, WHEELS_FT, latest, look_at
 from flarewatch.records.frames import glance_at, position_at
 

@@ -17,8 +17,8 @@ from flarewatch.aircraft.tracking.clock import (
 from flarewatch.aircraft.tracking.coverage import Coverage, Span
 from flarewatch.aircraft.tracking.events import Break, Doubt, News
 from flarewatch.aircraft.tracking.merging import merge, new_parameters
-from flarewatch.aircraft.tracking.order import DISORDER_S, LONGEST_LAG_S, Order
 from flarewatch.aircraft.tracking.placement import Placement
+from flarewatch.aircraft.tracking.reordering import DISORDER_S, LONGEST_LAG_S, Order
 from flarewatch.aircraft.tracking.track import NOTICE_S, Track
 from flarewatch.errors import LateFrameError
 from flarewatch.records.frames import Header, read_peak_g

@@ -18,7 +18,7 @@ from flarewatch.aircraft.tracking.coverage import Coverage, Span
 from flarewatch.aircraft.tracking.events import Doubt, News
 from flarewatch.aircraft.tracking.fingerprints import SAMPLE_S
 from flarewatch.aircraft.tracking.merging import merge, with_time
-from flarewatch.aircraft.tracking.order import DISORDER_S
+from flarewatch.aircraft.tracking.reordering import DISORDER_S
 from flarewatch.aircraft.tracking.track import Track
 from flarewatch.errors import BadRecordError
 from flarewatch.flight.stance import look_at

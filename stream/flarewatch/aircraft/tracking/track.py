@@ -7,10 +7,10 @@ import msgspec
 from msgspec.structs import replace
 
 from flarewatch.aircraft.tracking.clock import Clock
-from flarewatch.aircraft.tracking.cutter import Cutter
 from flarewatch.aircraft.tracking.events import Break, Cause, Clip, FuelNews, News
 from flarewatch.aircraft.tracking.fingerprints import SAMPLE_S, History
-from flarewatch.aircraft.tracking.order import Order
+from flarewatch.aircraft.tracking.reordering import Order
+from flarewatch.aircraft.tracking.segmenter import Cutter
 from flarewatch.features.fuel.in_flight.meter import Meter
 from flarewatch.flight.clips import Cut
 from flarewatch.flight.stance import MISSING, look_at

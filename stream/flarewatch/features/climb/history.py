@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from flarewatch.engine.alerts import standalone_alert
-from flarewatch.features.fuel.burns.sheets import Verdict
+from flarewatch.features.fuel.burns.flight_entry import Verdict
 from flarewatch.records.burns import Climb
 from flarewatch.records.outputs import Alert, record_id
 from flarewatch_models.climb.model import ClimbModel

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from flarewatch.aircraft.tracking.order import DISORDER_S
+from flarewatch.aircraft.tracking.reordering import DISORDER_S
 from flarewatch.engine.registry import INPUT_TOPICS
 from flarewatch.errors import BadRecordError, FlarewatchError
 from flarewatch.records.frames import Header, read_header

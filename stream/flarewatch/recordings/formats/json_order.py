@@ -16,7 +16,7 @@ import numpy as np
 
 from flarewatch.aircraft.tracking.clock import has_jumped, is_further_down, may_follow
 from flarewatch.aircraft.tracking.merging import merge
-from flarewatch.aircraft.tracking.order import DISORDER_S
+from flarewatch.aircraft.tracking.reordering import DISORDER_S
 from flarewatch.engine.registry import ALL_FEEDS
 from flarewatch.errors import BadRecordError, FlarewatchError
 from flarewatch.flight.stance import look_at

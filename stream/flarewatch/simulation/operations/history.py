@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from flarewatch.aircraft.history.results import Context, Wording
+from flarewatch.aircraft.history.results import EpisodeContext, ResultBuilder
 from flarewatch.flight.identity import Identity
 from flarewatch.flight.profiles import Profiles, load_profiles
 from flarewatch.flight.sections import Impact, Section, Touch
@@ -78,8 +78,10 @@ def _section(t: float, runway: Runway, values: dict[str, float]) -> Section:
 def _flight(tail: str, identity: Identity, whole: Section, profiles: Profiles) -> Iterator[Record]:
     """The real rules judge it. Its alerts have long since been answered."""
     flight_id = record_id("flight", tail, whole.t)
-    wording = Wording(flight_id, tail, "landing", whole, Context(identity, flight_id), profiles)
-    landing, alerts = wording.records()
+    builder = ResultBuilder(
+        flight_id, tail, "landing", whole, EpisodeContext(identity, flight_id), profiles
+    )
+    landing, alerts = builder.records()
     assert landing is not None
     yield replace(landing, measurements=whole.values)
     yield from (replace(alert, acknowledged=True) for alert in alerts)

@@ -8,8 +8,8 @@ import msgspec
 from msgspec.structs import replace
 
 from flarewatch.aircraft.history.entries import Entry
-from flarewatch.aircraft.history.logbook import Logbook
-from flarewatch.features.fuel.burns.book import FuelBook
+from flarewatch.aircraft.history.episode_history import Logbook
+from flarewatch.features.fuel.burns.fuel_history import FuelBook
 from flarewatch.records.events import PLANS
 
 _PART_S = 12 * 3600

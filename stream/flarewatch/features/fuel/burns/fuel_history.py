@@ -5,9 +5,9 @@ from math import inf
 
 import msgspec
 
-from flarewatch.aircraft.history.logbook import MAX_ENTRIES, Logbook
+from flarewatch.aircraft.history.episode_history import MAX_ENTRIES, Logbook
 from flarewatch.features.climb.history import ClimbHistory, shipped_model
-from flarewatch.features.fuel.burns.sheets import LONGEST_SILENCE_S, Names, Sheet
+from flarewatch.features.fuel.burns.flight_entry import LONGEST_SILENCE_S, Names, Sheet
 from flarewatch.features.fuel.in_flight.accounts import Account
 from flarewatch.flight.profiles import Profiles
 from flarewatch.records.base import Record

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from flarewatch.aircraft.scoring import Scorer, score_arrivals, warn_early
-from flarewatch.aircraft.study import Findings, study
+from flarewatch.aircraft.segment_analysis import Findings, study
 from flarewatch.flight.clips import Cut
 from flarewatch.flight.measuring import Watch
 

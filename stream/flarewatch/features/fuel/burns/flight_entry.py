@@ -5,7 +5,12 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import asdict, replace
 
-from flarewatch.features.fuel.burns.wording import burn_record, climb_record, gap_records, gaps_of
+from flarewatch.features.fuel.burns.fuel_records import (
+    burn_record,
+    climb_record,
+    gap_records,
+    gaps_of,
+)
 from flarewatch.features.fuel.in_flight.accounts import Account
 from flarewatch.records.burns import Climb, FuelBurn, FuelGap
 from flarewatch.records.outputs import record_id

@@ -16,8 +16,8 @@ from flarewatch.aircraft.history import arrivals, legs
 from flarewatch.aircraft.history.entries import Entry, Page
 from flarewatch.aircraft.history.escalation import Escalations
 from flarewatch.aircraft.history.notices import Notices, report_alert
-from flarewatch.aircraft.history.results import Context
-from flarewatch.aircraft.study import Findings
+from flarewatch.aircraft.history.results import EpisodeContext
+from flarewatch.aircraft.segment_analysis import Findings
 from flarewatch.aircraft.tracking.events import Clip, Doubt
 from flarewatch.engine.publisher import revise, withdraw
 from flarewatch.errors import BadRecordError
@@ -275,13 +275,15 @@ class Logbook(msgspec.Struct):
             entries = entries + [entry for entry in earlier if entry.flight_id == flight_id]
         return sorted(entries, key=lambda entry: (entry.t, entry.id))
 
-    def _context(self, entry: Entry, profiles: Profiles) -> Context:
+    def _context(self, entry: Entry, profiles: Profiles) -> EpisodeContext:
         identity = self.identity_at(entry.t, entry.flight, entry.type, profiles)
         is_superseded = entry.episode == "unrecorded" and arrivals.is_accounted_for(
             entry.t, self.events, self.entries
         )
         doubted = self._feeds_in_doubt(entry)
-        return Context(identity, entry.flight_id, is_superseded=is_superseded, doubted=doubted)
+        return EpisodeContext(
+            identity, entry.flight_id, is_superseded=is_superseded, doubted=doubted
+        )
 
     def _feeds_in_doubt(self, entry: Entry) -> tuple[str | None, ...]:
         return tuple(dict.fromkeys(d.upload for d in self.doubts if _is_in_doubt(entry.t, d)))
@@ -290,7 +292,7 @@ class Logbook(msgspec.Struct):
         return any(entry.is_landing and _is_in_doubt(entry.t, doubt) for entry in self.entries)
 
     def _match_reports(
-        self, since_t: float, contexts: dict[str, Context]
+        self, since_t: float, contexts: dict[str, EpisodeContext]
     ) -> list[tuple[FlightEvent, Entry | None]]:
         recent = self.events[bisect_left(self.events, since_t, key=time_of) :]
         reports = {e.t: e for e in recent if arrivals.is_hard_landing_report(e)}
