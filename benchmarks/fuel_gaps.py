@@ -18,7 +18,13 @@ from scipy.optimize import least_squares
 
 from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.features.fuel.in_flight import priors
-from flarewatch.features.fuel.in_flight.points import FLYING, TAXI_IN, TAXI_OUT, Point, next_point
+from flarewatch.features.fuel.in_flight.points import (
+    FLYING,
+    TAXI_IN,
+    TAXI_OUT,
+    OperatingPoint,
+    next_point,
+)
 from flarewatch.features.fuel.in_flight.priors import EnginePrior, PathPrior
 from flarewatch.recordings import read
 from flarewatch.records.base import Record
@@ -61,8 +67,8 @@ class Flight(NamedTuple):
             return TAXI_OUT
         return FLYING if t < (self.burn.landing_t or np.inf) else TAXI_IN
 
-    def points(self) -> Iterator[tuple[Point, float]]:
-        point = Point()
+    def points(self) -> Iterator[tuple[OperatingPoint, float]]:
+        point = OperatingPoint()
         for second in range(0, len(self.lines), _STRIDE_S):
             t, line = self.frames[second]["t"], self.lines[second]
             point = next_point(point, t, line, self.leg(second))
@@ -123,7 +129,7 @@ def fit(flights: Sequence[Flight]) -> tuple[EnginePrior, PathPrior]:
     return fit_engine(points), _fit_path(points)
 
 
-def fit_engine(flights: list[list[tuple[Point, float]]]) -> EnginePrior:
+def fit_engine(flights: list[list[tuple[OperatingPoint, float]]]) -> EnginePrior:
     engines = [kept for rows in flights if (kept := [r for r in rows if r[0].n1_pct > 10])]
 
     def residuals(valve: Floats) -> Floats:
@@ -134,7 +140,7 @@ def fit_engine(flights: list[list[tuple[Point, float]]]) -> EnginePrior:
     return EnginePrior(_regress(EnginePrior((), valve), engines)[0], valve)
 
 
-def _fit_path(flights: list[list[tuple[Point, float]]]) -> PathPrior:
+def _fit_path(flights: list[list[tuple[OperatingPoint, float]]]) -> PathPrior:
     """Drawn towards a typical airliner, as the few flights are nearly all of one type."""
 
     def prior_of(logs: Floats) -> PathPrior:
@@ -154,7 +160,7 @@ def _fit_path(flights: list[list[tuple[Point, float]]]) -> PathPrior:
 
 
 def _regress(
-    prior: EnginePrior, flights: list[list[tuple[Point, float]]]
+    prior: EnginePrior, flights: list[list[tuple[OperatingPoint, float]]]
 ) -> tuple[tuple[float, ...], Floats]:
     """Weighted least squares in which each flight has its own level. Returns the residuals too."""
     tables, centres = [], []

@@ -17,7 +17,7 @@ from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.engine.monitor import Monitor
 from flarewatch.engine.registry import read_output
 from flarewatch.errors import BadRecordError
-from flarewatch.features.fuel.in_flight.meter import Meter
+from flarewatch.features.fuel.in_flight.tracker import FuelTracker
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import TIMED_CODES, encode
 from flarewatch.records.parameters import PARAMETERS
@@ -134,14 +134,14 @@ def test_a_batch_marks_what_it_changes_and_a_bug_costs_one_record(subject, monke
     frames = [data for data in frames if monitor.key_of(Feed.FRAMES, data) == tail]
     assert monitor.feed_all(Feed.FRAMES, [tail.encode()] * 20, frames[:20]) == []
     monitor.changed.clear()
-    take, bug = Meter.take, ZeroDivisionError()
+    take, bug = FuelTracker.take, ZeroDivisionError()
 
     def fail_once(meter, t, header, data):
         if data == frames[27]:
             raise bug
         return take(meter, t, header, data)
 
-    monkeypatch.setattr(Meter, "take", fail_once)
+    monkeypatch.setattr(FuelTracker, "take", fail_once)
     assert monitor.feed_all(Feed.FRAMES, [tail.encode()] * 8, frames[20:28]) == [(7, bug)]
     assert monitor.changed == {tail}
 

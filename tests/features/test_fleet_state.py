@@ -3,7 +3,7 @@
 from benchmarks.fleet_state import saved_bytes
 from flarewatch.engine import acknowledgements
 from flarewatch.features.challenger import monitor as challenger
-from flarewatch.features.fuel.ledger import books
+from flarewatch.features.fuel.ledger import tail_ledger
 from flarewatch.features.landing import counting
 from flarewatch.features.novelty import recent_landings
 from flarewatch.features.runways import monitor as runways
@@ -20,7 +20,7 @@ def test_one_tails_state_stops_growing(monkeypatch):
         (runways, "_SLOTS"),
     ]:
         monkeypatch.setattr(module, name, getattr(module, name)._replace(per_tail=32))
-    monkeypatch.setattr(books, "MAX_FACTS", 40)
+    monkeypatch.setattr(tail_ledger, "MAX_RECORDS", 40)
     monkeypatch.setattr(recent_landings, "_WINDOW_PAGES", 13)
     settings = load_settings(learning_report_window=100)
     full, later = saved_bytes((256, 512), settings)

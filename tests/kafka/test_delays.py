@@ -4,7 +4,7 @@ import pytest
 
 from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.training.delays.history import read_history
-from tests.features.delay.feeding import first_outlooks, outlooks, predicted, real_week
+from tests.features.delay.helpers import first_outlooks, outlooks, predicted, real_week
 from tests.support.cluster import eventually
 from tests.support.commands import flarewatch
 

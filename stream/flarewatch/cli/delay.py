@@ -97,7 +97,7 @@ def predict(
     import numpy as np
 
     from flarewatch.cli.terminal import complain, err, plain
-    from flarewatch.features.delay.looks import load_model
+    from flarewatch.features.delay.prediction_times import load_model
     from flarewatch.features.delay.settings import DelaySettings
     from flarewatch.records.delays import LEVELS
     from flarewatch.settings import load_settings

@@ -11,7 +11,7 @@ from flarewatch.errors import FlarewatchError
 from flarewatch.features.fuel.settings import FuelSettings
 
 if TYPE_CHECKING:
-    from flarewatch.reports.fuel import Report
+    from flarewatch.reports.fuel import FuelReport
 
 _app = typer.Typer(no_args_is_help=True, help="Fill a fuel ledger's gaps, and report on it.")
 commands_app = typer.Typer()
@@ -77,7 +77,7 @@ def report(
     """Total fuel and CO2 by period and airport pair, and list the flights with gaps."""
     from flarewatch.cli import terminal
     from flarewatch.reports import fuel_flights
-    from flarewatch.reports.fuel import Report
+    from flarewatch.reports.fuel import FuelReport
     from flarewatch.settings import load_settings
 
     for path in out or ():
@@ -92,7 +92,7 @@ def report(
         if ledger
         else fuel_flights.from_topics(settings)
     )
-    made = Report(table, period, settings.table(FuelSettings).co2_factor)
+    made = FuelReport(table, period, settings.table(FuelSettings).co2_factor)
     _show(made)
     for path in out or ():
         written = ", ".join(map(str, made.write(path)))
@@ -112,11 +112,11 @@ def train(
     from flarewatch.cli.terminal import show_file_warnings
     from flarewatch.cli.training import say
     from flarewatch.features.fuel.ledger_files.reading import open_ledger
-    from flarewatch.features.fuel.ledger_files.teaching import teach
+    from flarewatch.features.fuel.ledger_files.training import train_estimator
 
     show_file_warnings()
     with open_ledger(ledger, date_format, decimal) as given:
-        model, types, errors_pct = teach(given, ledger.name)
+        model, types, errors_pct = train_estimator(given, ledger.name)
     model.save(out)
     say(f"{model.manifest.version}: {model.manifest.data_origin}")
     say(f"Types: {', '.join(types) or 'none given, so only these tails get estimates'}")
@@ -128,7 +128,7 @@ def train(
     say(f'To use it, set model = "{out.as_posix()}" under [fuel] in flarewatch.toml.')
 
 
-def _show(made: "Report") -> None:
+def _show(made: "FuelReport") -> None:
     from rich.table import Column, Table
 
     from flarewatch.cli.terminal import out, plain

@@ -60,7 +60,7 @@ class Year(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Report:
+class FuelReport:
     flights: pd.DataFrame
     period: Period
     co2_factor: float

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from flarewatch.cli import app
 from flarewatch.errors import FlarewatchError
 from flarewatch.features.delay.features import features
-from flarewatch.features.delay.looks import offsets_s
+from flarewatch.features.delay.prediction_times import offsets_s
 from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.features.delay.timetable import Timetable
 from flarewatch.records.delays import Weather
@@ -20,7 +20,7 @@ from flarewatch.training.delays.examples import lines_between
 from flarewatch.training.delays.history import read_history
 from flarewatch_models.delay.model import DelayModel
 from flarewatch_models.errors import ModelError
-from tests.features.delay.feeding import (
+from tests.features.delay.helpers import (
     CHANCES,
     first_outlooks,
     outlooks,

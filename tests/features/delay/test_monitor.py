@@ -14,7 +14,7 @@ from flarewatch.records.events import FlightEvent
 from flarewatch.records.outputs import Alert, final_revisions
 from flarewatch.settings import Settings, load_settings
 from flarewatch.simulation.operations import departures
-from tests.features.delay.feeding import TICK, feed, first_outlooks, outlooks, records_of, run
+from tests.features.delay.helpers import TICK, feed, first_outlooks, outlooks, records_of, run
 
 NOW_T = 1_750_014_000
 HOUR_S = 3600

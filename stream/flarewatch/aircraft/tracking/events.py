@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from flarewatch.features.fuel.in_flight.accounts import Account
+from flarewatch.features.fuel.in_flight.summaries import FuelSummary
 from flarewatch.flight.clips import Cut
 
 Cause = Literal["silence", "gap", "clock"]
@@ -42,7 +42,7 @@ class Doubt(msgspec.Struct, frozen=True):
 
 class FuelNews(msgspec.Struct, frozen=True):
     tail: str
-    account: Account
+    account: FuelSummary
 
 
 News = Clip | Break | Doubt | FuelNews

@@ -11,7 +11,7 @@ from flarewatch.aircraft.tracking.events import Break, Cause, Clip, FuelNews, Ne
 from flarewatch.aircraft.tracking.fingerprints import SAMPLE_S, History
 from flarewatch.aircraft.tracking.reordering import Order
 from flarewatch.aircraft.tracking.segmenter import Cutter
-from flarewatch.features.fuel.in_flight.meter import Meter
+from flarewatch.features.fuel.in_flight.tracker import FuelTracker
 from flarewatch.flight.clips import Cut
 from flarewatch.flight.stance import MISSING, look_at
 from flarewatch.records.frames import Glance, Header, glance_at, read_header, read_sound, second_of
@@ -31,7 +31,7 @@ class Track(msgspec.Struct, gc=False):
     upload: str | None
     order: Order
     cutter: Cutter = msgspec.field(default_factory=Cutter)
-    meter: Meter = msgspec.field(default_factory=Meter)
+    meter: FuelTracker = msgspec.field(default_factory=FuelTracker)
     latest: bytes = b""
     latest_t: int = 0
     look_t: int = 0
@@ -139,7 +139,7 @@ class Track(msgspec.Struct, gc=False):
             return True
         if self.order.waiting:
             return self.previews < 2
-        return not self.previews and (self.meter.has_untold or self.cutter.is_busy)
+        return not self.previews and (self.meter.has_unpublished or self.cutter.is_busy)
 
     def _place_of(self, t: int) -> int | None:
         def second(data: bytes) -> int:

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from flarewatch.features.delay.places import icao_of
+from flarewatch.features.delay.airports import icao_of
 from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.features.delay.timetable import Departure
 from flarewatch.records.delays import LEVELS, Delay, Level

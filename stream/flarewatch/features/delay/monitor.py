@@ -16,13 +16,13 @@ from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
 from flarewatch.engine.spill import NewStore
 from flarewatch.errors import BadRecordError
 from flarewatch.features.delay import alerts, unmatched
+from flarewatch.features.delay.airports import find_airport
 from flarewatch.features.delay.board import WITNESSES, Board
 from flarewatch.features.delay.clock import Clock, Timeline
 from flarewatch.features.delay.entries import Entry
 from flarewatch.features.delay.features import MEMORY_S
-from flarewatch.features.delay.looks import offsets_s
 from flarewatch.features.delay.outlooks import Forecaster, Look
-from flarewatch.features.delay.places import place_of
+from flarewatch.features.delay.prediction_times import offsets_s
 from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.records.delays import Weather
 from flarewatch.records.events import FlightEvent
@@ -239,6 +239,6 @@ class DelayMonitor(FleetMonitor):
 
 
 def _known(code: str) -> str:
-    if (place := place_of(code)) is None:
+    if (place := find_airport(code)) is None:
         raise BadRecordError(f"unknown airport code {code!r}: use an ICAO or IATA code")
     return place.icao

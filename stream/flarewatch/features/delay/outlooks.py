@@ -9,7 +9,7 @@ from flarewatch.features.delay.alerts import alerts_for
 from flarewatch.features.delay.board import Board
 from flarewatch.features.delay.entries import Entry
 from flarewatch.features.delay.features import MEMORY_S, features
-from flarewatch.features.delay.looks import LEAD_S, load_model
+from flarewatch.features.delay.prediction_times import LEAD_S, load_model
 from flarewatch.features.delay.reasons import explain
 from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.features.delay.timetable import Timetable

@@ -9,7 +9,7 @@ from math import atan2, cos, degrees, hypot, nan, radians
 import msgspec
 import numpy as np
 
-from flarewatch.features.delay.places import place_of
+from flarewatch.features.delay.airports import find_airport
 from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.flight.series import Floats
 from flarewatch_models.arrays import Indices
@@ -84,7 +84,7 @@ def _designator(flight: str | None) -> str:
 @lru_cache(maxsize=2**14)
 def _route(origin: str, destination: str) -> tuple[float, float]:
     """Distance and bearing along the rhumb line, which is near enough to tell routes apart."""
-    start, end = place_of(origin), place_of(destination)
+    start, end = find_airport(origin), find_airport(destination)
     if start is None or end is None:
         return nan, nan
     north_deg = end.lat_deg - start.lat_deg
@@ -97,6 +97,6 @@ def _route(origin: str, destination: str) -> tuple[float, float]:
 @lru_cache(maxsize=2**14)
 def _utc_offset_s(airport: str, quarter_hour: float) -> float:
     """Clocks change only on the quarter hour."""
-    place = place_of(airport)
+    place = find_airport(airport)
     offset = datetime.fromtimestamp(quarter_hour * 900, place.zone).utcoffset() if place else None
     return offset.total_seconds() if offset else 0.0

@@ -6,8 +6,8 @@ from random import Random
 import msgspec
 from msgspec.structs import replace
 
-from flarewatch.features.delay.looks import LEAD_S, STEP_S
 from flarewatch.features.delay.playback import as_lines
+from flarewatch.features.delay.prediction_times import LEAD_S, STEP_S
 from flarewatch.features.delay.timetable import Departure
 from flarewatch.records.delays import Weather
 from flarewatch.records.events import read_event

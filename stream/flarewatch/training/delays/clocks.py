@@ -7,7 +7,7 @@ from math import nan
 
 import numpy as np
 
-from flarewatch.features.delay.places import place_of
+from flarewatch.features.delay.airports import find_airport
 from flarewatch.tables import cells, messages
 from flarewatch.tables.columns import Floats
 from flarewatch.tables.text_table import Sheet
@@ -80,7 +80,7 @@ def _clock_s(word: str, decimal: str) -> float | None:
 
 @lru_cache(maxsize=2**14)
 def _offset_s(airport: str, local_quarter_hour: float, is_second: bool) -> float:
-    if (place := place_of(airport)) is None:
+    if (place := find_airport(airport)) is None:
         return nan
     wall = _EPOCH + timedelta(minutes=15 * local_quarter_hour)
     offset = wall.replace(tzinfo=place.zone, fold=is_second).utcoffset()

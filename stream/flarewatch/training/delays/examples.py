@@ -7,8 +7,8 @@ import numpy as np
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.features.delay.features import features
-from flarewatch.features.delay.looks import LEAD_S, offsets_s
 from flarewatch.features.delay.playback import as_lines
+from flarewatch.features.delay.prediction_times import LEAD_S, offsets_s
 from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.features.delay.timetable import Timetable
 from flarewatch.records.delays import LEVELS

@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args, get_type_hints
 import numpy as np
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.features.delay.places import icao_of, place_of
+from flarewatch.features.delay.airports import find_airport, icao_of
 from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.features.delay.timetable import Departure
 from flarewatch.records.delays import Weather
@@ -141,7 +141,7 @@ def _usable(times_t: Floats, needs: str) -> Indices:
 
 def _airports(sheet: Sheet, name: str, cost: str) -> list[str]:
     codes = _labels(sheet, name, icao_of)
-    if unknown := {code for code in set(codes) if code and place_of(code) is None}:
+    if unknown := {code for code in set(codes) if code and find_airport(code) is None}:
         message = f"column {name!r} has an unknown airport code: {_some(unknown)}"
         if name == "origin" and unknown >= set(codes) - {""}:
             raise FlarewatchError(f"{message}; use IATA or ICAO codes")

@@ -11,7 +11,7 @@ from flarewatch.errors import FlarewatchError
 from flarewatch.records.ledger import FlightFuel
 from flarewatch.records.outputs import encode
 from flarewatch.reports import fuel_flights
-from flarewatch.reports.fuel import Report
+from flarewatch.reports.fuel import FuelReport
 from tests.features.fuel.ledger.ledgers import simulated_ledger
 
 GAPS = [50, 77, 110]
@@ -171,7 +171,7 @@ def test_the_streams_last_revisions_are_reported_and_projected(tmp_path):
     records += [record(0, False, revision=2), record(-5, False, revision=2, withdrawn=True)]
     path = tmp_path / "results.jsonl.gz"
     path.write_bytes(gzip.compress(b"\n".join([b'{"kind":"trace"}', *map(encode, records[::-1])])))
-    report = Report(fuel_flights.from_file(path, None, None), "year", 3.16)
+    report = FuelReport(fuel_flights.from_file(path, None, None), "year", 3.16)
     assert report.by_period["co2_estimated_kg"].tolist() == [0, 9480]
     past, current = report.years
     assert (past.flights, past.days_left, past.is_at_risk) == (4, 0, False)

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from flarewatch.engine.registry import read_output
 from flarewatch.errors import BadRecordError
-from flarewatch.features.fuel.ledger import books, monitor
 from flarewatch.features.fuel.ledger import cache as book_cache
+from flarewatch.features.fuel.ledger import monitor, tail_ledger
 from flarewatch.features.fuel.ledger.monitor import LedgerMonitor
 from flarewatch.features.fuel.ledger_files.filling import fill
 from flarewatch.features.fuel.ledger_files.reading import open_ledger
@@ -310,7 +310,7 @@ def test_what_was_measured_does_not_depend_on_the_order(seed, method):
 
 
 def test_state_is_bounded_and_closed_flights_stay_as_they_were(monkeypatch):
-    monkeypatch.setattr(books, "MAX_FACTS", 40)
+    monkeypatch.setattr(tail_ledger, "MAX_RECORDS", 40)
     wild_clock = event("off_block", 9e9)
     run = Run([event("fuel_reading", T - 970 * HOUR, 3000), wild_clock, *flights(80)], method="b")
     assert [(f.revision, f.fuel_kg) for f in run.fuels] == [(1, 3000)] * 80
@@ -338,7 +338,7 @@ def test_no_tail_is_forgotten_between_its_departure_and_its_arrival(monkeypatch)
 
 @pytest.mark.parametrize("wrong_days", [-9000, -300, 20, 9000])
 def test_a_wrong_date_in_a_full_book_costs_no_other_flight_its_figure(wrong_days, monkeypatch):
-    monkeypatch.setattr(books, "MAX_FACTS", 30)
+    monkeypatch.setattr(tail_ledger, "MAX_RECORDS", 30)
     run = Run(flights(20))
     for n in range(50):
         uplift, off_block, on_block = flight(n)
@@ -351,7 +351,7 @@ def test_a_wrong_date_in_a_full_book_costs_no_other_flight_its_figure(wrong_days
 
 
 def test_a_backlog_that_closes_a_day_first_raises_its_waiting_alerts(monkeypatch):
-    monkeypatch.setattr(books, "MAX_FACTS", 30)
+    monkeypatch.setattr(tail_ledger, "MAX_RECORDS", 30)
     run = Run()
     for n in range(30):
         run.play(flight(n, None, None, None))

@@ -11,7 +11,7 @@ from flarewatch.features.fuel.burns.fuel_records import (
     gap_records,
     gaps_of,
 )
-from flarewatch.features.fuel.in_flight.accounts import Account
+from flarewatch.features.fuel.in_flight.summaries import FuelSummary
 from flarewatch.records.burns import Climb, FuelBurn, FuelGap
 from flarewatch.records.outputs import record_id
 
@@ -48,7 +48,7 @@ class Sheet(msgspec.Struct, array_like=True):
 
     key_t: int
     """The start of its first account. It seeds the ids, which an upload then keeps."""
-    parts: list[Account] = []
+    parts: list[FuelSummary] = []
     """In time order. A flight is in several parts if its feed was silent for an hour."""
     has_closed: bool = False
     names: Names = Names()
@@ -60,14 +60,14 @@ class Sheet(msgspec.Struct, array_like=True):
     def airborne(self) -> tuple[int, int]:
         return self.parts[0].airborne[0], self.parts[-1].airborne[1]
 
-    def overlap_s(self, account: Account) -> int:
+    def overlap_s(self, account: FuelSummary) -> int:
         return _overlap_s(self.airborne, account.airborne)
 
-    def adjoins(self, account: Account) -> bool:
+    def adjoins(self, account: FuelSummary) -> bool:
         is_next = _continues(self.parts[-1], account) or _continues(account, self.parts[0])
         return is_next and len(self.parts) < _MAX_PARTS
 
-    def absorb(self, account: Account) -> None:
+    def absorb(self, account: FuelSummary) -> None:
         """An account replaces its own earlier state, and others if it has more sound readings."""
         source = account.upload, account.first.t
         others = [part for part in self.parts if (part.upload, part.first.t) != source]
@@ -122,7 +122,7 @@ def _overlap_s(one: tuple[int, int], other: tuple[int, int]) -> int:
     return min(one[1], other[1]) - max(one[0], other[0])
 
 
-def _continues(before: Account, after: Account) -> bool:
+def _continues(before: FuelSummary, after: FuelSummary) -> bool:
     """Whether one account ends, and the other begins, in the air of the same flight."""
     end, start = before.last, after.first
     if end.is_on_ground or start.is_on_ground or after.takeoff_t or start.t < end.t:

@@ -8,7 +8,7 @@ import msgspec
 from flarewatch.aircraft.history.episode_history import MAX_ENTRIES, Logbook
 from flarewatch.features.climb.history import ClimbHistory, shipped_model
 from flarewatch.features.fuel.burns.flight_entry import LONGEST_SILENCE_S, Names, Sheet
-from flarewatch.features.fuel.in_flight.accounts import Account
+from flarewatch.features.fuel.in_flight.summaries import FuelSummary
 from flarewatch.flight.profiles import Profiles
 from flarewatch.records.base import Record
 from flarewatch_models.climb.model import ClimbModel
@@ -38,7 +38,7 @@ class FuelBook(msgspec.Struct, gc=False):
     """The mean over its flights of flow against the engine prior's, and below, their number."""
     levels: int = 0
 
-    def note(self, account: Account, age_s: float, desk: Desk) -> list[Record]:
+    def note(self, account: FuelSummary, age_s: float, desk: Desk) -> list[Record]:
         """A flight seen again, in an upload or with more frames, keeps its ids."""
         near = self._near(*account.airborne, LONGEST_SILENCE_S)
         place = max(near, key=lambda each: near[each].overlap_s(account), default=None)
@@ -77,7 +77,9 @@ class FuelBook(msgspec.Struct, gc=False):
             if up_t - reach_s <= end_t and start_t <= down_t + reach_s
         }
 
-    def _edit(self, place: int, sheet: Sheet, account: Account | None, desk: Desk) -> list[Record]:
+    def _edit(
+        self, place: int, sheet: Sheet, account: FuelSummary | None, desk: Desk
+    ) -> list[Record]:
         logbook, tail = desk.logbook, desk.logbook.tail
         before, old_climb = sheet.records(tail), sheet.climb(tail)
         if account is not None:
@@ -97,7 +99,7 @@ class FuelBook(msgspec.Struct, gc=False):
         self.sheets = (*self.sheets[:place], packed, *self.sheets[place + 1 :])
         return [*changes, *alerts]
 
-    def _absorb(self, sheet: Sheet, account: Account) -> None:
+    def _absorb(self, sheet: Sheet, account: FuelSummary) -> None:
         """A flight is compared with the tail's earlier ones, and only then joins them."""
         had_level = any(part.level is not None for part in sheet.parts)
         sheet.absorb(account)

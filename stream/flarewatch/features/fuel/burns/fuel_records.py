@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from flarewatch.features.fuel.in_flight.accounts import FLOW, TANK, Account, Gap
 from flarewatch.features.fuel.in_flight.gaps import reconcile
-from flarewatch.features.fuel.in_flight.tanks import doubt_kg
+from flarewatch.features.fuel.in_flight.summaries import FLOW, TANK, FuelSummary, Gap
+from flarewatch.features.fuel.in_flight.tanks import difference_sd_kg
 from flarewatch.records.burns import Climb, FuelBurn, FuelGap
 from flarewatch.records.outputs import record_id
 
@@ -23,7 +23,7 @@ _UNSEEN_SHARE = 0.3
 _MOST_FILLED = 0.25
 
 
-def gaps_of(parts: Sequence[Account]) -> list[Gap]:
+def gaps_of(parts: Sequence[FuelSummary]) -> list[Gap]:
     """The gaps within the parts of a flight, and the silences between those."""
     silences = (gap for before, after in pairwise(parts) for gap in _silence(before, after))
     return [*(gap for part in parts for gap in part.gaps), *silences]
@@ -43,7 +43,7 @@ def gap_records(gaps: Sequence[Gap], fields: Fields) -> Iterator[FuelGap]:
 
 
 def burn_record(
-    id_: str, parts: Sequence[Account], baseline: float | None, fields: Fields
+    id_: str, parts: Sequence[FuelSummary], baseline: float | None, fields: Fields
 ) -> FuelBurn | None:
     """None if there is no fuel channel. `baseline` is the level of the tail's earlier flights."""
     if not any(part.sound_s or part.gaps for part in parts):
@@ -71,7 +71,7 @@ def burn_record(
     )
 
 
-def climb_record(id_: str, part: Account, fields: Fields) -> Climb | None:
+def climb_record(id_: str, part: FuelSummary, fields: Fields) -> Climb | None:
     """The climb as measured. Its flow is not given if much of it, or either end, is estimated."""
     if (ascent := part.ascent) is None:
         return None
@@ -97,7 +97,7 @@ def climb_record(id_: str, part: Account, fields: Fields) -> Climb | None:
     )
 
 
-def _silence(before: Account, after: Account) -> Iterator[Gap]:
+def _silence(before: FuelSummary, after: FuelSummary) -> Iterator[Gap]:
     """Nothing is known of an hour or more but the flow and the tanks at its ends."""
     end, start = before.last, after.first
     gap = Gap(FLOW, "missing", end.t, start.t, None, 0.0, "none")
@@ -106,7 +106,7 @@ def _silence(before: Account, after: Account) -> Iterator[Gap]:
         gap = replace(gap, kg=kg, sd_kg=_UNSEEN_SHARE * kg, method="interpolation")
     has_tanks = end.tank_kg is not None and start.tank_kg is not None
     if end.tank_kg is not None and start.tank_kg is not None:
-        gap = reconcile(gap, end.tank_kg - start.tank_kg, doubt_kg(end.tank_kg))
+        gap = reconcile(gap, end.tank_kg - start.tank_kg, difference_sd_kg(end.tank_kg))
     if start.t > end.t:
         yield from [gap] * (before.measured_kg is not None)
         yield from [replace(gap, channel=TANK)] * has_tanks

@@ -6,8 +6,8 @@ highest level of the flight. So a short level-off is part of the climb, and a la
 
 import msgspec
 
-from flarewatch.features.fuel.in_flight.accounts import Ascent
-from flarewatch.features.fuel.in_flight.points import Point
+from flarewatch.features.fuel.in_flight.points import OperatingPoint
+from flarewatch.features.fuel.in_flight.summaries import Ascent
 
 _HELD_S = 300
 _CRUISE_FT = 10_000
@@ -47,7 +47,7 @@ class Climber(msgspec.Struct, gc=False):
         start = _Mark(float(t), field_ft, 0.0, measured_kg)
         return cls(start, start, start, _LIFT_OFF_KT)
 
-    def follow(self, point: Point, measured_kg: float) -> bool:
+    def follow(self, point: OperatingPoint, measured_kg: float) -> bool:
         """Returns True once the climb is over, or lost from sight."""
         last, seconds = self.last, point.t - self.last.t
         gained_ft = point.altitude_ft - last.altitude_ft

@@ -12,7 +12,7 @@ from flarewatch.features.fuel.in_flight.gauges import (
     Outage,
 )
 from flarewatch.features.fuel.in_flight.model import Tally
-from flarewatch.features.fuel.in_flight.points import FLYING, Point
+from flarewatch.features.fuel.in_flight.points import FLYING, OperatingPoint
 from flarewatch.records.parameters import PARAMETERS
 
 OFF_KGH = 20.0
@@ -48,7 +48,7 @@ class Flow(Gauge, gc=False):
     """When frames last came again after a break."""
     has_wavered: bool = False
     """A sensor's readings do. A flow that only ever steps is a coarse or a computed one."""
-    known: tuple[Point, float] | None = None
+    known: tuple[OperatingPoint, float] | None = None
     """A recent operating point, with the flow that was read at it."""
 
     def restart(self, t: int) -> None:
@@ -78,7 +78,7 @@ class Flow(Gauge, gc=False):
         if self.is_fresh(t):
             self.most_kgh = min(3 * self.reading, _MAX_KGH)
 
-    def take(self, t: int, flow_kgh: float, point: Point) -> Change:
+    def take(self, t: int, flow_kgh: float, point: OperatingPoint) -> Change:
         """Like `read`, but an outage too short to be a gap is bridged, and not returned."""
         is_running = point.leg == FLYING or point.n1_pct > _RUNNING_PCT
         least_kgh = OFF_KGH if is_running or point.groundspeed_kt > _TOWED_KT else 0
@@ -105,7 +105,7 @@ class Flow(Gauge, gc=False):
         self.total += mean_kgh * (t - ended.start_t)
         return before_kgh, None
 
-    def _follows(self, t: int, flow_kgh: float, point: Point) -> bool:
+    def _follows(self, t: int, flow_kgh: float, point: OperatingPoint) -> bool:
         """Whether the engines could have come to this flow from the last sound one."""
         outage, is_new = self.outage, flow_kgh != self.reading
         last_kgh = self.sound if outage else self.reading
@@ -127,14 +127,14 @@ class Flow(Gauge, gc=False):
             self.known = point, flow_kgh
         return True
 
-    def doubt_if_steady(self, t: int, point: Point) -> None:
+    def doubt_if_steady(self, t: int, point: OperatingPoint) -> None:
         if self.outage is None and self.reading > OFF_KGH and t - self.since_t >= STEADY_S:
             self.total += self.reading
             start_t = self.since_t + 1
             self.outage = Outage("frozen", start_t, NEVER_T, 0.0, Tally(), start_t)
             self.tally(point, point)
 
-    def tally(self, before: Point, point: Point) -> None:
+    def tally(self, before: OperatingPoint, point: OperatingPoint) -> None:
         """Count the time up to a new point towards the outage."""
         outage = self.outage
         if outage is None or outage.tally is None:
@@ -151,7 +151,7 @@ class Flow(Gauge, gc=False):
             # It is also given a few seconds to follow the engines.
             outage.gap_t = max(outage.start_t + readings * SLOWEST_S, point.t) + SHORTEST_GAP_S
 
-    def plan(self, t: int, point: Point) -> int:
+    def plan(self, t: int, point: OperatingPoint) -> int:
         """Set the readings that need no attention. Returns when it next needs a point."""
         outage = self.outage
         is_plain = outage is None and self.reading >= OFF_KGH
@@ -166,7 +166,7 @@ class Flow(Gauge, gc=False):
         expected_t = outage.start_t + self.period_s * (outage.cause != "frozen")
         return max(t + (1 if is_dense else _SPARSE_S), expected_t)
 
-    def _has_moved(self, outage: Outage, point: Point) -> bool:
+    def _has_moved(self, outage: Outage, point: OperatingPoint) -> bool:
         """A flow that holds is frozen only if the engines' work has clearly changed meanwhile.
 
         One that has only ever stepped need not follow the air, so N1 alone can show it stuck.
@@ -186,7 +186,9 @@ class Flow(Gauge, gc=False):
         return has_climbed or outage.highest - outage.lowest > limit
 
 
-def _is_leap(step: float, flow_kgh: float, point: Point, known: Point, known_kgh: float) -> bool:
+def _is_leap(
+    step: float, flow_kgh: float, point: OperatingPoint, known: OperatingPoint, known_kgh: float
+) -> bool:
     """On the ground, engines are shut down one by one, and start before their fans show it."""
     has_n1 = point.n1_pct > _RUNNING_PCT and known.n1_pct > _RUNNING_PCT
     is_flying = point.leg == FLYING
@@ -198,5 +200,5 @@ def _is_leap(step: float, flow_kgh: float, point: Point, known: Point, known_kgh
     return is_both and is_flying and known.leg == FLYING
 
 
-def _expected(prior: priors.Prior, point: Point) -> float:
+def _expected(prior: priors.Prior, point: OperatingPoint) -> float:
     return priors.log_flow(prior, prior.basis(point))

@@ -5,9 +5,9 @@ from math import hypot
 import msgspec
 from msgspec.structs import replace
 
-from flarewatch.features.fuel.in_flight.accounts import FLOW, TANK, Gap
 from flarewatch.features.fuel.in_flight.gauges import Outage
 from flarewatch.features.fuel.in_flight.model import Samples, Tally
+from flarewatch.features.fuel.in_flight.summaries import FLOW, TANK, Gap
 from flarewatch.features.fuel.in_flight.tanks import Tanks
 
 MAX_GAPS = 50

@@ -4,8 +4,8 @@ from math import inf
 
 import msgspec
 
-from flarewatch.features.fuel.in_flight.accounts import Cause
 from flarewatch.features.fuel.in_flight.model import Tally
+from flarewatch.features.fuel.in_flight.summaries import Cause
 from flarewatch.flight.stance import MISSING
 from flarewatch.records.frames import Numbers
 

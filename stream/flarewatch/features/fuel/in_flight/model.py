@@ -14,7 +14,12 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from flarewatch.features.fuel.in_flight import priors
-from flarewatch.features.fuel.in_flight.points import FLYING, TAXI_OUT, Point, unseen_points
+from flarewatch.features.fuel.in_flight.points import (
+    FLYING,
+    TAXI_OUT,
+    OperatingPoint,
+    unseen_points,
+)
 from flarewatch.features.fuel.in_flight.priors import Basis, Prior, log_flow
 
 Source = Literal["n1", "flight_path", "interpolation"]
@@ -50,16 +55,16 @@ class Samples(msgspec.Struct, array_like=True, gc=False):
 
     packed: bytes = b""
 
-    def add(self, p: Point, flow_kgh: float) -> None:
+    def add(self, p: OperatingPoint, flow_kgh: float) -> None:
         self.packed += _SAMPLE.pack(
             p.n1_pct, p.altitude_ft, p.mach, p.isa_c, p.gradient, p.leg, flow_kgh
         )
         if len(self.packed) > _MAX_SAMPLES * _SAMPLE.size:
             self._thin()
 
-    def unpack(self, needs_n1: bool) -> list[tuple[Point, float]]:
+    def unpack(self, needs_n1: bool) -> list[tuple[OperatingPoint, float]]:
         rows = _SAMPLE.iter_unpack(self.packed)
-        return [(Point(*row[:6]), row[6]) for row in rows if row[0] > 0 or not needs_n1]
+        return [(OperatingPoint(*row[:6]), row[6]) for row in rows if row[0] > 0 or not needs_n1]
 
     def level(self) -> float | None:
         """The logarithm of flow over the prior's, at climb and cruise power."""
@@ -103,7 +108,9 @@ class Tally(msgspec.Struct, array_like=True, gc=False):
     sums: dict[Source, _Sums] = {}
     seconds: float = 0.0
 
-    def add(self, before: Point, point: Point, seconds: float, is_blind: bool = False) -> None:
+    def add(
+        self, before: OperatingPoint, point: OperatingPoint, seconds: float, is_blind: bool = False
+    ) -> None:
         """Count the seconds that led up to `point`. They are blind if they had no frames."""
         if is_blind:
             for unseen, part_s in unseen_points(before, point, seconds):
@@ -125,7 +132,7 @@ class Tally(msgspec.Struct, array_like=True, gc=False):
         kg, sd_kg = sum(part.kg for part in known), sum(part.sd_kg for part in known)
         return Estimate(kg, sd_kg, max(known).source)
 
-    def _count(self, source: Source, point: Point, seconds: float) -> None:
+    def _count(self, source: Source, point: OperatingPoint, seconds: float) -> None:
         prior = _prior_of(source)
         basis = prior.basis(point)
         kg = exp(log_flow(prior, basis)) * seconds / 3600
@@ -178,7 +185,7 @@ def _estimate(source: Source, sums: _Sums, samples: Samples) -> Estimate | None:
     return Estimate(kg, kg * hypot(doubt, unforeseen), source)
 
 
-def _at_true_idle(rows: list[tuple[Point, float]]) -> list[tuple[Point, float]]:
+def _at_true_idle(rows: list[tuple[OperatingPoint, float]]) -> list[tuple[OperatingPoint, float]]:
     """Without N1, only the flow shows an engine yet to start, or one spooling up for take-off."""
     taxi_kgh = [flow for point, flow in rows if point.leg == TAXI_OUT and point.mach < _TAXI_MACH]
     idle_kgh = median_low(taxi_kgh[len(taxi_kgh) // 2 :] or [0.0])

@@ -34,7 +34,7 @@ _GROUNDSPEED = PARAMETERS["groundspeed_kt"][2:4]
 _WEIGHT = PARAMETERS["gross_weight_kg"][2:4]
 
 
-class Point(msgspec.Struct, array_like=True, gc=False):
+class OperatingPoint(msgspec.Struct, array_like=True, gc=False):
     """The first six fields are all that the flow models read."""
 
     n1_pct: float = MISSING
@@ -67,7 +67,7 @@ def pressure_ratio(altitude_ft: float) -> float:
     return ratio * exp((_TROPOPAUSE_FT - altitude_ft) / 20_806)
 
 
-def next_point(before: Point, t: int, data: bytes, leg: int) -> Point:
+def next_point(before: OperatingPoint, t: int, data: bytes, leg: int) -> OperatingPoint:
     """The point of a frame. What the frame lacks is derived, or carried on from `before`."""
     frame = read_conditions(data)
     n1_pct, n1_t = latest(frame.n1_pct, _N1), t
@@ -98,7 +98,7 @@ def next_point(before: Point, t: int, data: bytes, leg: int) -> Point:
         gradient = (gained_ft / speed_ft_s + faster_ft_s / _G_FT_S2) / (t - before.t)
         gradient += (before.gradient - gradient) * exp((before.t - t) / _SMOOTHING_S)
     weight_kg = latest(frame.gross_weight_kg, _WEIGHT)
-    return Point(
+    return OperatingPoint(
         n1_pct,
         altitude_ft,
         mach,
@@ -113,7 +113,9 @@ def next_point(before: Point, t: int, data: bytes, leg: int) -> Point:
     )
 
 
-def unseen_points(before: Point, after: Point, seconds: float) -> list[tuple[Point, float]]:
+def unseen_points(
+    before: OperatingPoint, after: OperatingPoint, seconds: float
+) -> list[tuple[OperatingPoint, float]]:
     """What was most likely flown in a break in the frames, with the seconds of each part."""
     # Just after a break, `leg` is still that of before it.
     was_up, is_up = before.mach > _SLOWEST_MACH, after.mach > _SLOWEST_MACH
@@ -125,14 +127,17 @@ def unseen_points(before: Point, after: Point, seconds: float) -> list[tuple[Poi
         # The height shows how long ago it took off, or how soon it landed.
         needed_s = _RUN_S + gained_ft / _CLIMB_FT_S if is_up else -gained_ft / _DESCENT_FT_S
         aloft_s = min(max(needed_s, seconds - _LONGEST_TAXI_S, 1.0), seconds)
-        taxi = [(Point(), seconds - aloft_s)]
+        taxi = [(OperatingPoint(), seconds - aloft_s)]
     first, last = (max(point.mach, _RUNWAY_MACH) for point in (before, after))
     altitude_ft, mach = before.altitude_ft + gained_ft / 2, (first + last) / 2
     sound_ft_s = _SOUND_KT * _FT_S_PER_KT * sqrt(standard_k(altitude_ft) / SEA_LEVEL_K)
     # The take-off run is paid for in fuel, and the landing run by the brakes.
     faster_ft_s = (last - before.mach) * sound_ft_s
     gradient = (gained_ft / (mach * sound_ft_s) + faster_ft_s / _G_FT_S2) / aloft_s
-    return [(Point(MISSING, altitude_ft, mach, after.isa_c, gradient, FLYING), aloft_s), *taxi]
+    return [
+        (OperatingPoint(MISSING, altitude_ft, mach, after.isa_c, gradient, FLYING), aloft_s),
+        *taxi,
+    ]
 
 
 def _mach_of(cas_kt: float, altitude_ft: float) -> float:

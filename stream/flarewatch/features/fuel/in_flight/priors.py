@@ -14,7 +14,7 @@ from flarewatch.features.fuel.in_flight.points import (
     SEA_LEVEL_K,
     TAXI_IN,
     TAXI_OUT,
-    Point,
+    OperatingPoint,
     pressure_ratio,
     standard_k,
 )
@@ -41,7 +41,7 @@ class EnginePrior(NamedTuple):
     """Where the compressor's bleed valve shuts, saving an eighth of the flow: the fan speed, its
     rise with Mach squared and with height, and the width of the step."""
 
-    def basis(self, point: Point) -> Basis:
+    def basis(self, point: OperatingPoint) -> Basis:
         altitude_ft = point.altitude_ft if point.altitude_ft == point.altitude_ft else 0.0
         mach, pressure = point.mach, pressure_ratio(altitude_ft)
         ram = 1 + 0.2 * mach * mach
@@ -91,7 +91,7 @@ class PathPrior(NamedTuple):
         """It is not linear in its coefficients, so a basis's `offset` is all of it."""
         return ()
 
-    def basis(self, point: Point) -> Basis:
+    def basis(self, point: OperatingPoint) -> Basis:
         if point.leg != FLYING:
             rolling = _clip((point.gradient - 0.02) / 0.1, 0, 1)
             flow = self.idle + _TAKEOFF_FLOW * rolling

@@ -30,7 +30,7 @@ def limits_kg(t: int, tank: Gauge, is_flying: bool) -> tuple[float, float]:
     return max(tank.sound - jump_kg - burnt_kg, 0.0), min(tank.sound + jump_kg, _MAX_KG)
 
 
-def doubt_kg(tank_kg: float, step_kg: float = inf) -> float:
+def difference_sd_kg(tank_kg: float, step_kg: float = inf) -> float:
     """The standard error of a difference between two steady readings."""
     return hypot(_SLOSH_KG, _SLOSH_SHARE * tank_kg, min(step_kg, 100) / 2)
 
@@ -63,7 +63,7 @@ class Tanks(msgspec.Struct, gc=False):
 
     @property
     def doubt_kg(self) -> float:
-        return doubt_kg(self.last_kg or 0, self.step_kg)
+        return difference_sd_kg(self.last_kg or 0, self.step_kg)
 
     def shows_uplift(self, tank_kg: float, measured_kg: float) -> bool:
         before_kg = self.sum_kg

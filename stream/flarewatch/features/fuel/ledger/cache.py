@@ -6,7 +6,7 @@ import msgspec
 from msgspec.msgpack import decode, encode
 
 from flarewatch.engine.spill import Store
-from flarewatch.features.fuel.ledger.books import Book, Cover, Day
+from flarewatch.features.fuel.ledger.tail_ledger import Book, Cover, Day
 
 CACHED_FACTS = 100_000
 _FACTS_A_BOOK = 3

@@ -4,8 +4,8 @@ import math
 
 from msgspec.structs import replace
 
-from flarewatch.features.fuel.ledger.books import Page, day_of
 from flarewatch.features.fuel.ledger.legs import Leg
+from flarewatch.features.fuel.ledger.tail_ledger import Page, day_of
 from flarewatch.features.fuel.ledger.tanks import Chain
 from flarewatch.features.fuel.ledger.verdicts import Verdict
 from flarewatch.records.ledger import FlightFuel, Superseded

@@ -1,7 +1,7 @@
 """Whether a flight's lack of a figure is news, going by what its tail usually sends."""
 
-from flarewatch.features.fuel.ledger.books import Book
 from flarewatch.features.fuel.ledger.legs import Leg
+from flarewatch.features.fuel.ledger.tail_ledger import Book
 from flarewatch.features.fuel.ledger.tanks import has_fuel
 
 

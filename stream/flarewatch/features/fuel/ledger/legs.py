@@ -2,7 +2,7 @@
 
 import msgspec
 
-from flarewatch.features.delay.places import icao_of, place_of
+from flarewatch.features.delay.airports import find_airport, icao_of
 from flarewatch.records.burns import FuelBurn
 from flarewatch.records.events import FlightEvent
 from flarewatch.records.outputs import Landing
@@ -23,7 +23,7 @@ class Diversion(msgspec.Struct, frozen=True, gc=False):
         airport, planned = landing.airport, landing.destination
         is_elsewhere = bool(airport and planned and airport != planned)
         if is_elsewhere:
-            place = place_of(planned)
+            place = find_airport(planned)
             is_elsewhere = place is not None and place.icao != icao_of(airport or "")
         stands = is_elsewhere and landing.outcome == "full_stop" and not landing.withdrawn
         return cls(landing.id, landing.revision, landing.t, airport, not stands)

@@ -11,10 +11,10 @@ from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
 from flarewatch.engine.publisher import revise, withdraw
 from flarewatch.engine.spill import NewStore, SpillingDict
 from flarewatch.features.fuel.ledger import entries, habits
-from flarewatch.features.fuel.ledger.books import Book, Day, Page, day_of
 from flarewatch.features.fuel.ledger.cache import BookCache
 from flarewatch.features.fuel.ledger.legs import Diversion, Fact
 from flarewatch.features.fuel.ledger.splitting import difference
+from flarewatch.features.fuel.ledger.tail_ledger import Book, Day, Page, day_of
 from flarewatch.features.fuel.ledger.tanks import Chain, check_fuel
 from flarewatch.features.fuel.ledger.verdicts import Verdict, judge
 from flarewatch.features.fuel.settings import FuelSettings

@@ -16,13 +16,13 @@ class Place(NamedTuple):
         return ZoneInfo(self.zone_name)
 
 
-def place_of(code: str | None) -> Place | None:
+def find_airport(code: str | None) -> Place | None:
     return _places().get(code.strip().upper()) if code else None
 
 
 def icao_of(code: str) -> str:
     """One spelling for each airport. A code that is not known stands for itself."""
-    place = place_of(code)
+    place = find_airport(code)
     return place.icao if place else code.strip().upper()
 
 

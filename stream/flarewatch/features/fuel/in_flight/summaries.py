@@ -46,7 +46,7 @@ class Edge(msgspec.Struct, array_like=True, frozen=True, gc=False):
     flow_kgh: int | None
 
 
-class Account(msgspec.Struct, array_like=True, frozen=True, gc=False):
+class FuelSummary(msgspec.Struct, array_like=True, frozen=True, gc=False):
     first: Edge
     last: Edge
     takeoff_t: int | None

@@ -6,11 +6,17 @@ a channel fails or recovers, when the flight changes stage, and about once a min
 
 import msgspec
 
-from flarewatch.features.fuel.in_flight.accounts import Account
+from flarewatch.features.fuel.in_flight.flight_state import FlightFuelState
 from flarewatch.features.fuel.in_flight.flow import OFF_KGH, STEADY_S, Flow
 from flarewatch.features.fuel.in_flight.gauges import ABSENT, SHORTEST_GAP_S, Gauge, first_sample
-from flarewatch.features.fuel.in_flight.points import FLYING, TAXI_IN, TAXI_OUT, Point, next_point
-from flarewatch.features.fuel.in_flight.sortie import Sortie
+from flarewatch.features.fuel.in_flight.points import (
+    FLYING,
+    TAXI_IN,
+    TAXI_OUT,
+    OperatingPoint,
+    next_point,
+)
+from flarewatch.features.fuel.in_flight.summaries import FuelSummary
 from flarewatch.features.fuel.in_flight.tanks import limits_kg
 from flarewatch.flight.phases import Phases, Stage
 from flarewatch.records.frames import Header, Numbers
@@ -25,20 +31,20 @@ _TURN_S = 120
 _REPORT_S = 300
 
 
-class Meter(msgspec.Struct, gc=False):
+class FuelTracker(msgspec.Struct, gc=False):
     flow: Flow = msgspec.field(default_factory=Flow)
     tank: Gauge = msgspec.field(default_factory=Gauge)
     due_t: int = 0
     """It attends to the frame of this second, whatever that reads."""
     sample_t: int = 0
     report_t: int = 0
-    sortie: Sortie | None = None
+    sortie: FlightFuelState | None = None
     stage: Stage = "unknown"
     stage_t: int = 0
-    point: Point = msgspec.field(default_factory=Point)
+    point: OperatingPoint = msgspec.field(default_factory=OperatingPoint)
     weight_kg: Numbers = None
     """The last that the track has glanced at."""
-    accounts: list[Account] = []
+    accounts: list[FuelSummary] = []
     """For the track to hand on."""
 
     def take(self, t: int, header: Header, data: bytes) -> bool:
@@ -70,7 +76,12 @@ class Meter(msgspec.Struct, gc=False):
         """No frames came for these seconds. On the ground, the recorder may just have been off."""
         if to_t - from_t > _PARKED_S and not self._is_flying:
             self.close(from_t)
-            self.flow, self.tank, self.stage, self.point = Flow(), Gauge(), "unknown", Point()
+            self.flow, self.tank, self.stage, self.point = (
+                Flow(),
+                Gauge(),
+                "unknown",
+                OperatingPoint(),
+            )
         elif self.sortie is not None:
             self._read(from_t, ABSENT, ABSENT, self.sortie)
             self._plan(from_t)
@@ -101,7 +112,7 @@ class Meter(msgspec.Struct, gc=False):
         self.sortie, self.due_t = None, 0
 
     @property
-    def has_untold(self) -> bool:
+    def has_unpublished(self) -> bool:
         """Whether closing it now could give an account."""
         sortie = self.sortie
         if sortie is None or sortie.up_t is None:
@@ -112,8 +123,8 @@ class Meter(msgspec.Struct, gc=False):
     def _is_flying(self) -> bool:
         return self.stage in ("air", "contact")
 
-    def _open(self, t: int) -> Sortie:
-        self.sortie, self.sample_t = Sortie(t, starts_on_ground=self.stage == "ground"), 0
+    def _open(self, t: int) -> FlightFuelState:
+        self.sortie, self.sample_t = FlightFuelState(t, starts_on_ground=self.stage == "ground"), 0
         self.flow.restart(t)
         self.tank.restart(t)
         return self.sortie
@@ -146,7 +157,7 @@ class Meter(msgspec.Struct, gc=False):
         self._plan(t)
         return bool(self.accounts)
 
-    def _read(self, t: int, flow_kgh: float, tank_kg: float, sortie: Sortie) -> None:
+    def _read(self, t: int, flow_kgh: float, tank_kg: float, sortie: FlightFuelState) -> None:
         flow, tank = self.flow, self.tank
         before_kgh, ended = flow.take(t, flow_kgh, self.point)
         if ended:
@@ -161,7 +172,7 @@ class Meter(msgspec.Struct, gc=False):
             flow_kg = measured_kg if flow.is_fitted else None
             sortie.end_tank_gap(t, ended, flow_kg, before_kg - tank_kg)
 
-    def _is_between_flights(self, t: int, sortie: Sortie) -> bool:
+    def _is_between_flights(self, t: int, sortie: FlightFuelState) -> bool:
         """The engines are off, or fuel is going in, or the aircraft landed long ago."""
         flow, tank = self.flow, self.tank
         if flow.reading < OFF_KGH if flow.outage is None else self.point.n1_pct < _OFF_PCT:
@@ -175,7 +186,7 @@ class Meter(msgspec.Struct, gc=False):
         is_parked = tank.outage is None and not self.point.groundspeed_kt > limit_kt
         return is_parked and sortie.tanks.shows_uplift(tank.sound, flow.measured_kg(t))
 
-    def _report(self, t: int, sortie: Sortie, closes: bool) -> None:
+    def _report(self, t: int, sortie: FlightFuelState, closes: bool) -> None:
         account = sortie.account(t, self.flow, self.tank, closes)
         if account.sound_s or account.gaps or account.ascent:
             self.accounts.append(account)

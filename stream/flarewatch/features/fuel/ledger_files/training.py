@@ -20,7 +20,7 @@ class Lesson(NamedTuple):
     """Of the last quarter of the flights, each estimated before it was learnt from."""
 
 
-def teach(ledger: Ledger, name: str) -> Lesson:
+def train_estimator(ledger: Ledger, name: str) -> Lesson:
     """Nothing is learnt from a duplicate, or from what a filling estimated."""
     has_figure = are_possible(ledger.fuel_kg) & (ledger.sources != "estimated")
     rows = np.flatnonzero(ledger.counts & has_figure)

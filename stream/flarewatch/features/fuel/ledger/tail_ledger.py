@@ -16,8 +16,8 @@ from flarewatch.records.ledger import FlightFuel
 from flarewatch.records.outputs import Alert
 from flarewatch_models.fuel.flights import Estimate
 
-MAX_FACTS = 800
-MAX_FACTS_A_DAY = 200
+MAX_RECORDS = 800
+MAX_RECORDS_A_DAY = 200
 _CLOSED_DAYS = 100
 _ARRIVALS = 9
 _REOPENED_DAYS = 7
@@ -123,13 +123,15 @@ class Book:
             return set()
         if self.cover.is_closed(day):
             raise BadRecordError("too late for the fuel ledger: that day's flights are closed")
-        if len(same_day) >= MAX_FACTS_A_DAY:
-            raise BadRecordError(f"too many: a tail may have {MAX_FACTS_A_DAY} fuel records a day")
+        if len(same_day) >= MAX_RECORDS_A_DAY:
+            raise BadRecordError(
+                f"too many: a tail may have {MAX_RECORDS_A_DAY} fuel records a day"
+            )
         if old:
             self.facts.remove(old)
         insort(self.facts, fact, key=_order)
         self._legs = None
-        if len(self.facts) > MAX_FACTS - _ARRIVALS or self.cover.arrivals_t:
+        if len(self.facts) > MAX_RECORDS - _ARRIVALS or self.cover.arrivals_t:
             self.cover.arrivals_t = [*self.cover.arrivals_t, fact.t][-_ARRIVALS:]
         if _tells_fuel(fact):
             self.cover.first_fuel_t = min(fact.t, self.cover.first_fuel_t or fact.t)
@@ -137,7 +139,7 @@ class Book:
 
     def day_to_close(self) -> int | None:
         """If the book is full, the day furthest from the tail's today. It may be a wrong date."""
-        if len(self.facts) <= MAX_FACTS:
+        if len(self.facts) <= MAX_RECORDS:
             return None
         # With too few arrivals to outvote a wrong date, the oldest day goes.
         ends = [day_of(self.facts[0].t), day_of(self.facts[-1].t)]

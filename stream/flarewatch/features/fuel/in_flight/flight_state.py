@@ -4,13 +4,13 @@ from statistics import median
 
 import msgspec
 
-from flarewatch.features.fuel.in_flight.accounts import TANK, Account, Ascent, Edge
 from flarewatch.features.fuel.in_flight.climbs import Climber
 from flarewatch.features.fuel.in_flight.flow import Flow
 from flarewatch.features.fuel.in_flight.gaps import Gaps, flow_gap, reconcile, tank_gap
 from flarewatch.features.fuel.in_flight.gauges import NEVER_T, SLOWEST_S, Gauge, Outage
 from flarewatch.features.fuel.in_flight.model import SAMPLE_S, Samples
-from flarewatch.features.fuel.in_flight.points import FLYING, Point
+from flarewatch.features.fuel.in_flight.points import FLYING, OperatingPoint
+from flarewatch.features.fuel.in_flight.summaries import TANK, Ascent, Edge, FuelSummary
 from flarewatch.features.fuel.in_flight.tanks import READINGS, Tanks
 from flarewatch.flight.stance import ABOVE_ANY_AIRPORT_FT, MISSING, latest
 from flarewatch.records.frames import Numbers
@@ -26,7 +26,7 @@ _STUCK_TANK_S = 2 * SLOWEST_S
 _STUCK_WITHOUT_FLOW_S = 900
 
 
-class Sortie(msgspec.Struct, gc=False):
+class FlightFuelState(msgspec.Struct, gc=False):
     start_t: int
     starts_on_ground: bool = False
     up_t: int | None = None
@@ -66,14 +66,14 @@ class Sortie(msgspec.Struct, gc=False):
             self.landing_t = self.landing_t or t
             self.end_climb()
 
-    def learn(self, point: Point, flow_kgh: float) -> None:
+    def learn(self, point: OperatingPoint, flow_kgh: float) -> None:
         """Until it is known whether the aircraft is flying, a point would be taken for a taxi."""
         if self.up_t is None and not self.starts_on_ground:
             return
         self.samples.add(point, flow_kgh)
         self.first_kgh, self.learn_t = self.first_kgh or round(flow_kgh), point.t + _WATCHFUL_S
 
-    def sample(self, point: Point, flow: Flow, tank: Gauge) -> int:
+    def sample(self, point: OperatingPoint, flow: Flow, tank: Gauge) -> int:
         """Follow the climb and read the tanks. Returns the seconds until it is next worth it."""
         t, measured_kg = point.t, flow.measured_kg(point.t)
         if self.up_t is None:
@@ -140,7 +140,7 @@ class Sortie(msgspec.Struct, gc=False):
     def has_flown(self, t: int) -> bool:
         return self.up_t is not None and (self.landing_t or t) - self.up_t >= _SHORTEST_FLIGHT_S
 
-    def account(self, t: int, flow: Flow, tank: Gauge, closes: bool) -> Account:
+    def account(self, t: int, flow: Flow, tank: Gauge, closes: bool) -> FuelSummary:
         """The flight up to `t`, with the gaps that are still open."""
         if closes:
             self.end_climb()
@@ -156,7 +156,7 @@ class Sortie(msgspec.Struct, gc=False):
         last_kgh = round(flow.sound) if flow.is_fitted else None
         lost_s = self.gaps.lost_s + sum(t - gap.start_t for gap in running)
         weight_kg = median(self.weights_kg or [self.glanced_kg])
-        return Account(
+        return FuelSummary(
             Edge(self.start_t, self.starts_on_ground, first_kg, self.first_kgh),
             Edge(t, self.landing_t is not None, last_kg, last_kgh),
             self.takeoff_t,
