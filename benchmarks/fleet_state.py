@@ -11,7 +11,7 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from flarewatch.engine.fleet_monitors import new_roster
+from flarewatch.engine.fleet_monitors import new_fleet_monitors
 from flarewatch.features.fuel.ledger.monitor import LedgerMonitor
 from flarewatch.records.delays import Weather
 from flarewatch.records.events import FlightEvent
@@ -39,19 +39,22 @@ def flight_records(number):
 
 def saved_bytes(counts, settings):
     """By monitor, after each count of one tail's flights."""
-    roster, saved, sizes = new_roster(settings), {}, []
+    fleet_monitors, saved, sizes = new_fleet_monitors(settings), {}, []
     for number in range(max(counts)):
         for record in flight_records(number):
-            roster.take(record)
+            fleet_monitors.take(record)
         if number % 32 == 31:
             for _ in range(7):
-                roster.tick(1)
-        while outputs := roster.drain():
+                fleet_monitors.tick(1)
+        while outputs := fleet_monitors.drain():
             for record in outputs:
-                roster.take(record)
+                fleet_monitors.take(record)
         if number + 1 in counts:
-            saved |= {key: sum(map(len, roster.snapshot(key).values())) for key in roster.changed}
-            roster.changed.clear()
+            saved |= {
+                key: sum(map(len, fleet_monitors.snapshot(key).values()))
+                for key in fleet_monitors.changed
+            }
+            fleet_monitors.changed.clear()
             sizes.append(Counter())
             for key, size in saved.items():
                 sizes[-1][key.partition("/")[0]] += size

@@ -11,7 +11,7 @@ import typer
 from river.anomaly import HalfSpaceTrees
 
 from benchmarks.landing_table import as_landings, read_rows, shuffled
-from flarewatch.features.novelty.baseline import Portrait
+from flarewatch.features.novelty.baseline import NoveltyBaseline
 from flarewatch.features.novelty.monitor import NoveltyMonitor
 from flarewatch.features.novelty.recent_landings import row_of
 from flarewatch.settings import Settings
@@ -39,7 +39,7 @@ def main(table: Path, first_seed: int = 100, shuffles: int = 5) -> None:
         known, unseen = rows[:_WINDOW], rows[_WINDOW:]
         shifted = [moved(unseen[:200], known, *shift, seed) for shift in _SHIFTS]
         for name, score in (
-            ("Flarewatch", Portrait(known).distance),
+            ("Flarewatch", NoveltyBaseline(known).distance),
             ("HalfSpaceTrees, 10 of height 8", _trees(known, 10, 8, seed)),
             ("HalfSpaceTrees, 50 of height 10", _trees(known, 50, 10, seed)),
         ):

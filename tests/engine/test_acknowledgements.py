@@ -9,7 +9,7 @@ from flarewatch.engine import acknowledgements
 from flarewatch.engine.acknowledgements import Acknowledgements
 from flarewatch.engine.bucketed_store import Retention
 from flarewatch.engine.fleet_monitor import FleetMonitor
-from flarewatch.engine.fleet_monitors import Roster, new_roster
+from flarewatch.engine.fleet_monitors import FleetMonitors, new_fleet_monitors
 from flarewatch.errors import BadRecordError
 from flarewatch.records.outputs import Alert, final_revisions
 from flarewatch.records.reviews import Review
@@ -34,23 +34,23 @@ def review(number):
 def play(steps, is_restarted):
     """A restart follows every step, and gets only the keys that were marked as changed."""
     monitor, saved, counts, outputs = Mouthpiece(Settings()), {}, [0, 0, 0], []
-    roster = Roster([monitor])
+    fleet_monitors = FleetMonitors([monitor])
     for step, number in steps:
         if step == "say":
             counts[number] += 1
-            monitor.say([alert(number, revision=counts[number], value=float(counts[number]))])
+            monitor.emit([alert(number, revision=counts[number], value=float(counts[number]))])
         else:
-            roster.take(review(number))
+            fleet_monitors.take(review(number))
         if is_restarted:
-            outputs += roster.drain()
-            saved |= {key: roster.snapshot(key) for key in roster.changed}
-            roster = Roster([monitor])
+            outputs += fleet_monitors.drain()
+            saved |= {key: fleet_monitors.snapshot(key) for key in fleet_monitors.changed}
+            fleet_monitors = FleetMonitors([monitor])
             for key, parts in saved.items():
                 if parts:
-                    roster.restore(key, parts, roster.state_version)
+                    fleet_monitors.restore(key, parts, fleet_monitors.state_version)
             for record in outputs:
-                roster.take(record)
-    return outputs + roster.drain()
+                fleet_monitors.take(record)
+    return outputs + fleet_monitors.drain()
 
 
 @given(STEPS)
@@ -102,15 +102,17 @@ def test_what_a_full_shelf_forgets_never_repeats_a_revision(steps):
 
 
 def test_a_review_revises_the_alerts_of_every_monitor():
-    roster = new_roster(Settings())
+    fleet_monitors = new_fleet_monitors(Settings())
     for part in (history, fuel, stock, departures):
         for line in part.lines(int(T)):
-            roster.feed(line.feed, line.data)
-    roster.finish()
-    alerts = [each for each in final_revisions(roster.drain()) if isinstance(each, Alert)]
+            fleet_monitors.feed(line.feed, line.data)
+    fleet_monitors.finish()
+    alerts = [each for each in final_revisions(fleet_monitors.drain()) if isinstance(each, Alert)]
     assert {each.code for each in alerts} >= {"drift", "shortage_likely", "delay_likely"}
     assert any(each.code.startswith("fuel_") for each in alerts)
     for each in alerts * 2:
-        roster.take(Review(t=T, alert_id=each.result_id if each.code == "drift" else each.id))
+        fleet_monitors.take(
+            Review(t=T, alert_id=each.result_id if each.code == "drift" else each.id)
+        )
     answered = [replace(each, revision=each.revision + 1, acknowledged=True) for each in alerts]
-    assert roster.drain() == answered
+    assert fleet_monitors.drain() == answered

@@ -171,7 +171,7 @@ def test_a_restart_after_every_record_changes_nothing(subject):
             return
         said = play(monitor, [line])
         assert monitor.changed == {monitor.key_of(*line)}
-        assert monitor.spoke == (monitor.changed if said else set())
+        assert monitor.emitting_keys == (monitor.changed if said else set())
         saved |= {key: monitor.snapshot(key) for key in monitor.changed}
         outputs += said
 

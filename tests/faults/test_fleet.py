@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from flarewatch.demo.process import stop
-from flarewatch.engine.fleet_monitors import new_roster
+from flarewatch.engine.fleet_monitors import new_fleet_monitors
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import final_revisions
 from flarewatch.records.spares import STOCK_TOPIC
@@ -58,19 +58,19 @@ def trickle(cluster, cues):
 
 def damage(cluster, published, cues):
     """Beside a run with no faults, which reads the results in the order that Kafka gave them."""
-    roster = new_roster(cluster.settings)
+    fleet_monitors = new_fleet_monitors(cluster.settings)
     for cue in cues:
         if cue.feed not in (Feed.RESULTS, Feed.ALERTS, Feed.REVIEWS):
-            roster.feed(cue.feed, cue.data)
+            fleet_monitors.feed(cue.feed, cue.data)
     for record in published:
-        roster.take(record)
+        fleet_monitors.take(record)
     for cue in cues:
         if cue.feed is Feed.REVIEWS:
-            roster.feed(cue.feed, cue.data)
+            fleet_monitors.feed(cue.feed, cue.data)
     for _ in range(SETTLING_TICKS):
-        roster.tick(1)
+        fleet_monitors.tick(1)
     said = [record for record in published if is_of_the_fleet(record)]
-    return audit(said, roster.drain(), is_in_order=True)
+    return audit(said, fleet_monitors.drain(), is_in_order=True)
 
 
 def test_kills_a_freeze_and_a_broker_restart(cluster, cues):

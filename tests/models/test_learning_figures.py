@@ -8,7 +8,7 @@ import pytest
 from benchmarks.landing_table import as_landings, read_rows, shuffled
 from benchmarks.novelty import moved
 from benchmarks.runways import marked, notices
-from flarewatch.features.novelty.baseline import Portrait
+from flarewatch.features.novelty.baseline import NoveltyBaseline
 from flarewatch.features.novelty.monitor import NoveltyMonitor
 from flarewatch.features.novelty.recent_landings import row_of
 from tests.features.learning import standing, told
@@ -35,7 +35,7 @@ def test_novelty_keeps_its_budget_and_finds_moved_measurements(rows):
     assert 0 < len(standing(told(NoveltyMonitor, landings), "alert")) <= 1 + 0.002 * len(rows)
     table = np.array([row_of(each.measurements) for each in landings])
     table = table[:, np.isfinite(table).any(axis=0)]
-    distance = Portrait(table[:1000]).distance
+    distance = NoveltyBaseline(table[:1000]).distance
     bar = np.quantile([distance(row) for row in table[1000:]], 0.99)
     found = [distance(row) > bar for row in moved(table[1000:], table[:1000], 3, 5, seed=200)]
     assert np.mean(found) > 0.75

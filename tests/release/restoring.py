@@ -6,7 +6,7 @@ assertions do not.
 
 import json
 
-from flarewatch.engine.fleet_monitors import FEEDS, new_roster
+from flarewatch.engine.fleet_monitors import FEEDS, new_fleet_monitors
 from flarewatch.records.inputs import BY_TAIL
 from flarewatch.records.outputs import encode
 from flarewatch.settings import Settings
@@ -34,7 +34,7 @@ class Stages:
         self.published = []
         self._checkpoints = checkpoints
         self._flights = flights_stage(Settings()).new_monitor()
-        self._fleet = new_roster(Settings())
+        self._fleet = new_fleet_monitors(Settings())
         self._monitors = dict(zip(STAGES, (self._flights, self._fleet), strict=True))
         self._stores = {stage: StateStore(each) for stage, each in self._monitors.items()}
         for stage, partitions in checkpoints.items():

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from flarewatch.aircraft.monitor import FlightMonitor
-from flarewatch.engine.fleet_monitors import Roster
+from flarewatch.engine.fleet_monitors import FleetMonitors
 from flarewatch.settings import load_settings
 from flarewatch.worker import app, viewer
 
@@ -36,7 +36,7 @@ def delay_refill_while(flag):
 
 
 if __name__ == "__main__":
-    hang_while(Roster, Path(sys.argv[1], "hang-fleet"))
+    hang_while(FleetMonitors, Path(sys.argv[1], "hang-fleet"))
     hang_while(FlightMonitor, Path(sys.argv[1], f"hang-flights-{os.getpid()}"))
     delay_refill_while(Path(sys.argv[1], "hang-refill"))
     app.run_worker(load_settings())

@@ -15,7 +15,7 @@ from flarewatch.aircraft.tracking.feeds import LONGEST_PAUSE_S, Waits
 from flarewatch.aircraft.tracking.runs import follow_runs
 from flarewatch.aircraft.tracking.track import Track
 from flarewatch.engine.alerts import standalone_alert
-from flarewatch.engine.monitor import Failure, Monitor, Update
+from flarewatch.engine.monitor import Monitor, RecordFailure, SnapshotUpdate
 from flarewatch.errors import BadRecordError, LateFrameError
 from flarewatch.features.fuel.burns.fuel_history import Desk
 from flarewatch.flight.profiles import Profiles, load_profiles
@@ -87,7 +87,7 @@ class FlightMonitor(Monitor):
 
     def feed_all(
         self, feed: str, keys: Iterable[bytes | None], records: Sequence[bytes]
-    ) -> list[Failure]:
+    ) -> list[RecordFailure]:
         """Each aircraft's unbroken run of frames goes first, and then the rest in their order."""
         if feed != _FRAMES or len(records) < _WORTH_GROUPING * len(self.fleet):
             return super().feed_all(feed, keys, records)
@@ -135,15 +135,15 @@ class FlightMonitor(Monitor):
         past = _unpack(self.archive[key]) if isinstance(papers, Docket) else papers.snapshot()
         return aircraft.snapshot_live() | past
 
-    def update(self, key: str) -> Update:
+    def update(self, key: str) -> SnapshotUpdate:
         """Papers that are saved can be filed away, and then cost no memory and no saving."""
         if (aircraft := self.fleet.get(key)) is None:
-            return Update(self.snapshot(key))
+            return SnapshotUpdate(self.snapshot(key))
         if isinstance(aircraft.papers, Docket):
-            return Update(aircraft.snapshot_live(), is_whole=False)
+            return SnapshotUpdate(aircraft.snapshot_live(), is_whole=False)
         past = aircraft.papers.snapshot()
         self._file(key, aircraft, past)
-        return Update(aircraft.snapshot_live() | past)
+        return SnapshotUpdate(aircraft.snapshot_live() | past)
 
     def restore(self, key: str, parts: Mapping[str, bytes], version: int) -> None:
         if key == OUTAGE_KEY:
@@ -294,7 +294,7 @@ class FlightMonitor(Monitor):
     def _say(self, tail: str, outputs: list[Record]) -> None:
         if outputs:
             self._outputs += outputs
-            self.spoke.add(tail)
+            self.emitting_keys.add(tail)
         for output in outputs:
             if type(output) is Alert and output.code in INSPECTION_CODES:
                 aircraft = self.fleet[tail]

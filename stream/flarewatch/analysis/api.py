@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.analysis.designators import profiles_as
 from flarewatch.analysis.run import run_files
-from flarewatch.engine.fleet_monitors import new_roster
+from flarewatch.engine.fleet_monitors import new_fleet_monitors
 from flarewatch.errors import FlarewatchError
 from flarewatch.features.climb.settings import ClimbSettings
 from flarewatch.recordings import ReadOptions, find
@@ -72,12 +72,12 @@ def analyze(
         profile=list(map(str, _paths(profile))) or settings.profile,
     )
     try:
-        monitor, roster = new_monitor(settings, aircraft), new_roster(settings)
+        monitor, fleet_monitors = new_monitor(settings, aircraft), new_fleet_monitors(settings)
     except ModelError as error:
         raise FlarewatchError(str(error)) from None
     options = ReadOptions(os.fspath(layout) if layout else None, tail, year, start)
     files = find(_paths(*paths), options)
-    return Analysis(final_revisions(run_files(monitor, files, options, _raise_any, roster)))
+    return Analysis(final_revisions(run_files(monitor, files, options, _raise_any, fleet_monitors)))
 
 
 def new_monitor(settings: Settings, aircraft: str | None = None) -> FlightMonitor:

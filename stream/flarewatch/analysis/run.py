@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from flarewatch.analysis.prefetch import read_all
-from flarewatch.engine.fleet_monitors import Roster
+from flarewatch.engine.fleet_monitors import FleetMonitors
 from flarewatch.engine.monitor import Monitor
 from flarewatch.errors import BadRecordError, FlarewatchError
 from flarewatch.recordings import ReadOptions
@@ -25,25 +25,25 @@ def run_files(
     paths: Sequence[Path],
     options: ReadOptions,
     on_file: OnFile,
-    roster: Roster | None = None,
+    fleet_monitors: FleetMonitors | None = None,
 ) -> Iterator[Record]:
     """Every revision of every record. The monitors see all files, so a flight may span several."""
     options = replace(options, extras=options.extras or monitor.reads_extras)
-    roster = roster or Roster([])
+    fleet_monitors = fleet_monitors or FleetMonitors([])
     for path, lines in read_all(paths, options):
         try:
-            yield from run_lines(monitor, roster, str(path), lines)
+            yield from run_lines(monitor, fleet_monitors, str(path), lines)
         except FlarewatchError as error:
             on_file(path, error)
         else:
             on_file(path, None)
-    for each in (monitor, roster):
+    for each in (monitor, fleet_monitors):
         each.finish()
-        yield from _pass_on(each.drain(), roster)
+        yield from _pass_on(each.drain(), fleet_monitors)
 
 
 def run_lines(
-    monitor: Monitor, roster: Roster, source: str, lines: Iterator[Line]
+    monitor: Monitor, fleet_monitors: FleetMonitors, source: str, lines: Iterator[Line]
 ) -> Iterator[Record]:
     """The outputs from the records of one file, which `source` names."""
     feed, frames = monitor.feed, Feed.FRAMES
@@ -60,22 +60,22 @@ def run_lines(
                         yield reject(str(error), source, None, line.number, line.data)
                 if line.feed == Feed.REVIEWS:
                     # A review can only follow what it answers.
-                    yield from _pass_on(monitor.drain(), roster)
-                roster.feed(line.feed, line.data)
+                    yield from _pass_on(monitor.drain(), fleet_monitors)
+                fleet_monitors.feed(line.feed, line.data)
         except BadRecordError as error:
             yield reject(str(error), source, None, line.number, line.data)
         if count % _BATCH_LINES == 0:
-            yield from _pass_on(monitor.drain(), roster)
-    yield from _pass_on(monitor.drain(), roster)
+            yield from _pass_on(monitor.drain(), fleet_monitors)
+    yield from _pass_on(monitor.drain(), fleet_monitors)
 
 
-def _pass_on(outputs: list[Record], roster: Roster) -> Iterator[Record]:
+def _pass_on(outputs: list[Record], fleet_monitors: FleetMonitors) -> Iterator[Record]:
     """The fleet monitors read all that is said, their own words too, as they do on Kafka."""
-    while outputs := outputs or roster.drain():
+    while outputs := outputs or fleet_monitors.drain():
         yield from outputs
         for record in outputs:
             try:
-                roster.take(record)
+                fleet_monitors.take(record)
             except BadRecordError as error:
                 yield reject(str(error), record.id, None, 0, encode(record))
         outputs = []

@@ -37,7 +37,7 @@ def analyze(
     from flarewatch.analysis.run import run_files
     from flarewatch.cli.display import show_results
     from flarewatch.cli.terminal import complain, progress_bar, show_file_warnings
-    from flarewatch.engine.fleet_monitors import new_roster
+    from flarewatch.engine.fleet_monitors import new_fleet_monitors
     from flarewatch.recordings import ReadOptions, find
     from flarewatch.settings import load_settings
 
@@ -61,7 +61,7 @@ def analyze(
                     unread.append(str(error))
                     complain(str(error))
 
-            results.add(run_files(monitor, paths, options, on_file, new_roster(settings)))
+            results.add(run_files(monitor, paths, options, on_file, new_fleet_monitors(settings)))
         if len(unread) == len(paths) and not any(results.as_json()):
             raise typer.Exit(1)
         if report:

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from flarewatch.engine.bucketed_store import Retention, Shelf, mark_of, shelf_for
+from flarewatch.engine.bucketed_store import BucketedStore, Retention, hash_id, store_for
 from flarewatch.engine.spill import Store
 from flarewatch.errors import BadRecordError
 from flarewatch.records.base import Record
@@ -34,8 +34,10 @@ class Acknowledgements:
 
     def __init__(self, store: Store) -> None:
         self.changed: set[str] = set()
-        self._open = Shelf[_Open]("open/", _Open, self.changed, store, OPEN)
-        self._answered = Shelf[_Answered]("answered/", _Answered, self.changed, store, ANSWERED)
+        self._open = BucketedStore[_Open]("open/", _Open, self.changed, store, OPEN)
+        self._answered = BucketedStore[_Answered](
+            "answered/", _Answered, self.changed, store, ANSWERED
+        )
 
     def stamp(self, records: Iterable[Record]) -> list[Record]:
         """What the monitors have said, as it should go out."""
@@ -43,7 +45,7 @@ class Acknowledgements:
 
     def answer(self, review: Review) -> list[Alert]:
         """The new revision, unless the alert is unknown or has been answered already."""
-        mark = mark_of(_alert_id(review.alert_id))
+        mark = hash_id(_alert_id(review.alert_id))
         if self._open.has_expired(mark):
             raise BadRecordError("too late: this alert has expired, so it cannot be acknowledged")
         if (known := self._open.take(mark)) is None:
@@ -55,13 +57,13 @@ class Acknowledgements:
         return [replace(alert, revision=alert.revision + 1, acknowledged=True)]
 
     def snapshot(self, key: str) -> bytes | None:
-        return shelf_for(key, (self._open, self._answered)).snapshot(key)
+        return store_for(key, (self._open, self._answered)).snapshot(key)
 
     def restore(self, key: str, data: bytes, version: int) -> None:
-        shelf_for(key, (self._open, self._answered)).restore(key, data)
+        store_for(key, (self._open, self._answered)).restore(key, data)
 
     def _stamp(self, alert: Alert) -> Alert:
-        mark = mark_of(alert.id)
+        mark = hash_id(alert.id)
         answered, known = self._answered.get(mark), self._open.get(mark)
         shift = (answered or known or (None,))[0]
         if shift is None:

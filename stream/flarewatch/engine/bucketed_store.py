@@ -16,7 +16,7 @@ _TOMBSTONE = msgspec.Raw(pack(None))
 _PAGE_MARKS = 32
 
 
-def mark_of(id_: str) -> bytes:
+def hash_id(id_: str) -> bytes:
     """Seven bytes that stand for an id."""
     return blake2b(id_.encode(), digest_size=7).digest()
 
@@ -31,7 +31,7 @@ class Retention(NamedTuple):
     """A multiple of 32."""
 
 
-class Shelf(Generic[V]):
+class BucketedStore(Generic[V]):
     """Marks are spread over buckets, each of which is one key of a monitor's state.
 
     Values expire by order of arrival, never by a record's time: the stalest of a full bucket, and
@@ -73,7 +73,7 @@ class Shelf(Generic[V]):
                 del bucket[tombstones[0]]
         self._write(key, bucket)
         if is_new and tail:
-            self._count(mark, f"{self.prefix}{mark_of(tail).hex()}/")
+            self._count(mark, f"{self.prefix}{hash_id(tail).hex()}/")
 
     def take(self, mark: bytes) -> V | None:
         """Remove a value, and return it."""
@@ -125,5 +125,5 @@ class Shelf(Generic[V]):
         self._changed.add(key)
 
 
-def shelf_for(key: str, shelves: Iterable[Shelf[Any]]) -> Shelf[Any]:
+def store_for(key: str, shelves: Iterable[BucketedStore[Any]]) -> BucketedStore[Any]:
     return next(shelf for shelf in shelves if key.startswith(shelf.prefix))

@@ -49,7 +49,7 @@ class FleetMonitor(ABC):
     def finish(self) -> None:  # noqa: B027
         """Note that the input has ended. Only other monitors' last words can follow."""
 
-    def say(self, records: Iterable[Record]) -> None:
+    def emit(self, records: Iterable[Record]) -> None:
         self._outputs += records
 
     def drain(self) -> list[Record]:

@@ -26,7 +26,7 @@ _SHARED: dict[str, Callable[[bytes], FleetInput]] = {
 FEEDS = (*INPUT_TOPICS, *_SHARED)
 
 
-class Roster(Monitor):
+class FleetMonitors(Monitor):
     """A key is a monitor's name and its own key. Its one part is named after the state version.
 
     These keys are not independent, so a checkpoint must save all that have changed.
@@ -108,7 +108,7 @@ class Roster(Monitor):
             self._outputs += self._acknowledgements.stamp(monitor.drain())
 
 
-def new_roster(settings: Settings, new_store: NewStore = dict) -> Roster:
+def new_fleet_monitors(settings: Settings, new_store: NewStore = dict) -> FleetMonitors:
     """The fleet monitor of every feature that has one."""
     classes = [feature.load_monitor() for feature in FEATURES if feature.load_monitor]
-    return Roster((monitor(settings, new_store) for monitor in classes), new_store)
+    return FleetMonitors((monitor(settings, new_store) for monitor in classes), new_store)

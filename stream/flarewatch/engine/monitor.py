@@ -7,13 +7,13 @@ from typing import ClassVar, NamedTuple
 from flarewatch.records.base import Record
 
 
-class Update(NamedTuple):
+class SnapshotUpdate(NamedTuple):
     parts: dict[str, bytes]
     is_whole: bool = True
     """False if the parts that are left out stand as they were."""
 
 
-Failure = tuple[int, Exception]
+RecordFailure = tuple[int, Exception]
 """A record's place in its batch, and what it raised."""
 
 
@@ -35,7 +35,7 @@ class Monitor(ABC):
     def __init__(self) -> None:
         self.changed: set[str] = set()
         """Keys whose state has moved on. Whoever saves them removes them."""
-        self.spoke: set[str] = set()
+        self.emitting_keys: set[str] = set()
         """Keys with an output. Their state must be saved together with it."""
         self.arrived_t: dict[str, float] = {}
         """When each feed's last record reached Kafka. It dates statuses, and never a result."""
@@ -48,11 +48,13 @@ class Monitor(ABC):
 
     def feed_all(
         self, feed: str, keys: Iterable[bytes | None], records: Sequence[bytes]
-    ) -> list[Failure]:
+    ) -> list[RecordFailure]:
         """Like `feed` on each in turn. Their Kafka keys are only a hint of what goes together."""
         return list(self._feed_each(feed, enumerate(records)))
 
-    def _feed_each(self, feed: str, records: Iterable[tuple[int, bytes]]) -> Iterator[Failure]:
+    def _feed_each(
+        self, feed: str, records: Iterable[tuple[int, bytes]]
+    ) -> Iterator[RecordFailure]:
         """A list here would form a cycle with its tracebacks, and keep the batch in memory."""
         take = self.feed
         for place, data in records:
@@ -81,9 +83,9 @@ class Monitor(ABC):
     def snapshot(self, key: str) -> dict[str, bytes]:
         """A key's state in named parts, or nothing if it has none."""
 
-    def update(self, key: str) -> Update:
+    def update(self, key: str) -> SnapshotUpdate:
         """What may differ from the last update or restore. The caller must save it."""
-        return Update(self.snapshot(key))
+        return SnapshotUpdate(self.snapshot(key))
 
     @abstractmethod
     def restore(self, key: str, parts: Mapping[str, bytes], version: int) -> None:

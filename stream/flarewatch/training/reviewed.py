@@ -10,7 +10,7 @@ from typing import NamedTuple
 from flarewatch.engine.registry import read_output
 from flarewatch.errors import BadRecordError, FlarewatchError
 from flarewatch.features.challenger.verdicts import (
-    Verdict,
+    AnalystVerdict,
     is_abnormal,
     is_landing_id,
     judges_landing,
@@ -46,7 +46,7 @@ class Answers(NamedTuple):
 @dataclass
 class Reviews:
     origin: str
-    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    verdicts: dict[str, AnalystVerdict] = field(default_factory=dict)
     subjects: dict[str, _Subject | None] = field(default_factory=dict)
     """None for an alert that is no judgement of a landing."""
 
@@ -68,7 +68,7 @@ class Reviews:
             places |= dict.fromkeys((each.landing.id, *each.alert_ids), number)
             places |= {alert.id: None for alert in each.alerts if not judges_landing(alert)}
             by_tail[tail_key(each.landing.tail)].append((each.landing.t, number))
-        own: dict[int, Verdict] = {}
+        own: dict[int, AnalystVerdict] = {}
         on_alerts, unmatched = defaultdict(list), []
         for id_, verdict in self.verdicts.items():
             place, subject = places.get(id_), self.subjects.get(id_)

@@ -11,7 +11,7 @@ from typing import Any
 import faust
 from faust.app.base import BootStrategy
 
-from flarewatch.engine.fleet_monitors import new_roster
+from flarewatch.engine.fleet_monitors import new_fleet_monitors
 from flarewatch.settings import Settings
 from flarewatch.topics.admin import has_history, prepare_topics
 from flarewatch.views.store import open_views
@@ -45,7 +45,7 @@ class _App(faust.App):
 def _pumps(app: faust.App, settings: Settings, partitions: int) -> list[Pump[Any]]:
     """The first decides readiness."""
     spec, signs = flights.flights_stage(settings), Signs(partitions)
-    new_roster(settings)  # A wrong setting is an error now, whoever comes to own the stage.
+    new_fleet_monitors(settings)  # A wrong setting is an error now, whoever comes to own the stage.
     return [
         Pump(spec.name, lambda: Stage(spec, settings, partitions, signs.note_partition)),
         AgentPump(app, fleet.NAME, lambda: fleet.FleetStage(settings)),

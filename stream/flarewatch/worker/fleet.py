@@ -11,7 +11,7 @@ from itertools import groupby
 
 from confluent_kafka import OFFSET_END, KafkaException, Message, TopicPartition
 
-from flarewatch.engine.fleet_monitors import FEEDS, Roster, new_roster
+from flarewatch.engine.fleet_monitors import FEEDS, FleetMonitors, new_fleet_monitors
 from flarewatch.errors import UnreachableError
 from flarewatch.settings import Settings
 from flarewatch.topics import names
@@ -28,7 +28,7 @@ _BATCH_WAIT_S = 0.25
 _SURVEY_S = 60.0
 
 
-class FleetStage(Owner[Shard[Roster]]):
+class FleetStage(Owner[Shard[FleetMonitors]]):
     """The owner is whoever the group gives the first partition of the stage's checkpoints."""
 
     def __init__(self, settings: Settings) -> None:
@@ -77,12 +77,12 @@ class FleetStage(Owner[Shard[Roster]]):
         self._member.incremental_assign(places)
         self._member.pause(places)
         if any(place.partition == 0 for place in places):
-            roster = new_roster(self._settings, Archive)
-            shard = Shard(NAME, roster, self._settings, self._find_sources())
+            fleet_monitors = new_fleet_monitors(self._settings, Archive)
+            shard = Shard(NAME, fleet_monitors, self._settings, self._find_sources())
             self._shards[0] = shard
             self._survey(shard, self._surveyed_at)
 
-    def _observe_lag(self, shard: Shard[Roster]) -> int:
+    def _observe_lag(self, shard: Shard[FleetMonitors]) -> int:
         """The reader's position, unlike the shard's, moves past the markers of transactions."""
         fed = shard.places(*FEEDS)
         read = self._reader.position(fed)
@@ -94,7 +94,7 @@ class FleetStage(Owner[Shard[Roster]]):
         metrics.CHECKPOINT_AGE.labels(NAME, 0).set(time.monotonic() - shard.checkpointed_at)
         return lag
 
-    def _survey(self, shard: Shard[Roster], now: float) -> None:
+    def _survey(self, shard: Shard[FleetMonitors], now: float) -> None:
         places = [TopicPartition(p.topic, p.partition, OFFSET_END) for p in shard.places(*FEEDS)]
         self._ends = self._reader.offsets_for_times(places, TIMEOUT_S)
         if (error := next(filter(None, (end.error for end in self._ends)), None)) is not None:

@@ -71,7 +71,7 @@ class KeyedShard(Shard[M]):
             self.feed(lead, [message])
 
     def _may_save_some(self) -> bool:
-        return len(self._manifest.ahead) + len(self.monitor.spoke) <= _MAX_AHEAD
+        return len(self._manifest.ahead) + len(self.monitor.emitting_keys) <= _MAX_AHEAD
 
     def _feed_new(self, feed: str, messages: Sequence[Message]) -> None:
         self._fed_since = self._fed_since or max(messages[0].timestamp()[1], 0) / 1000 or None

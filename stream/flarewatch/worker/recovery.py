@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Any, NamedTuple
 
-from flarewatch.engine.fleet_monitors import FEEDS, new_roster
+from flarewatch.engine.fleet_monitors import FEEDS, new_fleet_monitors
 from flarewatch.errors import LostCheckpointError
 from flarewatch.records.base import Record
 from flarewatch.records.outputs import Alert, final_revisions
@@ -50,7 +50,7 @@ def recover_checkpoints(
             return KeyedShard(id_.stage, spec.new_monitor(), settings, sources, count, index)
         found = zip(FEEDS, find_partitions(settings, FEEDS).values(), strict=True)
         sources = [Source(feed, number) for feed, numbers in found for number in numbers]
-        return Shard(id_.stage, new_roster(settings, Archive), settings, sources, index)
+        return Shard(id_.stage, new_fleet_monitors(settings, Archive), settings, sources, index)
 
     # Opening every shard first also ends the transactions that dead workers left open.
     lost: dict[ShardId, PublishedIndex] = {}

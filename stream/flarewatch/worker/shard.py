@@ -121,7 +121,9 @@ class Shard(Generic[M]):
         letters = [*map(output_letter, outputs), *others]
         is_full = is_full or (bool(letters) and not self._may_save_some())
         if letters or (is_full and (monitor.changed or self.position != self._manifest.resume)):
-            keys = monitor.changed | monitor.spoke if is_full else set(monitor.spoke)
+            keys = (
+                monitor.changed | monitor.emitting_keys if is_full else set(monitor.emitting_keys)
+            )
             manifest = self._manifest.advanced(self.position, keys, is_full)
             entries = [*self._store.changes(keys), *self.published.changes()]
             manifest.records = self._store.records
@@ -129,7 +131,7 @@ class Shard(Generic[M]):
             self._journal.commit(letters, map(self._checkpoint_letter, entries))
             self._manifest = manifest
             monitor.changed -= keys
-            monitor.spoke.clear()
+            monitor.emitting_keys.clear()
         for output in outputs:
             metrics.PUBLISHED.labels(output.kind).inc()
         if is_full:
@@ -153,10 +155,13 @@ class Shard(Generic[M]):
         """While it is being rebuilt, save its state with no manifest, so no worker will use it."""
         monitor = self.monitor
         self.write(
-            map(self._checkpoint_letter, self._store.changes(monitor.changed | monitor.spoke))
+            map(
+                self._checkpoint_letter,
+                self._store.changes(monitor.changed | monitor.emitting_keys),
+            )
         )
         monitor.changed.clear()
-        monitor.spoke.clear()
+        monitor.emitting_keys.clear()
         if with_index:
             self.write(map(self._checkpoint_letter, self.published.snapshot()))
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from flarewatch.aircraft.tracking.events import News
 from flarewatch.aircraft.tracking.track import Track
-from flarewatch.engine.monitor import Failure
+from flarewatch.engine.monitor import RecordFailure
 
 
 class Followed(NamedTuple):
     tails: list[str]
-    failures: list[Failure]
+    failures: list[RecordFailure]
     rest: list[int]
     """The places of the frames that were not taken, in order."""
 

@@ -6,7 +6,7 @@ waits on a shelf for the others. The challenger only advises: it never changes a
 
 import msgspec
 
-from flarewatch.engine.bucketed_store import Retention, Shelf, mark_of, pack, shelf_for
+from flarewatch.engine.bucketed_store import BucketedStore, Retention, hash_id, pack, store_for
 from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
 from flarewatch.engine.publisher import withdraw
 from flarewatch.engine.spill import NewStore
@@ -14,7 +14,7 @@ from flarewatch.errors import BadRecordError
 from flarewatch.features.challenger.champion_challenger import Contest
 from flarewatch.features.challenger.learner import Learner, condense, features_of
 from flarewatch.features.challenger.verdicts import (
-    Verdict,
+    AnalystVerdict,
     is_abnormal,
     is_landing_id,
     judges_landing,
@@ -45,7 +45,7 @@ class _Case(msgspec.Struct, array_like=True, omit_defaults=True):
     """All that is known of one landing."""
 
     scored: _Scored | None = None
-    verdicts: dict[bytes, Verdict] = {}
+    verdicts: dict[bytes, AnalystVerdict] = {}
     """By the mark of the landing itself, or of one of its alerts."""
     learned: tuple[bool, float] | None = None
     """The answer that the challenger learned, and the chance that it then gave."""
@@ -55,7 +55,7 @@ class _Link(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     """An alert: the landing that it belongs to or, until that is known, the verdict on it."""
 
     landing: bytes | None = None
-    verdict: Verdict | None = None
+    verdict: AnalystVerdict | None = None
 
 
 class ChallengerMonitor(FleetMonitor):
@@ -64,8 +64,8 @@ class ChallengerMonitor(FleetMonitor):
 
     def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
         super().__init__(settings, new_store)
-        self._cases = Shelf[_Case]("landing/", _Case, self.changed, new_store(), _RETENTION)
-        self._links = Shelf[_Link]("alert/", _Link, self.changed, new_store(), _RETENTION)
+        self._cases = BucketedStore[_Case]("landing/", _Case, self.changed, new_store(), _RETENTION)
+        self._links = BucketedStore[_Link]("alert/", _Link, self.changed, new_store(), _RETENTION)
         self._contests: dict[str, Contest] = {}
         self._learners: dict[str, Learner] = {}
 
@@ -73,7 +73,7 @@ class ChallengerMonitor(FleetMonitor):
         if isinstance(record, Landing):
             self._take_landing(record)
         elif isinstance(record, Alert) and judges_landing(record):
-            self._take_alert(mark_of(record.id), mark_of(record.result_id), record.tail)
+            self._take_alert(hash_id(record.id), hash_id(record.result_id), record.tail)
         elif isinstance(record, Review) and (verdict := verdict_of(record)):
             self._take_verdict(record.alert_id, verdict, record.tail)
 
@@ -88,13 +88,13 @@ class ChallengerMonitor(FleetMonitor):
         if key.startswith(_MODEL):
             self._contests[key] = msgspec.msgpack.decode(data, type=Contest)
         else:
-            shelf_for(key, (self._cases, self._links)).restore(key, data)
+            store_for(key, (self._cases, self._links)).restore(key, data)
 
     def _take_landing(self, landing: Landing) -> None:
         """Until it has been learned from, its latest scored revision speaks for it."""
         if landing.score is None or landing.threshold is None or landing.withdrawn:
             return
-        mark = mark_of(landing.id)
+        mark = hash_id(landing.id)
         case = self._cases.get(mark) or _Case()
         if case.learned or (case.scored and case.scored.revision >= landing.revision):
             return
@@ -110,8 +110,8 @@ class ChallengerMonitor(FleetMonitor):
                 self._file(landing, mark, link.verdict, tail)
             self._links.put(mark, _Link(landing), tail)
 
-    def _take_verdict(self, id_: str, verdict: Verdict, tail: str | None) -> None:
-        if self._links.has_expired(mark := mark_of(id_)):
+    def _take_verdict(self, id_: str, verdict: AnalystVerdict, tail: str | None) -> None:
+        if self._links.has_expired(mark := hash_id(id_)):
             raise BadRecordError("too late for the challenger: this verdict's alert has expired")
         link = _Link(mark) if is_landing_id(id_) else self._links.get(mark) or _Link()
         if link.landing is not None:
@@ -119,7 +119,9 @@ class ChallengerMonitor(FleetMonitor):
         elif _replaces(verdict, link.verdict):
             self._links.put(mark, _Link(None, verdict), tail)
 
-    def _file(self, landing: bytes, target: bytes, verdict: Verdict, tail: str | None) -> None:
+    def _file(
+        self, landing: bytes, target: bytes, verdict: AnalystVerdict, tail: str | None
+    ) -> None:
         if self._cases.has_expired(landing):
             raise BadRecordError("too late for the challenger: this verdict's landing has expired")
         case = self._cases.get(landing) or _Case()
@@ -158,16 +160,16 @@ class ChallengerMonitor(FleetMonitor):
         case.learned = (answer, chance)
         contest.t = max(verdict.t for verdict in case.verdicts.values())
         self._touch(key)
-        self.say(contest.report())
+        self.emit(contest.report())
 
     def _enter(self, version: str | None, threshold: float) -> bytes:
         """Each model gets a contest and a challenger of its own."""
-        model = mark_of(version or "")[:4]
+        model = hash_id(version or "")[:4]
         if (key := _key_of(model)) not in self._contests:
             if len(self._contests) == _KEPT_MODELS:
                 stalest = min(self._contests, key=lambda each: self._contests[each].turn)
                 said = self._contests.pop(stalest).said
-                self.say(withdraw(said, (id_ for id_ in said if isinstance(said[id_], Alert))))
+                self.emit(withdraw(said, (id_ for id_ in said if isinstance(said[id_], Alert))))
                 self._learners.pop(stalest, None)
                 self.changed.add(stalest)
             self._contests[key] = Contest(version, threshold)
@@ -179,7 +181,7 @@ class ChallengerMonitor(FleetMonitor):
         self.changed.add(key)
 
 
-def _replaces(new: Verdict, old: Verdict | None) -> bool:
+def _replaces(new: AnalystVerdict, old: AnalystVerdict | None) -> bool:
     """The later stands, unless it came first and seems to be dated ahead."""
     if old is None or new > old:
         return True

@@ -11,17 +11,17 @@ _ABOUT_FLYING = {"abnormal_landing", "early_warning", "inspection_required", "no
 _ABOUT_DATA = MONITOR_CODES - _ABOUT_FLYING - {"hard_landing_reported"}
 
 
-class Verdict(NamedTuple):
+class AnalystVerdict(NamedTuple):
     """Of two on one id the greater stands: the later, or in a tie the one that confirms."""
 
     t: float
     is_confirmed: bool
 
 
-def verdict_of(review: Review) -> Verdict | None:
+def verdict_of(review: Review) -> AnalystVerdict | None:
     if review.action not in ("confirmed", "dismissed"):
         return None
-    return Verdict(review.t, review.action == "confirmed")
+    return AnalystVerdict(review.t, review.action == "confirmed")
 
 
 def is_landing_id(id_: str) -> bool:
@@ -33,7 +33,7 @@ def judges_landing(alert: Alert) -> bool:
     return is_landing_id(alert.result_id) and alert.code not in _ABOUT_DATA
 
 
-def is_abnormal(own: Verdict | None, on_alerts: Iterable[Verdict]) -> bool | None:
+def is_abnormal(own: AnalystVerdict | None, on_alerts: Iterable[AnalystVerdict]) -> bool | None:
     """A verdict on the landing itself decides. Without one, any confirmed alert is enough."""
     if own is not None:
         return own.is_confirmed

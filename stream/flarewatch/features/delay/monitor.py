@@ -182,7 +182,7 @@ class DelayMonitor(FleetMonitor):
             if entry.looks > due and not entry.is_closed:
                 entry.looks, entry.said, entry.first = 0, None, None
                 page = self._board.page(entry.origin, entry.scheduled_t)
-                self.say(alerts.take_back(entry, page, now_t))
+                self.emit(alerts.take_back(entry, page, now_t))
             self._await(entry)
 
     def _start_clock(self, is_over: bool) -> None:
@@ -219,7 +219,7 @@ class DelayMonitor(FleetMonitor):
 
     def _look(self, looks: list[Look], ended_t: float | None = None) -> None:
         if looks:
-            self.say(self._forecaster.look(looks, self._board, ended_t))
+            self.emit(self._forecaster.look(looks, self._board, ended_t))
         for _, entry in looks:
             self._board.touch(entry)
             self._close_if_over(entry)
@@ -229,7 +229,9 @@ class DelayMonitor(FleetMonitor):
         if is_over and entry.first and self._next_look_t(entry) is None:
             with self._board.changing(entry):
                 last = entry.close(entry.first, self._rules)
-            self.say([last, *alerts.close(last, self._board.peek(entry.origin, entry.scheduled_t))])
+            self.emit(
+                [last, *alerts.close(last, self._board.peek(entry.origin, entry.scheduled_t))]
+            )
 
     def _forget(self, now_t: float) -> None:
         before_t = min(now_t, self._agenda[0][0] if self._agenda else inf) - MEMORY_S

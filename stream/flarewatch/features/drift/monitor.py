@@ -44,7 +44,7 @@ class DriftMonitor(FleetMonitor):
         super().__init__(settings, new_store)
         self._counted = counting.Counted(self.changed, new_store())
         self._baselines = Baselines(settings.table(DriftSettings).threshold, self.changed)
-        self._incidents = incidents.Incidents(self._baselines, self.changed, self.say)
+        self._incidents = incidents.Incidents(self._baselines, self.changed, self.emit)
         self._days: dict[str, Days] = {}
 
     def take(self, record: FleetInput) -> None:
@@ -131,7 +131,7 @@ class DriftMonitor(FleetMonitor):
         if found and (change := follow(*found, self._baselines)):
             self._incidents.take_change(change, t)
         for scope in scopes:
-            self.say(series_due(scope, t))
+            self.emit(series_due(scope, t))
 
     def _check_room(self, source: Source, *subjects: Subject | None) -> None:
         known = self._baselines.by_key

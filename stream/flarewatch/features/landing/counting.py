@@ -1,6 +1,6 @@
 """Lets a fleet monitor count each landing once, however often it is revised."""
 
-from flarewatch.engine.bucketed_store import Retention, Shelf, mark_of
+from flarewatch.engine.bucketed_store import BucketedStore, Retention, hash_id
 from flarewatch.engine.spill import Store
 from flarewatch.flight.measurements import measured_in
 from flarewatch.records.base import Record
@@ -30,7 +30,7 @@ def runway_of(landing: Landing) -> str | None:
     return f"{int(landing.runway_heading_deg / 10 + 0.5) % 36 or 36:02d}"
 
 
-class Counted(Shelf[bool]):
+class Counted(BucketedStore[bool]):
     """The ids of results that have been counted. A tombstone is as good as a value."""
 
     def __init__(self, changed: set[str], store: Store) -> None:
@@ -39,8 +39,8 @@ class Counted(Shelf[bool]):
     def is_new(self, result: Record) -> bool:
         """A landing counts at its first complete revision."""
         is_ready = not isinstance(result, Landing) or is_complete(result)
-        return is_ready and mark_of(result.id) not in self
+        return is_ready and hash_id(result.id) not in self
 
     def add(self, result: Record, tail: str | None) -> None:
         """Each kind of a tail's results has a retention of its own."""
-        self.put(mark_of(result.id), True, tail and f"{type(result).__name__}/{tail}")
+        self.put(hash_id(result.id), True, tail and f"{type(result).__name__}/{tail}")

@@ -54,7 +54,7 @@ class Oddity(NamedTuple):
     is_high: bool
 
 
-class Portrait:
+class NoveltyBaseline:
     """Made from a table with one landing a row, and NaN for what was not measured."""
 
     def __init__(self, table: Array) -> None:

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from flarewatch.engine.alerts import amount
-from flarewatch.engine.bucketed_store import Retention, Shelf, mark_of, pack, shelf_for
+from flarewatch.engine.bucketed_store import BucketedStore, Retention, hash_id, pack, store_for
 from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
 from flarewatch.engine.publisher import revise, withdraw
 from flarewatch.engine.spill import NewStore
@@ -55,7 +55,7 @@ class NoveltyMonitor(FleetMonitor):
         super().__init__(settings, new_store)
         self._budget = settings.table(LearningSettings).novelty_alerts_per_1000 / 1000
         self._counted = Counted(self.changed, store := new_store())
-        self._told = Shelf[_Told]("told/", _Told, self.changed, store, _TOLD)
+        self._told = BucketedStore[_Told]("told/", _Told, self.changed, store, _TOLD)
         self._recent: dict[str, Recent] = defaultdict(Recent)
         self._credit: dict[str, float] = {}
         """The alerts that each type may still raise. Each of its landings earns a fraction."""
@@ -65,10 +65,10 @@ class NoveltyMonitor(FleetMonitor):
             return
         if self._counted.is_new(record):
             self._take_new(record, _type_of(record))
-        elif (told := self._told.get(mark_of(record.id))) and record.revision > told.revision:
+        elif (told := self._told.get(hash_id(record.id))) and record.revision > told.revision:
             told.revision = record.revision
             self._tell(record, told, self._judge(record, row_of(record.measurements))[1])
-        elif record.revision > 1 and self._told.has_expired(mark_of(record.id)):
+        elif record.revision > 1 and self._told.has_expired(hash_id(record.id)):
             raise BadRecordError("too late: this landing's novelty can no longer be revised")
 
     def snapshot(self, key: str) -> bytes | None:
@@ -86,7 +86,7 @@ class NoveltyMonitor(FleetMonitor):
         elif kind == "page":
             self._recent[type_].pages[int(number)] = msgspec.msgpack.decode(data, type=Page)
         else:
-            shelf_for(key, (self._told, self._counted)).restore(key, data)
+            store_for(key, (self._told, self._counted)).restore(key, data)
 
     def _take_new(self, landing: Landing, type_: str) -> None:
         if type_ not in self._recent and len(self._recent) >= MAX_TYPES:
@@ -132,12 +132,12 @@ class NoveltyMonitor(FleetMonitor):
     def _tell(self, landing: Landing, told: _Told, found: tuple[Novelty, float] | None) -> None:
         """A later revision may explain the landing, by an alert or by better data."""
         if found is None:
-            self.say(withdraw(told.said, told.said))
+            self.emit(withdraw(told.said, told.said))
         else:
-            self.say(revise(told.said, found[0]))
+            self.emit(revise(told.said, found[0]))
             if told.has_alert:
-                self.say(revise(told.said, _alert(landing, *found)))
-        self._told.put(mark_of(landing.id), told, landing.tail)
+                self.emit(revise(told.said, _alert(landing, *found)))
+        self._told.put(hash_id(landing.id), told, landing.tail)
 
     def _note_change(self, type_: str, pages: list[int]) -> None:
         self.changed.update([f"type//{type_}", *(f"page/{number}/{type_}" for number in pages)])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from flarewatch.features.novelty.baseline import Portrait
+from flarewatch.features.novelty.baseline import NoveltyBaseline
 from flarewatch.flight.measurements import measured_in
 from flarewatch_models.arrays import Array
 
@@ -43,7 +43,7 @@ class Page(msgspec.Struct, array_like=True):
 
 
 class Sitting(NamedTuple):
-    portrait: Portrait
+    portrait: NoveltyBaseline
     distances: Array
     """Of the window's landings that nothing else covered, each as it was judged on arrival."""
 
@@ -67,7 +67,10 @@ class Recent:
             numbers = range(max(end - _WINDOW_PAGES, 0), end)
             table = np.concatenate([self.pages[number].table() for number in numbers])
             distances = table[:, -1]
-            self._drawn = end, Sitting(Portrait(table[:, :-1]), distances[np.isfinite(distances)])
+            self._drawn = (
+                end,
+                Sitting(NoveltyBaseline(table[:, :-1]), distances[np.isfinite(distances)]),
+            )
         return self._drawn[1] if self._drawn else None
 
     def add(self, row: Array, distance: float) -> list[int]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from flarewatch.engine.bucketed_store import Retention, Shelf, mark_of, pack, shelf_for
+from flarewatch.engine.bucketed_store import BucketedStore, Retention, hash_id, pack, store_for
 from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
 from flarewatch.engine.spill import NewStore
 from flarewatch.errors import BadRecordError
@@ -83,9 +83,13 @@ class RunwayMonitor(FleetMonitor):
         super().__init__(settings, new_store)
         self._gap_s = settings.table(LearningSettings).runway_gap_min * 60
         self._counted = Counted(self.changed, store := new_store())
-        self._slots = Shelf[list[Passage]]("slot/", list[Passage], self.changed, store, _SLOTS)
-        self._spells = Shelf[list[Spell]]("spells/", list[Spell], self.changed, store, _RUNWAYS)
-        self._tallies = Shelf[_Tallies]("tallies/", _Tallies, self.changed, store, _RUNWAYS)
+        self._slots = BucketedStore[list[Passage]](
+            "slot/", list[Passage], self.changed, store, _SLOTS
+        )
+        self._spells = BucketedStore[list[Spell]](
+            "spells/", list[Spell], self.changed, store, _RUNWAYS
+        )
+        self._tallies = BucketedStore[_Tallies]("tallies/", _Tallies, self.changed, store, _RUNWAYS)
         self._shelves = (self._counted, self._slots, self._spells, self._tallies)
 
     def take(self, record: FleetInput) -> None:
@@ -94,7 +98,7 @@ class RunwayMonitor(FleetMonitor):
         if (direction := runway_of(record)) is None or not self._counted.is_new(record):
             return
         runway = f"{record.airport}/{direction}"
-        passage = Passage(record.t, mark_of(record.tail), [_met(record, c) for c in CONDITIONS])
+        passage = Passage(record.t, hash_id(record.tail), [_met(record, c) for c in CONDITIONS])
         slot = _slot_mark(runway, passage.t)
         if self._slots.has_expired(slot):
             raise BadRecordError("too late for runway notices: that time's landings have expired")
@@ -102,7 +106,7 @@ class RunwayMonitor(FleetMonitor):
         earlier = (self._slots.get(slot) or [])[1 - _SLOT_PASSAGES :]
         self._slots.put(slot, [*earlier, passage], record.tail)
         tallies = [self._tally(name, passage) for name in (_FLEET, runway)]
-        spells = self._spells.get(mark_of(runway)) or []
+        spells = self._spells.get(hash_id(runway)) or []
         if not any(passage.met) and all(spell.ended_t is not None for spell in spells):
             return
         before, in_order = pack(spells), self._around(runway, passage.t)
@@ -118,20 +122,20 @@ class RunwayMonitor(FleetMonitor):
                 about = (record.airport, direction, condition.name, condition.words)
                 spells.append(Spell(place, *about, aircraft, needed, run[0].t, run[-1].t))
         for spell in spells:
-            self.say(spell.review(in_order, self._gap_s))
+            self.emit(spell.review(in_order, self._gap_s))
         if pack(spells) != before:
             while len(spells) > _KEPT_SPELLS:
                 spells.remove(min(spells, key=lambda spell: spell.ended_t is None))
-            self._spells.put(mark_of(runway), spells)
+            self._spells.put(hash_id(runway), spells)
 
     def snapshot(self, key: str) -> bytes | None:
-        return shelf_for(key, self._shelves).snapshot(key)
+        return store_for(key, self._shelves).snapshot(key)
 
     def restore(self, key: str, data: bytes, version: int) -> None:
-        shelf_for(key, self._shelves).restore(key, data)
+        store_for(key, self._shelves).restore(key, data)
 
     def _tally(self, name: str, passage: Passage) -> _Tallies:
-        tallies = self._tallies.get(mark := mark_of(name)) or {}
+        tallies = self._tallies.get(mark := hash_id(name)) or {}
         for condition, is_met in zip(CONDITIONS, passage.met, strict=True):
             if is_met is not None:
                 tallies.setdefault(condition.name, _Tally()).add(is_met)
@@ -154,7 +158,7 @@ class RunwayMonitor(FleetMonitor):
 
 
 def _slot_mark(runway: str, t: float) -> bytes:
-    return mark_of(f"{runway}/{t // _SLOT_S:.0f}")
+    return hash_id(f"{runway}/{t // _SLOT_S:.0f}")
 
 
 def _met(landing: Landing, condition: Condition) -> bool | None:

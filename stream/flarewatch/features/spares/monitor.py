@@ -141,7 +141,7 @@ class SparesMonitor(FleetMonitor):
                 model_version=self._model.version,
                 **_amounts(stock),
             )
-            self.say([shortage])
+            self.emit([shortage])
             self._judge(position, shortage)
 
     def _judge(self, position: _Position, shortage: Shortage) -> None:
@@ -153,7 +153,7 @@ class SparesMonitor(FleetMonitor):
         if old:
             new = replace(new, id=old.id, t=min(old.t, new.t), withdrawn=not is_short)
         said = {old.id: old} if old else {}
-        self.say(revise(said, new))
+        self.emit(revise(said, new))
         position.alert = said[new.id] if is_short else None
 
 

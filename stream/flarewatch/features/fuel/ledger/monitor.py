@@ -146,7 +146,7 @@ class LedgerMonitor(FleetMonitor):
     def _withdraw(self, tail: str, book: Book, id_: str) -> Page | None:
         """Its page is kept, so that its revisions go on if the id comes back."""
         if page := book.pages.get(id_):
-            self.say([*withdraw(page.said, [*page.said]), *withdraw(page.alerts, [*page.alerts])])
+            self.emit([*withdraw(page.said, [*page.said]), *withdraw(page.alerts, [*page.alerts])])
             page.waited_s = None
             self.changed.add(f"{page.day}/{tail}")
         return page
@@ -176,7 +176,7 @@ class LedgerMonitor(FleetMonitor):
         chain = Chain(legs[at - 1] if at else None, leg, following, self._fuel)
         verdict = judge(chain, page.read_estimate() if page.is_settled else Estimate())
         fuel = entries.entry(tail, chain, verdict, page)
-        self.say(
+        self.emit(
             revise(page.said, entries.with_history(fuel, next(iter(source.said.values()), None)))
         )
         self._alert(book, at, page, fuel, verdict)
@@ -200,8 +200,8 @@ class LedgerMonitor(FleetMonitor):
             if self._wait_began_s(page) is not None:
                 code = None
         alerts = [entries.alert_on(fuel, code, leg.end_t or leg.t)] if code else []
-        self.say(withdraw(page.alerts, page.alerts.keys() - {alert.id for alert in alerts}))
-        self.say(said for alert in alerts for said in revise(page.alerts, alert))
+        self.emit(withdraw(page.alerts, page.alerts.keys() - {alert.id for alert in alerts}))
+        self.emit(said for alert in alerts for said in revise(page.alerts, alert))
 
     def _wait_began_s(self, page: Page) -> float | None:
         """The ledger's age then, or None if its alert is not being held back."""
