@@ -13,7 +13,7 @@ from flarewatch.demo.programme import Programme
 from flarewatch.engine.fleet_monitors import new_fleet_monitors
 from flarewatch.recordings import ReadOptions
 from flarewatch.records.base import Record
-from flarewatch.records.inputs import Line
+from flarewatch.records.inputs import InputRecord
 from flarewatch.records.outputs import encode
 from flarewatch.settings import Settings
 
@@ -21,7 +21,7 @@ from flarewatch.settings import Settings
 def outputs(paths: list[Path]) -> Iterator[Record]:
     demo, monitor, fleet = Programme(), new_monitor(Settings()), new_fleet_monitors(Settings())
     sent = enumerate([*demo.opening, *demo.past, *demo.arrivals], 1)
-    yield from run_lines(monitor, fleet, "demo", (Line(r.feed, n, r.data) for n, r in sent))
+    yield from run_lines(monitor, fleet, "demo", (InputRecord(r.feed, n, r.data) for n, r in sent))
     yield from run_files(monitor, [], ReadOptions(), print, fleet)
     for path in paths:
         monitor, fleet = new_monitor(Settings()), new_fleet_monitors(Settings())

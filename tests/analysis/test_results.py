@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 import flarewatch
-from flarewatch.analysis.results import Results
+from flarewatch.analysis.results import ResultStore
 from flarewatch.analysis.tables import export_tables
 from flarewatch.records.outputs import final_revisions
 from flarewatch.simulation import DEMO_FLEET
@@ -25,7 +25,7 @@ def test_results_on_disk_are_the_final_revisions(choices):
     for index, revision, withdrawn in choices:
         record = replace(analysis()[index], revision=revision)
         records.append(record if record.kind == "trace" else replace(record, withdrawn=withdrawn))
-    with closing(Results()) as results:
+    with closing(ResultStore()) as results:
         results.add(records)
         assert list(results.records()) == final_revisions(records)
 
@@ -35,7 +35,7 @@ def test_results_on_disk_are_the_final_revisions(choices):
     [(".csv", pd.read_csv, "'=1+1"), (".parquet", pd.read_parquet, "=1+1")],
 )
 def test_exports_hold_every_record_and_no_formula(tmp_path, suffix, read, flight):
-    with closing(Results()) as results:
+    with closing(ResultStore()) as results:
         results.add(replace(r, flight="=1+1") if r.kind == "landing" else r for r in analysis())
         export_tables(results, tmp_path / f"out{suffix}")
 

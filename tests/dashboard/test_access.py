@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from flarewatch.cli import app
-from flarewatch.dashboard.access import gate
+from flarewatch.dashboard.access import authentication
 from flarewatch.dashboard.access.token_cipher import TokenCipher
 from flarewatch.dashboard.server import dashboard_in_background
 from flarewatch.records.reviews import Review
@@ -166,7 +166,7 @@ def test_a_session_ends_with_log_out_or_with_its_user(site):
 
 
 def test_failed_log_ins_are_limited(site, monkeypatch):
-    monkeypatch.setattr(gate, "_FAILURES_A_NAME", 2)
+    monkeypatch.setattr(authentication, "_FAILURES_A_NAME", 2)
     attempt = {"name": "analyst", "password": ""}
     assert [Client(site.url)("/api/session", attempt).status for _ in range(3)] == [401, 401, 429]
 

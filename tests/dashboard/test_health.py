@@ -1,6 +1,6 @@
 import pytest
 
-from flarewatch.dashboard.health import assess
+from flarewatch.dashboard.health import assess_health
 from flarewatch.settings import Settings
 from flarewatch.views.pulse import SIGNS, Pulse, read_pulse
 from flarewatch.views.signs import write_signs
@@ -33,7 +33,7 @@ NOW = 1000.0
 def test_the_first_broken_link_is_named(ages_s, is_filled, state):
     ages_s = dict.fromkeys(SIGNS, 3) | {"worker": 0, "kafka": 0} | ages_s
     times = {name: NOW - age_s for name, age_s in ages_s.items() if age_s is not None}
-    assert assess(Pulse(times, {}, is_filled), NOW, Settings()).state == state
+    assert assess_health(Pulse(times, {}, is_filled), NOW, Settings()).state == state
 
 
 def test_a_worker_vouches_only_for_the_rounds_that_it_has_made():

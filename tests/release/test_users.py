@@ -1,4 +1,4 @@
-from flarewatch.dashboard.access.lens import Pseudonyms
+from flarewatch.dashboard.access.role_view import Pseudonyms
 from flarewatch.dashboard.access.users import Users
 from tests.release.stored_data import STORED, servers
 

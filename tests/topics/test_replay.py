@@ -5,14 +5,14 @@ import pytest
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings import read
-from flarewatch.records.inputs import Feed, Line
+from flarewatch.records.inputs import Feed, InputRecord
 from flarewatch.simulation import DEMO_FLEET
 from flarewatch.topics.replay import as_fleet, as_recorded, as_upload, templates_of
 from tests.support.audit import START_T, analyze_cues, fleet_cues
 
 
 def lines(*records):
-    return [Line(Feed.FRAMES, number, data) for number, data in enumerate(records, 1)]
+    return [InputRecord(Feed.FRAMES, number, data) for number, data in enumerate(records, 1)]
 
 
 def test_a_fleet_is_in_time_order_and_each_tail_lands_as_its_recording_did(tmp_path):

@@ -20,8 +20,8 @@ from flarewatch.errors import BadRecordError, LateFrameError
 from flarewatch.features.fuel.burns.fuel_history import Desk
 from flarewatch.flight.profiles import Profiles, load_profiles
 from flarewatch.records.base import Record
-from flarewatch.records.events import FOR_FUEL, read_event
-from flarewatch.records.frames import Header, read_header, second_of
+from flarewatch.records.events import FUEL_EVENTS, read_event
+from flarewatch.records.frames import FrameHeader, read_header, second_of
 from flarewatch.records.inputs import Feed, check_tail
 from flarewatch.records.outputs import INSPECTION_CODES, Alert, FlightSummary, record_id
 from flarewatch.records.reviews import read_review
@@ -228,7 +228,7 @@ class FlightMonitor(Monitor):
             logbook = self._logbook(tail)
             self._say(tail, [*logbook.notices.say(alert, logbook.reviewed)])
 
-    def _take_frame(self, header: Header, data: bytes) -> None:
+    def _take_frame(self, header: FrameHeader, data: bytes) -> None:
         tail, t = header.tail, second_of(header)
         aircraft = self.fleet.get(tail) or self._enrol(tail)
         if header.upload is not None and t <= aircraft.docket.forgotten_t:
@@ -247,7 +247,7 @@ class FlightMonitor(Monitor):
         aircraft = self._hear(event.tail)
         tail, papers = event.tail, self._papers(event.tail)
         self._say(tail, papers.logbook.note_event(event, aircraft.age_s, self.profiles))
-        if papers.fuel.sheets and event.event not in FOR_FUEL:
+        if papers.fuel.sheets and event.event not in FUEL_EVENTS:
             self._say(tail, papers.fuel.rename(event.t, _NAMING_S, self._desk(tail)))
 
     def _take_review(self, data: bytes) -> None:

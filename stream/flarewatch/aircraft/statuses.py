@@ -9,7 +9,7 @@ from flarewatch.aircraft.tracking.track import Track
 from flarewatch.flight.identity import Identity
 from flarewatch.flight.profiles import Profiles
 from flarewatch.flight.stance import latest, look_at
-from flarewatch.records.frames import Numbers, position_at
+from flarewatch.records.frames import NumericSamples, read_position
 from flarewatch.records.parameters import PARAMETERS
 from flarewatch.records.status import SILENT_AFTER_S, AircraftStatus
 
@@ -52,7 +52,7 @@ class Reporter(msgspec.Struct, gc=False):
         if self.next_t == track.order.next_t and self.silent == silent:
             return None
         self.next_t, self.silent = track.order.next_t, silent
-        frame = position_at(track.latest)
+        frame = read_position(track.latest)
         t, labels, naming = frame.t, (track.flight, track.type), self.naming
         if naming is None or naming.labels != labels or not naming.from_t <= t < naming.until_t:
             logbook = open_logbook(track.tail)
@@ -75,6 +75,6 @@ class Reporter(msgspec.Struct, gc=False):
         )
 
 
-def _known(samples: Numbers, valid: tuple[float, float]) -> float | None:
+def _known(samples: NumericSamples, valid: tuple[float, float]) -> float | None:
     value = latest(samples, valid)
     return value if value == value else None

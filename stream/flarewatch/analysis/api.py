@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from flarewatch.aircraft.monitor import FlightMonitor
-from flarewatch.analysis.designators import profiles_as
+from flarewatch.analysis.designators import profiles_for_type
 from flarewatch.analysis.run import run_files
 from flarewatch.engine.fleet_monitors import new_fleet_monitors
 from flarewatch.errors import FlarewatchError
@@ -84,7 +84,7 @@ def new_monitor(settings: Settings, aircraft: str | None = None) -> FlightMonito
     model, climbs = settings.model_folder, settings.table(ClimbSettings).model_folder
     scorer = LandingModel.load(model) if model else _shipped_model()
     climb_model = ClimbModel.load(climbs) if climbs else None
-    profiles = profiles_as(settings.profile_files, aircraft)
+    profiles = profiles_for_type(settings.profile_files, aircraft)
     return FlightMonitor(scorer, profiles=profiles, climb_model=climb_model)
 
 

@@ -35,7 +35,7 @@ _BY_MAKER = {
 _DESIGNATORS = frozenset(" ".join(_BY_MAKER.values()).split())
 
 
-def profiles_as(files: Sequence[Path], aircraft: str | None) -> Profiles:
+def profiles_for_type(files: Sequence[Path], aircraft: str | None) -> Profiles:
     """Profiles that take every flight to be of that type, which must not be a slip of the hand."""
     profiles = load_profiles(files)
     if aircraft is None:

@@ -11,7 +11,7 @@ import msgspec
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings import ReadOptions, read
-from flarewatch.records.inputs import Line
+from flarewatch.records.inputs import InputRecord
 from flarewatch.tables.file_formats import JSON_LINES, kind_by_name
 
 # Starting the processes costs about as much as reading this many flights.
@@ -23,7 +23,9 @@ _log = logging.getLogger("flarewatch.recordings")
 _Packed = tuple[bytes, list[str]]
 
 
-def read_all(paths: Sequence[Path], options: ReadOptions) -> Iterator[tuple[Path, Iterator[Line]]]:
+def read_all(
+    paths: Sequence[Path], options: ReadOptions
+) -> Iterator[tuple[Path, Iterator[InputRecord]]]:
     """Each file with its lines, in order. A file's error is raised when its lines are read."""
     readers = min(loky.cpu_count(), _MOST_READERS)
     # JSON Lines need no decoding, and may be too large to hold.
@@ -47,11 +49,11 @@ def _pack(path: Path, options: ReadOptions) -> _Packed:
     return lines, [record.getMessage() for record in warnings.buffer]
 
 
-def _unpack(path: Path, packed: "loky.Future[_Packed]") -> Iterator[Line]:
+def _unpack(path: Path, packed: "loky.Future[_Packed]") -> Iterator[InputRecord]:
     try:
         lines, warnings = packed.result()
     except loky.BrokenProcessPool:
         raise FlarewatchError(f"{path}: the process reading it was killed") from None
     for warning in warnings:
         _log.warning("%s", warning)
-    yield from msgspec.msgpack.decode(lines, type=list[Line])
+    yield from msgspec.msgpack.decode(lines, type=list[InputRecord])

@@ -66,7 +66,7 @@ class Rates:
     def by_month(self) -> list[Rate]:
         """Flights with any event. A month with no event, or no flight, keeps its row."""
         groups, worst = _grouped(self._months.items()), self._worst_levels()
-        months = without_gaps(sorted(month for month in groups if month is not None))
+        months = fill_month_gaps(sorted(month for month in groups if month is not None))
         rates = [_rate(month_label(month), groups.get(month, ()), worst) for month in months]
         return rates + ([_rate(UNDATED, groups[None], worst)] if None in groups else [])
 
@@ -129,7 +129,7 @@ def _grouped(pairs: Iterable[tuple[str, _Group]]) -> dict[_Group, list[str]]:
     return groups
 
 
-def without_gaps(months: list[int]) -> Iterator[int]:
+def fill_month_gaps(months: list[int]) -> Iterator[int]:
     for month, following in zip(months, [*months[1:], None], strict=False):
         is_lull = following is not None and following - month <= _LONGEST_LULL_MONTHS
         yield from range(month, following if following and is_lull else month + 1)

@@ -27,7 +27,7 @@ _KEEP_HIGHEST = """
 """
 
 
-class Results:
+class ResultStore:
     """What `final_revisions` gives, for more records than memory should hold."""
 
     def __init__(self) -> None:

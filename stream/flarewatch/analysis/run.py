@@ -11,7 +11,7 @@ from flarewatch.engine.monitor import Monitor
 from flarewatch.errors import BadRecordError, FlarewatchError
 from flarewatch.recordings import ReadOptions
 from flarewatch.records.base import Record
-from flarewatch.records.inputs import BY_TAIL, Feed, Line
+from flarewatch.records.inputs import BY_TAIL, Feed, InputRecord
 from flarewatch.records.outputs import encode, reject
 
 _BATCH_LINES = 10_000
@@ -43,7 +43,7 @@ def run_files(
 
 
 def run_lines(
-    monitor: Monitor, fleet_monitors: FleetMonitors, source: str, lines: Iterator[Line]
+    monitor: Monitor, fleet_monitors: FleetMonitors, source: str, lines: Iterator[InputRecord]
 ) -> Iterator[Record]:
     """The outputs from the records of one file, which `source` names."""
     feed, frames = monitor.feed, Feed.FRAMES

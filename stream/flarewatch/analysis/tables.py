@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import pandas as pd
 
-from flarewatch.analysis.results import Results
+from flarewatch.analysis.results import ResultStore
 from flarewatch.engine.registry import RECORD_TYPES
 from flarewatch.errors import FlarewatchError
 from flarewatch.records.base import Record
@@ -33,7 +33,7 @@ def to_dataframe(records: Iterable[Record], kind: str) -> pd.DataFrame:
     return table
 
 
-def export_tables(results: Results, path: Path) -> None:
+def export_tables(results: ResultStore, path: Path) -> None:
     """Landings go to `path`, and each other kind beside it, as in `out.alert.csv`."""
     for kind in (kind for kind in KINDS if kind not in _NOT_TABLES):
         file = path if kind == "landing" else path.with_suffix(f".{kind}{path.suffix}")

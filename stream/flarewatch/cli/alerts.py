@@ -48,7 +48,7 @@ def alerts(
     from flarewatch.cli.display import AlertLog
     from flarewatch.cli.terminal import err, print_json
     from flarewatch.consumers.background import wait_for
-    from flarewatch.consumers.filters import Filter, read_answered
+    from flarewatch.consumers.filters import RecordFilter, read_reviewed_ids
     from flarewatch.consumers.offsets import Start
     from flarewatch.consumers.subscription import Subscription
     from flarewatch.records.base import Record
@@ -59,14 +59,14 @@ def alerts(
     if group is not None and last is not None:
         raise FlarewatchError("--last would make the group skip alerts: give one or the other")
     settings = load_settings(config, broker=broker, prefix=prefix)
-    wanted = Filter(
+    wanted = RecordFilter(
         level=level,
         code=code,
         tail=tail,
         type=type_,
         airport=airport,
         since=since,
-        unless_answered=read_answered(settings) if unacknowledged else None,
+        unless_reviewed=read_reviewed_ids(settings) if unacknowledged else None,
     )
     log = AlertLog()
 

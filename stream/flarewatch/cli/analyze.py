@@ -33,7 +33,7 @@ def analyze(
 ) -> None:
     """Measure and judge the flights in recordings. Needs no servers."""
     from flarewatch.analysis.api import new_monitor
-    from flarewatch.analysis.results import Results
+    from flarewatch.analysis.results import ResultStore
     from flarewatch.analysis.run import run_files
     from flarewatch.cli.display import show_results
     from flarewatch.cli.terminal import complain, progress_bar, show_file_warnings
@@ -51,7 +51,7 @@ def analyze(
         complain(f"{type_} has no profile, so the generic one applies", "warning", "yellow")
     unread: list[str] = []
 
-    with closing(Results()) as results:
+    with closing(ResultStore()) as results:
         with progress_bar() as progress:
             task = progress.add_task("Analysing", total=len(paths))
 

@@ -32,7 +32,7 @@ def dashboard(
     from yarl import URL
 
     from flarewatch.cli.terminal import complain
-    from flarewatch.dashboard.access.browsers import is_loopback
+    from flarewatch.dashboard.access.cross_site import is_loopback
     from flarewatch.dashboard.server import run_dashboard
     from flarewatch.settings import load_settings
 

@@ -15,7 +15,7 @@ import typer
 from flarewatch.cli.options import Json, Layout, Start, Tail, Year
 
 if TYPE_CHECKING:
-    from flarewatch.analysis.results import Results
+    from flarewatch.analysis.results import ResultStore
     from flarewatch.demo.programme import Programme
     from flarewatch.demo.system import Demo
 
@@ -47,9 +47,9 @@ def demo(
     start: Start = None,
 ) -> None:
     """Run the whole system on embedded servers: replay, Kafka, a worker, Redis, the dashboard."""
-    from flarewatch.analysis.results import Results
+    from flarewatch.analysis.results import ResultStore
     from flarewatch.cli.display import show_results
-    from flarewatch.cli.sources import Sources
+    from flarewatch.cli.recording_files import RecordingFiles
     from flarewatch.cli.terminal import err
     from flarewatch.demo.programme import Programme
     from flarewatch.recordings import ReadOptions
@@ -58,12 +58,12 @@ def demo(
     # Leave through the `with` blocks, which stop the servers.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
-    sources = Sources(files, ReadOptions(layout, tail, year, start)) if files else None
+    sources = RecordingFiles(files, ReadOptions(layout, tail, year, start)) if files else None
     if speed is None:
         speed = 0 if files or json else _FLEET_SPEED
     if stay is None:
         stay = 0 if json else inf if err.is_terminal else 0 if files else _UNATTENDED_S
-    with closing(Results()) as results, _started() as system, ExitStack() as stack:
+    with closing(ResultStore()) as results, _started() as system, ExitStack() as stack:
         programme = None if sources else Programme(None if json else int(time.time()))
         if programme:
             system.open_with(programme.opening)
@@ -111,7 +111,7 @@ def _dashboard(system: "Demo") -> Iterator[str]:
 
 
 def _perform(
-    system: "Demo", programme: "Programme", results: "Results", speed: float, show_alerts: bool
+    system: "Demo", programme: "Programme", results: "ResultStore", speed: float, show_alerts: bool
 ) -> None:
     """Months of alerts come and go in the past's few seconds. Only those that stand are shown."""
     from flarewatch.cli.terminal import err
@@ -129,7 +129,7 @@ def _perform(
 @contextmanager
 def _watching(
     system: "Demo",
-    results: "Results",
+    results: "ResultStore",
     total: Callable[[], int],
     show_alerts: bool,
     supplied: Collection[str] = (),

@@ -8,13 +8,13 @@ from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
-from flarewatch.analysis.results import Results
+from flarewatch.analysis.results import ResultStore
 from flarewatch.cli.fuel_lines import fuel_lines
 from flarewatch.cli.terminal import complain, out, plain, print_json
 from flarewatch.records.base import Record
 from flarewatch.records.outputs import Alert, FlightSummary, Landing, Rejected
 from flarewatch.records.status import AircraftStatus
-from flarewatch.records.undated import moment_text
+from flarewatch.records.undated import event_time_text
 
 _LEVEL_STYLES = {1: "cyan", 2: "yellow", 3: "bold red"}
 _INSPECTION_STYLES = {"required": "bold red", "cannot_assess": "yellow", "not_indicated": ""}
@@ -25,7 +25,7 @@ _ROOMY_COLUMNS = 100
 _REMEMBERED_ALERTS = 10_000
 
 
-def show_results(results: Results, as_json: bool, with_alerts: bool = True) -> None:
+def show_results(results: ResultStore, as_json: bool, with_alerts: bool = True) -> None:
     if as_json:
         print_json(results.as_json())
     else:
@@ -68,7 +68,7 @@ def fleet_table(fleet: list[AircraftStatus]) -> Table:
 def _alert_line(alert: Alert) -> Text:
     label = "withdrawn" if alert.withdrawn else f"level {alert.level}"
     parts = [
-        plain(moment_text(alert.t), "dim"),
+        plain(event_time_text(alert.t), "dim"),
         plain(label, "dim" if alert.withdrawn else _LEVEL_STYLES[alert.level]),
         plain(" ".join(filter(None, (alert.tail, alert.flight))), "bold"),
         plain(alert.message + ("; acknowledged" if alert.acknowledged else "")),
@@ -86,7 +86,7 @@ def _print_hanging(line: Text) -> None:
     return out.print(grid)
 
 
-def _show_summary(results: Results, with_alerts: bool) -> None:
+def _show_summary(results: ResultStore, with_alerts: bool) -> None:
     names = [Column(header, overflow="fold") for header in ("Tail", "Flight")]
     figures = _number("Peak g"), _number("Score")
     table = _table("Touchdown (UTC)", *names, *figures, "Inspection", Column("Notes", min_width=9))
@@ -105,13 +105,13 @@ def _show_summary(results: Results, with_alerts: bool) -> None:
     out.print(f"{_count(table.row_count, 'landing')}, {_count(len(alerts), 'alert')}")
 
 
-def _partial_flight_lines(results: Results) -> Iterable[str]:
+def _partial_flight_lines(results: ResultStore) -> Iterable[str]:
     """Which flights were recorded only in part. Many of one kind are counted rather than named."""
     groups: dict[str, list[str]] = defaultdict(list)
     for flight in results.of(FlightSummary):
         if ends := flight.missing_ends:
             name = " ".join(filter(None, (flight.tail, flight.flight)))
-            groups[ends].append(f"{name} at {moment_text(flight.t)}")
+            groups[ends].append(f"{name} at {event_time_text(flight.t)}")
     for ends, names in groups.items():
         more = len(names) - _SHOWN_FLIGHTS
         listed = ", ".join(names[:_SHOWN_FLIGHTS]) + (f" and {more:,} more" if more > 0 else "")
@@ -125,7 +125,7 @@ def _landing_cells(landing: Landing) -> Iterable[Text]:
     is_roomy = out.width >= _ROOMY_COLUMNS
     notes += landing.reasons[:1] if is_roomy and landing.inspection == "cannot_assess" else []
     notes += ["degraded data"] if landing.degraded else []
-    yield from map(plain, (moment_text(landing.t), landing.tail, landing.flight))
+    yield from map(plain, (event_time_text(landing.t), landing.tail, landing.flight))
     yield plain(_figure(landing.peak_g, ".2f"))
     yield plain(_figure(landing.score, ".2f"), "yellow" if landing.anomalous else "")
     yield plain(landing.inspection.replace("_", " "), _INSPECTION_STYLES[landing.inspection])

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import TypeVar
 
-from flarewatch.analysis.results import Results
+from flarewatch.analysis.results import ResultStore
 from flarewatch.records.burns import Climb, FuelGap
 from flarewatch.records.ledger import FlightFuel
-from flarewatch.records.undated import moment_text
+from flarewatch.records.undated import event_time_text
 
 _Kind = TypeVar("_Kind", Climb, FuelGap)
 _SHOWN = 3
 
 
-def fuel_lines(results: Results) -> list[str]:
+def fuel_lines(results: ResultStore) -> list[str]:
     return [
         *_first(results, Climb, "climb", _climb),
         *_first(results, FuelGap, "fuel gap", _gap),
@@ -23,12 +23,12 @@ def fuel_lines(results: Results) -> list[str]:
 
 
 def _first(
-    results: Results, kind: type[_Kind], noun: str, describe: Callable[[_Kind], str]
+    results: ResultStore, kind: type[_Kind], noun: str, describe: Callable[[_Kind], str]
 ) -> Iterator[str]:
     records = results.of(kind)
     for record in islice(records, _SHOWN):
         names = " ".join(filter(None, (record.tail, record.flight)))
-        yield f"{moment_text(record.t)}  {names}  {noun.capitalize()}: {describe(record)}"
+        yield f"{event_time_text(record.t)}  {names}  {noun.capitalize()}: {describe(record)}"
     if more := sum(1 for _ in records):
         yield f"and {more:,} more; --json and --export give every {noun}"
 
@@ -51,7 +51,7 @@ def _gap(gap: FuelGap) -> str:
     return f"{text}; about {gap.fuel_kg:,.0f} kg burnt ({interval})"
 
 
-def _ledger(results: Results) -> Iterator[str]:
+def _ledger(results: ResultStore) -> Iterator[str]:
     """Flights that send no fuel at all are not worth a line."""
     flights: Counter[str] = Counter()
     burnt_kg: dict[str, float] = {}

@@ -43,7 +43,7 @@ def replay(
     config: Config = None,
 ) -> None:
     """Send recordings to Kafka as frames, one file after another."""
-    from flarewatch.cli.sources import Sources
+    from flarewatch.cli.recording_files import RecordingFiles
     from flarewatch.cli.terminal import out, progress_bar
     from flarewatch.recordings import ReadOptions
     from flarewatch.settings import load_settings
@@ -52,7 +52,7 @@ def replay(
     from flarewatch.topics.sending import Sender
 
     settings = load_settings(config, broker=broker, prefix=prefix)
-    sources = Sources(files, ReadOptions(layout, tail, year, start))
+    sources = RecordingFiles(files, ReadOptions(layout, tail, year, start))
     prepare_topics(settings)
     with progress_bar() as progress:
         task = progress.add_task("Sending", total=None)

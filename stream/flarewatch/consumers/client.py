@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self, TypedDict, TypeVar, Unpack
 
 from flarewatch.consumers.background import in_background
-from flarewatch.consumers.filters import Filter, Names
+from flarewatch.consumers.filters import Names, RecordFilter
 from flarewatch.consumers.offsets import Start
 from flarewatch.consumers.subscription import Message, Subscription
 from flarewatch.errors import FlarewatchError
@@ -23,7 +23,7 @@ from flarewatch.topics.async_clients import AsyncProducer
 R = TypeVar("R", bound=Record)
 
 
-class ReadOptions(TypedDict, total=False):
+class SubscribeOptions(TypedDict, total=False):
     """The keywords of `alerts` and `results`: filters, and where to read from."""
 
     tail: Names
@@ -72,12 +72,14 @@ class Client:
         await asyncio.shield(asyncio.gather(*closing))
 
     def alerts(
-        self, *, level: int = 1, code: Names = None, **options: Unpack[ReadOptions]
+        self, *, level: int = 1, code: Names = None, **options: Unpack[SubscribeOptions]
     ) -> AsyncGenerator[Alert, None]:
         """Every revision of the alerts at `level` or above."""
         return self._read(Alert, _filter(options, level, code), options)
 
-    def results(self, kind: type[R], **options: Unpack[ReadOptions]) -> AsyncGenerator[R, None]:
+    def results(
+        self, kind: type[R], **options: Unpack[SubscribeOptions]
+    ) -> AsyncGenerator[R, None]:
         """Every revision of the records of one type, such as `Landing`. `Record` gives all."""
         return self._read(kind, _filter(options), options)
 
@@ -110,7 +112,7 @@ class Client:
         return review
 
     async def _read(
-        self, kind: type[R], wanted: Filter, options: ReadOptions
+        self, kind: type[R], wanted: RecordFilter, options: SubscribeOptions
     ) -> AsyncGenerator[R, None]:
         topics: dict[type, str] = {Alert: names.ALERTS, Rejected: names.REJECTED}
         group, start = options.get("group"), options.get("start", "beginning")
@@ -134,11 +136,11 @@ class Client:
             self._subscriptions.discard(source)
 
 
-def _filter(options: ReadOptions, level: int = 1, code: Names = None) -> Filter:
-    if unknown := options.keys() - ReadOptions.__optional_keys__:
+def _filter(options: SubscribeOptions, level: int = 1, code: Names = None) -> RecordFilter:
+    if unknown := options.keys() - SubscribeOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     if options.get("start", "now") not in ("beginning", "now"):
         raise FlarewatchError("`start` is either 'beginning' or 'now'")
     tail, type_, airport = options.get("tail"), options.get("type"), options.get("airport")
     since = options.get("since")
-    return Filter(level=level, code=code, tail=tail, type=type_, airport=airport, since=since)
+    return RecordFilter(level=level, code=code, tail=tail, type=type_, airport=airport, since=since)

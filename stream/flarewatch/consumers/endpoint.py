@@ -15,7 +15,7 @@ from yarl import URL
 from flarewatch.consumers.proxy import proxy_for
 from flarewatch.consumers.signing import message_for, message_id, read_keys, signed_headers
 from flarewatch.consumers.throttle import Throttle
-from flarewatch.dashboard.access.browsers import is_loopback
+from flarewatch.dashboard.access.cross_site import is_loopback
 from flarewatch.errors import FlarewatchError
 from flarewatch.records.outputs import Alert, encode
 from flarewatch.settings.webhook import EndpointSettings, WebhookSettings

@@ -43,7 +43,7 @@ class IdSet:
             raise FlarewatchError(f"cannot keep ids in the temporary folder: {error}") from None
 
 
-class Filter:
+class RecordFilter:
     """A set of conditions on records. A record must meet them all, by one name of each."""
 
     def __init__(
@@ -55,14 +55,14 @@ class Filter:
         type: Names = None,
         airport: Names = None,
         since: datetime | None = None,
-        unless_answered: Container[str] | None = None,
+        unless_reviewed: Container[str] | None = None,
     ) -> None:
-        """`unless_answered` refuses acknowledged alerts, and those with these ids."""
+        """`unless_reviewed` refuses acknowledged alerts, and those with these ids."""
         given = {("code",): code, ("tail",): tail, ("type",): type, _AIRPORT_FIELDS: airport}
         self._names = {fields: names for fields, each in given.items() if (names := _split(each))}
-        self._level, self._answered = level, unless_answered
+        self._level, self._answered = level, unless_reviewed
         self._since_t = since.replace(tzinfo=since.tzinfo or UTC).timestamp() if since else -inf
-        can_refuse = level > 1 or self._names or since or unless_answered is not None
+        can_refuse = level > 1 or self._names or since or unless_reviewed is not None
         self._passed = IdSet() if can_refuse else None
 
     def matches(self, record: Record) -> bool:
@@ -86,7 +86,7 @@ class Filter:
         return self._answered is not None and (alert.acknowledged or alert.id in self._answered)
 
 
-def read_answered(settings: Settings) -> IdSet:
+def read_reviewed_ids(settings: Settings) -> IdSet:
     """The ids that have a review, including alerts too old for the workers to revise."""
     answered = IdSet()
     for message in read_history(settings, [Feed.REVIEWS]):

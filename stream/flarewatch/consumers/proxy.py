@@ -9,7 +9,7 @@ from ipaddress import ip_address, ip_network
 
 from yarl import URL
 
-from flarewatch.dashboard.access.browsers import is_loopback
+from flarewatch.dashboard.access.cross_site import is_loopback
 from flarewatch.errors import FlarewatchError
 
 

@@ -27,7 +27,7 @@ Json = dict[str, Any]
 Shapes = dict[str, type[msgspec.Struct]]
 
 
-class Channel(NamedTuple):
+class AsyncApiChannel(NamedTuple):
     action: str
     """What Flarewatch does with it."""
     description: str
@@ -40,21 +40,27 @@ def _by_kind(*shapes: type[msgspec.Struct]) -> Shapes:
 
 _RESULTS = _by_kind(*(shape for shape in RECORD_TYPES if shape not in (Alert, Rejected)))
 _BY_TAIL = "Key it by tail, with the Java client's partitioner (murmur2)."
-CHANNELS: dict[str, Channel] = {
-    Feed.FRAMES: Channel("receive", f"Recorder frames. {_BY_TAIL}", {"frame": Frame}),
-    Feed.EVENTS: Channel("receive", f"Flight events. {_BY_TAIL}", {"flight_event": FlightEvent}),
-    Feed.REVIEWS: Channel("receive", f"Answers to alerts. {_BY_TAIL}", {"review": Review}),
+CHANNELS: dict[str, AsyncApiChannel] = {
+    Feed.FRAMES: AsyncApiChannel("receive", f"Recorder frames. {_BY_TAIL}", {"frame": Frame}),
+    Feed.EVENTS: AsyncApiChannel(
+        "receive", f"Flight events. {_BY_TAIL}", {"flight_event": FlightEvent}
+    ),
+    Feed.REVIEWS: AsyncApiChannel("receive", f"Answers to alerts. {_BY_TAIL}", {"review": Review}),
     **{
-        name: Channel(
+        name: AsyncApiChannel(
             "receive", each.description, {each.record_type.__name__.lower(): each.record_type}
         )
         for name, each in INPUT_TOPICS.items()
     },
-    names.RESULTS: Channel("send", "Results. The highest revision of an id wins.", _RESULTS),
-    names.ALERTS: Channel("send", "What needs a person.", _by_kind(Alert)),
-    names.REJECTED: Channel("send", "Input that was not used, and why.", _by_kind(Rejected)),
-    names.STATUS: Channel("send", "Where each aircraft is.", _by_kind(FleetStatus)),
-    names.UNDELIVERED: Channel("send", "The webhook's dead letters.", _by_kind(DeadLetter)),
+    names.RESULTS: AsyncApiChannel(
+        "send", "Results. The highest revision of an id wins.", _RESULTS
+    ),
+    names.ALERTS: AsyncApiChannel("send", "What needs a person.", _by_kind(Alert)),
+    names.REJECTED: AsyncApiChannel(
+        "send", "Input that was not used, and why.", _by_kind(Rejected)
+    ),
+    names.STATUS: AsyncApiChannel("send", "Where each aircraft is.", _by_kind(FleetStatus)),
+    names.UNDELIVERED: AsyncApiChannel("send", "The webhook's dead letters.", _by_kind(DeadLetter)),
 }
 
 

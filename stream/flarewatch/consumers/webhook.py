@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 
 from flarewatch.consumers.dead_letters import DeadLetter
 from flarewatch.consumers.endpoint import Endpoint
-from flarewatch.consumers.filters import Filter
+from flarewatch.consumers.filters import RecordFilter
 from flarewatch.consumers.subscription import Message, Subscription
 from flarewatch.consumers.throttle import backoff_delays
 from flarewatch.errors import FlarewatchError, UnreachableError
@@ -40,7 +40,7 @@ class WebhookSender:
     def __init__(self, settings: Settings, endpoint: Endpoint) -> None:
         self._settings, self._endpoint, self._name = settings, endpoint, endpoint.name
         own = endpoint.settings
-        self._wanted = Filter(
+        self._wanted = RecordFilter(
             level=own.level, code=own.code, tail=own.tail, type=own.type, airport=own.airport
         )
         self._alert_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()

@@ -8,16 +8,16 @@ from pathlib import Path
 
 from aiohttp import web
 
-from flarewatch.dashboard.access.analyst import Analyst
-from flarewatch.dashboard.access.browsers import HEADERS, Sites
-from flarewatch.dashboard.access.gate import Gate
-from flarewatch.dashboard.access.lens import Gatekeeper, Lens, Pseudonyms
+from flarewatch.dashboard.access.analyst import AnalystView
+from flarewatch.dashboard.access.authentication import Authenticator
+from flarewatch.dashboard.access.cross_site import HEADERS, CrossSiteGuard
+from flarewatch.dashboard.access.role_view import GatekeeperView, Pseudonyms, RoleView
 from flarewatch.dashboard.access.users import Role
 from flarewatch.dashboard.api import details, lists, reviews, sessions, stream, summaries
 from flarewatch.dashboard.api.context import SERVICES, Handler, Services, answer, reading
+from flarewatch.dashboard.broadcaster import Broadcaster
 from flarewatch.dashboard.comparison import Comparisons
-from flarewatch.dashboard.hub import Hub
-from flarewatch.dashboard.refusal import RefusedError
+from flarewatch.dashboard.errors import ApiError
 from flarewatch.errors import FlarewatchError
 from flarewatch.settings import Settings
 from flarewatch.topics.async_clients import AsyncProducer
@@ -27,31 +27,38 @@ from flarewatch.views.store import ViewError, open_views
 _STATIC = Path(__file__).parent / "static"
 _LARGEST_BODY_BYTES = 32 * 1024
 _ANSWERED_WITHOUT_REDIS = ("/api/session", "/api/health", "/api/stream")
-_SITES = web.AppKey("sites", Sites)
-_LENSES: dict[Role, type[Lens]] = {"operations": Lens, "analyst": Analyst, "gatekeeper": Gatekeeper}
+_SITES = web.AppKey("sites", CrossSiteGuard)
+_ROLE_VIEWS: dict[Role, type[RoleView]] = {
+    "operations": RoleView,
+    "analyst": AnalystView,
+    "gatekeeper": GatekeeperView,
+}
 
 
 def make_app(settings: Settings) -> web.Application:
     """Raises at once if the users file or Redis cannot be read."""
     producer, views = AsyncProducer(settings), open_views(settings)
-    gate = Gate(settings.dashboard.users, Revocations(views))
-    pseudonyms, hub = Pseudonyms(views, gate.secret), Hub(views, settings)
-    lenses = {role: lens(views, gate.secret, pseudonyms) for role, lens in _LENSES.items()}
+    authenticator = Authenticator(settings.dashboard.users, Revocations(views))
+    pseudonyms, broadcaster = Pseudonyms(views, authenticator.secret), Broadcaster(views, settings)
+    role_views = {
+        role: role_view(views, authenticator.secret, pseudonyms)
+        for role, role_view in _ROLE_VIEWS.items()
+    }
 
     async def lifetime(_: web.Application) -> AsyncIterator[None]:
-        sharing = asyncio.create_task(gate.share_log_outs())
-        async with hub.running():
+        sharing = asyncio.create_task(authenticator.share_log_outs())
+        async with broadcaster.running():
             yield
         sharing.cancel()
         await producer.close()
         views.close()
 
     async def end_streams(_: web.Application) -> None:
-        hub.end_streams()
+        broadcaster.end_streams()
 
     app = web.Application(middlewares=[_guard], client_max_size=_LARGEST_BODY_BYTES)
-    app[SERVICES] = Services(gate, lenses, hub, producer, Comparisons(views))
-    app[_SITES] = Sites(settings.dashboard.hosts, has_users=not gate.is_open)
+    app[SERVICES] = Services(authenticator, role_views, broadcaster, producer, Comparisons(views))
+    app[_SITES] = CrossSiteGuard(settings.dashboard.hosts, has_users=not authenticator.is_open)
     app.cleanup_ctx.append(lifetime)
     app.on_shutdown.append(end_streams)
     app.on_response_prepare.append(_add_headers)
@@ -104,7 +111,7 @@ async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         if request.path.startswith("/api/"):
             await _read_log_outs(request)
         return await handler(request)
-    except RefusedError as error:
+    except ApiError as error:
         return answer({"error": str(error)}, error.status, error.headers)
     except FlarewatchError as error:
         return answer({"error": str(error)}, 400)
@@ -120,10 +127,10 @@ async def _read_log_outs(request: web.Request) -> None:
     """While Redis is away, the routes that show the outage go by the log-outs already known."""
     services = request.app[SERVICES]
     if request.path not in _ANSWERED_WITHOUT_REDIS:
-        await services.gate.read_log_outs(request)
-    elif services.hub.pulse is not None:
+        await services.authenticator.read_log_outs(request)
+    elif services.broadcaster.pulse is not None:
         with suppress(ViewError):
-            await services.gate.read_log_outs(request)
+            await services.authenticator.read_log_outs(request)
 
 
 async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:

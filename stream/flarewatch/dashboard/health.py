@@ -29,7 +29,7 @@ class Health(NamedTuple):
     """The last sign of whatever is missing, if there ever was one."""
 
 
-def assess(pulse: Pulse | None, now_t: float, settings: Settings) -> Health:
+def assess_health(pulse: Pulse | None, now_t: float, settings: Settings) -> Health:
     """The first broken link, counting from the dashboard towards the aircraft.
 
     The fleet stage comes last, as its banner says that landings are still watched.

@@ -10,7 +10,7 @@ from threading import Thread
 from aiohttp import web
 from yarl import URL
 
-from flarewatch.dashboard.access.browsers import is_loopback
+from flarewatch.dashboard.access.cross_site import is_loopback
 from flarewatch.dashboard.app import make_app
 from flarewatch.errors import FlarewatchError
 from flarewatch.settings import Settings

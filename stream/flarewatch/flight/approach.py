@@ -13,7 +13,7 @@ import msgspec
 from flarewatch.flight.crosscheck import CrossCheck
 from flarewatch.flight.measurements import Part
 from flarewatch.flight.stance import ABOVE_ANY_AIRPORT_FT, CLEAR_FT, MISSING, Look, latest_of
-from flarewatch.records.frames import Glance
+from flarewatch.records.frames import PhaseInputs
 
 APPROACH_FT = 3_000
 _DESCENT_FT = 200
@@ -63,7 +63,7 @@ class Approach(msgspec.Struct, gc=False):
         return () if self.has_touched else _BANDS[self.gates_passed :]
 
     def follow(
-        self, t: int, glance: Glance, look: Look, sensors: CrossCheck
+        self, t: int, glance: PhaseInputs, look: Look, sensors: CrossCheck
     ) -> Part | Literal["false_gates"] | None:
         """Take the next frame. Returns the part that it completes, if any."""
         height_ft, previous_height_ft = look.height_ft, self.height_ft
@@ -120,7 +120,7 @@ class Approach(msgspec.Struct, gc=False):
         has_wrapped = self.gates_height_ft < CLEAR_FT and height_ft > _WRAP_FT
         return self.gates_passed > 0 and (has_wrapped or height_ft > _ABOVE_GATES_FT)
 
-    def _is_nearing(self, glance: Glance, look: Look, previous_height_ft: float) -> bool:
+    def _is_nearing(self, glance: PhaseInputs, look: Look, previous_height_ft: float) -> bool:
         if self.frames_without_height < _LOST_FRAMES:
             # A radio altimeter that is saturated, or stuck, does not move.
             change_ft = look.height_ft - previous_height_ft

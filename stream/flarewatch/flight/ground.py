@@ -7,7 +7,7 @@ import msgspec
 from flarewatch.flight.clips import Cut, TaxiSample
 from flarewatch.flight.stance import MISSING, Look, latest_of
 from flarewatch.flight.trend import Trend
-from flarewatch.records.frames import Glance
+from flarewatch.records.frames import PhaseInputs
 
 RUN_KT = 45.0
 """A take-off run is watched from this speed, through the air or over the ground."""
@@ -49,7 +49,7 @@ class Ground(msgspec.Struct, gc=False):
     turned_deg: float = 0.0
     """Since the roll-out."""
 
-    def starts_run(self, t: int, glance: Glance, look: Look) -> bool:
+    def starts_run(self, t: int, glance: PhaseInputs, look: Look) -> bool:
         """Take the next frame's speeds. Only its acceleration tells a run from a fast taxi."""
         air, ground = self.airspeed, self.groundspeed
         before_kt = ground.reading
@@ -80,7 +80,7 @@ class Ground(msgspec.Struct, gc=False):
     def is_accelerating(self) -> bool:
         return max(self.airspeed.per_s, self.groundspeed.per_s) >= _TAKEOFF_GAIN_KT / 2
 
-    def follow(self, t: int, glance: Glance, speed_kt: float) -> Cut | None:
+    def follow(self, t: int, glance: PhaseInputs, speed_kt: float) -> Cut | None:
         """Returns a stretch of taxiing when that ends."""
         self.since_t = self.since_t or t
         heading_deg = latest_of(glance, "heading_deg") if speed_kt >= TAXI_KT else MISSING

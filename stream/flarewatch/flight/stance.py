@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from flarewatch.records.frames import Flags, Glance, Numbers
+from flarewatch.records.frames import DiscreteSamples, NumericSamples, PhaseInputs
 from flarewatch.records.parameters import PARAMETERS
 
 Stance = Literal["away", "air", "doubtful", "ground"]
@@ -29,7 +29,7 @@ MISSING = float("nan")
 """Fails every comparison, so a sensor that is missing casts no vote."""
 
 
-def latest(samples: Numbers | Flags, valid: tuple[float, float]) -> float:
+def latest(samples: NumericSamples | DiscreteSamples, valid: tuple[float, float]) -> float:
     """The last valid sample of a second, or `MISSING`."""
     low, high = valid
     if isinstance(samples, list):
@@ -43,7 +43,7 @@ def latest(samples: Numbers | Flags, valid: tuple[float, float]) -> float:
     return MISSING
 
 
-def latest_of(glance: Glance, name: str) -> float:
+def latest_of(glance: PhaseInputs, name: str) -> float:
     """The last valid sample of a parameter that is too seldom needed to be in a `Look`."""
     return latest(getattr(glance, name), PARAMETERS[name][2:4])
 
@@ -72,7 +72,7 @@ class Look(msgspec.Struct, gc=False):
         return is_fast + (self.altitude_ft > ABOVE_ANY_AIRPORT_FT)
 
 
-def look_at(glance: Glance) -> Look:
+def look_at(glance: PhaseInputs) -> Look:
     return Look(
         latest(glance.radio_alt_ft, _HEIGHT),
         latest(glance.pressure_alt_ft, _ALTITUDE),

@@ -9,7 +9,7 @@ import numpy as np
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings.layout import Clock
 from flarewatch.recordings.series import hold
-from flarewatch.records.undated import STAND_IN_YEAR
+from flarewatch.records.undated import PLACEHOLDER_YEAR
 from flarewatch.tables import cells, dates
 from flarewatch.tables.columns import Column, Floats, Table
 
@@ -167,7 +167,7 @@ def _midnight(yyyymmdd: float) -> float:
 
 def _year_in(file_name: str) -> int:
     date = re.search(r"(?<!\d)(19[89]\d|20\d\d)[-_.]?(0[1-9]|1[0-2])[-_.]?[0-3]\d", file_name)
-    return int(date[1]) if date else STAND_IN_YEAR
+    return int(date[1]) if date else PLACEHOLDER_YEAR
 
 
 def _part(table: Table, name: str | None) -> Floats:

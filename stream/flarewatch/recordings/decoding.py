@@ -24,8 +24,8 @@ from flarewatch.recordings.options import ReadOptions
 from flarewatch.recordings.physics import check_units
 from flarewatch.recordings.row_order import restored_order
 from flarewatch.recordings.timeline import Timeline, make_timeline
-from flarewatch.records.inputs import Line
-from flarewatch.records.undated import is_undated, stand_in_start_s
+from flarewatch.records.inputs import InputRecord
+from flarewatch.records.undated import is_undated, placeholder_start_s
 from flarewatch.tables.columns import Ints, Table
 from flarewatch.tables.messages import warn
 
@@ -39,7 +39,7 @@ class _Aircraft(NamedTuple):
     readings: Readings | None
 
 
-def decode(path: Path, kind: str, options: ReadOptions) -> Iterator[Line]:
+def decode(path: Path, kind: str, options: ReadOptions) -> Iterator[InputRecord]:
     """Read and check the whole file now. Only the encoding of frames is left to the iterator."""
     source = open_source(path, kind)
     layout, header = choose_layout(source, options)
@@ -82,7 +82,7 @@ def _fleet(table: Table, layout: Layout, path: Path, options: ReadOptions) -> li
 
 def _decode_aircraft(
     aircraft: _Aircraft, layout: Layout, path: Path, options: ReadOptions
-) -> tuple[Ints, Iterator[Line]]:
+) -> tuple[Ints, Iterator[InputRecord]]:
     table, readings = aircraft.table, aircraft.readings
     timeline = make_timeline(table, readings.seconds if readings else None, layout)
     parameters = read_parameters(table, timeline, layout)
@@ -96,7 +96,7 @@ def _decode_aircraft(
     seconds = timeline.seconds
     if readings is None or readings.since != "epoch":
         start_s = _given_start_s(path, layout, options)
-        start_s = stand_in_start_s(checksum()) if start_s is None else start_s
+        start_s = placeholder_start_s(checksum()) if start_s is None else start_s
         seconds = seconds + _origin_s(readings, int(seconds.min()), start_s)
 
     numbers = timeline.numbers

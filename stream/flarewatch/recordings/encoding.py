@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from flarewatch.records.inputs import Feed, Line
+from flarewatch.records.inputs import Feed, InputRecord
 from flarewatch.records.parameters import PARAMETERS
 from flarewatch.tables.columns import Floats, Ints
 
@@ -53,7 +53,7 @@ def number_field(name: str, samples: Floats) -> Field:
 
 def encode_frames(
     tail: str, seconds: Ints, numbers: Ints, fields: dict[str, Field]
-) -> Iterator[Line]:
+) -> Iterator[InputRecord]:
     """One line for each second. A field with no sample in that second is left out."""
     everything = {"t": Field(seconds[:, None].astype(float), int), **fields}
     slots = [_Slot(name, field) for name, field in everything.items()]
@@ -68,7 +68,7 @@ def encode_frames(
             slot.fill(page[:, start : start + len(slot.blank)], batch)
             start += len(slot.blank)
         frames = page.tobytes().translate(None, b"\0").split(b"\n")
-        yield from map(Line, repeat(Feed.FRAMES), numbers[batch].tolist(), frames)
+        yield from map(InputRecord, repeat(Feed.FRAMES), numbers[batch].tolist(), frames)
 
 
 class _Slot:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from flarewatch.recordings.formats.json_lines import read_json_lines
 from flarewatch.recordings.options import DEFAULTS, ReadOptions
-from flarewatch.records.inputs import Line
+from flarewatch.records.inputs import InputRecord
 from flarewatch.tables import messages
 from flarewatch.tables.file_formats import JSON_LINES, identify
 
 
-def read(path: Path, options: ReadOptions = DEFAULTS) -> Iterator[Line]:
+def read(path: Path, options: ReadOptions = DEFAULTS) -> Iterator[InputRecord]:
     """Each record of a file, or a `FlarewatchError` that names the file and the cause."""
     with messages.naming(path):
         kind = identify(path)

@@ -20,7 +20,7 @@ class Record(msgspec.Struct, tag_field="kind", kw_only=True, frozen=True):
         return str(self.__struct_config__.tag)
 
 
-class Named(Record, kw_only=True, frozen=True):
+class RecordWithFlight(Record, kw_only=True, frozen=True):
     """A record that names a flight, as far as one is known."""
 
     flight: str | None = None
@@ -31,7 +31,7 @@ class Named(Record, kw_only=True, frozen=True):
     """The id of its `flight` record."""
 
 
-class FlightRecord(Named, kw_only=True, frozen=True):
+class FlightRecord(RecordWithFlight, kw_only=True, frozen=True):
     """A record about one flight of one aircraft."""
 
     tail: str

@@ -5,13 +5,13 @@ from typing import Annotated, Literal, get_args
 import msgspec
 from msgspec import Meta
 
-from flarewatch.records.base import Named
+from flarewatch.records.base import RecordWithFlight
 from flarewatch.records.inputs import InputSchema, Name, UnixSeconds, read_record
 
 WEATHER_TOPIC = "airport.weather"
 
-Level = Literal["on_time", "minor", "moderate", "severe"]
-LEVELS: tuple[Level, ...] = get_args(Level)
+DelayLevel = Literal["on_time", "minor", "moderate", "severe"]
+LEVELS: tuple[DelayLevel, ...] = get_args(DelayLevel)
 
 
 class Weather(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -32,19 +32,19 @@ class Weather(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     schema: InputSchema = 1
 
 
-class Delay(Named, tag="delay", kw_only=True, frozen=True):
+class Delay(RecordWithFlight, tag="delay", kw_only=True, frozen=True):
     """The outlook for one departure, as of `t`."""
 
     tail: str | None = None
     scheduled_t: float
-    level: Level
+    level: DelayLevel
     p_on_time: float
     p_minor: float
     p_moderate: float
     p_severe: float
     reasons: list[str]
     model_version: str
-    outcome: Level | Literal["cancelled"] | None = None
+    outcome: DelayLevel | Literal["cancelled"] | None = None
     delay_min: float | None = None
     """The outcome and the delay come in a last revision, which repeats the first outlook."""
 

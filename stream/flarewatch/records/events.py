@@ -18,8 +18,8 @@ EventName = Literal[
     "fuel_figure",
     "pilot_report",
 ]
-PLANS = ("schedule", "cancellation")
-FOR_FUEL = ("fuel_reading", "fuel_uplift", "fuel_figure")
+PLANNING_EVENTS = ("schedule", "cancellation")
+FUEL_EVENTS = ("fuel_reading", "fuel_uplift", "fuel_figure")
 
 
 class FlightEvent(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -58,6 +58,6 @@ class FlightEvent(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True,
 def read_event(data: bytes) -> FlightEvent:
     """Decode a flight event, or raise `BadRecordError`."""
     event = read_record(data, FlightEvent, "flight event")
-    if event.tail is None and event.event not in PLANS:
+    if event.tail is None and event.event not in PLANNING_EVENTS:
         raise BadRecordError(f"bad flight event: `{event.event}` needs a `tail`")
     return event

@@ -1,7 +1,7 @@
 """Frames: one JSON object per aircraft per second.
 
 A frame travels, and waits in memory, as its bytes, so an operator's own parameters stay with it.
-Every frame has its `Header` read, and about one in five gets a `Glance`. Only the few near an event
+Every frame has its `FrameHeader` read, and about one in five gets a `PhaseInputs`. Only the few near an event
 are decoded into a whole `Frame`.
 """
 
@@ -22,12 +22,12 @@ from flarewatch.records.inputs import (
 )
 from flarewatch.records.parameters import PARAMETERS
 
-Numbers = float | list[float | None] | None
+NumericSamples = float | list[float | None] | None
 """One value, or evenly spaced samples within the second."""
-Flags = bool | float | list[bool | float | None] | None
+DiscreteSamples = bool | float | list[bool | float | None] | None
 
 
-class Header(msgspec.Struct, gc=False):
+class FrameHeader(msgspec.Struct, gc=False):
     """Whose frame this is, of which second, and the fuel readings that every frame adds to."""
 
     tail: Name
@@ -37,72 +37,75 @@ class Header(msgspec.Struct, gc=False):
     upload: Name | None = None
     """Marks a post-flight recording, which may revise what the live feed gave."""
     schema: InputSchema = 1
-    fuel_flow_kgh: Numbers = None
-    fuel_qty_kg: Numbers = None
+    fuel_flow_kgh: NumericSamples = None
+    fuel_qty_kg: NumericSamples = None
 
 
-class Glance(Header, gc=False):
+class PhaseInputs(FrameHeader, gc=False):
     """The little that it takes to follow the phases of a flight."""
 
-    radio_alt_ft: Numbers = None
-    pressure_alt_ft: Numbers = None
-    cas_kt: Numbers = None
-    groundspeed_kt: Numbers = None
-    vertical_speed_fpm: Numbers = None
-    heading_deg: Numbers = None
-    n1_pct: Numbers = None
-    gear_down: Flags = None
-    on_ground: Flags = None
-    main_gear_on_ground: Flags = None
-    gross_weight_kg: Numbers = None
+    radio_alt_ft: NumericSamples = None
+    pressure_alt_ft: NumericSamples = None
+    cas_kt: NumericSamples = None
+    groundspeed_kt: NumericSamples = None
+    vertical_speed_fpm: NumericSamples = None
+    heading_deg: NumericSamples = None
+    n1_pct: NumericSamples = None
+    gear_down: DiscreteSamples = None
+    on_ground: DiscreteSamples = None
+    main_gear_on_ground: DiscreteSamples = None
+    gross_weight_kg: NumericSamples = None
 
 
-Frame: type[Header] = msgspec.defstruct(  # type: ignore[assignment]
+Frame: type[FrameHeader] = msgspec.defstruct(  # type: ignore[assignment]
     "Frame",
-    [(p.name, Flags if p.is_discrete else Numbers, None) for p in PARAMETERS.values()],
-    bases=(Header,),
+    [
+        (p.name, DiscreteSamples if p.is_discrete else NumericSamples, None)
+        for p in PARAMETERS.values()
+    ],
+    bases=(FrameHeader,),
     module=__name__,
     gc=False,
 )
 """A whole frame: one attribute for each row of the catalogue."""
 
 
-class Conditions(msgspec.Struct, gc=False):
+class PerformanceInputs(msgspec.Struct, gc=False):
     """What fuel flow and the climb depend on."""
 
-    n1_pct: Numbers = None
-    pressure_alt_ft: Numbers = None
-    mach: Numbers = None
-    sat_c: Numbers = None
-    cas_kt: Numbers = None
-    groundspeed_kt: Numbers = None
-    gross_weight_kg: Numbers = None
+    n1_pct: NumericSamples = None
+    pressure_alt_ft: NumericSamples = None
+    mach: NumericSamples = None
+    sat_c: NumericSamples = None
+    cas_kt: NumericSamples = None
+    groundspeed_kt: NumericSamples = None
+    gross_weight_kg: NumericSamples = None
 
 
 class _Load(msgspec.Struct, gc=False):
-    normal_g: Numbers = None
+    normal_g: NumericSamples = None
 
 
-class Position(Glance, gc=False):
-    lat_deg: Numbers = None
-    lon_deg: Numbers = None
+class PositionInputs(PhaseInputs, gc=False):
+    lat_deg: NumericSamples = None
+    lon_deg: NumericSamples = None
 
 
 _Shape = TypeVar("_Shape", bound=msgspec.Struct)
-_Sight = TypeVar("_Sight", bound=Glance)
-_decode_header = msgspec.json.Decoder(Header).decode
-_decode_glance = msgspec.json.Decoder(Glance).decode
+_Sight = TypeVar("_Sight", bound=PhaseInputs)
+_decode_header = msgspec.json.Decoder(FrameHeader).decode
+_decode_glance = msgspec.json.Decoder(PhaseInputs).decode
 _decode_frame = msgspec.json.Decoder(Frame).decode
-_decode_conditions = msgspec.json.Decoder(Conditions).decode
+_decode_conditions = msgspec.json.Decoder(PerformanceInputs).decode
 _decode_load = msgspec.json.Decoder(_Load).decode
 
 
-def read_header(data: bytes) -> Header:
+def read_header(data: bytes) -> FrameHeader:
     """Check a frame and read its header, or raise `BadRecordError`."""
-    return read_sound(data, False) or _salvage(data, Header)
+    return read_if_valid(data, False) or _salvage(data, FrameHeader)
 
 
-def read_sound(data: bytes, as_glance: bool) -> Header | None:
+def read_if_valid(data: bytes, as_glance: bool) -> FrameHeader | None:
     """The header of a frame, or a glance at it. None if it needs repair."""
     try:
         if len(data) <= MAX_RECORD_BYTES:
@@ -128,11 +131,11 @@ def _sight_reader(shape: type[_Sight]) -> Callable[[bytes], _Sight]:
     return read
 
 
-glance_at = _sight_reader(Glance)
-position_at = _sight_reader(Position)
+read_phase_inputs = _sight_reader(PhaseInputs)
+read_position = _sight_reader(PositionInputs)
 
 
-def read_frame(data: bytes) -> Header:
+def read_frame(data: bytes) -> FrameHeader:
     """Decode all of a frame, or raise `BadRecordError`."""
     try:
         return _decode_frame(data)
@@ -140,14 +143,14 @@ def read_frame(data: bytes) -> Header:
         return _salvage(data, Frame)
 
 
-def read_conditions(data: bytes) -> Conditions:
+def read_performance_inputs(data: bytes) -> PerformanceInputs:
     """The conditions in an accepted frame. Damage beyond repair leaves them blank."""
     try:
         return _decode_conditions(data)
     except (ValueError, RecursionError):
         with suppress(BadRecordError):
-            return _salvage(data, Conditions)
-    return Conditions()
+            return _salvage(data, PerformanceInputs)
+    return PerformanceInputs()
 
 
 def read_peak_g(data: bytes) -> float:
@@ -159,7 +162,7 @@ def read_peak_g(data: bytes) -> float:
     return max(filter(None, samples if isinstance(samples, list) else [samples]), default=0.0)
 
 
-def second_of(frame: Header) -> int:
+def second_of(frame: FrameHeader) -> int:
     """The whole second that a frame stands for. Rounding absorbs a sender's jitter."""
     return int(frame.t + 0.5)
 

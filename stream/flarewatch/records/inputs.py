@@ -35,7 +35,7 @@ BY_TAIL = (Feed.FRAMES, Feed.EVENTS, Feed.REVIEWS)
 """The feeds that are keyed by tail, and so need the same partitions."""
 
 
-class Line(msgspec.Struct, frozen=True, gc=False):
+class InputRecord(msgspec.Struct, frozen=True, gc=False):
     """An input record as JSON, exactly as it would travel on Kafka."""
 
     feed: str

@@ -6,7 +6,7 @@ import msgspec
 
 from flarewatch.records.base import FlightRecord
 
-Source = Literal["measured", "partly_filled", "estimated", "operator"]
+FuelSource = Literal["measured", "partly_filled", "estimated", "operator"]
 FUEL_CODES = ("fuel_missing", "fuel_impossible", "fuel_suspect")
 
 
@@ -14,7 +14,7 @@ class Superseded(msgspec.Struct, frozen=True, gc=False):
     """What a flight's record said before its figure changed."""
 
     method: str
-    source: Source | None
+    source: FuelSource | None
     fuel_kg: float | None
     measured_kg: float | None
     problem: str | None
@@ -25,7 +25,7 @@ class FlightFuel(FlightRecord, tag="flight_fuel", kw_only=True, frozen=True):
 
     method: str
     """`a`, `b`, `block`, `flow`, `operator`, `model`, or `none`."""
-    source: Source | None
+    source: FuelSource | None
     """None while there is neither a figure nor an estimate."""
     fuel_kg: float | None
     fuel_low_kg: float | None = None

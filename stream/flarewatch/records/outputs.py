@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from flarewatch.records.base import FlightRecord, Named, Record
+from flarewatch.records.base import FlightRecord, Record, RecordWithFlight
 from flarewatch.records.inputs import MAX_RECORD_BYTES
 
 Outcome = Literal["full_stop", "touch_and_go"]
@@ -102,7 +102,7 @@ class Trace(Record, tag="trace", kw_only=True, frozen=True):
     steps: dict[str, list[float | None]]
 
 
-class Alert(Named, tag="alert", kw_only=True, frozen=True):
+class Alert(RecordWithFlight, tag="alert", kw_only=True, frozen=True):
     """Something that needs a person."""
 
     tail: str | None = None

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Keep = Literal["nearest", "highest", "lowest", "largest"]
+Resampling = Literal["nearest", "highest", "lowest", "largest"]
 
 
 class Parameter(NamedTuple):
@@ -13,7 +13,7 @@ class Parameter(NamedTuple):
     low: float
     high: float
     meaning: str
-    keep: Keep = "nearest"
+    keep: Resampling = "nearest"
     """Which of a second's samples stands for it when resampling. None is ever averaged."""
 
     @property

@@ -7,12 +7,12 @@ from flarewatch.records.inputs import utc_text
 
 UNDATED = "undated"
 # A leap year, so that 29 February is a date.
-STAND_IN_YEAR = 1972
+PLACEHOLDER_YEAR = 1972
 _YEAR_S = 365 * 86_400
 _FIRST_S, _END_S = _YEAR_S, 20 * _YEAR_S
 
 
-def stand_in_start_s(checksum: int) -> int:
+def placeholder_start_s(checksum: int) -> int:
     """Spread widely, as two recordings of one tail at one time would pass for copies."""
     return _FIRST_S + checksum % (_END_S - _FIRST_S)
 
@@ -22,7 +22,7 @@ def is_undated(t: float) -> bool:
     return _FIRST_S <= t < _END_S + 5 * 86_400
 
 
-def moment_text(t: float) -> str:
+def event_time_text(t: float) -> str:
     """With no date, the time of day still orders a flight's events."""
     text = utc_text(t)
     return f"{UNDATED} {text[-8:]}" if is_undated(t) else text

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from flarewatch.analysis.rates import Rates
-from flarewatch.analysis.results import Results
+from flarewatch.analysis.results import ResultStore
 from flarewatch.records.outputs import Alert, FlightSummary, Landing, Rejected, Trace
 from flarewatch.reports.page import write_page
 from flarewatch.reports.plots import landing_figure
 
 
-def write_report(results: Results, unread: Sequence[str], path: Path) -> None:
+def write_report(results: ResultStore, unread: Sequence[str], path: Path) -> None:
     """`unread` says why each file that was left out could not be read."""
     verdicts, landing_ids = Counter[str](), set()
     for landing in results.of(Landing):
@@ -31,7 +31,7 @@ def write_report(results: Results, unread: Sequence[str], path: Path) -> None:
     )
 
 
-def _landings(results: Results) -> Iterator[dict[str, Any]]:
+def _landings(results: ResultStore) -> Iterator[dict[str, Any]]:
     for landing in results.of(Landing):
         trace = next(results.of(Trace, landing.id), None)
         alerts = sorted(results.of(Alert, landing.id), key=lambda alert: (-alert.level, alert.t))

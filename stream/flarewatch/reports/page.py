@@ -5,7 +5,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from flarewatch.records.undated import moment_text
+from flarewatch.records.undated import event_time_text
 
 
 def write_page(template: str, path: Path, **context: object) -> None:
@@ -17,7 +17,7 @@ def write_page(template: str, path: Path, **context: object) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"moment": moment_text, "figure": _figure, "words": _words}
+    environment.filters |= {"moment": event_time_text, "figure": _figure, "words": _words}
     page = environment.get_template(template).generate(plotly=get_plotlyjs(), **context)
     with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
         file.writelines(page)

@@ -11,15 +11,15 @@ import msgspec
 
 from flarewatch.engine.registry import INPUT_TOPICS
 from flarewatch.errors import BadRecordError, FlarewatchError
-from flarewatch.records.frames import Header
-from flarewatch.records.inputs import Feed, Line, read_object
+from flarewatch.records.frames import FrameHeader
+from flarewatch.records.inputs import Feed, InputRecord, read_object
 from flarewatch.topics.sending import Sender
 
 # Longer gaps, as between two flights or around a wrong clock, are not sat through.
 _LONGEST_PAUSE_S = 60
 _STAGGER_S = 600
 _KEYS = {name: topic.key for name, topic in INPUT_TOPICS.items()}
-_decode_header = msgspec.json.Decoder(Header).decode
+_decode_header = msgspec.json.Decoder(FrameHeader).decode
 
 
 class Cue(NamedTuple):
@@ -43,7 +43,7 @@ class Template(NamedTuple):
         return Cue(t, self.feed, tail, b'{"tail":"%b","t":%.15g%b' % (tail, t, self.rest))
 
 
-def as_recorded(lines: Iterable[Line]) -> Iterator[Cue]:
+def as_recorded(lines: Iterable[InputRecord]) -> Iterator[Cue]:
     for line in lines:
         t, key = _address(line.feed, line.data)
         yield Cue(t, line.feed, key, line.data)
@@ -63,7 +63,7 @@ def as_upload(cues: Iterable[Cue], upload: str) -> Iterator[Cue]:
         yield cue._replace(data=cue.data.rstrip()[:-1] + mark) if is_frame else cue
 
 
-def templates_of(lines: Iterable[Line]) -> list[list[Template]]:
+def templates_of(lines: Iterable[InputRecord]) -> list[list[Template]]:
     """One flight plan for each aircraft in a file. Unreadable records have no place in them."""
     by_tail: dict[bytes, list[tuple[float, str, bytes]]] = defaultdict(list)
     for t, feed, tail, data in as_recorded(lines):
@@ -132,7 +132,7 @@ def _address(feed: str, data: bytes) -> tuple[float, bytes] | tuple[None, None]:
         except (ValueError, RecursionError):
             fields = read_object(data)
             address = {"tail": fields.get(_KEYS.get(feed, "tail")), "t": fields.get("t")}
-            header = msgspec.convert(address, Header)
+            header = msgspec.convert(address, FrameHeader)
         return header.t, header.tail.encode()
     except (BadRecordError, ValueError):
         return None, None

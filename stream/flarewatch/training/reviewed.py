@@ -17,7 +17,7 @@ from flarewatch.features.challenger.verdicts import (
     verdict_of,
 )
 from flarewatch.recordings.formats.json_lines import read_json_lines
-from flarewatch.records.inputs import Feed, Line, read_object
+from flarewatch.records.inputs import Feed, InputRecord, read_object
 from flarewatch.records.outputs import Alert, Landing
 from flarewatch.records.reviews import Review, read_review
 from flarewatch.settings import Settings
@@ -105,7 +105,7 @@ def read_review_file(path: Path) -> Reviews:
     return _checked(reviews)
 
 
-def _read_line(line: Line) -> object:
+def _read_line(line: InputRecord) -> object:
     try:
         return (read_output if "kind" in read_object(line.data) else read_review)(line.data)
     except (BadRecordError, ValueError) as error:

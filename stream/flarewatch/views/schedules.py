@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from flarewatch.records.events import PLANS, FlightEvent
+from flarewatch.records.events import PLANNING_EVENTS, FlightEvent
 from flarewatch.records.outputs import Alert, encode
 from flarewatch.views.connection import Connection
 from flarewatch.views.integrity import Command, queue_writes
@@ -35,7 +35,7 @@ def write_events(connection: Connection, events: Iterable[FlightEvent]) -> None:
     commands: list[Command] = []
     keys, now_t = set[str](), time.time()
     for event in events:
-        if event.tail and event.event in (*PLANS, *_DEPARTURES):
+        if event.tail and event.event in (*PLANNING_EVENTS, *_DEPARTURES):
             keys.add(key := f"{connection.root}schedule:{event.tail}")
             commands.append(("ZADD", key, event.t, encode(event)))
             if event.event in _DEPARTURES:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from flarewatch.analysis.rates import Rate, commonest_first, without_gaps
+from flarewatch.analysis.rates import Rate, commonest_first, fill_month_gaps
 from flarewatch.engine.view import ALL, term
 from flarewatch.features.fuel.views import FUEL_TOTALS
 from flarewatch.records.months import month_label
@@ -72,5 +72,5 @@ def _rate(name: str, masks: Counter[str], bit: int | None, levels: Counter[str])
 
 def _every_month(rates: list[Rate]) -> list[Rate]:
     known = {12 * int(rate.label[:-3]) + int(rate.label[-2:]) - 1: rate for rate in rates}
-    months = without_gaps(sorted(known))
+    months = fill_month_gaps(sorted(known))
     return [known.get(month) or Rate(month_label(month), 0, (0, 0, 0)) for month in months]

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from flarewatch.aircraft.history.entries import Entry
 from flarewatch.aircraft.history.episode_history import Logbook
 from flarewatch.features.fuel.burns.fuel_history import FuelBook
-from flarewatch.records.events import PLANS
+from flarewatch.records.events import PLANNING_EVENTS
 
 _PART_S = 12 * 3600
 # Past the horizon only a few numbers are left. They still stop an old upload from alerting again.
@@ -44,7 +44,7 @@ class Papers(msgspec.Struct):
         logbook = self.logbook
         oldest = logbook.oldest_entry()
         has_landed = bool(logbook.entries) or logbook.forgotten_t >= 0
-        has_plans = bool(logbook.events) and logbook.events[-1].event in PLANS
+        has_plans = bool(logbook.events) and logbook.events[-1].event in PLANNING_EVENTS
         return Docket(
             min(oldest.noted_s if oldest else inf, self.fuel.oldest_s),
             logbook.escalations.due_t,

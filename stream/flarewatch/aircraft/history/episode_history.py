@@ -24,7 +24,7 @@ from flarewatch.errors import BadRecordError
 from flarewatch.flight.identity import Identity, identify, time_of, turning_points
 from flarewatch.flight.profiles import Profiles
 from flarewatch.records.base import Record
-from flarewatch.records.events import FOR_FUEL, PLANS, FlightEvent
+from flarewatch.records.events import FUEL_EVENTS, PLANNING_EVENTS, FlightEvent
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import Alert, FlightSummary, encode, record_id, reject
 
@@ -105,7 +105,7 @@ class Logbook(msgspec.Struct):
         rejected = self._make_room(event)
         place = bisect_left(self.events, _rank(event), key=_rank)
         self.events.insert(place, event)
-        for later in self.events[place:] if event.event not in FOR_FUEL else ():
+        for later in self.events[place:] if event.event not in FUEL_EVENTS else ():
             if later.t > event.t + arrivals.TAXI_S + 600:
                 break
             if later.event == "on_block" and later.has_recorder:
@@ -196,7 +196,7 @@ class Logbook(msgspec.Struct):
         reason = f"too many flight events: the limit is {MAX_EVENTS:,} for {self.tail}"
         others = [each for each in self.events if not is_report(each)] or self.events
         is_last = event.t >= others[-1].t
-        if is_last and event.event in PLANS:
+        if is_last and event.event in PLANNING_EVENTS:
             raise BadRecordError(reason)
         gone = others[0 if is_last else -1]
         self.events.remove(gone)
@@ -209,7 +209,7 @@ class Logbook(msgspec.Struct):
         if event.t in self.awaited or any(e.t < event.t + _DAY_S for e in self.entries):
             return False
         later = self.events[bisect_left(self.events, event.t + _EXPIRY_S, key=time_of) :]
-        happened = (each for each in later if each.event not in PLANS)
+        happened = (each for each in later if each.event not in PLANNING_EVENTS)
         return len(list(islice(happened, _LATER_EVENTS))) == _LATER_EVENTS
 
     def _limit_reviews(self) -> list[Record]:

@@ -21,7 +21,7 @@ from flarewatch.aircraft.tracking.placement import Placement
 from flarewatch.aircraft.tracking.reordering import DISORDER_S, LONGEST_LAG_S, Order
 from flarewatch.aircraft.tracking.track import NOTICE_S, Track
 from flarewatch.errors import LateFrameError
-from flarewatch.records.frames import Header, read_peak_g
+from flarewatch.records.frames import FrameHeader, read_peak_g
 
 QUIET_S = 10
 """After this much silence, what a track holds is published, to be revised if more follows."""
@@ -57,7 +57,7 @@ class Feeds(msgspec.Struct, gc=False):
     tracks: list[Track] = []
     coverage: Coverage = msgspec.field(default_factory=Coverage)
 
-    def take(self, t: int, header: Header, data: bytes, news: list[News]) -> bool:
+    def take(self, t: int, header: FrameHeader, data: bytes, news: list[News]) -> bool:
         """Take a frame, adding any news that it completes. Returns False for a duplicate."""
         upload = _LATE_SOURCE if self._continues_late_source(t, header, data) else header.upload
         if (track := self._track_near(t, upload, data)) is not None:
@@ -129,7 +129,7 @@ class Feeds(msgspec.Struct, gc=False):
         return last
 
     def _take_beside(
-        self, track: Track, clock_t: int, header: Header, data: bytes, news: list[News]
+        self, track: Track, clock_t: int, header: FrameHeader, data: bytes, news: list[News]
     ) -> bool:
         """Take a frame that may be the next in a track, or a copy or part of one that it holds."""
         placement, clock = Placement(track, self.coverage, news), track.clock
@@ -166,7 +166,7 @@ class Feeds(msgspec.Struct, gc=False):
         return True
 
     def _take_apart(
-        self, placement: Placement, clock_t: int, t: int, header: Header, data: bytes
+        self, placement: Placement, clock_t: int, t: int, header: FrameHeader, data: bytes
     ) -> bool:
         """Take a frame from well before a track's last, or well after."""
         track, clock, news = placement.track, placement.track.clock, placement.news
@@ -194,7 +194,13 @@ class Feeds(msgspec.Struct, gc=False):
         return not clock.suspects or clock.is_faulty
 
     def _take_late_source(
-        self, track: Track, t: int, header: Header, data: bytes, added: set[str], news: list[News]
+        self,
+        track: Track,
+        t: int,
+        header: FrameHeader,
+        data: bytes,
+        added: set[str],
+        news: list[News],
     ) -> bool:
         """Take another source's frame for a second that has gone."""
         lag_s = track.newest()[0] - t
@@ -208,7 +214,7 @@ class Feeds(msgspec.Struct, gc=False):
             news.append(Doubt(track.tail, track.upload, t, t))
         raise LateFrameError(f"late: {lag_s:,} s behind the frames of another source; {_ADVICE}")
 
-    def _continues_late_source(self, t: int, header: Header, data: bytes) -> bool:
+    def _continues_late_source(self, t: int, header: FrameHeader, data: bytes) -> bool:
         return header.upload is None and any(
             track.upload == _LATE_SOURCE
             and abs(t - track.newest()[0]) <= LONGEST_LAG_S
@@ -226,7 +232,7 @@ class Feeds(msgspec.Struct, gc=False):
         return any(run.holds(upload, t) for run in runs)
 
     def _add(
-        self, t: int, header: Header, upload: str | None, data: bytes, news: list[News]
+        self, t: int, header: FrameHeader, upload: str | None, data: bytes, news: list[News]
     ) -> bool:
         """Put a frame for a new second in the track that it continues, or in a new one."""
         own = [track for track in self.tracks if track.upload == upload]
@@ -294,7 +300,7 @@ def _has_restarted(track: Track, t: int, data: bytes) -> bool:
     )
 
 
-def _clock_fault(live: Track | None, t: int, header: Header, data: bytes) -> Break | None:
+def _clock_fault(live: Track | None, t: int, header: FrameHeader, data: bytes) -> Break | None:
     """Judge a frame that does not continue the live track, if there is one."""
     if live is not None and live.is_flying and header.upload is None:
         jump_s = t - live.latest_t

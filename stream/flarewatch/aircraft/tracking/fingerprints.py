@@ -6,7 +6,7 @@ from struct import Struct
 import msgspec
 
 from flarewatch.flight.stance import Look, look_at
-from flarewatch.records.frames import glance_at, read_peak_g
+from flarewatch.records.frames import read_peak_g, read_phase_inputs
 
 SAMPLE_S = 64
 """One second in this many is sampled. A track looks at each of them, even in cruise."""
@@ -38,7 +38,7 @@ class History(msgspec.Struct, array_like=True, gc=False):
         """Whether a frame is like one that came for its second, or None if that was not sampled."""
         if t % SAMPLE_S:
             return None
-        look = look_at(glance_at(data))
+        look = look_at(read_phase_inputs(data))
         differs = [
             abs(look.altitude_ft - altitude_ft) > _OTHER_ALTITUDE_FT
             or abs(look.speed_kt - speed_kt) > _OTHER_SPEED_KT

@@ -22,7 +22,7 @@ from flarewatch.aircraft.tracking.reordering import DISORDER_S
 from flarewatch.aircraft.tracking.track import Track
 from flarewatch.errors import BadRecordError
 from flarewatch.flight.stance import look_at
-from flarewatch.records.frames import glance_at, read_header
+from flarewatch.records.frames import read_header, read_phase_inputs
 
 _STEP_FRAMES = 3
 # The hole that is left where frames were also lost at a step. Its true length cannot be known.
@@ -44,7 +44,7 @@ class Placement:
         track = self.track
         if offset_s := track.clock.offset_s:
             if not clock_t % SAMPLE_S:
-                track.history.add_sample(clock_t, look_at(glance_at(data)))
+                track.history.add_sample(clock_t, look_at(read_phase_inputs(data)))
             data = with_time(data, clock_t + offset_s)
         self._put(clock_t + offset_s, data)
 

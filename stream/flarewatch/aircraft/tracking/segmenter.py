@@ -14,7 +14,7 @@ from flarewatch.flight.ground import RUN_KT, RUN_OVER_KT, TAXI_KT, Ground, groun
 from flarewatch.flight.measurements import Part
 from flarewatch.flight.phases import Phases
 from flarewatch.flight.stance import MISSING, ROLLING_KT, Look, look_at, stance_of
-from flarewatch.records.frames import Glance, read_peak_g
+from flarewatch.records.frames import PhaseInputs, read_peak_g
 
 # With no radio height, the 1,000 ft gate is known only after landing, up to 150 s later.
 _MAX_FRAMES = 150
@@ -57,7 +57,7 @@ class Cutter(msgspec.Struct, gc=False):
         is_approaching = self.approach.opened_t is not None and not self.approach.has_touched
         return is_approaching or self.run_t is not None or bool(self.ground.taxi)
 
-    def take(self, t: int, glance: Glance, data: bytes, cuts: list[Cut]) -> int:
+    def take(self, t: int, glance: PhaseInputs, data: bytes, cuts: list[Cut]) -> int:
         """Take the next frame. Returns how often, in seconds, it now needs to look at one."""
         look, phases = look_at(glance), self.phases
         stage, stage_t, height_ft = phases.stage, phases.stage_t, phases.height_ft
@@ -94,7 +94,7 @@ class Cutter(msgspec.Struct, gc=False):
         elif self.approach.opened_t is not None and self.approach.bands_left:
             cuts.append(self._approach_cut(t, self.approach.bands_left))
 
-    def resumed(self, t: int, glance: Glance, cuts: list[Cut]) -> "Cutter":
+    def resumed(self, t: int, glance: PhaseInputs, cuts: list[Cut]) -> "Cutter":
         """The cutter to go on with, when a long gap follows the frame at `t`."""
         is_down = stance_of(look_at(glance), None) == "ground"
         if self.phases.stage == "air" and is_down:
@@ -107,7 +107,7 @@ class Cutter(msgspec.Struct, gc=False):
         self.close(t, cuts)
         return Cutter()
 
-    def _follow_ground(self, t: int, glance: Glance, look: Look, cuts: list[Cut]) -> int:
+    def _follow_ground(self, t: int, glance: PhaseInputs, look: Look, cuts: list[Cut]) -> int:
         is_down, ground = self.phases.stance == "ground", self.ground
         starts_run = ground.starts_run(t, glance, look)
         # A run may be recognised late: when a sensor has failed, as late as lift-off.
@@ -155,7 +155,7 @@ class Cutter(msgspec.Struct, gc=False):
         )
 
     def _follow_air(
-        self, t: int, glance: Glance, look: Look, previous_ft: float, cuts: list[Cut]
+        self, t: int, glance: PhaseInputs, look: Look, previous_ft: float, cuts: list[Cut]
     ) -> int:
         approach = self.approach
         if self.ground.since_t is not None:
@@ -176,7 +176,9 @@ class Cutter(msgspec.Struct, gc=False):
         del self.frames[:-kept]
         return _HIGH_REST_S if look.height_ft > _HIGH_FT and self.phases.stance != "doubtful" else 1
 
-    def _follow_approach(self, t: int, glance: Glance, look: Look, cuts: list[Cut]) -> str | None:
+    def _follow_approach(
+        self, t: int, glance: PhaseInputs, look: Look, cuts: list[Cut]
+    ) -> str | None:
         """Cut each gate as it is passed. Returns what the frame completed."""
         approach = self.approach
         part = approach.follow(t, glance, look, self.phases.sensors)
@@ -194,7 +196,7 @@ class Cutter(msgspec.Struct, gc=False):
         return part
 
     def _follow_contact(
-        self, t: int, glance: Glance, look: Look, contact_t: int, cuts: list[Cut]
+        self, t: int, glance: PhaseInputs, look: Look, contact_t: int, cuts: list[Cut]
     ) -> None:
         phases = self.phases
         if t == contact_t:

@@ -14,7 +14,14 @@ from flarewatch.aircraft.tracking.segmenter import Cutter
 from flarewatch.features.fuel.in_flight.tracker import FuelTracker
 from flarewatch.flight.clips import Cut
 from flarewatch.flight.stance import MISSING, look_at
-from flarewatch.records.frames import Glance, Header, glance_at, read_header, read_sound, second_of
+from flarewatch.records.frames import (
+    FrameHeader,
+    PhaseInputs,
+    read_header,
+    read_if_valid,
+    read_phase_inputs,
+    second_of,
+)
 
 NOTICE_S = 600
 """An aircraft in flight that is not heard for this long is worth a notice."""
@@ -52,7 +59,9 @@ class Track(msgspec.Struct, gc=False):
     clock: Clock = msgspec.field(default_factory=Clock)
     history: History = msgspec.field(default_factory=History)
 
-    def follow(self, header: Header, data: bytes, news: list[News], is_next: bool = False) -> bool:
+    def follow(
+        self, header: FrameHeader, data: bytes, news: list[News], is_next: bool = False
+    ) -> bool:
         """Take a frame if it is simply the next, as nearly all are. Every step here counts."""
         t = self.latest_t + 1
         if not is_next:
@@ -69,7 +78,9 @@ class Track(msgspec.Struct, gc=False):
         if header.type is not None:
             self.type = header.type
         if t >= self.look_t:
-            self._look(t, header if type(header) is Glance else glance_at(data), data, news)
+            self._look(
+                t, header if type(header) is PhaseInputs else read_phase_inputs(data), data, news
+            )
         elif (cutter := self.cutter).frames:
             cutter.keep(data)
         if self.meter.take(t, header, data):
@@ -80,11 +91,11 @@ class Track(msgspec.Struct, gc=False):
         """Take frames for as long as each is the next. One that is due a look is decoded once."""
         tail, follow = self.tail, self.follow
         for data in frames:
-            header = read_sound(data, self.latest_t + 1 >= self.look_t)
+            header = read_if_valid(data, self.latest_t + 1 >= self.look_t)
             if header is None or header.tail != tail or not follow(header, data, news):
                 return
 
-    def advance(self, t: int, header: Header, data: bytes, news: list[News]) -> None:
+    def advance(self, t: int, header: FrameHeader, data: bytes, news: list[News]) -> None:
         """Take the next frame in order, which may follow a hole."""
         if t - self.latest_t > 1 and self.latest:
             self._bridge(t, data, news)
@@ -149,7 +160,7 @@ class Track(msgspec.Struct, gc=False):
         place = bisect_left(frames, t, key=second)
         return place if place < len(frames) and second(frames[place]) == t else None
 
-    def _look(self, t: int, glance: Glance, data: bytes, news: list[News]) -> None:
+    def _look(self, t: int, glance: PhaseInputs, data: bytes, news: list[News]) -> None:
         cuts: list[Cut] = []
         cutter = self.cutter
         rest_s = cutter.take(t, glance, data, cuts)
@@ -173,7 +184,7 @@ class Track(msgspec.Struct, gc=False):
             news.append(self.report("gap", self.latest_t, gap_s))
         if gap_s > _LONG_GAP_S:
             cuts: list[Cut] = []
-            self.cutter = self.cutter.resumed(self.latest_t, glance_at(data), cuts)
+            self.cutter = self.cutter.resumed(self.latest_t, read_phase_inputs(data), cuts)
             self._hand_on(cuts, news)
 
     def _hand_on(self, cuts: list[Cut], news: list[News]) -> None:

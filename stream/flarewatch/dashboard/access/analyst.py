@@ -11,9 +11,9 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from flarewatch.dashboard.access.lens import Lens, Pseudonyms, Row, by_pseudonym
+from flarewatch.dashboard.access.role_view import Pseudonyms, RoleView, Row, by_pseudonym
 from flarewatch.dashboard.access.token_cipher import TokenCipher
-from flarewatch.dashboard.refusal import RefusedError
+from flarewatch.dashboard.errors import ApiError
 from flarewatch.engine.view import SHUFFLE_SPAN, View, label
 from flarewatch.features.landing.views import LANDINGS
 from flarewatch.flight.measurements import MEASUREMENTS
@@ -40,7 +40,7 @@ _OF_LANDING = (
 _MEASURED = [name for name, row in MEASUREMENTS.items() if row.unit != "kg"]
 
 
-class Analyst(Lens):
+class AnalystView(RoleView):
     views: Mapping[str, View] = {view.name: view for view in (ALERTS, LANDINGS)}
     is_identified = False
 
@@ -57,7 +57,7 @@ class Analyst(Lens):
 
     def score_at(self, text: str) -> float:
         if not re.fullmatch(r"\d{4}-\d\d", text):
-            raise RefusedError(400, "your role chooses by whole months: write 2026-03")
+            raise ApiError(400, "your role chooses by whole months: write 2026-03")
         return month_of(super().score_at(text)) * SHUFFLE_SPAN
 
     def cursor(self, position: Position) -> str:

@@ -7,12 +7,12 @@ from typing import NamedTuple, TypeVar
 import msgspec
 from aiohttp import web
 
-from flarewatch.dashboard.access.gate import Caller, Gate
-from flarewatch.dashboard.access.lens import Lens
+from flarewatch.dashboard.access.authentication import Authenticator, Caller
+from flarewatch.dashboard.access.role_view import RoleView
 from flarewatch.dashboard.access.users import Role
+from flarewatch.dashboard.broadcaster import Broadcaster
 from flarewatch.dashboard.comparison import Comparisons
-from flarewatch.dashboard.hub import Hub
-from flarewatch.dashboard.refusal import RefusedError
+from flarewatch.dashboard.errors import ApiError
 from flarewatch.topics.async_clients import AsyncProducer
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
@@ -20,9 +20,9 @@ _Body = TypeVar("_Body")
 
 
 class Services(NamedTuple):
-    gate: Gate
-    lenses: Mapping[Role, Lens]
-    hub: Hub
+    authenticator: Authenticator
+    role_views: Mapping[Role, RoleView]
+    broadcaster: Broadcaster
     producer: AsyncProducer
     comparisons: Comparisons
 
@@ -31,13 +31,13 @@ SERVICES = web.AppKey("services", Services)
 
 
 def caller_of(request: web.Request) -> Caller:
-    if (caller := request.app[SERVICES].gate.caller(request)) is None:
-        raise RefusedError(401, "log in, or send a bearer token", {"WWW-Authenticate": "Bearer"})
+    if (caller := request.app[SERVICES].authenticator.caller(request)) is None:
+        raise ApiError(401, "log in, or send a bearer token", {"WWW-Authenticate": "Bearer"})
     return caller
 
 
-def lens_of(request: web.Request) -> Lens:
-    return request.app[SERVICES].lenses[caller_of(request).role]
+def role_view_of(request: web.Request) -> RoleView:
+    return request.app[SERVICES].role_views[caller_of(request).role]
 
 
 def answer(body: object, status: int = 200, headers: dict[str, str] | None = None) -> web.Response:
@@ -45,22 +45,22 @@ def answer(body: object, status: int = 200, headers: dict[str, str] | None = Non
     return web.Response(body=data, status=status, headers=headers, content_type="application/json")
 
 
-def reading(read: Callable[[web.Request, Lens], object]) -> Handler:
+def reading(read: Callable[[web.Request, RoleView], object]) -> Handler:
     """Make a route of a function that reads Redis, which it does off the event loop."""
 
     async def handle(request: web.Request) -> web.Response:
-        return answer(await asyncio.to_thread(read, request, lens_of(request)))
+        return answer(await asyncio.to_thread(read, request, role_view_of(request)))
 
     return handle
 
 
-def need_identities(lens: Lens) -> None:
-    if not lens.is_identified:
-        raise RefusedError(403, "your role may not see that")
+def need_identities(role_view: RoleView) -> None:
+    if not role_view.is_identified:
+        raise ApiError(403, "your role may not see that")
 
 
 async def body_of(request: web.Request, shape: type[_Body]) -> _Body:
     try:
         return msgspec.json.decode(await request.read(), type=shape)
     except (ValueError, RecursionError) as error:
-        raise RefusedError(400, f"bad request: {error}") from None
+        raise ApiError(400, f"bad request: {error}") from None

@@ -4,9 +4,9 @@ from typing import Any
 
 from aiohttp import web
 
-from flarewatch.dashboard.access.lens import Lens, Row
+from flarewatch.dashboard.access.role_view import RoleView, Row
 from flarewatch.dashboard.api.context import SERVICES
-from flarewatch.dashboard.refusal import RefusedError
+from flarewatch.dashboard.errors import ApiError
 from flarewatch.features.drift import SERIES
 from flarewatch.features.landing.views import TRACES
 from flarewatch.features.novelty import NOVELTIES
@@ -18,49 +18,51 @@ from flarewatch.views.queries import Query, read_page, read_records
 from flarewatch.views.schedules import read_departures
 
 
-def read_record(request: web.Request, lens: Lens) -> Row:
-    view = lens.view(request.match_info["view"])
-    if (record := lens.find(view, request.match_info["id"])) is None:
-        raise RefusedError(404, "there is no such record, or it is no longer kept")
-    (row,) = lens.rows(view, [record])
+def read_record(request: web.Request, role_view: RoleView) -> Row:
+    view = role_view.view(request.match_info["view"])
+    if (record := role_view.find(view, request.match_info["id"])) is None:
+        raise ApiError(404, "there is no such record, or it is no longer kept")
+    (row,) = role_view.rows(view, [record])
     columns = 1 if request.query.get("columns") == "1" else 2
     if isinstance(record, Landing):
         compare = request.app[SERVICES].comparisons.compare
-        row["fleet"] = compare(record.type, row["measurements"], lens.held_back_from_t())
-        return row | _of_landing(lens, record, columns)
+        row["fleet"] = compare(record.type, row["measurements"], role_view.held_back_from_t())
+        return row | _of_landing(role_view, record, columns)
     if isinstance(record, Drift):
-        return row | _of_drift(lens, record, columns)
+        return row | _of_drift(role_view, record, columns)
     if isinstance(record, Alert) and "inspection" in row.get("states", ()):
-        return row | {"departure": departures_of(lens, [record])[0]}
+        return row | {"departure": departures_of(role_view, [record])[0]}
     return row
 
 
-def departures_of(lens: Lens, alerts: list[Alert]) -> list[Row | None]:
+def departures_of(role_view: RoleView, alerts: list[Alert]) -> list[Row | None]:
     return [
         {"t": each.t, "flight": each.flight, "destination": each.destination} if each else None
-        for each in read_departures(lens.connection, alerts)
+        for each in read_departures(role_view.connection, alerts)
     ]
 
 
-def _of_landing(lens: Lens, landing: Landing, columns: int) -> dict[str, Any]:
-    (trace,) = read_records(lens.connection, TRACES, [landing.id])
+def _of_landing(role_view: RoleView, landing: Landing, columns: int) -> dict[str, Any]:
+    (trace,) = read_records(role_view.connection, TRACES, [landing.id])
     figure = trace and landing_figure(landing, trace, columns)
-    details = {"figure": figure, "alerts": _alerts_of(lens, landing.id)}
-    (flight,) = read_records(lens.connection, FLIGHTS, [landing.flight_id or ""])
+    details = {"figure": figure, "alerts": _alerts_of(role_view, landing.id)}
+    (flight,) = read_records(role_view.connection, FLIGHTS, [landing.flight_id or ""])
     details["missing_ends"] = flight.missing_ends if flight else None
-    if lens.is_identified:
-        (novelty,) = read_records(lens.connection, NOVELTIES, [landing.id])
+    if role_view.is_identified:
+        (novelty,) = read_records(role_view.connection, NOVELTIES, [landing.id])
         details["novelty"] = novelty if novelty and not novelty.withdrawn else None
     return details
 
 
-def _of_drift(lens: Lens, drift: Drift, columns: int) -> dict[str, Any]:
-    (series,) = read_records(lens.connection, SERIES, [drift.series_id])
+def _of_drift(role_view: RoleView, drift: Drift, columns: int) -> dict[str, Any]:
+    (series,) = read_records(role_view.connection, SERIES, [drift.series_id])
     figure = series and drift_figure(drift, series, columns)
-    return {"figure": figure, "alerts": _alerts_of(lens, drift.id)}
+    return {"figure": figure, "alerts": _alerts_of(role_view, drift.id)}
 
 
-def _alerts_of(lens: Lens, result_id: str) -> list[Row]:
-    alerts = read_page(lens.connection, ALERTS, Query({"result_id": result_id}, limit=100)).records
-    shown = [alert for alert in alerts if lens.shows(ALERTS, alert)]
-    return lens.rows(ALERTS, sorted(shown, key=lambda alert: (-alert.level, alert.code)))
+def _alerts_of(role_view: RoleView, result_id: str) -> list[Row]:
+    alerts = read_page(
+        role_view.connection, ALERTS, Query({"result_id": result_id}, limit=100)
+    ).records
+    shown = [alert for alert in alerts if role_view.shows(ALERTS, alert)]
+    return role_view.rows(ALERTS, sorted(shown, key=lambda alert: (-alert.level, alert.code)))

@@ -7,8 +7,8 @@ from typing import Annotated
 import msgspec
 from aiohttp import web
 
-from flarewatch.dashboard.api.context import SERVICES, answer, body_of, caller_of, lens_of
-from flarewatch.dashboard.refusal import RefusedError
+from flarewatch.dashboard.api.context import SERVICES, answer, body_of, caller_of, role_view_of
+from flarewatch.dashboard.errors import ApiError
 from flarewatch.errors import FlarewatchError
 from flarewatch.features.landing.views import LANDINGS
 from flarewatch.records.outputs import INSPECTION_CODES, Alert
@@ -25,16 +25,16 @@ class _ReviewRequest(msgspec.Struct, forbid_unknown_fields=True):
 
 
 async def post_review(request: web.Request) -> web.Response:
-    caller, lens = caller_of(request), lens_of(request)
+    caller, role_view = caller_of(request), role_view_of(request)
     asked = await body_of(request, _ReviewRequest)
     record = await asyncio.to_thread(
-        lambda: lens.find(ALERTS, asked.alert_id) or lens.find(LANDINGS, asked.alert_id)
+        lambda: role_view.find(ALERTS, asked.alert_id) or role_view.find(LANDINGS, asked.alert_id)
     )
     if record is None:
-        raise RefusedError(404, "there is no such alert or landing")
+        raise ApiError(404, "there is no such alert or landing")
     alert = record if isinstance(record, Alert) else None
-    if not lens.may(asked.action, alert):
-        raise RefusedError(403, "your role may only mark events valid or invalid, not inspections")
+    if not role_view.may(asked.action, alert):
+        raise ApiError(403, "your role may only mark events valid or invalid, not inspections")
     _check_action(asked.action, alert)
     review = Review(
         tail=record.tail,
@@ -47,15 +47,15 @@ async def post_review(request: web.Request) -> web.Response:
     try:
         await request.app[SERVICES].producer.send_review(review)
     except FlarewatchError as error:
-        raise RefusedError(503, f"Kafka did not confirm the review ({error}): try again") from None
+        raise ApiError(503, f"Kafka did not confirm the review ({error}): try again") from None
     receipt = {"action": review.action, "t": review.t, "reviewer": review.reviewer}
     return answer({"alert_id": asked.alert_id, **receipt, "note": review.note}, 202)
 
 
 def _check_action(action: Action, alert: Alert | None) -> None:
     if alert is None and action not in ("confirmed", "dismissed"):
-        raise RefusedError(400, "a landing takes only `confirmed` or `dismissed`")
+        raise ApiError(400, "a landing takes only `confirmed` or `dismissed`")
     if alert and action == "closed" and alert.code not in INSPECTION_CODES:
-        raise RefusedError(400, "only an inspection can be closed")
+        raise ApiError(400, "only an inspection can be closed")
     if alert and action == "accepted" and not alert.result_id.startswith("drift-"):
-        raise RefusedError(400, "only a drift incident can be accepted")
+        raise ApiError(400, "only a drift incident can be accepted")

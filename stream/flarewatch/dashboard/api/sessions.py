@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 from aiohttp import web
 
-from flarewatch.dashboard.access.gate import COOKIE, SESSION_S
+from flarewatch.dashboard.access.authentication import COOKIE, SESSION_S
 from flarewatch.dashboard.api.context import SERVICES, answer, body_of
 
 
@@ -15,15 +15,15 @@ class _Credentials(msgspec.Struct):
 
 
 async def get_session(request: web.Request) -> web.Response:
-    gate = request.app[SERVICES].gate
-    name, role = gate.caller(request) or (None, None)
-    return answer({"name": name, "role": role, "has_users": not gate.is_open})
+    authenticator = request.app[SERVICES].authenticator
+    name, role = authenticator.caller(request) or (None, None)
+    return answer({"name": name, "role": role, "has_users": not authenticator.is_open})
 
 
 async def log_in(request: web.Request) -> web.Response:
     given = await body_of(request, _Credentials)
-    gate = request.app[SERVICES].gate
-    cookie = await gate.log_in(request.remote or "", given.name.strip(), given.password)
+    authenticator = request.app[SERVICES].authenticator
+    cookie = await authenticator.log_in(request.remote or "", given.name.strip(), given.password)
     # Behind a proxy that ends TLS, only the browser's Origin shows that it is in use.
     is_secure = request.secure or request.headers.get("Origin", "").startswith("https:")
     response = answer({})
@@ -34,7 +34,7 @@ async def log_in(request: web.Request) -> web.Response:
 
 
 async def log_out(request: web.Request) -> web.Response:
-    await request.app[SERVICES].gate.log_out(request)
+    await request.app[SERVICES].authenticator.log_out(request)
     response = answer({})
     response.del_cookie(COOKIE)
     return response

@@ -8,11 +8,11 @@ from typing import Any, get_args
 
 from aiohttp import web
 
-from flarewatch.dashboard.access.lens import Gatekeeper, Lens, Row
-from flarewatch.dashboard.api.context import lens_of, need_identities
+from flarewatch.dashboard.access.role_view import GatekeeperView, RoleView, Row
+from flarewatch.dashboard.api.context import need_identities, role_view_of
 from flarewatch.dashboard.api.details import departures_of
-from flarewatch.dashboard.refusal import RefusedError
-from flarewatch.dashboard.spreadsheet import Spreadsheet
+from flarewatch.dashboard.csv_export import CsvExport
+from flarewatch.dashboard.errors import ApiError
 from flarewatch.engine.view import ALL, term
 from flarewatch.features.runways import NOTICES
 from flarewatch.records.months import month_label, month_of
@@ -28,22 +28,22 @@ _LEVELS = (3, 2, 1)
 _GAP_LIMIT_PCT = 5
 
 
-def read_now(_: web.Request, lens: Lens) -> dict[str, Any]:
-    need_identities(lens)
-    views = lens.connection
+def read_now(_: web.Request, role_view: RoleView) -> dict[str, Any]:
+    need_identities(role_view)
+    views = role_view.connection
     alerts: list[Any] = []
     for level in _LEVELS:
         if room := _OPEN_ALERTS - len(alerts):
             alerts += read_page(views, ALERTS, Query({"open_level": level}, limit=room)).records
     waiting = read_page(views, ALERTS, Query({"state": "inspection"}, limit=_INSPECTIONS))
-    inspections = lens.rows(ALERTS, waiting.records)
-    for row, departure in zip(inspections, departures_of(lens, waiting.records), strict=True):
+    inspections = role_view.rows(ALERTS, waiting.records)
+    for row, departure in zip(inspections, departures_of(role_view, waiting.records), strict=True):
         row["departure"] = departure
     inspections.sort(key=lambda row: row["departure"]["t"] if row["departure"] else inf)
     phases = get_args(Phase)
     return {
         "open": dict(zip(_LEVELS, read_counts(views, ALERTS, "open_level", *_LEVELS), strict=True)),
-        "alerts": lens.rows(ALERTS, alerts),
+        "alerts": role_view.rows(ALERTS, alerts),
         "open_inspections": waiting.total,
         "inspections": inspections,
         "phases": dict(zip(phases, read_counts(views, FLEET, "phase", *phases), strict=True)),
@@ -52,18 +52,18 @@ def read_now(_: web.Request, lens: Lens) -> dict[str, Any]:
     }
 
 
-def read_rates(request: web.Request, lens: Lens) -> dict[str, list[Row]]:
+def read_rates(request: web.Request, role_view: RoleView) -> dict[str, list[Row]]:
     given = {name: value for name, value in request.query.items() if value}
     code, but_month = given.pop("code", None), None
     if len(given) > 1 or given.keys() - GROUPS:
-        raise RefusedError(400, f"give `code`, and at most one of {', '.join(GROUPS)}")
-    if (from_t := lens.held_back_from_t()) is not None:
+        raise ApiError(400, f"give `code`, and at most one of {', '.join(GROUPS)}")
+    if (from_t := role_view.held_back_from_t()) is not None:
         # A counter that could be watched as it rose would tell when a flight landed.
         but_month = month_label(month_of(from_t))
         if given and given.get("month", but_month) >= but_month:
-            raise RefusedError(403, "your role may narrow the trends only to a month that is over")
+            raise ApiError(403, "your role may narrow the trends only to a month that is over")
     within = term(*given.popitem()) if given else ALL
-    trends = read_trends(lens.connection, within, code, but_month if within == ALL else None)
+    trends = read_trends(role_view.connection, within, code, but_month if within == ALL else None)
     return {
         group: [
             {"label": rate.label, "assessed": rate.assessed, "per_thousand": rate.per_thousand}
@@ -75,27 +75,27 @@ def read_rates(request: web.Request, lens: Lens) -> dict[str, list[Row]]:
 
 
 async def export_rates(request: web.Request) -> web.Response:
-    trends = await asyncio.to_thread(read_rates, request, lens_of(request))
+    trends = await asyncio.to_thread(read_rates, request, role_view_of(request))
     rows = [{"by": group} | row for group, rows in trends.items() for row in rows]
-    lines = await asyncio.to_thread(Spreadsheet().lines, rows)
-    return web.Response(body=lines, headers=Spreadsheet.headers("trends"))
+    lines = await asyncio.to_thread(CsvExport().lines, rows)
+    return web.Response(body=lines, headers=CsvExport.headers("trends"))
 
 
-def read_fuel(_: web.Request, lens: Lens) -> dict[str, Any]:
-    need_identities(lens)
-    months = read_fuel_totals(lens.connection)
+def read_fuel(_: web.Request, role_view: RoleView) -> dict[str, Any]:
+    need_identities(role_view)
+    months = read_fuel_totals(role_view.connection)
     years: dict[str, Counter[str]] = defaultdict(Counter)
     for month, totals in months.items():
         years[month[:4]].update(totals)
     return {"limit_pct": _GAP_LIMIT_PCT, "years": _periods(years), "months": _periods(months)}
 
 
-def read_pseudonym(request: web.Request, lens: Lens) -> Row:
-    if not isinstance(lens, Gatekeeper):
-        raise RefusedError(403, "only a gatekeeper may link a pseudonym to a tail")
-    if (tail := lens.pseudonyms.tail(request.match_info["name"])) is None:
-        raise RefusedError(404, "no aircraft in the views has that pseudonym")
-    return {"aircraft": lens.pseudonyms.of(tail), "tail": tail}
+def read_pseudonym(request: web.Request, role_view: RoleView) -> Row:
+    if not isinstance(role_view, GatekeeperView):
+        raise ApiError(403, "only a gatekeeper may link a pseudonym to a tail")
+    if (tail := role_view.pseudonyms.tail(request.match_info["name"])) is None:
+        raise ApiError(404, "no aircraft in the views has that pseudonym")
+    return {"aircraft": role_view.pseudonyms.of(tail), "tail": tail}
 
 
 def _periods(totals: dict[str, Any]) -> list[Row]:

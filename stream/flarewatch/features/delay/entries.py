@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from flarewatch.features.delay.airports import icao_of
 from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.features.delay.timetable import Departure
-from flarewatch.records.delays import LEVELS, Delay, Level
+from flarewatch.records.delays import LEVELS, Delay, DelayLevel
 from flarewatch.records.events import FlightEvent
 
 _HOUR_S = 3600
@@ -30,7 +30,7 @@ class Entry(Departure, kw_only=True, omit_defaults=True, gc=False):
     """How many of its looks are past."""
     first: Delay | None = None
     revision: int = 0
-    said: tuple[Level, str | None] | None = None
+    said: tuple[DelayLevel, str | None] | None = None
     """The level and the tail of its latest revision."""
     alert_level: int = 0
     is_closed: bool = False

@@ -9,20 +9,20 @@ import msgspec
 from flarewatch.features.delay.timetable import Departure
 from flarewatch.records.delays import WEATHER_TOPIC, Weather
 from flarewatch.records.events import FlightEvent
-from flarewatch.records.inputs import Feed, Line
+from flarewatch.records.inputs import Feed, InputRecord
 
 _NOTICE_S = 6 * 3600
 
 
 def as_lines(
     departures: Iterable[Departure], weather: Iterable[Weather], until_t: float = inf
-) -> list[Line]:
+) -> list[InputRecord]:
     """In the order of sending, up to a moment. A schedule is sent six hours ahead."""
     sent: list[tuple[float, str, msgspec.Struct]] = [(w.t, WEATHER_TOPIC, w) for w in weather]
     sent += [(t, Feed.EVENTS, event) for each in departures for t, event in _events(each)]
     sent.sort(key=lambda each: each[0])
     return [
-        Line(feed, number, msgspec.json.encode(record))
+        InputRecord(feed, number, msgspec.json.encode(record))
         for number, (t, feed, record) in enumerate(sent, 1)
         if t <= until_t
     ]

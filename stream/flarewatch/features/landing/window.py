@@ -9,7 +9,7 @@ import numpy as np
 
 from flarewatch.flight.series import Floats, Series
 from flarewatch.flight.signals import Signals
-from flarewatch.records.parameters import PARAMETERS, Keep
+from flarewatch.records.parameters import PARAMETERS, Resampling
 from flarewatch_models.landing import history
 
 BEFORE_S = 29
@@ -32,8 +32,8 @@ def window_of(steps: Window) -> Window:
     return {name: v for name, v in window.items() if np.count_nonzero(v == v)}
 
 
-def resample(series: Series, contact_t: float, keep: Keep) -> Floats | None:
-    """Keep one real sample of each step: an impact lasts 0.4 s, and an average would hide it."""
+def resample(series: Series, contact_t: float, keep: Resampling) -> Floats | None:
+    """Resampling one real sample of each step: an impact lasts 0.4 s, and an average would hide it."""
     start_t = contact_t - history.CONTACT - 0.5
     t, values = series.between(start_t, start_t + history.STEPS - 1e-3)
     if not len(t):

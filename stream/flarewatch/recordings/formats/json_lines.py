@@ -16,8 +16,8 @@ import msgspec
 from flarewatch.aircraft.tracking.reordering import DISORDER_S
 from flarewatch.engine.registry import INPUT_TOPICS
 from flarewatch.errors import BadRecordError, FlarewatchError
-from flarewatch.records.frames import Header, read_header
-from flarewatch.records.inputs import BY_TAIL, MAX_RECORD_BYTES, Feed, Line, read_object
+from flarewatch.records.frames import FrameHeader, read_header
+from flarewatch.records.inputs import BY_TAIL, MAX_RECORD_BYTES, Feed, InputRecord, read_object
 from flarewatch.tables.file_formats import GZIP_SIGNATURE
 from flarewatch.tables.messages import parsing
 
@@ -48,12 +48,12 @@ class _PlainFrame(_NoMarks, gc=False):
     upload: str | None = None
 
 
-def read_json_lines(path: Path) -> Iterator[Line]:
+def read_json_lines(path: Path) -> Iterator[InputRecord]:
     """In the file's order, unless its frames are out of order. A first pass finds out which."""
     kinds, is_in_order = _survey(path)
     # Lines that were added since the first pass are left for the next reader.
     records = zip(_records(path), map(_FEEDS.__getitem__, kinds), strict=False)
-    lines = (Line(feed, number, data) for (number, data), feed in records)
+    lines = (InputRecord(feed, number, data) for (number, data), feed in records)
     if is_in_order:
         return lines
     from flarewatch.recordings.formats.json_order import in_time_order
@@ -66,7 +66,7 @@ def _survey(path: Path) -> tuple[bytearray, bool]:
     kinds, is_in_order = bytearray(), True
     latest_t: dict[object, float] = {}
     decode = msgspec.json.Decoder(_PlainFrame).decode
-    frame: _PlainFrame | Header | None
+    frame: _PlainFrame | FrameHeader | None
     # The second pass meets any damage again, after it has given the records before it.
     with suppress(FlarewatchError):
         for _, data in _records(path):
@@ -85,7 +85,7 @@ def _survey(path: Path) -> tuple[bytearray, bool]:
     return kinds, is_in_order
 
 
-def _header(data: bytes) -> Header | None:
+def _header(data: bytes) -> FrameHeader | None:
     with suppress(BadRecordError):
         return read_header(data)
     return None

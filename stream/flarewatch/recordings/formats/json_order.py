@@ -20,9 +20,9 @@ from flarewatch.aircraft.tracking.reordering import DISORDER_S
 from flarewatch.engine.registry import ALL_FEEDS
 from flarewatch.errors import BadRecordError, FlarewatchError
 from flarewatch.flight.stance import look_at
-from flarewatch.records.events import PLANS
-from flarewatch.records.frames import glance_at, read_header
-from flarewatch.records.inputs import Feed, Line, read_object
+from flarewatch.records.events import PLANNING_EVENTS
+from flarewatch.records.frames import read_header, read_phase_inputs
+from flarewatch.records.inputs import Feed, InputRecord, read_object
 from flarewatch.tables.columns import Floats, Ints
 
 _PLANNED_AHEAD_S = 86_400
@@ -30,7 +30,7 @@ _PLANNED_AHEAD_S = 86_400
 _ORDERLY_SHARE = 0.9
 
 
-def in_time_order(lines: Iterable[Line]) -> Iterator[Line]:
+def in_time_order(lines: Iterable[InputRecord]) -> Iterator[InputRecord]:
     """The records wait on disk. Only their times and places are held in memory."""
     with TemporaryFile() as file:
         spool, damage = _Spool(file), None
@@ -52,7 +52,7 @@ class _Spool:
         self._file = file
         self._kinds, self._numbers, self._offsets = array("B"), array("q"), array("q", [0])
 
-    def add(self, line: Line) -> None:
+    def add(self, line: InputRecord) -> None:
         t, feed = _stamp(line)
         if feed:
             self.feeds[feed].append(len(self.times))
@@ -61,10 +61,10 @@ class _Spool:
         self._numbers.append(line.number)
         self._offsets.append(self._offsets[-1] + self._file.write(line.data))
 
-    def line(self, place: int) -> Line:
+    def line(self, place: int) -> InputRecord:
         self._file.seek(start := self._offsets[place])
         data = self._file.read(self._offsets[place + 1] - start)
-        return Line(ALL_FEEDS[self._kinds[place]], self._numbers[place], data)
+        return InputRecord(ALL_FEEDS[self._kinds[place]], self._numbers[place], data)
 
 
 def _order(spool: _Spool) -> Ints:
@@ -82,14 +82,16 @@ def _order(spool: _Spool) -> Ints:
     return order if np.array_equal(order, places) else order[np.lexsort((uploads, due))]
 
 
-def _stamp(line: Line) -> tuple[float, tuple[str, str | None] | None]:
+def _stamp(line: InputRecord) -> tuple[float, tuple[str, str | None] | None]:
     """When a record is due, and for a frame its tail and upload. One with no time goes last."""
     try:
         if line.feed == Feed.FRAMES:
             header = read_header(line.data)
             return header.t, (header.tail, header.upload)
         fields = read_object(line.data)
-        return float(fields["t"]) - _PLANNED_AHEAD_S * (fields.get("event") in PLANS), None
+        return float(fields["t"]) - _PLANNED_AHEAD_S * (
+            fields.get("event") in PLANNING_EVENTS
+        ), None
     except (BadRecordError, KeyError, TypeError, ValueError, OverflowError):
         return nan, None
 
@@ -111,7 +113,7 @@ def _as_flown(spool: _Spool, places: Ints, times: Floats) -> Ints:
 
 def _is_step_back(before: bytes, after: bytes, first: bytes, step_s: int) -> bool:
     """`first` is the file's first frame for the second of `after`, which may be that one."""
-    is_descending = look_at(glance_at(before)).vertical_fpm < 0
+    is_descending = look_at(read_phase_inputs(before)).vertical_fpm < 0
     has_restarted = step_s < -DISORDER_S and is_descending and is_further_down(before, after)
     if first == after:
         return has_restarted or has_jumped(before, after, step_s)

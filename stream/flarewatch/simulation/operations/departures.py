@@ -11,7 +11,7 @@ from flarewatch.features.delay.prediction_times import LEAD_S, STEP_S
 from flarewatch.features.delay.timetable import Departure
 from flarewatch.records.delays import Weather
 from flarewatch.records.events import read_event
-from flarewatch.records.inputs import Feed, Line
+from flarewatch.records.inputs import Feed, InputRecord
 
 _HOUR_S = 3600
 _STORMY, _FAIR = "KBOS", "KPIT"
@@ -24,7 +24,7 @@ _REPAIR_S = 135 * 60
 _BLOCK_OFF_KG, _BURN_KG = 5200, 2700
 
 
-def lines(now_t: int) -> list[Line]:
+def lines(now_t: int) -> list[InputRecord]:
     """Every departure is due on a quarter of an hour from now, so the board holds still as long."""
     now_t -= now_t % 60
     chance = Random(8)
@@ -34,7 +34,7 @@ def lines(now_t: int) -> list[Line]:
     return [_with_tanks(line, chance) for line in as_lines(departures, weather, now_t)]
 
 
-def _with_tanks(line: Line, chance: Random) -> Line:
+def _with_tanks(line: InputRecord, chance: Random) -> InputRecord:
     """Without readings at the blocks, every one of these flights would be a gap in the ledger."""
     if line.feed != Feed.EVENTS or not (event := read_event(line.data)).event.endswith("block"):
         return line

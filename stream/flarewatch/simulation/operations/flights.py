@@ -11,7 +11,7 @@ import numpy as np
 
 from flarewatch.features.fuel.in_flight.points import SEA_LEVEL_K, pressure_ratio, standard_k
 from flarewatch.flight.series import Floats
-from flarewatch.records.inputs import Feed, Line
+from flarewatch.records.inputs import Feed, InputRecord
 from flarewatch.records.outputs import encode
 from flarewatch.simulation import DEMO_FLEET
 
@@ -63,7 +63,7 @@ PLANS = (
 )
 
 
-def lines(now_t: int) -> list[Line]:
+def lines(now_t: int) -> list[InputRecord]:
     """One flight loses its fuel flow at top of descent. The other's freezes, and its tanks fail."""
     first, first_events = fly(PLANS[0], now_t - 240)
     second, second_events = fly(PLANS[1], now_t)
@@ -75,7 +75,7 @@ def lines(now_t: int) -> list[Line]:
         frame["fuel_qty_kg"] = 0
     records = sorted([*first_events, *second_events, *first, *second], key=lambda each: each["t"])
     return [
-        Line(Feed.EVENTS if "event" in record else Feed.FRAMES, number, encode(record))
+        InputRecord(Feed.EVENTS if "event" in record else Feed.FRAMES, number, encode(record))
         for number, record in enumerate(records, 1)
     ]
 

@@ -13,7 +13,7 @@ from flarewatch.flight.identity import Identity
 from flarewatch.flight.profiles import Profiles, load_profiles
 from flarewatch.flight.sections import Impact, Section, Touch
 from flarewatch.records.base import Record
-from flarewatch.records.inputs import Feed, Line
+from flarewatch.records.inputs import Feed, InputRecord
 from flarewatch.records.outputs import Alert, FlightSummary, encode, record_id
 from flarewatch.simulation.operations.results import draw_measurements
 from flarewatch.simulation.runways import RUNWAYS, Runway
@@ -37,9 +37,11 @@ _HABITS: dict[str, dict[str, float]] = {
 _RECORDER = {"g_rate_hz": 8.0, "impact_gap_s": 0.125, "roll_out_gap_s": 0.125, "bounces": 0.0}
 
 
-def lines(now_t: int) -> list[Line]:
+def lines(now_t: int) -> list[InputRecord]:
     return [
-        Line(Feed.ALERTS if isinstance(record, Alert) else Feed.RESULTS, number, encode(record))
+        InputRecord(
+            Feed.ALERTS if isinstance(record, Alert) else Feed.RESULTS, number, encode(record)
+        )
         for number, record in enumerate(_records(now_t), 1)
     ]
 

@@ -7,7 +7,7 @@ unlike the rest, and the last few meet a tailwind.
 from collections.abc import Iterator
 from random import Random
 
-from flarewatch.records.inputs import Feed, Line
+from flarewatch.records.inputs import Feed, InputRecord
 from flarewatch.records.outputs import Landing, encode
 from flarewatch.records.reviews import Review
 from flarewatch.simulation.operations.results import landing_of
@@ -54,10 +54,12 @@ def simulated_landing(rng: Random, number: int, t: float, **values: float | None
     )
 
 
-def lines(now_t: int) -> list[Line]:
+def lines(now_t: int) -> list[InputRecord]:
     records = sorted(_records(now_t), key=lambda record: record.t)
     return [
-        Line(Feed.REVIEWS if isinstance(record, Review) else Feed.RESULTS, number, encode(record))
+        InputRecord(
+            Feed.REVIEWS if isinstance(record, Review) else Feed.RESULTS, number, encode(record)
+        )
         for number, record in enumerate(records, 1)
     ]
 

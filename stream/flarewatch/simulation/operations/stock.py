@@ -2,7 +2,7 @@
 
 import msgspec
 
-from flarewatch.records.inputs import Line
+from flarewatch.records.inputs import InputRecord
 from flarewatch.records.spares import STOCK_TOPIC
 from flarewatch.simulation.operations.stores import Stores
 
@@ -23,7 +23,7 @@ _WEEKS = 6
 _SEED = 9
 
 
-def lines(now_t: int) -> list[Line]:
+def lines(now_t: int) -> list[InputRecord]:
     """Some parts run low and are restocked, and some are still at risk at the end."""
     places = [(part, station) for part in _PARTS for station in _STATIONS]
     stores, records = Stores(len(places), _SEED), []
@@ -35,4 +35,6 @@ def lines(now_t: int) -> list[Line]:
                 {"part": part, "station": station, "t": t, "description": _PARTS[part], **position}
             )
         stores.run(7)
-    return [Line(STOCK_TOPIC, n, msgspec.json.encode(each)) for n, each in enumerate(records, 1)]
+    return [
+        InputRecord(STOCK_TOPIC, n, msgspec.json.encode(each)) for n, each in enumerate(records, 1)
+    ]

@@ -12,7 +12,7 @@ from flarewatch.features.delay.prediction_times import LEAD_S, offsets_s
 from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.features.delay.timetable import Timetable
 from flarewatch.records.delays import LEVELS
-from flarewatch.records.inputs import Line
+from flarewatch.records.inputs import InputRecord
 from flarewatch.training.delays.clocks import DAY_S, midnight_of
 from flarewatch.training.delays.history import History
 from flarewatch_models.arrays import Array, Flags, Indices
@@ -94,7 +94,7 @@ def rows_since(history: History, since: date | None) -> Indices:
     return rows
 
 
-def lines_between(history: History, since: date | None, until: date | None) -> list[Line]:
+def lines_between(history: History, since: date | None, until: date | None) -> list[InputRecord]:
     """The flights of those dates as a feed, with the weather from a day before to a day after."""
     dates_t = history.dates_t[history.rows]
     is_kept = dates_t >= (midnight_of(since) if since else 0)

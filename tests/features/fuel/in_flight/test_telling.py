@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import flarewatch
-from flarewatch.analysis.results import Results
+from flarewatch.analysis.results import ResultStore
 from flarewatch.analysis.tables import export_tables
 from flarewatch.cli.fuel_lines import fuel_lines
 from flarewatch.simulation.operations import departures
@@ -19,7 +19,7 @@ def results(tmp_path_factory):
     for from_s in range(850, 1_850, 200):
         frames = frames.changed(FLOW, None, from_s, from_s + 60)
     path.write_text("\n".join(map(json.dumps, frames.frames)))
-    with closing(Results()) as results:
+    with closing(ResultStore()) as results:
         results.add(flarewatch.analyze(path))
         yield results
 
@@ -37,7 +37,7 @@ def test_an_export_has_a_table_for_each_kind_found_and_none_from_before(results,
     rows = {"fuel_gap": 5, "fuel_burn": 1, "climb": 1, "flight_fuel": 1}
     assert {kind: len(pd.read_csv(tmp_path / f"out.{kind}.csv")) for kind in rows} == rows
     assert not (tmp_path / "out.delay.csv").exists()
-    with closing(Results()) as nothing:
+    with closing(ResultStore()) as nothing:
         export_tables(nothing, tmp_path / "out.csv")
     assert pd.read_csv(tmp_path / "out.fuel_gap.csv").empty
 

@@ -13,7 +13,7 @@ from flarewatch.features.fuel.in_flight.points import FLYING, OperatingPoint
 from flarewatch.features.fuel.in_flight.summaries import TANK, Ascent, Edge, FuelSummary
 from flarewatch.features.fuel.in_flight.tanks import READINGS, Tanks
 from flarewatch.flight.stance import ABOVE_ANY_AIRPORT_FT, MISSING, latest
-from flarewatch.records.frames import Numbers
+from flarewatch.records.frames import NumericSamples
 from flarewatch.records.parameters import PARAMETERS
 
 _WEIGHT = PARAMETERS["gross_weight_kg"][2:4]
@@ -49,7 +49,7 @@ class FlightFuelState(msgspec.Struct, gc=False):
     """The last before lift-off, for a weight too seldom recorded to meet a sample."""
     has_news: bool = False
 
-    def lift_off(self, lift_t: int, t: int, flow: Flow, weight_kg: Numbers) -> None:
+    def lift_off(self, lift_t: int, t: int, flow: Flow, weight_kg: NumericSamples) -> None:
         """It takes until `t` to be sure of a lift-off."""
         self.takeoff_t, self.glanced_kg = lift_t, latest(weight_kg, _WEIGHT)
         since_kg = 0.0 if flow.outage else max(flow.reading, 0) * (t - lift_t) / 3600

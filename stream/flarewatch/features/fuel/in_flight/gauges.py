@@ -7,7 +7,7 @@ import msgspec
 from flarewatch.features.fuel.in_flight.model import Tally
 from flarewatch.features.fuel.in_flight.summaries import Cause
 from flarewatch.flight.stance import MISSING
-from flarewatch.records.frames import Numbers
+from flarewatch.records.frames import NumericSamples
 
 ABSENT = -inf
 """No reading. Unlike NaN it equals itself, so a channel that stays absent shows no change."""
@@ -19,7 +19,7 @@ SHORTEST_GAP_S = 10
 _LONE_S = 2
 
 
-def first_sample(samples: Numbers) -> float:
+def first_sample(samples: NumericSamples) -> float:
     if isinstance(samples, list):
         return next((each for each in samples if each is not None), ABSENT)
     return ABSENT if samples is None else samples

@@ -5,7 +5,7 @@ from math import exp, pow, sqrt
 import msgspec
 
 from flarewatch.flight.stance import MISSING, latest
-from flarewatch.records.frames import read_conditions
+from flarewatch.records.frames import read_performance_inputs
 from flarewatch.records.parameters import PARAMETERS
 
 TAXI_OUT, FLYING, TAXI_IN = range(3)
@@ -69,7 +69,7 @@ def pressure_ratio(altitude_ft: float) -> float:
 
 def next_point(before: OperatingPoint, t: int, data: bytes, leg: int) -> OperatingPoint:
     """The point of a frame. What the frame lacks is derived, or carried on from `before`."""
-    frame = read_conditions(data)
+    frame = read_performance_inputs(data)
     n1_pct, n1_t = latest(frame.n1_pct, _N1), t
     if not n1_pct >= _WINDMILL_PCT * (leg == FLYING):
         n1_t = before.n1_t

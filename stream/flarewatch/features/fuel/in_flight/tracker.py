@@ -19,7 +19,7 @@ from flarewatch.features.fuel.in_flight.points import (
 from flarewatch.features.fuel.in_flight.summaries import FuelSummary
 from flarewatch.features.fuel.in_flight.tanks import limits_kg
 from flarewatch.flight.phases import Phases, Stage
-from flarewatch.records.frames import Header, Numbers
+from flarewatch.records.frames import FrameHeader, NumericSamples
 
 _OFF_PCT = 4.0
 _STOPPED_KT, _TAXI_KT = 5.0, 30.0
@@ -42,12 +42,12 @@ class FuelTracker(msgspec.Struct, gc=False):
     stage: Stage = "unknown"
     stage_t: int = 0
     point: OperatingPoint = msgspec.field(default_factory=OperatingPoint)
-    weight_kg: Numbers = None
+    weight_kg: NumericSamples = None
     """The last that the track has glanced at."""
     accounts: list[FuelSummary] = []
     """For the track to hand on."""
 
-    def take(self, t: int, header: Header, data: bytes) -> bool:
+    def take(self, t: int, header: FrameHeader, data: bytes) -> bool:
         """Take the next frame. Returns True if there are accounts to hand on."""
         flow_kgh, tank_kg = header.fuel_flow_kgh, header.fuel_qty_kg
         if type(flow_kgh) is list:

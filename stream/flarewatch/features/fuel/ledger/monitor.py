@@ -19,7 +19,7 @@ from flarewatch.features.fuel.ledger.tanks import Chain, check_fuel
 from flarewatch.features.fuel.ledger.verdicts import Verdict, judge
 from flarewatch.features.fuel.settings import FuelSettings
 from flarewatch.records.burns import FuelBurn
-from flarewatch.records.events import FOR_FUEL, FlightEvent
+from flarewatch.records.events import FUEL_EVENTS, FlightEvent
 from flarewatch.records.ledger import FlightFuel
 from flarewatch.records.outputs import Landing
 from flarewatch.settings import Settings
@@ -28,7 +28,7 @@ from flarewatch_models.fuel.online import Group, OnlineEstimator
 from flarewatch_models.fuel.saving import FuelModel
 
 CACHED_GROUPS = 100_000
-_EVENTS = frozenset({"off_block", "take_off", "on_block", *FOR_FUEL})
+_EVENTS = frozenset({"off_block", "take_off", "on_block", *FUEL_EVENTS})
 _encode = msgspec.msgpack.Encoder().encode
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from flarewatch.errors import BadRecordError
 from flarewatch.features.fuel.ledger.legs import SLACK_S, Leg
 from flarewatch.features.fuel.settings import FuelSettings
-from flarewatch.records.events import FOR_FUEL, FlightEvent
+from flarewatch.records.events import FUEL_EVENTS, FlightEvent
 
 _AFTER_ARRIVAL_S = 30 * 60
 _BEFORE_DEPARTURE_S = 90 * 60
@@ -101,7 +101,7 @@ def check_fuel(event: FlightEvent) -> None:
         raise BadRecordError(f"bad flight event: `density_kg_l` must be from {low} to {high}")
     if not all(abs(amount or 0) < _MOST_AMOUNT for amount in (event.fuel_kg, event.fuel_l)):
         raise BadRecordError("bad flight event: its fuel is out of all range")
-    if event.event in FOR_FUEL and not has_fuel(event):
+    if event.event in FUEL_EVENTS and not has_fuel(event):
         raise BadRecordError(f"bad flight event: `{event.event}` needs `fuel_kg` or `fuel_l`")
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from flarewatch.features.fuel.ledger.tanks import Chain, Figure
 from flarewatch.records.burns import FuelBurn
-from flarewatch.records.ledger import Source
+from flarewatch.records.ledger import FuelSource
 from flarewatch_models.fuel.flights import Estimate, expectation, is_possible, is_suspect, is_wild
 
 _NAMES = {
@@ -21,7 +21,7 @@ _FLOW_SHARE, _FLOW_SLACK_KG = 0.12, 200.0
 class Verdict(NamedTuple):
     figure: Figure | None
     """None if the estimate must stand in."""
-    source: Source | None
+    source: FuelSource | None
     measured_kg: float | None
     is_gap: bool = False
     problem: str | None = None
@@ -46,7 +46,7 @@ def judge(chain: Chain, estimate: Estimate) -> Verdict:
     elif chosen and doubt and uplift_fault:
         chosen = chosen._replace(fault=chosen.fault or f"{doubt}, and {uplift_fault}")
     if chosen and not chosen.fault:
-        source: Source = "measured" if operator_kg is None else "operator"
+        source: FuelSource = "measured" if operator_kg is None else "operator"
         return Verdict(chosen, source, measured_kg, False, doubt, doubt and "fuel_suspect")
 
     others = [figure for figure in figures if not figure.fault and figure != chosen]
@@ -63,7 +63,7 @@ def _without_a_figure(verdict: Verdict, chain: Chain, burn: FuelBurn | None) -> 
     if method == "a" and chain.following is None:
         return verdict._replace(is_gap=False, problem="method A awaits the next flight's uplift")
     if method == "auto" and burn and verdict.figure:
-        source: Source = "partly_filled" if burn.filled_kg else "measured"
+        source: FuelSource = "partly_filled" if burn.filled_kg else "measured"
         verdict = verdict._replace(source=source)
     if chain.arrival.block_on_kg is None and method != "a":
         problem = "there is no block-on reading"

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.records.ledger import Source
+from flarewatch.records.ledger import FuelSource
 from flarewatch.tables import cells, dates
 from flarewatch.tables.columns import Column, Floats, Ints, key
 from flarewatch.tables.messages import warn
@@ -138,7 +138,7 @@ def _numbers(sheet: Sheet, name: str) -> Floats:
 def _sources(sheet: Sheet) -> np.ndarray:
     if not sheet.header.has("source"):
         return np.full(len(sheet), "", object)
-    column, known = sheet.words("source"), {key(source): source for source in get_args(Source)}
+    column, known = sheet.words("source"), {key(source): source for source in get_args(FuelSource)}
     sources = ["" if cells.is_empty(word) else known.get(key(word)) for word in column.words or ()]
     if None in sources:
         raise FlarewatchError(

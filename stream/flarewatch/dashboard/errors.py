@@ -3,7 +3,7 @@
 from flarewatch.errors import FlarewatchError
 
 
-class RefusedError(FlarewatchError):
+class ApiError(FlarewatchError):
     """Its message goes to the caller, so it never quotes a record."""
 
     def __init__(self, status: int, message: str, headers: dict[str, str] | None = None) -> None:

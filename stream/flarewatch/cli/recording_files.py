@@ -9,13 +9,13 @@ import typer
 from flarewatch.cli.terminal import complain, show_file_warnings
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings import ReadOptions, find, read
-from flarewatch.records.inputs import Line
+from flarewatch.records.inputs import InputRecord
 
 # More than a day's flight, so that a recording's length is known before it is played.
 _READ_AHEAD = 100_000
 
 
-class Sources:
+class RecordingFiles:
     """Opens the first readable file at once, so that a wrong name fails before servers start."""
 
     def __init__(self, files: list[Path], options: ReadOptions) -> None:
@@ -23,17 +23,17 @@ class Sources:
         self._paths = find(files, options)
         self._opened = self._counted = self._unread = 0
         self._rest = (self._read(path, options) for path in self._paths)
-        self._first: Iterator[Line] = iter(())
+        self._first: Iterator[InputRecord] = iter(())
         for lines in self._rest:
             if (line := next(lines, None)) is not None:
                 self._first = chain([line], lines)
                 return
         self.exit_if_any_unread()
 
-    def files(self) -> Iterator[Iterator[Line]]:
+    def files(self) -> Iterator[Iterator[InputRecord]]:
         return chain([self._first], self._rest)
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[InputRecord]:
         return chain.from_iterable(self.files())
 
     def estimate_total(self) -> int:
@@ -44,11 +44,11 @@ class Sources:
         if self._unread:
             raise typer.Exit(1)
 
-    def _read(self, path: Path, options: ReadOptions) -> Iterator[Line]:
+    def _read(self, path: Path, options: ReadOptions) -> Iterator[InputRecord]:
         self._opened += 1
         lines, is_over = read(path, options), False
         while not is_over:
-            batch: list[Line] = []
+            batch: list[InputRecord] = []
             try:
                 batch.extend(islice(lines, _READ_AHEAD))
             except FlarewatchError as error:

@@ -14,7 +14,7 @@ from aiohttp import web
 
 from flarewatch.dashboard.access.token_cipher import TokenCipher
 from flarewatch.dashboard.access.users import Role, User, Users, UsersFile
-from flarewatch.dashboard.refusal import RefusedError
+from flarewatch.dashboard.errors import ApiError
 from flarewatch.views.revocations import Revocations
 from flarewatch.views.store import ViewError
 
@@ -39,7 +39,7 @@ class _Session(msgspec.Struct, array_like=True):
     id: bytes
 
 
-class Gate:
+class Authenticator:
     """With no users file, everyone is the account that runs the dashboard, as `operations`."""
 
     def __init__(self, users_file: str | None, revocations: Revocations) -> None:
@@ -66,11 +66,11 @@ class Gate:
     async def log_in(self, address: str, name: str, password: str) -> str:
         """Returns the cookie. An attempt counts as failed until it has succeeded."""
         if self._file is None:
-            raise RefusedError(400, "this dashboard has no users, and needs no log-in")
+            raise ApiError(400, "this dashboard has no users, and needs no log-in")
         counts = self._count_attempt(address, name)
         users = self._file.current()
         if not await asyncio.to_thread(users.has_password, name, password):
-            raise RefusedError(401, "wrong name or password")
+            raise ApiError(401, "wrong name or password")
         for times in counts:
             del times[-1:]
         fingerprint = _fingerprint(users.users[name])
@@ -86,7 +86,7 @@ class Gate:
             await asyncio.to_thread(self._revocations.revoke, session.id, until_t)
         except ViewError:
             message = "Redis did not record the log-out, so the session is still open: try again"
-            raise RefusedError(503, message) from None
+            raise ApiError(503, message) from None
 
     async def read_log_outs(self, request: web.Request) -> None:
         """Call it before `caller`, so that a log-out on another replica counts at once."""
@@ -119,7 +119,7 @@ class Gate:
         recent = {key: [t for t in self._failures.get(key, ()) if t > since] for key in limits}
         if any(len(recent[key]) >= most for key, most in limits.items()):
             message = "too many failed log-ins: wait a minute"
-            raise RefusedError(429, message, {"Retry-After": str(_WINDOW_S)})
+            raise ApiError(429, message, {"Retry-After": str(_WINDOW_S)})
         for times in recent.values():
             times.append(time.monotonic())
         self._failures |= recent

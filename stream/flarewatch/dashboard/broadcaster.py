@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
 
-from flarewatch.dashboard.health import Health, assess
+from flarewatch.dashboard.health import Health, assess_health
 from flarewatch.settings import Settings
 from flarewatch.views.pulse import Entry, Pulse, last_position, read_entries, read_pulse
 from flarewatch.views.store import ViewError, Views
@@ -19,18 +19,18 @@ Inbox = asyncio.Queue[list[Entry] | None]
 """New alerts; an empty list when the health has been taken; None when the stream must end."""
 
 
-class Hub:
+class Broadcaster:
     def __init__(self, views: Views, settings: Settings) -> None:
         self._views, self._settings = views, settings
         # Its own threads, so that a crowd of requests cannot hold up an alert.
-        self._threads = ThreadPoolExecutor(2, "hub")
+        self._threads = ThreadPoolExecutor(2, "broadcaster")
         self._inboxes: set[Inbox] = set()
         self.position = last_position(views)
         self.pulse: Pulse | None = read_pulse(views)
 
     @property
     def health(self) -> Health:
-        return assess(self.pulse, time.time(), self._settings)
+        return assess_health(self.pulse, time.time(), self._settings)
 
     @property
     def listeners(self) -> int:

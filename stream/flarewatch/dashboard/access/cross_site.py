@@ -6,7 +6,7 @@ from ipaddress import ip_address
 from aiohttp import web
 from yarl import URL
 
-from flarewatch.dashboard.refusal import RefusedError
+from flarewatch.dashboard.errors import ApiError
 
 # Plotly adds empty style elements, and fills them through the DOM. This is the hash of nothing.
 _EMPTY = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
@@ -23,7 +23,7 @@ HEADERS = {
 }
 
 
-class Sites:
+class CrossSiteGuard:
     """The names under which the dashboard may be reached."""
 
     def __init__(self, hosts: str, has_users: bool) -> None:
@@ -36,16 +36,16 @@ class Sites:
         host = request.headers.get("Host", "")
         if not self._is_known(_host(host)):
             advice = "add it to the `hosts` setting, with a users file"
-            raise RefusedError(421, f"the dashboard does not answer to that host name: {advice}")
+            raise ApiError(421, f"the dashboard does not answer to that host name: {advice}")
         if not request.path.startswith("/api/"):
             return
         origin = request.headers.get("Origin")
         is_foreign = origin is not None and origin.partition("://")[2].lower() != host.lower()
         if is_foreign or request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site"):
-            raise RefusedError(403, "other sites may not call the dashboard")
+            raise ApiError(403, "other sites may not call the dashboard")
         # A form cannot send this type, and a script on another site would have to ask first.
         if request.method == "POST" and request.content_type != "application/json":
-            raise RefusedError(415, "send JSON, with Content-Type: application/json")
+            raise ApiError(415, "send JSON, with Content-Type: application/json")
 
     def _is_known(self, name: str) -> bool:
         try:

@@ -7,12 +7,12 @@ from typing import Any
 
 import msgspec
 
-from flarewatch.records.undated import moment_text
+from flarewatch.records.undated import event_time_text
 
 _FOR_PLOTS = ("limits", "score_by_second", "cues", "schema")
 
 
-class Spreadsheet:
+class CsvExport:
     """The first rows fix the columns. A measurement that only later rows have goes in `other`."""
 
     def __init__(self) -> None:
@@ -40,7 +40,7 @@ class Spreadsheet:
 
 
 def _flattened(row: Mapping[str, Any]) -> dict[str, Any]:
-    flat = {"time_utc": moment_text(row["t"])} if "t" in row else {}
+    flat = {"time_utc": event_time_text(row["t"])} if "t" in row else {}
     flat |= {name: cell for name, cell in row.items() if name not in (*_FOR_PLOTS, "measurements")}
     return flat | {n: value for n, value in row.get("measurements", {}).items() if n not in flat}
 

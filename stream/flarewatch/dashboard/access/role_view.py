@@ -1,6 +1,6 @@
 """What `operations` and the `gatekeeper` see: records as they are, with their reviews.
 
-Every route reads through its caller's lens, so what a lens does not give cannot be had.
+Every route reads through its caller's role_view, so what a role_view does not give cannot be had.
 """
 
 import hmac
@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 
 from flarewatch.dashboard.access.token_cipher import TokenCipher
-from flarewatch.dashboard.refusal import RefusedError
+from flarewatch.dashboard.errors import ApiError
 from flarewatch.engine.view import View
 from flarewatch.features.drift import DRIFTS
 from flarewatch.records.outputs import Alert
@@ -58,7 +58,7 @@ class Pseudonyms:
         return self._tails.get(name.upper())
 
 
-class Lens:
+class RoleView:
     views: Mapping[str, View] = LISTED
     is_identified = True
     """Whether it may show tails, flights, times and places."""
@@ -68,23 +68,23 @@ class Lens:
 
     def view(self, name: str) -> View:
         if name not in LISTED:
-            raise RefusedError(404, f"there is no such list: choose from {', '.join(self.views)}")
+            raise ApiError(404, f"there is no such list: choose from {', '.join(self.views)}")
         if name not in self.views:
-            raise RefusedError(403, "your role may not see that")
+            raise ApiError(403, "your role may not see that")
         return self.views[name]
 
     def query(self, view: View, parameters: Mapping[str, str]) -> Query:
         given = {name: value.strip() for name, value in parameters.items() if value.strip()}
         if given.keys() - {*self.filters(view), *_PAGING}:
             names = ", ".join((*self.filters(view), *_PAGING))
-            raise RefusedError(400, f"unknown parameter: choose from {names}")
+            raise ApiError(400, f"unknown parameter: choose from {names}")
         if any(len(v) > _LONGEST_VALUE for name, v in given.items() if name != "cursor"):
-            raise RefusedError(400, f"a parameter is at most {_LONGEST_VALUE} characters")
+            raise ApiError(400, f"a parameter is at most {_LONGEST_VALUE} characters")
         limit = given.get("limit", "50")
         if not (limit.isdecimal() and 1 <= int(limit) <= MOST_ROWS):
-            raise RefusedError(400, f"`limit` is a number from 1 to {MOST_ROWS}")
+            raise ApiError(400, f"`limit` is a number from 1 to {MOST_ROWS}")
         if view.order in ("risk", "rank") and given.keys() & {"since", "until"}:
-            raise RefusedError(400, "this list is not by time, so it has no `since` or `until`")
+            raise ApiError(400, "this list is not by time, so it has no `since` or `until`")
         return Query(
             {name: value for name, value in given.items() if name not in _PAGING},
             given.get("q", ""),
@@ -107,9 +107,7 @@ class Lens:
             moment = datetime.fromisoformat(f"{text}-01" if len(text) == len("2026-03") else text)
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         except ValueError:
-            raise RefusedError(
-                400, "write a time as 2026-03-01T14:05, or in Unix seconds"
-            ) from None
+            raise ApiError(400, "write a time as 2026-03-01T14:05, or in Unix seconds") from None
 
     def cursor(self, position: Position) -> str:
         return f"{position[0]!r}~{position[1]}"
@@ -121,7 +119,7 @@ class Lens:
                 return float(score), id_
         except ValueError:
             pass
-        raise RefusedError(400, "that is not a cursor which this list gave")
+        raise ApiError(400, "that is not a cursor which this list gave")
 
     def find(self, view: View, id_: str) -> Any:
         """The record that a row's id stands for, or None."""
@@ -158,7 +156,7 @@ class Lens:
         return True
 
 
-class Gatekeeper(Lens):
+class GatekeeperView(RoleView):
     """Sees the pseudonym beside the tail, and can follow an analyst's links."""
 
     def __init__(self, connection: Connection, secret: bytes, pseudonyms: Pseudonyms) -> None:
