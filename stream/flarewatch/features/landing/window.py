@@ -33,7 +33,7 @@ def window_of(steps: Window) -> Window:
 
 
 def resample(series: Series, contact_t: float, keep: Resampling) -> Floats | None:
-    """Resampling one real sample of each step: an impact lasts 0.4 s, and an average would hide it."""
+    """Keep one real sample of each step: an impact lasts 0.4 s, and an average would hide it."""
     start_t = contact_t - history.CONTACT - 0.5
     t, values = series.between(start_t, start_t + history.STEPS - 1e-3)
     if not len(t):
