@@ -45,9 +45,9 @@ class Phases(msgspec.Struct, gc=False):
 
     stage: Stage = "unknown"
     stage_t: int = 0
-    stance: Stance | None = None
-    stance_t: int = 0
-    stance_frames: int = 0
+    stance: Stance | None = msgspec.field(name="stance", default=None)
+    stance_t: int = msgspec.field(name="stance_t", default=0)
+    stance_frames: int = msgspec.field(name="stance_frames", default=0)
     runway_alt_ft: float | None = None
     trend_t: int = 0
     trend_alt_ft: float | None = None

@@ -81,9 +81,9 @@ class Section(msgspec.Struct, omit_defaults=True, gc=False):
     heading_deg: float | None = None
     outcome: Outcome | None = None
     """None while the take-off or the approach is still under way."""
-    touch: Touch | None = None
+    touch: Touch | None = msgspec.field(name="touch", default=None)
     warning: Foresight | None = None
-    stills: list[Still] = []
+    stills: list[Still] = msgspec.field(name="stills", default_factory=list)
     lower_bounds: list[str] = []
     """Values that the truth may be above."""
     failed: list[str] = []
