@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from flarewatch.engine.bucketed_store import BucketedStore, Retention, hash_id
 from flarewatch.engine.registry import read_output
 from flarewatch.features.challenger.monitor import ChallengerMonitor
-from flarewatch.features.landing.counting import Counted, runway_of
+from flarewatch.features.landing.counting import CountedResults, runway_of
 from flarewatch.features.novelty.monitor import NoveltyMonitor
 from flarewatch.features.runways.monitor import RunwayMonitor
 from flarewatch.records.inputs import Feed
@@ -128,7 +128,7 @@ def test_a_busy_tail_expires_only_its_own_values():
 
 
 def test_a_landing_counts_at_its_first_measured_revision():
-    counted, whole = Counted(set(), {}), landing(1)
+    counted, whole = CountedResults(set(), {}), landing(1)
     guess = replace(whole, score=None, measurements={"tailwind_kt": 3.0, "peak_g": None})
     revisions = (guess, replace(whole, withdrawn=True), whole, replace(whole, revision=4))
     assert [counted.is_new(each) for each in revisions] == [False, False, True, True]

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from flarewatch.aircraft.scoring import Scorer, score_arrivals, warn_early
 from flarewatch.aircraft.segment_analysis import Findings, study
-from flarewatch.flight.clips import Cut
-from flarewatch.flight.measuring import Watch
+from flarewatch.flight.measuring import NormalRanges
+from flarewatch.flight.segments import Segment
 
 
 @dataclass(slots=True)
 class Study:
-    cut: Cut
+    cut: Segment
     findings: Findings | None = None
     failure: Exception | None = None
     """Raising it would stop each worker in turn at this clip, and hiding it would be a pass."""
@@ -20,11 +20,13 @@ class Study:
         return self.cut.parts == ("warning",)
 
 
-def study_all(cuts: list[Cut], watch: Watch, scorer: Scorer | None) -> list[Study]:
+def study_all(
+    cuts: list[Segment], normal_ranges: NormalRanges, scorer: Scorer | None
+) -> list[Study]:
     studies = [Study(cut) for cut in cuts]
     for each in studies:
         try:
-            each.findings = None if each.is_for_warning else study(each.cut, watch)
+            each.findings = None if each.is_for_warning else study(each.cut, normal_ranges)
         except Exception as error:
             each.failure = error
     if studies and scorer is not None:

@@ -199,7 +199,7 @@ class FlightMonitor(Monitor):
         """Study the clips that have been cut, scoring their landings in one batch."""
         news, self._news = self._news, []
         cuts = [each.cut for each in news if isinstance(each, Clip)]
-        studies = iter(study_all(cuts, self.profiles.watch, self._scorer))
+        studies = iter(study_all(cuts, self.profiles.normal_ranges, self._scorer))
         for each in news:
             if isinstance(each, Clip):
                 self._note_study(each, next(studies))

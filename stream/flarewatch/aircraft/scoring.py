@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from flarewatch.aircraft.segment_analysis import Findings
-from flarewatch.features.landing.accelerometer import take_out_spikes
-from flarewatch.features.landing.arrival import Arrival
-from flarewatch.features.landing.extras import cut_extras
-from flarewatch.features.landing.window import cut_history
-from flarewatch.flight.clips import Cut
-from flarewatch.flight.sections import Foresight, Section
+from flarewatch.features.landing.accelerometer import remove_spikes
+from flarewatch.features.landing.arrival import MeasuredLanding
+from flarewatch.features.landing.extras import resample_extras
+from flarewatch.features.landing.window import resample_history
+from flarewatch.flight.sections import EarlyWarning, Section
+from flarewatch.flight.segments import Segment
 from flarewatch.flight.signals import Signals
 from flarewatch.records.parameters import PARAMETERS
 from flarewatch_models.landing.assessment import Assessment
@@ -47,12 +47,12 @@ def extras_of(scorer: Scorer) -> list[str] | None:
     return None if wanted is None else [name for name in wanted if name not in PARAMETERS]
 
 
-def score_arrivals(arrivals: Sequence[tuple[Cut, Arrival]], scorer: Scorer) -> None:
+def score_arrivals(arrivals: Sequence[tuple[Segment, MeasuredLanding]], scorer: Scorer) -> None:
     extras = extras_of(scorer)
     histories = [_history(cut, each, extras) for cut, each in arrivals if each.can_be_scored]
     assessments = iter(scorer.assess(histories))
     for _, arrival in arrivals:
-        if touch := arrival.section.touch:
+        if touch := arrival.section.touchdown:
             touch.threshold, touch.model_version = scorer.threshold, scorer.version
             if arrival.can_be_scored:
                 said = next(assessments)
@@ -60,7 +60,7 @@ def score_arrivals(arrivals: Sequence[tuple[Cut, Arrival]], scorer: Scorer) -> N
                 touch.likely_kind, touch.reasons = said.kind, [*said.reasons]
 
 
-def warn_early(cuts: Sequence[Cut], scorer: Scorer) -> list[Findings | None]:
+def warn_early(cuts: Sequence[Segment], scorer: Scorer) -> list[Findings | None]:
     """None for each approach that needs no warning, which then costs its logbook nothing."""
     found: list[Findings | None] = [None] * len(cuts)
     if (threshold := scorer.early_threshold) is None:
@@ -68,18 +68,18 @@ def warn_early(cuts: Sequence[Cut], scorer: Scorer) -> list[Findings | None]:
     approaches, heights_ft = [], []
     for cut in cuts:
         signals, end_t = Signals(cut.frames), cut.lowest_t + 1
-        take_out_spikes(signals)
+        remove_spikes(signals)
         # The model takes an approach so far to end with the step before contact.
-        approaches.append(History(cut_history(signals, end_t + 0.5, APPROACH_CHANNELS)))
+        approaches.append(History(resample_history(signals, end_t + 0.5, APPROACH_CHANNELS)))
         heights_ft.append(signals["radio_alt_ft"].at(end_t))
     for place, said in enumerate(scorer.foresee(approaches)):
         if said.score >= threshold:
             t, height_ft, reasons = float(cuts[place].lowest_t), heights_ft[place], [*said.reasons]
-            warning = Foresight(t, height_ft, said.score, threshold, scorer.version, reasons)
+            warning = EarlyWarning(t, height_ft, said.score, threshold, scorer.version, reasons)
             found[place] = Findings({"warning": Section(t, warning=warning)})
     return found
 
 
-def _history(cut: Cut, arrival: Arrival, extras: list[str] | None) -> History:
-    own = {} if extras == [] else cut_extras(cut.frames, arrival.section.t, extras)
+def _history(cut: Segment, arrival: MeasuredLanding, extras: list[str] | None) -> History:
+    own = {} if extras == [] else resample_extras(cut.frames, arrival.section.t, extras)
     return History(own | arrival.history, arrival.section.values)

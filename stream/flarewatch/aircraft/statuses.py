@@ -6,9 +6,9 @@ import msgspec
 
 from flarewatch.aircraft.history.episode_history import Logbook
 from flarewatch.aircraft.tracking.track import Track
+from flarewatch.flight.air_ground import latest, latest_readings
 from flarewatch.flight.identity import Identity
 from flarewatch.flight.profiles import Profiles
-from flarewatch.flight.stance import latest, look_at
 from flarewatch.records.frames import NumericSamples, read_position
 from flarewatch.records.parameters import PARAMETERS
 from flarewatch.records.status import SILENT_AFTER_S, AircraftStatus
@@ -59,17 +59,19 @@ class Reporter(msgspec.Struct, gc=False):
             # On the ground, the aircraft belongs to its next flight as soon as that is named.
             identity = logbook.identity_at(t, *labels, profiles)
             naming = self.naming = _Naming(identity, labels, t, logbook.identity_holds_until(t))
-        look = look_at(frame)
+        readings = latest_readings(frame)
         return AircraftStatus(
             track.tail,
             t,
-            track.cutter.phases.phase(t, look),
+            track.cutter.phases.phase(t, readings),
             silent,
             **naming.identity,
             lat_deg=_known(frame.lat_deg, _LATITUDE),
             lon_deg=_known(frame.lon_deg, _LONGITUDE),
-            pressure_alt_ft=look.altitude_ft if look.altitude_ft == look.altitude_ft else None,
-            groundspeed_kt=look.groundspeed_kt if look.groundspeed_kt >= 0 else None,
+            pressure_alt_ft=readings.altitude_ft
+            if readings.altitude_ft == readings.altitude_ft
+            else None,
+            groundspeed_kt=readings.groundspeed_kt if readings.groundspeed_kt >= 0 else None,
             heading_deg=_known(frame.heading_deg, _HEADING),
             heard_t=self.last_heard[1],
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from flarewatch.flight.checks.samples import is_restless
+from flarewatch.flight.checks.samples import has_real_noise
 from flarewatch.flight.series import Floats, Series
 from flarewatch.flight.signals import Signals
 
@@ -82,7 +82,7 @@ def _is_position_frozen(signals: Signals, t: float) -> bool:
     if all(end_t - start_t < _FROZEN_S for start_t, end_t in spans):
         return False
     # A computed flight may be given its airport's position throughout.
-    if not is_restless(signals.in_range):
+    if not has_real_noise(signals.in_range):
         return False
     seconds = signals.seconds
     km = np.nan_to_num(signals["speed_kt"].held_at(seconds)) * _KM_PER_KT_S

@@ -10,15 +10,21 @@ from typing import Literal
 
 import msgspec
 
+from flarewatch.flight.air_ground import (
+    ABOVE_ANY_AIRPORT_FT,
+    CLEAR_FT,
+    MISSING,
+    PhaseReadings,
+    latest_of,
+)
 from flarewatch.flight.crosscheck import CrossCheck
-from flarewatch.flight.measurements import Part
-from flarewatch.flight.stance import ABOVE_ANY_AIRPORT_FT, CLEAR_FT, MISSING, Look, latest_of
+from flarewatch.flight.measurements import FlightPart
 from flarewatch.records.frames import PhaseInputs
 
 APPROACH_FT = 3_000
 _DESCENT_FT = 200
 _GO_AROUND_FT = 500
-_BANDS: tuple[Part, ...] = ("upper", "middle", "final")
+_BANDS: tuple[FlightPart, ...] = ("upper", "middle", "final")
 # A little under each gate, so that the frames on both sides of it are in.
 _CUT_FT = (975, 475)
 _WARNING_FT = 100
@@ -31,7 +37,7 @@ _GO_AROUND_N1_PCT = 70
 _GEAR_DOWN_KT, _FINAL_KT = 200, 165
 
 
-class Approach(msgspec.Struct, gc=False):
+class ApproachTracker(msgspec.Struct, gc=False):
     """The approach under way, or the watch for the next one."""
 
     opened_t: int | None = None
@@ -59,17 +65,17 @@ class Approach(msgspec.Struct, gc=False):
     """The lowest radio height since a gate was passed."""
 
     @property
-    def bands_left(self) -> tuple[Part, ...]:
+    def bands_left(self) -> tuple[FlightPart, ...]:
         return () if self.has_touched else _BANDS[self.gates_passed :]
 
     def follow(
-        self, t: int, glance: PhaseInputs, look: Look, sensors: CrossCheck
-    ) -> Part | Literal["false_gates"] | None:
+        self, t: int, glance: PhaseInputs, readings: PhaseReadings, sensors: CrossCheck
+    ) -> FlightPart | Literal["false_gates"] | None:
         """Take the next frame. Returns the part that it completes, if any."""
-        height_ft, previous_height_ft = look.height_ft, self.height_ft
+        height_ft, previous_height_ft = readings.height_ft, self.height_ft
         self.frames_without_height = 0 if height_ft == height_ft else self.frames_without_height + 1
-        climb_ft = look.vertical_fpm / 60 * min(t - self.t, _LONGEST_STEP_S)
-        level_ft = self._level_ft(look, sensors, climb_ft)
+        climb_ft = readings.vertical_fpm / 60 * min(t - self.t, _LONGEST_STEP_S)
+        level_ft = self._level_ft(readings, sensors, climb_ft)
         previous_ft, self.height_ft, self.t = self.level_ft, height_ft, t
         if level_ft != level_ft:
             return None
@@ -81,7 +87,7 @@ class Approach(msgspec.Struct, gc=False):
             self.top_ft = low_ft
         if self.opened_t is None:
             has_descended = high_ft < min(self.top_ft - _DESCENT_FT, ABOVE_ANY_AIRPORT_FT)
-            if not (has_descended and self._is_nearing(glance, look, previous_height_ft)):
+            if not (has_descended and self._is_nearing(glance, readings, previous_height_ft)):
                 return None
             self.opened_t, self.has_descended = t, True
         if high_ft < self.bottom_ft:
@@ -89,9 +95,9 @@ class Approach(msgspec.Struct, gc=False):
         else:
             self._follow_climb(climb_ft, latest_of(glance, "n1_pct"))
         if low_ft >= self.bottom_ft + _GO_AROUND_FT:
-            if self._is_climb_confirmed(look):
+            if self._is_climb_confirmed(readings):
                 return "go_around"
-            if low_ft >= self.bottom_ft + 2 * _GO_AROUND_FT or look.vertical_fpm < 0:
+            if low_ft >= self.bottom_ft + 2 * _GO_AROUND_FT or readings.vertical_fpm < 0:
                 self._mark_lowest(t, high_ft, height_ft)
         if self.has_touched and self.bottom_ft < self.unconfirmed_ft - CLEAR_FT:
             self.has_touched, self.unconfirmed_ft = False, -inf
@@ -101,7 +107,7 @@ class Approach(msgspec.Struct, gc=False):
             return "false_gates"
         return self._gate(height_ft, previous_height_ft)
 
-    def _gate(self, height_ft: float, previous_height_ft: float) -> Part | None:
+    def _gate(self, height_ft: float, previous_height_ft: float) -> FlightPart | None:
         if self.gates_passed and height_ft < self.gates_height_ft:
             self.gates_height_ft = height_ft
         if self.gates_passed < len(_CUT_FT):
@@ -120,14 +126,18 @@ class Approach(msgspec.Struct, gc=False):
         has_wrapped = self.gates_height_ft < CLEAR_FT and height_ft > _WRAP_FT
         return self.gates_passed > 0 and (has_wrapped or height_ft > _ABOVE_GATES_FT)
 
-    def _is_nearing(self, glance: PhaseInputs, look: Look, previous_height_ft: float) -> bool:
+    def _is_nearing(
+        self, glance: PhaseInputs, readings: PhaseReadings, previous_height_ft: float
+    ) -> bool:
         if self.frames_without_height < _LOST_FRAMES:
             # A radio altimeter that is saturated, or stuck, does not move.
-            change_ft = look.height_ft - previous_height_ft
-            is_sinking = change_ft < 0 or not look.vertical_fpm > 0
-            return look.height_ft < APPROACH_FT and 0 < abs(change_ft) < 500 and is_sinking
-        speed_kt = look.cas_kt if look.cas_kt == look.cas_kt else look.groundspeed_kt
-        if not speed_kt < _GEAR_DOWN_KT or look.vertical_fpm > 0:
+            change_ft = readings.height_ft - previous_height_ft
+            is_sinking = change_ft < 0 or not readings.vertical_fpm > 0
+            return readings.height_ft < APPROACH_FT and 0 < abs(change_ft) < 500 and is_sinking
+        speed_kt = (
+            readings.cas_kt if readings.cas_kt == readings.cas_kt else readings.groundspeed_kt
+        )
+        if not speed_kt < _GEAR_DOWN_KT or readings.vertical_fpm > 0:
             return False
         gear = latest_of(glance, "gear_down")
         return gear == 1 or (gear != gear and speed_kt < _FINAL_KT)
@@ -145,28 +155,28 @@ class Approach(msgspec.Struct, gc=False):
         if n1_pct == n1_pct and not n1_pct < self.highest_n1_pct:
             self.highest_n1_pct = n1_pct
 
-    def _is_climb_confirmed(self, look: Look) -> bool:
+    def _is_climb_confirmed(self, readings: PhaseReadings) -> bool:
         """Whether a second sensor shows the climb, if there is any that could."""
         has_altitude = self.frames_without_altitude < _LOST_FRAMES
         climbs_ft = [self.climbed_ft] if has_altitude else []
         if self.lowest_height_ft is not None and (has_altitude or self.climbed_ft > 0):
-            climbs_ft.append(look.height_ft - self.lowest_height_ft)
+            climbs_ft.append(readings.height_ft - self.lowest_height_ft)
         if recorded_ft := [each for each in climbs_ft if each == each]:
             return max(recorded_ft) >= _DESCENT_FT
         return not self.highest_n1_pct < _GO_AROUND_N1_PCT
 
-    def _level_ft(self, look: Look, sensors: CrossCheck, climb_ft: float) -> float:
+    def _level_ft(self, readings: PhaseReadings, sensors: CrossCheck, climb_ft: float) -> float:
         """Pressure altitude; once that is lost, the sum of the vertical speed, or radio height."""
         was_lost = self.frames_without_altitude >= _LOST_FRAMES
-        has_altitude = look.altitude_ft == look.altitude_ft
+        has_altitude = readings.altitude_ft == readings.altitude_ft
         self.frames_without_altitude = 0 if has_altitude else self.frames_without_altitude + 1
         is_lost = self.frames_without_altitude >= _LOST_FRAMES
         if is_lost:
             change_ft = climb_ft if climb_ft == climb_ft else sensors.height.change
             return (self.level_ft if self.level_ft == self.level_ft else 0.0) + change_ft
         # A step in the reading, or a change of sensor, is no climb: move the marks along with it.
-        step_ft = look.altitude_ft - self.level_ft
+        step_ft = readings.altitude_ft - self.level_ft
         if (was_lost or sensors.altitude.has_jumped) and step_ft == step_ft:
             self.top_ft, self.bottom_ft = self.top_ft + step_ft, self.bottom_ft + step_ft
-            self.level_ft, self.unconfirmed_ft = look.altitude_ft, self.unconfirmed_ft + step_ft
-        return look.altitude_ft
+            self.level_ft, self.unconfirmed_ft = readings.altitude_ft, self.unconfirmed_ft + step_ft
+        return readings.altitude_ft

@@ -6,8 +6,8 @@ vote until it reads sensibly again.
 
 import msgspec
 
-from flarewatch.flight.stance import MISSING, ROLLING_KT, WHEELS_FT, Look
-from flarewatch.flight.trend import Trend
+from flarewatch.flight.air_ground import MISSING, ROLLING_KT, WHEELS_FT, PhaseReadings
+from flarewatch.flight.rate_of_change import RateOfChange
 
 JUMP_FPS = 150
 """Near the ground, no aircraft climbs or descends this fast."""
@@ -46,8 +46,8 @@ class SwitchCheck(msgspec.Struct, array_like=True, gc=False):
 class CrossCheck(msgspec.Struct, array_like=True, gc=False):
     """Which of an aircraft's altimeters, speeds and ground switches can be believed."""
 
-    height: Trend = msgspec.field(default_factory=Trend)
-    altitude: Trend = msgspec.field(default_factory=Trend)
+    height: RateOfChange = msgspec.field(default_factory=RateOfChange)
+    altitude: RateOfChange = msgspec.field(default_factory=RateOfChange)
     flag: SwitchCheck = msgspec.field(default_factory=SwitchCheck)
     gear_switch: SwitchCheck = msgspec.field(default_factory=SwitchCheck)
     is_changing_altitude: bool = False
@@ -67,65 +67,65 @@ class CrossCheck(msgspec.Struct, array_like=True, gc=False):
     is_height_stuck: bool = False
     has_speed_failed: bool = False
 
-    def apply(self, t: int, look: Look) -> None:
+    def apply(self, t: int, readings: PhaseReadings) -> None:
         """Take the next frame, and blank the readings in it that cannot be believed."""
         step_s, self.t = t - self.t, t
-        climb_ft = self._check_altitude(t, look, step_s)
-        self._check_speed(look, step_s)
-        if look.speed_kt < ROLLING_KT:
+        climb_ft = self._check_altitude(t, readings, step_s)
+        self._check_speed(readings, step_s)
+        if readings.speed_kt < ROLLING_KT:
             self.climb_at_height_ft = self.flag.climb_ft = self.gear_switch.climb_ft = climb_ft = (
                 0.0
             )
         self.climb_at_height_ft += climb_ft
-        self._check_height(t, look)
+        self._check_height(t, readings)
         is_flying = self.is_changing_altitude
-        look.flag = self.flag.checked(look.flag, climb_ft, is_flying)
-        look.gear_switch = self.gear_switch.checked(look.gear_switch, climb_ft, is_flying)
+        readings.flag = self.flag.checked(readings.flag, climb_ft, is_flying)
+        readings.gear_switch = self.gear_switch.checked(readings.gear_switch, climb_ft, is_flying)
 
-    def fail_ground_signs(self, look: Look) -> None:
+    def fail_ground_signs(self, readings: PhaseReadings) -> None:
         """Stop believing the sensors that say, in this frame, that the aircraft is down."""
-        self.flag.has_failed |= look.flag == 1
-        self.gear_switch.has_failed |= look.gear_switch == 1
-        self.is_height_stuck |= look.height_ft <= WHEELS_FT
+        self.flag.has_failed |= readings.flag == 1
+        self.gear_switch.has_failed |= readings.gear_switch == 1
+        self.is_height_stuck |= readings.height_ft <= WHEELS_FT
 
     @property
     def is_height_moving(self) -> bool:
         """Whether the radio height has just changed smoothly, as a failed one does not."""
         return abs(self.height.change) > 0 and not self.suspect_frames
 
-    def _check_altitude(self, t: int, look: Look, step_s: int) -> float:
+    def _check_altitude(self, t: int, readings: PhaseReadings, step_s: int) -> float:
         """Returns how far the aircraft has climbed since the frame before."""
-        altitude, vertical_fpm = self.altitude, abs(look.vertical_fpm)
-        altitude.follow(t, look.altitude_ft, JUMP_FPS)
+        altitude, vertical_fpm = self.altitude, abs(readings.vertical_fpm)
+        altitude.follow(t, readings.altitude_ft, JUMP_FPS)
         self.is_changing_altitude = (
             abs(altitude.per_s) > _CLIMB_FPS and not vertical_fpm < _CLIMB_FPM
         )
         if altitude.change == 0:
-            if vertical_fpm > _CLIMB_FPM and look.speed_kt > ROLLING_KT:
+            if vertical_fpm > _CLIMB_FPM and readings.speed_kt > ROLLING_KT:
                 self.climb_at_altitude_ft += vertical_fpm / 60 * step_s
             if self.climb_at_altitude_ft > _STUCK_FT:
-                look.altitude_ft = MISSING
-        elif look.altitude_ft == look.altitude_ft:
+                readings.altitude_ft = MISSING
+        elif readings.altitude_ft == readings.altitude_ft:
             self.climb_at_altitude_ft = 0.0
         return altitude.change if altitude.change == altitude.change else 0.0
 
-    def _check_speed(self, look: Look, step_s: int) -> None:
+    def _check_speed(self, readings: PhaseReadings, step_s: int) -> None:
         """No aircraft stops in a second, or climbs while it is stopped."""
-        speed_kt = look.speed_kt
+        speed_kt = readings.speed_kt
         if speed_kt >= ROLLING_KT:
             self.speed_kt, self.slow_climb_s, self.has_speed_failed = speed_kt, 0, False
         elif speed_kt == speed_kt:
             self.slow_climb_s = self.slow_climb_s + step_s if self.is_changing_altitude else 0
             has_dropped = self.speed_kt - speed_kt > ROLLING_KT + _BRAKING_KT_PER_S * step_s
             self.speed_kt = speed_kt
-            if look.flag == 1 or look.gear_switch == 1 or look.height_ft <= WHEELS_FT:
+            if readings.flag == 1 or readings.gear_switch == 1 or readings.height_ft <= WHEELS_FT:
                 self.has_speed_failed = False
             elif self.has_speed_failed or has_dropped or self.slow_climb_s > _SETTLING_S:
                 self.has_speed_failed = True
-                look.cas_kt = look.groundspeed_kt = MISSING
+                readings.cas_kt = readings.groundspeed_kt = MISSING
 
-    def _check_height(self, t: int, look: Look) -> None:
-        height, height_ft = self.height, look.height_ft
+    def _check_height(self, t: int, readings: PhaseReadings) -> None:
+        height, height_ft = self.height, readings.height_ft
         height.follow(t, height_ft, JUMP_FPS)
         if height_ft != height_ft:
             return
@@ -140,6 +140,6 @@ class CrossCheck(msgspec.Struct, array_like=True, gc=False):
         elif self.suspect_frames and height.change != 0:
             self.suspect_frames -= 1
         if self.suspect_frames or self.is_height_stuck:
-            look.height_ft = MISSING
+            readings.height_ft = MISSING
         else:
             self.sound_height_ft = height_ft

@@ -5,12 +5,12 @@ from math import inf
 import numpy as np
 
 from flarewatch.flight.airports import airport_ahead, runway_heading_deg
-from flarewatch.flight.checks.contradictions import take_out_jumped_heights
-from flarewatch.flight.clips import Cut
+from flarewatch.flight.checks.contradictions import remove_jumped_heights
 from flarewatch.flight.gates import fill_heights
 from flarewatch.flight.ground import FASTEST_TAXI_KT, RUN_KT, USUAL_HEADWIND_KT
-from flarewatch.flight.measuring import Scene, Watch, measure
+from flarewatch.flight.measuring import NormalRanges, TimedPart, measure
 from flarewatch.flight.sections import Section
+from flarewatch.flight.segments import Segment
 from flarewatch.flight.series import Series
 from flarewatch.flight.signals import Signals
 
@@ -26,13 +26,13 @@ _AGREEMENT_S = 2.5
 _EXPECTED = ("radio_alt_ft", "cas_kt", "pitch_deg", "roll_deg")
 
 
-def study_takeoff(cut: Cut, watch: Watch) -> Section | None:
+def measure_takeoff(cut: Segment, normal_ranges: NormalRanges) -> Section | None:
     """None if the clip shows neither a lift-off nor a stop."""
     signals = Signals(cut.frames)
     if not len(signals.seconds):
         return None
     start_t, end_t = float(signals.seconds[0]), float(signals.seconds[-1]) + 1
-    take_out_jumped_heights(signals, start_t)
+    remove_jumped_heights(signals, start_t)
     fill_heights(signals, start_t, start_t + 5)
     lift_off_t, is_exact = _lift_off(signals) if cut.has_flown else (None, False)
     marks: dict[str, float | None] = {"start": _run_start_t(signals, start_t), "end": end_t}
@@ -52,7 +52,7 @@ def study_takeoff(cut: Cut, watch: Watch) -> Section | None:
     else:
         return None
 
-    section = measure(signals, Scene("takeoff", t, marks), watch)
+    section = measure(signals, TimedPart("takeoff", t, marks), normal_ranges)
     if (signals["speed_kt"].at(start_t) or 0) > FASTEST_TAXI_KT:
         # The run was under way when watching began.
         section.incomplete += ["takeoff_run_s", "takeoff_run_m"]
@@ -65,12 +65,12 @@ def study_takeoff(cut: Cut, watch: Watch) -> Section | None:
     return section
 
 
-def add_climb_out(landing: Section, signals: Signals, watch: Watch) -> None:
+def add_climb_out(landing: Section, signals: Signals, normal_ranges: NormalRanges) -> None:
     """Measure the climb after a touch-and-go as a take-off's is, to 400 ft."""
-    contacts_s = landing.touch.contacts_s if landing.touch else []
+    contacts_s = landing.touchdown.contacts_s if landing.touchdown else []
     height = signals["height_ft"].between(landing.t + max(contacts_s, default=0), inf)
     marks = _climb_marks(height, landing.t, float(signals.seconds[-1]))
-    climb = measure(signals, Scene("takeoff", landing.t, marks), watch)
+    climb = measure(signals, TimedPart("takeoff", landing.t, marks), normal_ranges)
     for name in (name for name in CLIMB_OUT if name in climb.values):
         landing.values[name] = climb.values[name]
         if name in climb.evidence:

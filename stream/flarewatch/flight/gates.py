@@ -4,12 +4,12 @@ from math import inf
 
 import numpy as np
 
-from flarewatch.flight.measurements import Part
-from flarewatch.flight.measuring import Scene
+from flarewatch.flight.measurements import FlightPart
+from flarewatch.flight.measuring import TimedPart
 from flarewatch.flight.series import Series
 from flarewatch.flight.signals import Signals
 
-_BANDS_FT: dict[Part, tuple[float, int]] = {
+_BANDS_FT: dict[FlightPart, tuple[float, int]] = {
     "upper": (1500, 1000),
     "middle": (1000, 500),
     "final": (500, 50),
@@ -52,9 +52,9 @@ def has_added_thrust(signals: Signals, t: float) -> bool:
     return not len(n1_pct) or bool(n1_pct[-1] - n1_pct.min() >= _GO_AROUND_N1_PCT)
 
 
-def approach_scene(
-    signals: Signals, part: Part, lowest_t: float, is_given_up: bool = False
-) -> Scene | None:
+def time_approach_band(
+    signals: Signals, part: FlightPart, lowest_t: float, is_given_up: bool = False
+) -> TimedPart | None:
     """One band of an approach that went no further than `lowest_t`, if that reached the band."""
     top_ft, bottom_ft = _BANDS_FT[part]
     height = signals["height_ft"].between(-inf, lowest_t)
@@ -72,7 +72,7 @@ def approach_scene(
         str(bottom_ft): descent_through(height, bottom_ft),
     }
     is_late = part != "upper" and (height.at(top_t) or 0) < top_ft - _LATE_START_FT
-    return Scene(part, bottom_t, marks, starts_late=is_late)
+    return TimedPart(part, bottom_t, marks, starts_late=is_late)
 
 
 def _retraction_t(signals: Signals, lowest_t: float) -> float:

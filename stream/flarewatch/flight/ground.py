@@ -4,9 +4,9 @@ from math import inf
 
 import msgspec
 
-from flarewatch.flight.clips import Cut, TaxiSample
-from flarewatch.flight.stance import MISSING, Look, latest_of
-from flarewatch.flight.trend import Trend
+from flarewatch.flight.air_ground import MISSING, PhaseReadings, latest_of
+from flarewatch.flight.rate_of_change import RateOfChange
+from flarewatch.flight.segments import Segment, TaxiSample
 from flarewatch.records.frames import PhaseInputs
 
 RUN_KT = 45.0
@@ -34,45 +34,45 @@ _GAIN_WITHOUT_N1_KT = 2.3
 _WIND_KT = 25
 
 
-class Ground(msgspec.Struct, gc=False):
+class GroundTracker(msgspec.Struct, gc=False):
     """It is made anew after each roll-out, which is neither taxiing nor a take-off run."""
 
     since_t: int | None = None
     is_clear: bool = False
     """Off the runway and its rapid exits."""
     taxi: list[TaxiSample] = []
-    airspeed: Trend = msgspec.field(default_factory=Trend)
-    groundspeed: Trend = msgspec.field(default_factory=Trend)
+    airspeed: RateOfChange = msgspec.field(default_factory=RateOfChange)
+    groundspeed: RateOfChange = msgspec.field(default_factory=RateOfChange)
     is_groundspeed_suspect: bool = False
     """It has jumped up without the airspeed, and not come down again."""
     heading_deg: float = MISSING
     turned_deg: float = 0.0
     """Since the roll-out."""
 
-    def starts_run(self, t: int, glance: PhaseInputs, look: Look) -> bool:
+    def starts_run(self, t: int, glance: PhaseInputs, readings: PhaseReadings) -> bool:
         """Take the next frame's speeds. Only its acceleration tells a run from a fast taxi."""
         air, ground = self.airspeed, self.groundspeed
         before_kt = ground.reading
-        air.follow(t, look.cas_kt, _JUMP_KT_PER_S)
-        ground.follow(t, look.groundspeed_kt, _JUMP_KT_PER_S)
+        air.follow(t, readings.cas_kt, _JUMP_KT_PER_S)
+        ground.follow(t, readings.groundspeed_kt, _JUMP_KT_PER_S)
         if ground.has_jumped:
-            is_alone = not look.cas_kt > ground.reading - _WIND_KT
+            is_alone = not readings.cas_kt > ground.reading - _WIND_KT
             self.is_groundspeed_suspect = is_alone and ground.reading > before_kt
             # Some ground speeds read zero until 50 kt.
             ground.per_s = ground.per_s if before_kt else air.per_s
         self.is_groundspeed_suspect &= not ground.reading < TAXI_KT
-        if not look.speed_kt >= RUN_KT:
+        if not readings.speed_kt >= RUN_KT:
             return False
         # Gusts and turns into wind change the airspeed alone.
         is_over_ground = ground.reading > 0 and t - ground.t < 4 and not self.is_groundspeed_suspect
         gain_kt = ground.per_s if is_over_ground else air.per_s
-        if look.speed_kt >= _TAKEOFF_KT:
+        if readings.speed_kt >= _TAKEOFF_KT:
             is_slowing = min(air.per_s, ground.per_s) < -_TAKEOFF_GAIN_KT / 2
             return not is_slowing and max(air.per_s, ground.per_s) >= _TAKEOFF_GAIN_KT
         n1_pct = latest_of(glance, "n1_pct")
         if n1_pct != n1_pct:
             return gain_kt >= _GAIN_WITHOUT_N1_KT or (
-                gain_kt >= _TAKEOFF_GAIN_KT and look.speed_kt >= FASTEST_TAXI_KT
+                gain_kt >= _TAKEOFF_GAIN_KT and readings.speed_kt >= FASTEST_TAXI_KT
             )
         return n1_pct >= _TAKEOFF_N1_PCT and gain_kt >= _TAKEOFF_GAIN_KT
 
@@ -80,7 +80,7 @@ class Ground(msgspec.Struct, gc=False):
     def is_accelerating(self) -> bool:
         return max(self.airspeed.per_s, self.groundspeed.per_s) >= _TAKEOFF_GAIN_KT / 2
 
-    def follow(self, t: int, glance: PhaseInputs, speed_kt: float) -> Cut | None:
+    def follow(self, t: int, glance: PhaseInputs, speed_kt: float) -> Segment | None:
         """Returns a stretch of taxiing when that ends."""
         self.since_t = self.since_t or t
         heading_deg = latest_of(glance, "heading_deg") if speed_kt >= TAXI_KT else MISSING
@@ -90,7 +90,7 @@ class Ground(msgspec.Struct, gc=False):
         if TAXI_KT <= speed_kt < _TAKEOFF_KT and not self.is_groundspeed_suspect:
             self.taxi.append((t, speed_kt, heading_deg))
         is_over = speed_kt < TAXI_KT or len(self.taxi) >= _MAX_SAMPLES
-        return self.cut() if is_over and self.taxi else None
+        return self.end_taxi() if is_over and self.taxi else None
 
     def _leave_runway(self, rolled_s: int, speed_kt: float, heading_deg: float) -> None:
         turn_deg = (heading_deg - self.heading_deg + 180) % 360 - 180
@@ -103,18 +103,18 @@ class Ground(msgspec.Struct, gc=False):
         elif speed_kt < _CLEAR_KT or (is_moving and rolled_s > _CLEAR_S):
             self.is_clear, self.taxi = True, []
 
-    def cut(self, run_t: float = inf) -> Cut | None:
+    def end_taxi(self, run_t: float = inf) -> Segment | None:
         """The stretch before `run_t`, less any final acceleration, which belongs to a take-off."""
         samples, self.taxi = [sample for sample in self.taxi if sample[0] < run_t], []
         while len(samples) > 1 and samples[-1][1] - samples[-2][1] >= _TAKEOFF_GAIN_KT:
             samples.pop()
         if len(samples) < 2 or not self.is_clear:
             return None
-        return Cut("taxi", samples[0][0], samples[-1][0], ("taxi",), taxi=samples)
+        return Segment("taxi", samples[0][0], samples[-1][0], ("taxi",), taxi=samples)
 
 
-def ground_speed_kt(look: Look) -> float:
+def ground_speed_kt(readings: PhaseReadings) -> float:
     """Airspeed counts a headwind as speed, so it serves only if there is nothing better."""
-    if look.groundspeed_kt == look.groundspeed_kt:
-        return look.groundspeed_kt
-    return look.cas_kt - USUAL_HEADWIND_KT
+    if readings.groundspeed_kt == readings.groundspeed_kt:
+        return readings.groundspeed_kt
+    return readings.cas_kt - USUAL_HEADWIND_KT

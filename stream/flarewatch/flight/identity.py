@@ -40,7 +40,7 @@ def identify(
     )
 
 
-def turning_points(events: Iterable[FlightEvent]) -> Iterator[float]:
+def identity_change_times(events: Iterable[FlightEvent]) -> Iterator[float]:
     """The only moments at which `identify` can change its answer."""
     for event in events:
         yield from (event.t - _LONGEST_TAXI_S, event.t, event.t + _LONGEST_FLIGHT_S)

@@ -10,7 +10,9 @@ from typing import Literal, NamedTuple
 from flarewatch.flight.derived import DERIVED
 from flarewatch.records.parameters import PARAMETERS
 
-Part = Literal["taxi", "takeoff", "upper", "middle", "final", "warning", "landing", "go_around"]
+FlightPart = Literal[
+    "taxi", "takeoff", "upper", "middle", "final", "warning", "landing", "go_around"
+]
 """A stretch of a flight that is measured in one go. An approach is cut at 1,000 and 500 ft.
 
 `warning` is the approach down to 100 ft, which only the model looks at.
@@ -36,7 +38,7 @@ class Measurement(NamedTuple):
     unit: str
     inputs: tuple[str, ...]
     """The recorded parameters that it reads."""
-    parts: tuple[Part, ...]
+    parts: tuple[FlightPart, ...]
     signal: str
     statistic: Statistic
     start: Mark
@@ -49,7 +51,7 @@ def _mark(text: str) -> Mark:
 
 
 def _rows(
-    parts: tuple[Part, ...], *rows: tuple[str, str, Statistic, str], unit: str | None = None
+    parts: tuple[FlightPart, ...], *rows: tuple[str, str, Statistic, str], unit: str | None = None
 ) -> list[Measurement]:
     measurements = []
     for name, signal, statistic, marks in rows:
@@ -62,7 +64,7 @@ def _rows(
     return measurements
 
 
-def _gate(part: Part, height: str) -> list[Measurement]:
+def _gate(part: FlightPart, height: str) -> list[Measurement]:
     return _rows(
         (part,),
         (f"cas_at_{height}_kt", "cas_kt", "around", height),
@@ -176,5 +178,5 @@ _ROWS = (
 MEASUREMENTS = {row.name: row for row in _ROWS}
 
 
-def measured_in(*parts: Part) -> list[Measurement]:
+def measured_in(*parts: FlightPart) -> list[Measurement]:
     return [row for row in _ROWS if set(parts) & set(row.parts)]

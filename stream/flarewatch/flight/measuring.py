@@ -6,12 +6,12 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from flarewatch.flight.checks.configuration import FLAP_MOVED_DEG
-from flarewatch.flight.measurements import Measurement, Part, measured_in
-from flarewatch.flight.sections import Evidence, Section
+from flarewatch.flight.measurements import FlightPart, Measurement, measured_in
+from flarewatch.flight.sections import Section, ValueEvidence
 from flarewatch.flight.series import Floats, Series
 from flarewatch.flight.signals import Signals
 
-Watch = Mapping[str, tuple[float, float]]
+NormalRanges = Mapping[str, tuple[float, float]]
 """For each measurement that a rule reads, the open range in which no profile objects to it."""
 
 _LONGEST_GAP_S = 4.0
@@ -20,13 +20,13 @@ _M_PER_KT_S = 1852 / 3600
 _MAX_SAMPLES = 600
 # Turns and straights interrupt each other, and no rule looks above the 1,000 ft gate.
 _MAY_HAVE_HOLES = ("taxi", "upper")
-_BY_PART = {part: measured_in(part) for part in get_args(Part)}
+_BY_PART = {part: measured_in(part) for part in get_args(FlightPart)}
 
 
-class Scene(NamedTuple):
+class TimedPart(NamedTuple):
     """One part of a flight, ready to be measured."""
 
-    part: Part
+    part: FlightPart
     t: float
     marks: Mapping[str, float | None]
     given: Mapping[str, float | None] = {}
@@ -41,36 +41,36 @@ class _Reading(NamedTuple):
     is_lower_bound: bool = False
 
 
-def measure(signals: Signals, scene: Scene, watch: Watch) -> Section:
+def measure(signals: Signals, timed: TimedPart, normal_ranges: NormalRanges) -> Section:
     """A measurement whose marks or inputs are missing is left out."""
-    section = Section(round(scene.t, 3))
-    for row in _BY_PART[scene.part]:
-        start_t, end_t = scene.marks.get(row.start[0]), scene.marks.get(row.end[0])
+    section = Section(round(timed.t, 3))
+    for row in _BY_PART[timed.part]:
+        start_t, end_t = timed.marks.get(row.start[0]), timed.marks.get(row.end[0])
         if start_t is None or end_t is None:
             continue
         start_t, end_t = start_t + row.start[1], end_t + row.end[1]
-        reading = _read(signals, scene, row, start_t, end_t) if start_t <= end_t else None
+        reading = _read(signals, timed, row, start_t, end_t) if start_t <= end_t else None
         if reading is None:
             continue
         value = section.values[row.name] = round(reading.value, 3) + 0.0
         section.lower_bounds += [row.name] * reading.is_lower_bound
-        if row.name not in watch:
+        if row.name not in normal_ranges:
             continue
-        if end_t > start_t and scene.part not in _MAY_HAVE_HOLES:
+        if end_t > start_t and timed.part not in _MAY_HAVE_HOLES:
             gap_s = signals[row.signal].longest_gap_s(start_t, end_t)
-            if gap_s > _LONGEST_GAP_S or (scene.starts_late and row.start[0] == "top"):
+            if gap_s > _LONGEST_GAP_S or (timed.starts_late and row.start[0] == "top"):
                 section.incomplete.append(row.name)
-        low, high = watch[row.name]
+        low, high = normal_ranges[row.name]
         if not low < value < high:
             section.evidence[row.name] = _evidence(signals, reading, low, high)
     return section
 
 
 def _read(
-    signals: Signals, scene: Scene, row: Measurement, start_t: float, end_t: float
+    signals: Signals, timed: TimedPart, row: Measurement, start_t: float, end_t: float
 ) -> _Reading | None:
     if row.statistic == "given":
-        return _point(scene.given.get(row.name), start_t)
+        return _point(timed.given.get(row.name), start_t)
     if row.statistic == "seconds":
         return _Reading(end_t - start_t, end_t)
     series = signals[row.signal]
@@ -87,7 +87,7 @@ def _read(
     if samples.is_empty:
         return None
     if row.statistic == "set_by":
-        return _set_by(signals, scene.part, row, series.between(start_t - 2, end_t))
+        return _set_by(signals, timed.part, row, series.between(start_t - 2, end_t))
     if row.statistic == "mean":
         return _Reading(float(samples.values.sum()) / len(samples.t), start_t)
     values = np.abs(samples.values) if row.statistic == "largest" else samples.values
@@ -106,7 +106,9 @@ def _distance_m(speed: Series, start_t: float, end_t: float) -> float | None:
     return float(np.interp(midpoints, *speed).sum()) / 32 * (end_t - start_t) * _M_PER_KT_S
 
 
-def _set_by(signals: Signals, part: Part, row: Measurement, setting: Series) -> _Reading | None:
+def _set_by(
+    signals: Signals, part: FlightPart, row: Measurement, setting: Series
+) -> _Reading | None:
     """With no change to be seen, the height at which watching began is a lower bound."""
     if row.signal == "gear_down":
         unset = setting.values == 0
@@ -124,9 +126,11 @@ def _set_by(signals: Signals, part: Part, row: Measurement, setting: Series) -> 
     return _Reading(highest_ft, float(setting.t[0]), is_lower_bound=True)
 
 
-def _evidence(signals: Signals, reading: _Reading, low: float, high: float) -> Evidence:
+def _evidence(signals: Signals, reading: _Reading, low: float, high: float) -> ValueEvidence:
     height_ft = signals["height_ft"].at(reading.t)
-    evidence = Evidence(round(reading.t, 3), None if height_ft is None else round(height_ft, 1))
+    evidence = ValueEvidence(
+        round(reading.t, 3), None if height_ft is None else round(height_ft, 1)
+    )
     if reading.samples is not None:
         t, values = reading.samples
         step_s = min(1 / (reading.samples.rate_hz() or 1), 1)

@@ -11,19 +11,19 @@ from typing import Literal
 
 import msgspec
 
-from flarewatch.flight.crosscheck import CrossCheck
-from flarewatch.flight.stance import (
+from flarewatch.flight.air_ground import (
     CLEAR_FT,
     MISSING,
     ROLLING_KT,
     WHEELS_FT,
-    Look,
-    Stance,
-    stance_of,
+    AirGroundState,
+    PhaseReadings,
+    vote_air_ground,
 )
+from flarewatch.flight.crosscheck import CrossCheck
 from flarewatch.records.status import Phase
 
-Stage = Literal["unknown", "ground", "air", "contact"]
+FlightStage = Literal["unknown", "ground", "air", "contact"]
 
 BOUNCE_S = 20
 """Contacts closer together than this are one landing."""
@@ -40,14 +40,14 @@ _LEVEL_FPM = 300
 _TERMINAL_FT = 2_500
 
 
-class Phases(msgspec.Struct, gc=False):
+class PhaseTracker(msgspec.Struct, gc=False):
     """Where one aircraft is in its flight."""
 
-    stage: Stage = "unknown"
+    stage: FlightStage = "unknown"
     stage_t: int = 0
-    stance: Stance | None = msgspec.field(name="stance", default=None)
-    stance_t: int = msgspec.field(name="stance_t", default=0)
-    stance_frames: int = msgspec.field(name="stance_frames", default=0)
+    air_ground: AirGroundState | None = msgspec.field(name="stance", default=None)
+    air_ground_t: int = msgspec.field(name="stance_t", default=0)
+    air_ground_frames: int = msgspec.field(name="stance_frames", default=0)
     runway_alt_ft: float | None = None
     trend_t: int = 0
     trend_alt_ft: float | None = None
@@ -61,110 +61,112 @@ class Phases(msgspec.Struct, gc=False):
     is_contact_confirmed: bool = True
     """Whether two kinds of sensor have shown the latest contact at once."""
 
-    def advance(self, t: int, look: Look) -> None:
+    def advance(self, t: int, readings: PhaseReadings) -> None:
         """Take the next frame. Readings that cannot be believed are blanked in `look`."""
-        self.sensors.apply(t, look)
-        stance = stance_of(look, self.runway_alt_ft, self.sensors.is_changing_altitude)
-        if self.stage == "contact" and stance == "air" and self._is_at_runway_level(look):
-            stance = "doubtful"
-        if stance == self.stance:
-            self.stance_frames += 1
-        elif stance is not None:
-            self.stance, self.stance_t, self.stance_frames = stance, t, 1
+        self.sensors.apply(t, readings)
+        air_ground = vote_air_ground(
+            readings, self.runway_alt_ft, self.sensors.is_changing_altitude
+        )
+        if self.stage == "contact" and air_ground == "air" and self._is_at_runway_level(readings):
+            air_ground = "doubtful"
+        if air_ground == self.air_ground:
+            self.air_ground_frames += 1
+        elif air_ground is not None:
+            self.air_ground, self.air_ground_t, self.air_ground_frames = air_ground, t, 1
         if t - self.trend_t >= _TREND_S:
-            self._follow_altitude(t, look.altitude_ft)
-        if stance != "away" or self.stage != "air":
-            self.enter(self._next_stage(t, look), t, look)
-        self.height_ft = look.height_ft
-        if look.flag == look.flag:
-            self.flag = float(look.flag)
-        if look.gear_switch == look.gear_switch:
-            self.gear_switch = float(look.gear_switch)
+            self._follow_altitude(t, readings.altitude_ft)
+        if air_ground != "away" or self.stage != "air":
+            self.enter(self._next_stage(t, readings), t, readings)
+        self.height_ft = readings.height_ft
+        if readings.flag == readings.flag:
+            self.flag = float(readings.flag)
+        if readings.gear_switch == readings.gear_switch:
+            self.gear_switch = float(readings.gear_switch)
 
-    def enter(self, stage: Stage, t: int, look: Look) -> None:
+    def enter(self, stage: FlightStage, t: int, readings: PhaseReadings) -> None:
         """Be in this stage at the frame of second `t`."""
         if stage != self.stage:
             self.stage, self.stage_t = stage, t
             if stage == "contact":
-                self.is_contact_confirmed, self.stance_t = False, t
+                self.is_contact_confirmed, self.air_ground_t = False, t
                 self.runway_alt_ft = (
-                    look.altitude_ft if look.altitude_ft == look.altitude_ft else None
+                    readings.altitude_ft if readings.altitude_ft == readings.altitude_ft else None
                 )
         if stage == "contact":
-            is_closed = look.flag == 1 or look.gear_switch == 1
-            signs = is_closed + (look.height_ft <= WHEELS_FT) + (look.speed_kt < ROLLING_KT)
+            is_closed = readings.flag == 1 or readings.gear_switch == 1
+            signs = is_closed + (readings.height_ft <= WHEELS_FT) + (readings.speed_kt < ROLLING_KT)
             self.is_contact_confirmed |= signs > 1
 
     @property
     def is_away(self) -> bool:
         """True while no landing can be near, whatever one wild frame says."""
-        return self.stance == "away" and self.stance_frames >= _AIRBORNE_FRAMES
+        return self.air_ground == "away" and self.air_ground_frames >= _AIRBORNE_FRAMES
 
     @property
     def is_climbing(self) -> bool:
         return self.climb_fpm > _LEVEL_FPM
 
-    def phase(self, t: float, look: Look) -> Phase:
+    def phase(self, t: float, readings: PhaseReadings) -> Phase:
         """The name that a person would give to the present phase."""
         if self.stage == "contact":
             return "landing"
         if self.stage == "unknown":
             return "unknown"
         if self.stage == "ground":
-            return "takeoff" if look.speed_kt > ROLLING_KT else "ground"
+            return "takeoff" if readings.speed_kt > ROLLING_KT else "ground"
         if self.is_climbing or (self.runway_alt_ft and t < self.stage_t + 40):
             return "climb"
-        if self.stance != "away" and not look.height_ft > _TERMINAL_FT:
+        if self.air_ground != "away" and not readings.height_ft > _TERMINAL_FT:
             return "approach"
         return "descent" if self.climb_fpm < -_LEVEL_FPM else "cruise"
 
-    def _is_at_runway_level(self, look: Look) -> bool:
+    def _is_at_runway_level(self, readings: PhaseReadings) -> bool:
         """Whether pressure altitude denies a lift-off that no radio height bears out."""
-        if look.height_ft > CLEAR_FT or self.runway_alt_ft is None:
+        if readings.height_ft > CLEAR_FT or self.runway_alt_ft is None:
             return False
         return (
             not self.sensors.is_height_moving
-            and abs(look.altitude_ft - self.runway_alt_ft) < CLEAR_FT
+            and abs(readings.altitude_ft - self.runway_alt_ft) < CLEAR_FT
         )
 
-    def _next_stage(self, t: int, look: Look) -> Stage:
-        flying = self.stance in ("air", "away")
+    def _next_stage(self, t: int, readings: PhaseReadings) -> FlightStage:
+        flying = self.air_ground in ("air", "away")
         if self.stage == "contact":
-            return self._after_contact(t, look, flying)
+            return self._after_contact(t, readings, flying)
         if self.stage == "air":
-            return "contact" if self._may_have_touched(t, look) else "air"
-        if flying and self.stance_frames >= (_AIRBORNE_FRAMES if self.stage == "ground" else 2):
+            return "contact" if self._may_have_touched(t, readings) else "air"
+        if flying and self.air_ground_frames >= (_AIRBORNE_FRAMES if self.stage == "ground" else 2):
             return "air"
-        return "ground" if self.stance == "ground" else self.stage
+        return "ground" if self.air_ground == "ground" else self.stage
 
-    def _may_have_touched(self, t: int, look: Look) -> bool:
+    def _may_have_touched(self, t: int, readings: PhaseReadings) -> bool:
         """One sensor is enough to start looking, as the others may have failed."""
-        if self.stance == "ground":
+        if self.air_ground == "ground":
             return True
-        if look.height_ft > _OUT_OF_REACH_FT and self.sensors.is_height_moving:
+        if readings.height_ft > _OUT_OF_REACH_FT and self.sensors.is_height_moving:
             return False
         # Only a change counts: a sign that has already been looked into is a stuck sensor.
-        has_closed = look.flag > self.flag or look.gear_switch > self.gear_switch
-        has_arrived = look.height_ft <= WHEELS_FT < self.height_ft
-        if self.stance == "doubtful":
-            return has_closed or has_arrived or self.stance_t == t
-        return (has_closed or has_arrived) and not look.remote_signs
+        has_closed = readings.flag > self.flag or readings.gear_switch > self.gear_switch
+        has_arrived = readings.height_ft <= WHEELS_FT < self.height_ft
+        if self.air_ground == "doubtful":
+            return has_closed or has_arrived or self.air_ground_t == t
+        return (has_closed or has_arrived) and not readings.remote_signs
 
-    def _after_contact(self, t: int, look: Look, flying: bool) -> Stage:
-        held_s = t - self.stance_t
+    def _after_contact(self, t: int, readings: PhaseReadings, flying: bool) -> FlightStage:
+        held_s = t - self.air_ground_t
         if flying and held_s >= BOUNCE_S:
             return "air"
-        if self.stance == "ground" and held_s >= _ROLL_OUT_S and look.speed_kt < ROLLING_KT:
+        if self.air_ground == "ground" and held_s >= _ROLL_OUT_S and readings.speed_kt < ROLLING_KT:
             return "ground"
         if held_s < _STEADY_S and t - self.stage_t < _LONGEST_CONTACT_S:
             return "contact"
-        if self.stance != "ground":
+        if self.air_ground != "ground":
             return "air"
-        has_slowed = look.cas_kt < _ROLLED_OUT_KT or look.groundspeed_kt < _ROLLED_OUT_KT
-        if self.is_contact_confirmed or has_slowed or look.speed_kt != look.speed_kt:
+        has_slowed = readings.cas_kt < _ROLLED_OUT_KT or readings.groundspeed_kt < _ROLLED_OUT_KT
+        if self.is_contact_confirmed or has_slowed or readings.speed_kt != readings.speed_kt:
             return "ground"
-        self.sensors.fail_ground_signs(look)
-        self.stance, self.runway_alt_ft = "air", None
+        self.sensors.fail_ground_signs(readings)
+        self.air_ground, self.runway_alt_ft = "air", None
         return "air"
 
     def _follow_altitude(self, t: int, altitude: float) -> None:
@@ -173,7 +175,7 @@ class Phases(msgspec.Struct, gc=False):
         if self.trend_alt_ft is not None:
             self.climb_fpm = 60 * (altitude - self.trend_alt_ft) / (t - self.trend_t)
         self.trend_t, self.trend_alt_ft = t, altitude
-        if self.stage == "ground" and self.stance == "ground":
+        if self.stage == "ground" and self.air_ground == "ground":
             self.runway_alt_ft = altitude
-        elif self.stance == "away":
+        elif self.air_ground == "away":
             self.runway_alt_ft = None

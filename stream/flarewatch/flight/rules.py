@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, NamedTuple
 
+from flarewatch.flight.frozen_intervals import without_frozen
 from flarewatch.flight.measurements import MEASUREMENTS
 from flarewatch.flight.profiles import Rule
-from flarewatch.flight.sections import Evidence, Section
-from flarewatch.flight.stills import without_frozen
+from flarewatch.flight.sections import Section, ValueEvidence
 
 Level = Literal[1, 2, 3]
 _LEVELS: tuple[Level, ...] = (3, 2, 1)
@@ -17,7 +17,7 @@ class Exceedance(NamedTuple):
     rule: Rule
     level: Level
     value: float
-    evidence: Evidence | None
+    evidence: ValueEvidence | None
     duration_s: float | None = None
     failed: tuple[str, ...] = ()
     """The criteria that were not met."""
@@ -47,12 +47,12 @@ def merge(sections: Iterable[Section]) -> Section:
             if is_worst:
                 whole.values[name], is_bound[name] = value, name in section.lower_bounds
             if new := section.evidence.get(name):
-                old = whole.evidence.get(name, Evidence(new.t, new.height_ft))
+                old = whole.evidence.get(name, ValueEvidence(new.t, new.height_ft))
                 worst = new if is_worst else old
-                whole.evidence[name] = Evidence(worst.t, worst.height_ft, old.runs + new.runs)
+                whole.evidence[name] = ValueEvidence(worst.t, worst.height_ft, old.runs + new.runs)
         whole.incomplete += section.incomplete
         whole.degraded += [words for words in section.degraded if words not in whole.degraded]
-        whole.t, whole.outcome, whole.touch = section.t, section.outcome, section.touch
+        whole.t, whole.outcome, whole.touchdown = section.t, section.outcome, section.touchdown
         whole.heading_deg, whole.speed_error_kt = section.heading_deg, section.speed_error_kt
         whole.airport = section.airport or whole.airport
     whole.lower_bounds = [name for name in is_bound if is_bound[name]]
@@ -102,7 +102,7 @@ def _passed(code: str, rule: Rule, whole: Section) -> Exceedance | None:
     return None
 
 
-def _held_s(evidence: Evidence | None, sign: int, limit: float) -> float | None:
+def _held_s(evidence: ValueEvidence | None, sign: int, limit: float) -> float | None:
     """The longest unbroken time at or past a limit. None for a value taken at one moment."""
     if evidence is None or not evidence.runs:
         return None

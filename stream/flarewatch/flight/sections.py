@@ -4,10 +4,10 @@ from typing import Literal
 
 import msgspec
 
-Outcome = Literal["airborne", "rejected", "go_around", "touch_and_go", "full_stop"]
+EpisodeOutcome = Literal["airborne", "rejected", "go_around", "touch_and_go", "full_stop"]
 
 
-class Evidence(msgspec.Struct, array_like=True, gc=False):
+class ValueEvidence(msgspec.Struct, array_like=True, gc=False):
     """Where a value came from. Kept only for values that some rule might object to."""
 
     t: float
@@ -27,7 +27,7 @@ class Impact(msgspec.Struct, array_like=True, gc=False):
     possible_sink_fpm: float | None = None
 
 
-class Touch(msgspec.Struct, gc=False):
+class TouchdownDetails(msgspec.Struct, gc=False):
     """What only a landing has."""
 
     cues: dict[str, float]
@@ -44,7 +44,7 @@ class Touch(msgspec.Struct, gc=False):
     """The fault of the accelerometer or its feed that may have hidden the peak."""
 
 
-class Foresight(msgspec.Struct, gc=False):
+class EarlyWarning(msgspec.Struct, gc=False):
     """What the model made of an approach at 100 ft. Kept only if it warned."""
 
     t: float
@@ -55,7 +55,7 @@ class Foresight(msgspec.Struct, gc=False):
     reasons: list[str]
 
 
-class Still(msgspec.Struct, array_like=True, gc=False):
+class SteadyInterval(msgspec.Struct, array_like=True, gc=False):
     """A stretch of one clip in which a parameter did not change."""
 
     name: str
@@ -75,15 +75,15 @@ class Section(msgspec.Struct, omit_defaults=True, gc=False):
     values: dict[str, float] = {}
     incomplete: list[str] = []
     """Values taken over a stretch with holes. They can break a limit, but not pass one."""
-    evidence: dict[str, Evidence] = {}
+    evidence: dict[str, ValueEvidence] = {}
     degraded: list[str] = []
     airport: str | None = None
     heading_deg: float | None = None
-    outcome: Outcome | None = None
+    outcome: EpisodeOutcome | None = None
     """None while the take-off or the approach is still under way."""
-    touch: Touch | None = msgspec.field(name="touch", default=None)
-    warning: Foresight | None = None
-    stills: list[Still] = msgspec.field(name="stills", default_factory=list)
+    touchdown: TouchdownDetails | None = msgspec.field(name="touch", default=None)
+    warning: EarlyWarning | None = None
+    steady_intervals: list[SteadyInterval] = msgspec.field(name="stills", default_factory=list)
     lower_bounds: list[str] = []
     """Values that the truth may be above."""
     failed: list[str] = []

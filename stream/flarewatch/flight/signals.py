@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 
 from flarewatch.errors import BadRecordError
 from flarewatch.flight.checks.repeats import repeated_frames
-from flarewatch.flight.checks.samples import is_restless, validate
+from flarewatch.flight.checks.samples import has_real_noise, validate
 from flarewatch.flight.derived import DERIVED
 from flarewatch.flight.series import EMPTY, Floats, Mask, Series
 from flarewatch.records.frames import Frame, read_frame
@@ -50,7 +50,7 @@ class Signals:
             return np.abs(self.in_range(name).held_at(self.seconds)) >= least
 
         is_moving = at_least("cas_kt", _MOVING_KT) | at_least("groundspeed_kt", _MOVING_KT)
-        is_shaken = is_moving & is_restless(self.in_range)
+        is_shaken = is_moving & has_real_noise(self.in_range)
         return is_repeat & (is_shaken | at_least("vertical_speed_fpm", _MOVING_FPM))
 
     def note_fault(self, words: str) -> None:

@@ -3,7 +3,7 @@ import pytest
 from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.features.landing.inspection import assess
 from flarewatch.flight.profiles import load_profiles
-from flarewatch.flight.sections import Impact, Section, Touch
+from flarewatch.flight.sections import Impact, Section, TouchdownDetails
 from tests.flight.flying import approach, play, run
 
 LIGHT, HEAVY = 60_000, 70_000
@@ -13,7 +13,9 @@ def verdict(type_, impacts, weight_kg=LIGHT, rate_hz=8, gap_s=0.125):
     values = {"peak_g": max(each[0] for each in impacts), "g_rate_hz": rate_hz}
     values |= {"impact_gap_s": gap_s, "roll_out_gap_s": gap_s}
     values |= {"landing_weight_kg": weight_kg} if weight_kg else {}
-    landing = Section(0, values, touch=Touch({"normal_g": 0}, [Impact(*each) for each in impacts]))
+    landing = Section(
+        0, values, touchdown=TouchdownDetails({"normal_g": 0}, [Impact(*each) for each in impacts])
+    )
     return assess(landing, load_profiles().for_type(type_).inspection)
 
 

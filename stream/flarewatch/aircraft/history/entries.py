@@ -13,12 +13,12 @@ from flarewatch.aircraft.history.results import EpisodeContext, Result, ResultBu
 from flarewatch.aircraft.segment_analysis import Findings
 from flarewatch.aircraft.tracking.events import Clip
 from flarewatch.engine.publisher import revise, withdraw
-from flarewatch.features.landing.arrival import Arrival
+from flarewatch.features.landing.arrival import MeasuredLanding
 from flarewatch.features.landing.inspection import recording_doubt
-from flarewatch.flight.clips import Episode
-from flarewatch.flight.measurements import Part
+from flarewatch.flight.measurements import FlightPart
 from flarewatch.flight.profiles import Profiles
-from flarewatch.flight.sections import Outcome, Section
+from flarewatch.flight.sections import EpisodeOutcome, Section
+from flarewatch.flight.segments import Episode
 from flarewatch.records.base import Record
 from flarewatch.records.outputs import INSPECTION_CODES, Alert, Trace, encode, record_id
 
@@ -44,12 +44,12 @@ class _Kept(msgspec.Struct, array_like=True, gc=False):
 class Page(msgspec.Struct):
     """The bulk of an entry. It is seldom needed again, so it is kept compressed."""
 
-    kept: dict[Part, _Kept] = {}
+    kept: dict[FlightPart, _Kept] = {}
     said: dict[str, Result | Alert] = {}
     trace: tuple[int, bytes] = (0, b"")
     """The revision and a digest of the trace last published."""
 
-    def whole(self) -> tuple[Part, Section]:
+    def whole(self) -> tuple[FlightPart, Section]:
         return whole_of({part: kept.section for part, kept in self.kept.items()})
 
 
@@ -62,7 +62,7 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
     sightings: list[Sighting] = []
     flight: str | None = None
     type: str | None = None
-    outcome: Outcome | None = None
+    outcome: EpisodeOutcome | None = None
     is_guess: bool = False
     """A landing known only from frames on the ground after a gap."""
     flight_id: str | None = None
@@ -121,7 +121,7 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
         """Bring what is known without opening the page up to date."""
         _, whole = page.whole()
         self.t, self.outcome, self.context = whole.t or self.t, whole.outcome, None
-        self.is_guess = bool(whole.touch and not whole.touch.cues)
+        self.is_guess = bool(whole.touchdown and not whole.touchdown.cues)
 
     def publish(
         self,
@@ -160,7 +160,7 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
         whole.degraded = ["no landing was recorded: the time is that of on-block"]
         return ResultBuilder(self.id, tail, "landing", whole, context, profiles).unrecorded()
 
-    def _trace(self, page: Page, tail: str, arrival: Arrival) -> list[Record]:
+    def _trace(self, page: Page, tail: str, arrival: MeasuredLanding) -> list[Record]:
         landing_id = record_id("landing", self.id)
         steps: dict[str, list[float | None]] = {
             name: [value if value == value else None for value in values.tolist()]
@@ -191,9 +191,9 @@ def _is_better(new: _Kept, old: _Kept) -> bool:
     return new_g > old_g if is_rival else new.merit > old.merit
 
 
-def _merit(section: Section, clip: Clip, arrival: Arrival | None) -> list[float]:
+def _merit(section: Section, clip: Clip, arrival: MeasuredLanding | None) -> list[float]:
     """Which of two recordings of a part to believe. An upload wins a tie."""
-    is_upload, touch = clip.upload is not None, section.touch
+    is_upload, touch = clip.upload is not None, section.touchdown
     if touch is None:
         return [float(len(section.values) - len(section.incomplete)), float(is_upload)]
     is_sound = recording_doubt(section, inf) is None

@@ -21,7 +21,7 @@ from flarewatch.aircraft.segment_analysis import Findings
 from flarewatch.aircraft.tracking.events import Clip, Doubt
 from flarewatch.engine.publisher import revise, withdraw
 from flarewatch.errors import BadRecordError
-from flarewatch.flight.identity import Identity, identify, time_of, turning_points
+from flarewatch.flight.identity import Identity, identify, identity_change_times, time_of
 from flarewatch.flight.profiles import Profiles
 from flarewatch.records.base import Record
 from flarewatch.records.events import FUEL_EVENTS, PLANNING_EVENTS, FlightEvent
@@ -176,7 +176,7 @@ class Logbook(msgspec.Struct):
         """Until then `identity_at` gives what it gives at `t`, unless the logbook changes."""
         if not self.events:
             return inf
-        points = chain(turning_points(self.events), (entry.t for entry in self.entries))
+        points = chain(identity_change_times(self.events), (entry.t for entry in self.entries))
         return min((each for each in points if each >= t), default=inf)
 
     def _make_room(self, event: FlightEvent) -> list[Record]:

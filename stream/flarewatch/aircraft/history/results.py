@@ -6,19 +6,23 @@ from typing import Any
 import msgspec
 
 from flarewatch.engine.alerts import amount
-from flarewatch.features.landing.inspection import Verdict, assess, without_impossible_weights
+from flarewatch.features.landing.inspection import (
+    InspectionVerdict,
+    assess,
+    without_impossible_weights,
+)
 from flarewatch.flight.departure import CLIMB_OUT
 from flarewatch.flight.identity import Identity
-from flarewatch.flight.measurements import MEASUREMENTS, Part, measured_in
+from flarewatch.flight.measurements import MEASUREMENTS, FlightPart, measured_in
 from flarewatch.flight.profiles import Profile, Profiles
 from flarewatch.flight.rules import Exceedance, Judgement, judge, merge
-from flarewatch.flight.sections import Foresight, Section, Touch
+from flarewatch.flight.sections import EarlyWarning, Section, TouchdownDetails
 from flarewatch.records.outputs import EARLY_WARNING, Alert, GoAround, Landing, Takeoff, record_id
 
 Result = Landing | Takeoff | GoAround
 
-_BANDS: tuple[Part, ...] = ("upper", "middle", "final")
-_ENDINGS: tuple[Part, ...] = ("landing", "go_around", "takeoff", "taxi")
+_BANDS: tuple[FlightPart, ...] = ("upper", "middle", "final")
+_ENDINGS: tuple[FlightPart, ...] = ("landing", "go_around", "takeoff", "taxi")
 _NAMES = {
     ending: dict.fromkeys(row.name for row in measured_in(*parts))
     for ending, parts in {
@@ -47,9 +51,9 @@ class EpisodeContext(msgspec.Struct, frozen=True, gc=False):
     """The uploads, or None for the live feed, with frames in doubt near its contact."""
 
 
-def whole_of(sections: Mapping[Part, Section]) -> tuple[Part, Section]:
+def whole_of(sections: Mapping[FlightPart, Section]) -> tuple[FlightPart, Section]:
     """How an episode ends, and its sections as one. A contact outranks the climb that follows."""
-    ending: Part = next((part for part in _ENDINGS if part in sections), "landing")
+    ending: FlightPart = next((part for part in _ENDINGS if part in sections), "landing")
     whole = merge(sections[part] for part in (*_BANDS, ending) if part in sections)
     # The model was shown any parameter that has since proved to have failed.
     if "warning" in sections and not whole.failed:
@@ -64,7 +68,7 @@ class ResultBuilder:
         self,
         id_: str,
         tail: str,
-        ending: Part,
+        ending: FlightPart,
         whole: Section,
         context: EpisodeContext,
         profiles: Profiles,
@@ -91,13 +95,13 @@ class ResultBuilder:
         alerts = [self._rule_alert(exceedance) for exceedance in judgement.exceedances]
         alerts += [self._early_warning(whole.warning)] if whole.warning else []
         result: Result | None = None
-        if whole.touch is not None:
+        if whole.touchdown is not None:
             verdict = assess(whole, self._profile.inspection)
             if self._context.doubted and verdict.inspection == "not_indicated":
                 verdict = verdict._replace(inspection="cannot_assess", reason=_FEED_IN_DOUBT)
-            alerts += self._landing_alerts(whole.touch, verdict)
+            alerts += self._landing_alerts(whole.touchdown, verdict)
             if whole.outcome:
-                result = self._landing(whole.touch, verdict, judgement, alerts)
+                result = self._landing(whole.touchdown, verdict, judgement, alerts)
         elif whole.outcome in ("airborne", "rejected"):
             result = Takeoff(**self._movement(judgement), outcome=whole.outcome)
         elif whole.outcome == "go_around":
@@ -107,11 +111,11 @@ class ResultBuilder:
     def unrecorded(self) -> tuple[Result, list[Alert]]:
         """For an arrival that only a flight event tells of."""
         reason = "the aircraft is on blocks, but no landing was recorded"
-        verdict = Verdict("cannot_assess", reason)
+        verdict = InspectionVerdict("cannot_assess", reason)
         judgement = judge(self._whole, self._profile.rules, _NAMES["landing"])
         advice = "upload the recording, or check the aircraft's clock"
         alert = self._alert("no_landing_data", 2, f"Cannot assess: {reason}; {advice}")
-        return self._landing(Touch({}, []), verdict, judgement, [alert]), [alert]
+        return self._landing(TouchdownDetails({}, []), verdict, judgement, [alert]), [alert]
 
     def _movement(self, judgement: Judgement) -> dict[str, Any]:
         whole = self._whole
@@ -129,7 +133,11 @@ class ResultBuilder:
         }
 
     def _landing(
-        self, touch: Touch, verdict: Verdict, judgement: Judgement, alerts: list[Alert]
+        self,
+        touch: TouchdownDetails,
+        verdict: InspectionVerdict,
+        judgement: Judgement,
+        alerts: list[Alert],
     ) -> Landing:
         is_reported = self._context.is_reported
         reasons = ["a pilot reported a hard landing"] if is_reported else []
@@ -153,7 +161,7 @@ class ResultBuilder:
             alerts={alert.code: alert.level for alert in alerts},
         )
 
-    def _landing_alerts(self, touch: Touch, verdict: Verdict) -> list[Alert]:
+    def _landing_alerts(self, touch: TouchdownDetails, verdict: InspectionVerdict) -> list[Alert]:
         alerts = []
         limits, load = self._profile.inspection, verdict.load
         basis: dict[str, Any] = {"rule_version": self._profile.version, "standing": limits.standing}
@@ -177,7 +185,7 @@ class ResultBuilder:
             alerts.append(self._alert("abnormal_landing", 2, message, **basis))
         return alerts
 
-    def _early_warning(self, warning: Foresight) -> Alert:
+    def _early_warning(self, warning: EarlyWarning) -> Alert:
         cause = _listed(warning.reasons) or f"the model scores it {warning.score:.2f}"
         return self._alert(
             EARLY_WARNING,
@@ -236,7 +244,7 @@ def _listed(reasons: list[str]) -> str:
     return " | ".join(reasons)
 
 
-def _anomaly(touch: Touch) -> str | None:
+def _anomaly(touch: TouchdownDetails) -> str | None:
     if touch.score is None or touch.threshold is None or touch.score < touch.threshold:
         return None
     return f"the model scores it {touch.score:.2f}, over {touch.threshold:.2f}"

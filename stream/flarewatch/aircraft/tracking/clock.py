@@ -5,7 +5,7 @@ from math import cos, radians
 import msgspec
 
 from flarewatch.aircraft.tracking.reordering import DISORDER_S
-from flarewatch.flight.stance import CLEAR_FT, ROLLING_KT, WHEELS_FT, latest, look_at
+from flarewatch.flight.air_ground import CLEAR_FT, ROLLING_KT, WHEELS_FT, latest, latest_readings
 from flarewatch.records.frames import read_phase_inputs, read_position
 
 LONG_JUMP_S = 1_800
@@ -54,7 +54,10 @@ class Clock(msgspec.Struct, omit_defaults=True, gc=False):
 
 def may_follow(previous: bytes, data: bytes) -> bool:
     """Whether nothing rules out that one frame was recorded just after another."""
-    before, now = look_at(read_phase_inputs(previous)), look_at(read_phase_inputs(data))
+    before, now = (
+        latest_readings(read_phase_inputs(previous)),
+        latest_readings(read_phase_inputs(data)),
+    )
     return not (
         abs(now.altitude_ft - before.altitude_ft) > _NEAR_ALTITUDE_FT
         or abs(now.speed_kt - before.speed_kt) > _NEAR_SPEED_KT
@@ -63,7 +66,10 @@ def may_follow(previous: bytes, data: bytes) -> bool:
 
 def is_next_second(previous: bytes, data: bytes) -> bool:
     """Whether nothing shows that frames were lost between two."""
-    before, now = look_at(read_phase_inputs(previous)), look_at(read_phase_inputs(data))
+    before, now = (
+        latest_readings(read_phase_inputs(previous)),
+        latest_readings(read_phase_inputs(data)),
+    )
     return not (
         abs(now.altitude_ft - before.altitude_ft) > _SAME_LOW_ALTITUDE_FT
         or abs(now.speed_kt - before.speed_kt) > _SAME_SPEED_KT
@@ -73,7 +79,10 @@ def is_next_second(previous: bytes, data: bytes) -> bool:
 
 def is_further_down(previous: bytes, data: bytes) -> bool:
     """Whether a frame is from later in the same landing, as when a recorder restarts on final."""
-    before, now = look_at(read_phase_inputs(previous)), look_at(read_phase_inputs(data))
+    before, now = (
+        latest_readings(read_phase_inputs(previous)),
+        latest_readings(read_phase_inputs(data)),
+    )
     descended_ft, slowed_kt = before.altitude_ft - now.altitude_ft, before.speed_kt - now.speed_kt
     has_touched = now.height_ft < CLEAR_FT and slowed_kt > _SAME_SPEED_KT / 2
     return (
@@ -94,7 +103,10 @@ def has_jumped(previous: bytes, data: bytes, jump_s: int, may_be_copy: bool = Fa
     """
     if abs(jump_s) < SHORTEST_JUMP_S:
         return False
-    before, now = look_at(read_phase_inputs(previous)), look_at(read_phase_inputs(data))
+    before, now = (
+        latest_readings(read_phase_inputs(previous)),
+        latest_readings(read_phase_inputs(data)),
+    )
     climbed_ft = abs(now.altitude_ft - before.altitude_ft)
     if not (
         climbed_ft < _SAME_ALTITUDE_FT and abs(now.speed_kt - before.speed_kt) < _SAME_SPEED_KT

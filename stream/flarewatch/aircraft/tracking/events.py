@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 from flarewatch.features.fuel.in_flight.summaries import FuelSummary
-from flarewatch.flight.clips import Cut
+from flarewatch.flight.segments import Segment
 
 Cause = Literal["silence", "gap", "clock"]
 
@@ -17,7 +17,7 @@ class Clip(msgspec.Struct, frozen=True):
     upload: str | None
     flight: str | None
     type: str | None
-    cut: Cut
+    cut: Segment
 
 
 class Break(msgspec.Struct, frozen=True):

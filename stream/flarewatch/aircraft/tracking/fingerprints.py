@@ -5,7 +5,7 @@ from struct import Struct
 
 import msgspec
 
-from flarewatch.flight.stance import Look, look_at
+from flarewatch.flight.air_ground import PhaseReadings, latest_readings
 from flarewatch.records.frames import read_peak_g, read_phase_inputs
 
 SAMPLE_S = 64
@@ -26,9 +26,9 @@ class History(msgspec.Struct, array_like=True, gc=False):
     landings: list[tuple[int, int, float]] = []
     """The first and last second of each, and the highest normal g between them."""
 
-    def add_sample(self, t: int, look: Look) -> None:
+    def add_sample(self, t: int, readings: PhaseReadings) -> None:
         kept = self.samples[-_SAMPLE.size * (_MAX_SAMPLES - 1) :]
-        self.samples = kept + _SAMPLE.pack(t // SAMPLE_S, look.altitude_ft, look.speed_kt)
+        self.samples = kept + _SAMPLE.pack(t // SAMPLE_S, readings.altitude_ft, readings.speed_kt)
 
     def add_landing(self, first_t: int, end_t: int, frames: Iterable[bytes]) -> None:
         self.landings.append((first_t, end_t, max(map(read_peak_g, frames), default=0.0)))
@@ -38,10 +38,10 @@ class History(msgspec.Struct, array_like=True, gc=False):
         """Whether a frame is like one that came for its second, or None if that was not sampled."""
         if t % SAMPLE_S:
             return None
-        look = look_at(read_phase_inputs(data))
+        readings = latest_readings(read_phase_inputs(data))
         differs = [
-            abs(look.altitude_ft - altitude_ft) > _OTHER_ALTITUDE_FT
-            or abs(look.speed_kt - speed_kt) > _OTHER_SPEED_KT
+            abs(readings.altitude_ft - altitude_ft) > _OTHER_ALTITUDE_FT
+            or abs(readings.speed_kt - speed_kt) > _OTHER_SPEED_KT
             for number, altitude_ft, speed_kt in _SAMPLE.iter_unpack(self.samples)
             if number == t // SAMPLE_S
         ]

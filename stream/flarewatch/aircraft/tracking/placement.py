@@ -21,7 +21,7 @@ from flarewatch.aircraft.tracking.merging import merge, with_time
 from flarewatch.aircraft.tracking.reordering import DISORDER_S
 from flarewatch.aircraft.tracking.track import Track
 from flarewatch.errors import BadRecordError
-from flarewatch.flight.stance import look_at
+from flarewatch.flight.air_ground import latest_readings
 from flarewatch.records.frames import read_header, read_phase_inputs
 
 _STEP_FRAMES = 3
@@ -44,7 +44,7 @@ class Placement:
         track = self.track
         if offset_s := track.clock.offset_s:
             if not clock_t % SAMPLE_S:
-                track.history.add_sample(clock_t, look_at(read_phase_inputs(data)))
+                track.history.add_sample(clock_t, latest_readings(read_phase_inputs(data)))
             data = with_time(data, clock_t + offset_s)
         self._put(clock_t + offset_s, data)
 

@@ -8,12 +8,18 @@ from math import inf
 
 import msgspec
 
-from flarewatch.flight.approach import APPROACH_FT, Approach
-from flarewatch.flight.clips import Cut
-from flarewatch.flight.ground import RUN_KT, RUN_OVER_KT, TAXI_KT, Ground, ground_speed_kt
-from flarewatch.flight.measurements import Part
-from flarewatch.flight.phases import Phases
-from flarewatch.flight.stance import MISSING, ROLLING_KT, Look, look_at, stance_of
+from flarewatch.flight.air_ground import (
+    MISSING,
+    ROLLING_KT,
+    PhaseReadings,
+    latest_readings,
+    vote_air_ground,
+)
+from flarewatch.flight.approach import APPROACH_FT, ApproachTracker
+from flarewatch.flight.ground import RUN_KT, RUN_OVER_KT, TAXI_KT, GroundTracker, ground_speed_kt
+from flarewatch.flight.measurements import FlightPart
+from flarewatch.flight.phases import PhaseTracker
+from flarewatch.flight.segments import Segment
 from flarewatch.records.frames import PhaseInputs, read_peak_g
 
 # With no radio height, the 1,000 ft gate is known only after landing, up to 150 s later.
@@ -34,9 +40,9 @@ _PARKED_REST_S = 4
 
 
 class Cutter(msgspec.Struct, gc=False):
-    phases: Phases = msgspec.field(default_factory=Phases)
-    approach: Approach = msgspec.field(default_factory=Approach)
-    ground: Ground = msgspec.field(default_factory=Ground)
+    phases: PhaseTracker = msgspec.field(default_factory=PhaseTracker)
+    approach: ApproachTracker = msgspec.field(default_factory=ApproachTracker)
+    ground: GroundTracker = msgspec.field(default_factory=GroundTracker)
     frames: list[bytes] = []
     uncut: int = 0
     """How many of the latest frames no gate has taken."""
@@ -57,25 +63,25 @@ class Cutter(msgspec.Struct, gc=False):
         is_approaching = self.approach.opened_t is not None and not self.approach.has_touched
         return is_approaching or self.run_t is not None or bool(self.ground.taxi)
 
-    def take(self, t: int, glance: PhaseInputs, data: bytes, cuts: list[Cut]) -> int:
+    def take(self, t: int, glance: PhaseInputs, data: bytes, cuts: list[Segment]) -> int:
         """Take the next frame. Returns how often, in seconds, it now needs to look at one."""
-        look, phases = look_at(glance), self.phases
+        readings, phases = latest_readings(glance), self.phases
         stage, stage_t, height_ft = phases.stage, phases.stage_t, phases.height_ft
-        phases.advance(t, look)
+        phases.advance(t, readings)
         self.keep(data)
         if was_in_run := self.run_t is not None:
-            self._follow_run(t, look, cuts)
+            self._follow_run(t, readings, cuts)
         if stage == "contact" or phases.stage == "contact":
-            self._follow_contact(t, glance, look, stage_t if stage == "contact" else t, cuts)
+            self._follow_contact(t, glance, readings, stage_t if stage == "contact" else t, cuts)
         elif self.run_t is not None:
             pass
         elif phases.stage == "ground":
-            return self._follow_ground(t, glance, look, cuts)
+            return self._follow_ground(t, glance, readings, cuts)
         elif stage == "ground" and not was_in_run:
             # The speeds showed no run, but the aircraft has flown.
-            self._start_run(t, look, len(self.frames), cuts)
+            self._start_run(t, readings, len(self.frames), cuts)
         else:
-            return self._follow_air(t, glance, look, height_ft, cuts)
+            return self._follow_air(t, glance, readings, height_ft, cuts)
         return 1
 
     def keep(self, data: bytes) -> None:
@@ -83,9 +89,9 @@ class Cutter(msgspec.Struct, gc=False):
         self.frames.append(data)
         self.uncut += 1
 
-    def close(self, t: int, cuts: list[Cut]) -> None:
+    def close(self, t: int, cuts: list[Segment]) -> None:
         """No frame follows the one at `t`: hand on whatever is under way."""
-        if taxi := self.ground.cut():
+        if taxi := self.ground.end_taxi():
             cuts.append(taxi)
         if self.run_t is not None:
             self._cut_run(t, False, cuts)
@@ -94,98 +100,117 @@ class Cutter(msgspec.Struct, gc=False):
         elif self.approach.opened_t is not None and self.approach.bands_left:
             cuts.append(self._approach_cut(t, self.approach.bands_left))
 
-    def resumed(self, t: int, glance: PhaseInputs, cuts: list[Cut]) -> "Cutter":
+    def resumed(self, t: int, glance: PhaseInputs, cuts: list[Segment]) -> "Cutter":
         """The cutter to go on with, when a long gap follows the frame at `t`."""
-        is_down = stance_of(look_at(glance), None) == "ground"
+        is_down = vote_air_ground(latest_readings(glance), None) == "ground"
         if self.phases.stage == "air" and is_down:
             if self.run_t is not None:
                 self._cut_run(t, False, cuts)
             if self.approach.opened_t is None or self.approach.has_touched:
-                self.approach = Approach(opened_t=t)
+                self.approach = ApproachTracker(opened_t=t)
             self.is_after_gap = True
             return self
         self.close(t, cuts)
         return Cutter()
 
-    def _follow_ground(self, t: int, glance: PhaseInputs, look: Look, cuts: list[Cut]) -> int:
-        is_down, ground = self.phases.stance == "ground", self.ground
-        starts_run = ground.starts_run(t, glance, look)
+    def _follow_ground(
+        self, t: int, glance: PhaseInputs, readings: PhaseReadings, cuts: list[Segment]
+    ) -> int:
+        is_down, ground = self.phases.air_ground == "ground", self.ground
+        starts_run = ground.starts_run(t, glance, readings)
         # A run may be recognised late: when a sensor has failed, as late as lift-off.
-        may_be_run = not is_down or (look.speed_kt >= RUN_KT and ground.is_accelerating)
+        may_be_run = not is_down or (readings.speed_kt >= RUN_KT and ground.is_accelerating)
         self.run_frames = min(self.run_frames + 1, _WINDOW_FRAMES) if may_be_run else 0
         del self.frames[: -max(self.run_frames, 1)]
         if starts_run:
-            self._start_run(t, look, max(self.run_frames, 1), cuts)
-        elif taxi := ground.follow(t, glance, look.groundspeed_kt):
+            self._start_run(t, readings, max(self.run_frames, 1), cuts)
+        elif taxi := ground.follow(t, glance, readings.groundspeed_kt):
             cuts.append(taxi)
-        is_slow = not look.groundspeed_kt >= TAXI_KT / 2 and not look.cas_kt >= RUN_OVER_KT
+        is_slow = not readings.groundspeed_kt >= TAXI_KT / 2 and not readings.cas_kt >= RUN_OVER_KT
         return _PARKED_REST_S if is_slow and is_down else 1
 
-    def _start_run(self, t: int, look: Look, frames: int, cuts: list[Cut]) -> None:
-        if taxi := self.ground.cut(t - frames + 1):
+    def _start_run(self, t: int, readings: PhaseReadings, frames: int, cuts: list[Segment]) -> None:
+        if taxi := self.ground.end_taxi(t - frames + 1):
             cuts.append(taxi)
-        self.run_t, self.run_frames, self.ground = t, frames, Ground()
+        self.run_t, self.run_frames, self.ground = t, frames, GroundTracker()
         self.run_top_kt = self.run_top_cas_kt = 0.0
-        self.run_alt_ft = look.altitude_ft
+        self.run_alt_ft = readings.altitude_ft
 
-    def _follow_run(self, t: int, look: Look, cuts: list[Cut]) -> None:
+    def _follow_run(self, t: int, readings: PhaseReadings, cuts: list[Segment]) -> None:
         self.run_frames += 1
         stage = self.phases.stage
         if self.run_alt_ft != self.run_alt_ft and stage == "ground":
-            self.run_alt_ft = look.altitude_ft
-        speed_kt = ground_speed_kt(look)
+            self.run_alt_ft = readings.altitude_ft
+        speed_kt = ground_speed_kt(readings)
         self.run_top_kt = max(self.run_top_kt, speed_kt)
         # Into a strong wind, a run begins slower over the ground than another ends.
         slow_kt = min(RUN_OVER_KT, self.run_top_kt - _STOPPING_KT)
-        has_stopped = stage == "ground" and (speed_kt < slow_kt or look.speed_kt < RUN_OVER_KT)
-        has_stopped &= not look.cas_kt > min(self.run_top_cas_kt, 2 * RUN_OVER_KT)
-        self.run_top_cas_kt = max(self.run_top_cas_kt, look.cas_kt)
-        heights_ft = (look.height_ft, look.altitude_ft - self.run_alt_ft)
+        has_stopped = stage == "ground" and (speed_kt < slow_kt or readings.speed_kt < RUN_OVER_KT)
+        has_stopped &= not readings.cas_kt > min(self.run_top_cas_kt, 2 * RUN_OVER_KT)
+        self.run_top_cas_kt = max(self.run_top_cas_kt, readings.cas_kt)
+        heights_ft = (readings.height_ft, readings.altitude_ft - self.run_alt_ft)
         lowest_ft = min((each for each in heights_ft if each == each), default=0)
         is_up = stage == "air" and lowest_ft > _CLIMB_OUT_FT
         if has_stopped or is_up or self.run_frames >= _LONGEST_RUN_FRAMES:
             self._cut_run(t, has_stopped, cuts)
 
-    def _cut_run(self, t: int, has_stopped: bool, cuts: list[Cut]) -> None:
+    def _cut_run(self, t: int, has_stopped: bool, cuts: list[Segment]) -> None:
         opened_t, self.run_t = self.run_t or 0, None
         has_flown = self.phases.stage != "ground" or self.phases.stage_t > opened_t
         frames, self.run_frames = self.frames[-self.run_frames :], 0
         cuts.append(
-            Cut("takeoff", opened_t, t, ("takeoff",), frames, False, has_stopped, has_flown)
+            Segment("takeoff", opened_t, t, ("takeoff",), frames, False, has_stopped, has_flown)
         )
 
     def _follow_air(
-        self, t: int, glance: PhaseInputs, look: Look, previous_ft: float, cuts: list[Cut]
+        self,
+        t: int,
+        glance: PhaseInputs,
+        readings: PhaseReadings,
+        previous_ft: float,
+        cuts: list[Segment],
     ) -> int:
         approach = self.approach
         if self.ground.since_t is not None:
-            self.ground = Ground()
-        if self._follow_approach(t, glance, look, cuts) == "go_around":
+            self.ground = GroundTracker()
+        if self._follow_approach(t, glance, readings, cuts) == "go_around":
             if approach.has_descended:
                 cuts.append(self._approach_cut(t, (*approach.bands_left, "go_around")))
-            self.approach, self.uncut = Approach(), 0
-        if self.phases.is_away and approach.opened_t is None and not look.height_ft < APPROACH_FT:
+            self.approach, self.uncut = ApproachTracker(), 0
+        if (
+            self.phases.is_away
+            and approach.opened_t is None
+            and not readings.height_ft < APPROACH_FT
+        ):
             self.frames.clear()
             return _CRUISE_REST_S
-        if look.height_ft > _HIGH_FT and previous_ft > _HIGH_FT and look.height_ft != previous_ft:
+        if (
+            readings.height_ft > _HIGH_FT
+            and previous_ft > _HIGH_FT
+            and readings.height_ft != previous_ft
+        ):
             kept = _OVERLAP_FRAMES
         elif approach.opened_t is None and self.phases.is_climbing:
             kept = _WINDOW_FRAMES
         else:
             kept = min(max(self.uncut + _OVERLAP_FRAMES, _WINDOW_FRAMES), _MAX_FRAMES)
         del self.frames[:-kept]
-        return _HIGH_REST_S if look.height_ft > _HIGH_FT and self.phases.stance != "doubtful" else 1
+        return (
+            _HIGH_REST_S
+            if readings.height_ft > _HIGH_FT and self.phases.air_ground != "doubtful"
+            else 1
+        )
 
     def _follow_approach(
-        self, t: int, glance: PhaseInputs, look: Look, cuts: list[Cut]
+        self, t: int, glance: PhaseInputs, readings: PhaseReadings, cuts: list[Segment]
     ) -> str | None:
-        """Cut each gate as it is passed. Returns what the frame completed."""
+        """Segment each gate as it is passed. Returns what the frame completed."""
         approach = self.approach
-        part = approach.follow(t, glance, look, self.phases.sensors)
+        part = approach.follow(t, glance, readings, self.phases.sensors)
         if part == "false_gates":
             # A cut with no frames withdraws whatever was measured in its parts.
-            parts: tuple[Part, ...] = ("upper", "middle", "final", "warning")
-            cuts.append(Cut("approach", approach.opened_t or t, t, parts, is_early=True))
+            parts: tuple[FlightPart, ...] = ("upper", "middle", "final", "warning")
+            cuts.append(Segment("approach", approach.opened_t or t, t, parts, is_early=True))
             approach.gates_passed, approach.is_short_final = 0, False
             approach.gates_height_ft, self.uncut = inf, 0
         elif part is not None and part != "go_around" and approach.has_descended:
@@ -196,27 +221,32 @@ class Cutter(msgspec.Struct, gc=False):
         return part
 
     def _follow_contact(
-        self, t: int, glance: PhaseInputs, look: Look, contact_t: int, cuts: list[Cut]
+        self,
+        t: int,
+        glance: PhaseInputs,
+        readings: PhaseReadings,
+        contact_t: int,
+        cuts: list[Segment],
     ) -> None:
         phases = self.phases
         if t == contact_t:
             if self.approach.opened_t is None or self.approach.has_touched:
-                self.approach = Approach(opened_t=t, lowest_t=t)
-            self.ground = Ground()
+                self.approach = ApproachTracker(opened_t=t, lowest_t=t)
+            self.ground = GroundTracker()
         approach = self.approach
         part: str | None
         if phases.is_contact_confirmed:
-            part = approach.follow(t, glance, look, phases.sensors)
+            part = approach.follow(t, glance, readings, phases.sensors)
         else:
-            part = self._follow_approach(t, glance, look, cuts)
-        if part == "go_around" and phases.stance != "ground" and t > contact_t:
-            phases.enter("air", t, look)
+            part = self._follow_approach(t, glance, readings, cuts)
+        if part == "go_around" and phases.air_ground != "ground" and t > contact_t:
+            phases.enter("air", t, readings)
         if t == contact_t:
             approach.unconfirmed_ft = approach.level_ft
-        is_departing = self.ground.starts_run(t, glance, look) and phases.stance == "ground"
-        is_departing &= self.is_after_gap or look.speed_kt < ROLLING_KT
+        is_departing = self.ground.starts_run(t, glance, readings) and phases.air_ground == "ground"
+        is_departing &= self.is_after_gap or readings.speed_kt < ROLLING_KT
         if is_departing:
-            phases.enter("ground", t, look)
+            phases.enter("ground", t, readings)
         if phases.stage == "contact":
             if self._has_struck(t, contact_t):
                 cuts.append(self._contact_cut(t, contact_t, is_early=True))
@@ -228,9 +258,9 @@ class Cutter(msgspec.Struct, gc=False):
         if phases.stage == "air" and approach.has_descended:
             approach.has_touched = True
         else:
-            self.approach = Approach()
+            self.approach = ApproachTracker()
         if is_departing and self.run_t is None:
-            self._start_run(t, look, 1, cuts)
+            self._start_run(t, readings, 1, cuts)
 
     def _has_struck(self, t: int, contact_t: int) -> bool:
         """True just after each harder impact, so that its alert need not wait for the roll-out."""
@@ -242,20 +272,24 @@ class Cutter(msgspec.Struct, gc=False):
         self.impact_t = None
         return True
 
-    def _contact_cut(self, t: int, contact_t: int, is_early: bool = False) -> Cut:
+    def _contact_cut(self, t: int, contact_t: int, is_early: bool = False) -> Segment:
         # One sensor's glitch in a climb must not have that measured as an approach.
         is_approach = self.approach.has_descended or self.phases.is_contact_confirmed
-        bands = self.approach.bands_left if is_approach or self.phases.stance == "ground" else ()
+        bands = (
+            self.approach.bands_left if is_approach or self.phases.air_ground == "ground" else ()
+        )
         cut = self._approach_cut(t, (*bands, "landing"), is_early)
-        is_down = self.phases.stance == "ground"
+        is_down = self.phases.air_ground == "ground"
         frames = self.frames[-(max(self.uncut + _OVERLAP_FRAMES, t - contact_t + _WINDOW_FRAMES)) :]
         return msgspec.structs.replace(
             cut, frames=frames, contact_t=contact_t, ends_on_ground=is_down
         )
 
-    def _approach_cut(self, t: int, parts: tuple[Part, ...], is_early: bool = False) -> Cut:
+    def _approach_cut(
+        self, t: int, parts: tuple[FlightPart, ...], is_early: bool = False
+    ) -> Segment:
         approach = self.approach
-        return Cut(
+        return Segment(
             "approach",
             approach.opened_t or t,
             t,

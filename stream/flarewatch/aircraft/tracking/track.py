@@ -12,8 +12,8 @@ from flarewatch.aircraft.tracking.fingerprints import SAMPLE_S, History
 from flarewatch.aircraft.tracking.reordering import Order
 from flarewatch.aircraft.tracking.segmenter import Cutter
 from flarewatch.features.fuel.in_flight.tracker import FuelTracker
-from flarewatch.flight.clips import Cut
-from flarewatch.flight.stance import MISSING, look_at
+from flarewatch.flight.air_ground import MISSING, latest_readings
+from flarewatch.flight.segments import Segment
 from flarewatch.records.frames import (
     FrameHeader,
     PhaseInputs,
@@ -47,7 +47,7 @@ class Track(msgspec.Struct, gc=False):
     type: str | None = None
     run_t: int | None = None
     """Where the present run of frames, with no long gap in it, began."""
-    held: list[Cut] = []
+    held: list[Segment] = []
     """An upload's early cuts. Only a whole episode can be matched with what the live feed gave."""
     is_in_step: bool = False
     """It is open, not silent, has one source and a sound clock, and has no frames waiting."""
@@ -130,7 +130,7 @@ class Track(msgspec.Struct, gc=False):
 
     def close(self, news: list[News]) -> None:
         """No more frames will come."""
-        cuts: list[Cut] = []
+        cuts: list[Segment] = []
         self.cutter.close(self.latest_t, cuts)
         self._hand_on(cuts, news)
         self.meter.close(self.latest_t + 1)
@@ -161,11 +161,11 @@ class Track(msgspec.Struct, gc=False):
         return place if place < len(frames) and second(frames[place]) == t else None
 
     def _look(self, t: int, glance: PhaseInputs, data: bytes, news: list[News]) -> None:
-        cuts: list[Cut] = []
+        cuts: list[Segment] = []
         cutter = self.cutter
         rest_s = cutter.take(t, glance, data, cuts)
         if not t % SAMPLE_S and not self.clock.offset_s:
-            self.history.add_sample(t, look_at(glance))
+            self.history.add_sample(t, latest_readings(glance))
         if glance.gross_weight_kg:
             self.meter.weight_kg = glance.gross_weight_kg
         if cutter.phases.stage_t == t or cutter.run_t == t:
@@ -183,11 +183,11 @@ class Track(msgspec.Struct, gc=False):
         if gap_s >= NOTICE_S and self.is_flying and self.upload is None:
             news.append(self.report("gap", self.latest_t, gap_s))
         if gap_s > _LONG_GAP_S:
-            cuts: list[Cut] = []
+            cuts: list[Segment] = []
             self.cutter = self.cutter.resumed(self.latest_t, read_phase_inputs(data), cuts)
             self._hand_on(cuts, news)
 
-    def _hand_on(self, cuts: list[Cut], news: list[News]) -> None:
+    def _hand_on(self, cuts: list[Segment], news: list[News]) -> None:
         for cut in cuts:
             if cut.contact_t is not None and not cut.is_early:
                 first_t = cut.contact_t - _EARLY_IMPACT_S

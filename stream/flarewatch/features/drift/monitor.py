@@ -42,7 +42,7 @@ class DriftMonitor(FleetMonitor):
 
     def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
         super().__init__(settings, new_store)
-        self._counted = counting.Counted(self.changed, new_store())
+        self._counted = counting.CountedResults(self.changed, new_store())
         self._baselines = Baselines(settings.table(DriftSettings).threshold, self.changed)
         self._incidents = incidents.Incidents(self._baselines, self.changed, self.emit)
         self._days: dict[str, Days] = {}

@@ -61,7 +61,7 @@ def is_noisy(g: Series) -> bool:
     return bool(2 * np.count_nonzero(np.diff(g.values)) > len(g.t))
 
 
-def take_out_spikes(signals: Signals) -> Series:
+def remove_spikes(signals: Signals) -> Series:
     """Remove and return the single high samples. A true impact spans several at the full rate."""
     t, values = g = signals["normal_g"]
     is_spike = np.zeros(len(t), bool)

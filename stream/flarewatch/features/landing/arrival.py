@@ -15,19 +15,19 @@ from flarewatch.features.landing.window import (
     BEFORE_S,
     STEPS,
     Window,
-    cut_history,
     resample,
+    resample_history,
     window_of,
 )
+from flarewatch.flight.air_ground import ROLLING_KT
 from flarewatch.flight.airports import airport_ahead, runway_heading_deg
 from flarewatch.flight.checks.samples import failure_of
 from flarewatch.flight.checks.wind_triangle import speed_error_kt
 from flarewatch.flight.gates import descent_through, fill_heights
-from flarewatch.flight.measuring import Scene, Watch, measure
-from flarewatch.flight.sections import Section, Touch
+from flarewatch.flight.measuring import NormalRanges, TimedPart, measure
+from flarewatch.flight.sections import Section, TouchdownDetails
 from flarewatch.flight.series import Series
 from flarewatch.flight.signals import Signals
-from flarewatch.flight.stance import ROLLING_KT
 from flarewatch.records.parameters import PARAMETERS
 
 _EXPECTED = ("radio_alt_ft", "normal_g", "cas_kt", "vertical_speed_fpm", "pitch_deg", "roll_deg")
@@ -36,7 +36,7 @@ _READ_AT_GATES = ("gear_down", "roll_deg", "vertical_speed_fpm")
 _USUAL_FLARE_S = 7
 
 
-class Arrival(NamedTuple):
+class MeasuredLanding(NamedTuple):
     section: Section
     window: Window
     history: Window
@@ -47,20 +47,22 @@ class Arrival(NamedTuple):
     @property
     def can_be_scored(self) -> bool:
         """Pressure altitude alone times contact so loosely that any landing would look hard."""
-        cues = self.section.touch.cues if self.section.touch else {}
+        cues = self.section.touchdown.cues if self.section.touchdown else {}
         return bool(cues.keys() - {"pressure_alt_ft"}) and self.frame_count >= STEPS // 4
 
 
-def study_landing(signals: Signals, touchdown: Touchdown, spikes: Series, watch: Watch) -> Arrival:
+def measure_landing(
+    signals: Signals, touchdown: Touchdown, spikes: Series, normal_ranges: NormalRanges
+) -> MeasuredLanding:
     """`spikes` are the lone samples that were taken out of normal g before contact was sought."""
     t, seconds = touchdown.t, signals.seconds
     frame_count = int(((seconds >= int(t) - BEFORE_S) & (seconds <= int(t) + AFTER_S)).sum())
     if touchdown.cues:
-        section = _measure(signals, touchdown, spikes, watch)
+        section = _measure(signals, touchdown, spikes, normal_ranges)
     else:
-        section = Section(t, outcome="full_stop", touch=Touch({}, []))
+        section = Section(t, outcome="full_stop", touchdown=TouchdownDetails({}, []))
         section.degraded = ["contact was not recorded: the time is the first frame on the ground"]
-    history = cut_history(signals, t)
+    history = resample_history(signals, t)
     window = window_of(history)
     history |= _without_wobble(signals, t) if touchdown.cues else {}
     section.airport = airport_ahead(signals, t)
@@ -68,7 +70,7 @@ def study_landing(signals: Signals, touchdown: Touchdown, spikes: Series, watch:
     section.degraded += [f"{name} is missing" for name in _EXPECTED if name not in window]
     if frame_count < STEPS:
         section.degraded.append(f"{STEPS - frame_count} of the window's {STEPS} frames are missing")
-    return Arrival(section, window, history, frame_count)
+    return MeasuredLanding(section, window, history, frame_count)
 
 
 def _without_wobble(signals: Signals, t: float) -> Window:
@@ -77,7 +79,9 @@ def _without_wobble(signals: Signals, t: float) -> Window:
     return {} if steps is None else {"radio_alt_ft": steps}
 
 
-def _measure(signals: Signals, touchdown: Touchdown, spikes: Series, watch: Watch) -> Section:
+def _measure(
+    signals: Signals, touchdown: Touchdown, spikes: Series, normal_ranges: NormalRanges
+) -> Section:
     t = touchdown.t
     times, lift_off_t = find_contacts(signals, t)
     settled_t = min(times[-1] + AFTER_S, lift_off_t or inf)
@@ -102,12 +106,14 @@ def _measure(signals: Signals, touchdown: Touchdown, spikes: Series, watch: Watc
         "invalid_samples_pct": signals.invalid_pct(_EXPECTED),
     }
     marks = {"contact": t, "last_contact": times[-1], "settled": settled_t, **_marks(signals, t)}
-    section = measure(signals, Scene("landing", t, marks, given), watch)
+    section = measure(signals, TimedPart("landing", t, marks, given), normal_ranges)
     section.speed_error_kt = speed_error_kt(signals, t)
     section.outcome = "touch_and_go" if lift_off_t else "full_stop"
     section.heading_deg = runway_heading_deg(signals, min(t + 3, settled_t - 1), settled_t)
     cues = {name: round(cue_t - t, 2) for name, cue_t in touchdown.cues.items()}
-    section.touch = Touch(cues, impacts, [round(float(each - t), 2) for each in times], doubt=doubt)
+    section.touchdown = TouchdownDetails(
+        cues, impacts, [round(float(each - t), 2) for each in times], doubt=doubt
+    )
     if "peak_g" in section.values and (doubt or (rate_hz or 0) < FULL_RATE_HZ):
         section.lower_bounds.append("peak_g")
     return section

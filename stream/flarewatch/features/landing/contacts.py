@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flarewatch.features.landing.cues import find_closing
+from flarewatch.flight.air_ground import CLEAR_FT, ROLLING_KT
 from flarewatch.flight.series import Floats, Series
 from flarewatch.flight.signals import Signals
-from flarewatch.flight.stance import CLEAR_FT, ROLLING_KT
 
 _HOP_FT = 1.5
 _HOP_S = 0.75

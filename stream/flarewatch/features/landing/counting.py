@@ -30,7 +30,7 @@ def runway_of(landing: Landing) -> str | None:
     return f"{int(landing.runway_heading_deg / 10 + 0.5) % 36 or 36:02d}"
 
 
-class Counted(BucketedStore[bool]):
+class CountedResults(BucketedStore[bool]):
     """The ids of results that have been counted. A tombstone is as good as a value."""
 
     def __init__(self, changed: set[str], store: Store) -> None:

@@ -13,7 +13,9 @@ from flarewatch.records.frames import Frame, read_header, second_of
 from flarewatch.records.inputs import read_object
 
 
-def cut_extras(frames: Iterable[bytes], contact_t: float, names: Collection[str] | None) -> Window:
+def resample_extras(
+    frames: Iterable[bytes], contact_t: float, names: Collection[str] | None
+) -> Window:
     """The history of each named parameter, or of all. Numbers and flags count; text does not."""
     samples: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for data in frames:

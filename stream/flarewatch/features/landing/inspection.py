@@ -40,7 +40,7 @@ class Load(NamedTuple):
         return f"descent at {self.value:.1f} {self.unit}"
 
 
-class Verdict(NamedTuple):
+class InspectionVerdict(NamedTuple):
     inspection: Inspection
     reason: str | None
     limit_g: float | None = None
@@ -50,11 +50,11 @@ class Verdict(NamedTuple):
     """It cannot be assessed, and not merely because its recorder never could show an impact."""
 
 
-def assess(landing: Section, limits: InspectionLimits) -> Verdict:
+def assess(landing: Section, limits: InspectionLimits) -> InspectionVerdict:
     """Judge every contact, each with its own roll."""
-    touch = landing.touch
+    touch = landing.touchdown
     if touch is None or not touch.impacts:
-        return Verdict("cannot_assess", "contact was not recorded", needs_review=True)
+        return InspectionVerdict("cannot_assess", "contact was not recorded", needs_review=True)
     impacts, values = touch.impacts, landing.values
     envelopes = _envelopes(values.get("landing_weight_kg"), limits)
     loads = list(_loads(impacts, values, envelopes, limits))
@@ -65,7 +65,7 @@ def assess(landing: Section, limits: InspectionLimits) -> Verdict:
         reason = f"{worst} reaches the inspection limit of {worst.highest:g} {worst.unit}"
         severe = _loads(impacts, values, (limits.severe,) * 2, limits) if limits.severe else ()
         reason += ", and is severe" * any(load.value >= load.highest for load in severe)
-        return Verdict("required", reason, limit_g, worst)
+        return InspectionVerdict("required", reason, limit_g, worst)
     possible = [Impact(each.possible_g, each.bank_deg, each.possible_sink_fpm) for each in impacts]
     for candidates, words in (
         (loads, "{} reaches {:g} {}, the limit at some type, weight or roll not ruled out"),
@@ -73,22 +73,22 @@ def assess(landing: Section, limits: InspectionLimits) -> Verdict:
     ):
         if load := next((each for each in candidates if each.value >= each.lowest), None):
             reason = words.format(load, load.lowest, load.unit)
-            return Verdict("cannot_assess", reason, limit_g, load, needs_review=True)
+            return InspectionVerdict("cannot_assess", reason, limit_g, load, needs_review=True)
     if doubt := recording_doubt(landing, min((g.lowest - g.value for g in g_loads), default=0)):
         is_faulty = bool(touch.doubt) or values.get("g_rate_hz", 0) >= FULL_RATE_HZ
         is_firm = any((i.sink_fpm or i.possible_sink_fpm or 0) >= FIRM_FPM for i in impacts)
-        return Verdict("cannot_assess", doubt, limit_g, needs_review=is_faulty or is_firm)
+        return InspectionVerdict("cannot_assess", doubt, limit_g, needs_review=is_faulty or is_firm)
     if not all(_is_sink_known(each, envelopes) for each in impacts):
         reason = "the descent rate at contact was not recorded"
         is_firm = values["peak_g"] >= least_peak_g(60 * (envelopes[1].sink_fps or _DESIGN_FPS))
-        return Verdict("cannot_assess", reason, limit_g, needs_review=is_firm)
-    return Verdict("not_indicated", None, limit_g)
+        return InspectionVerdict("cannot_assess", reason, limit_g, needs_review=is_firm)
+    return InspectionVerdict("not_indicated", None, limit_g)
 
 
 def recording_doubt(landing: Section, margin_g: float) -> str | None:
     """Why the true peak could be over a limit that is `margin_g` above the recorded one."""
-    if landing.touch and landing.touch.doubt:
-        return landing.touch.doubt
+    if landing.touchdown and landing.touchdown.doubt:
+        return landing.touchdown.doubt
     values = landing.values
     peak_g, rate_hz = values.get("peak_g"), values.get("g_rate_hz")
     if peak_g is None or rate_hz is None:

@@ -10,10 +10,10 @@ import numpy as np
 
 from flarewatch.features.landing import cues
 from flarewatch.features.landing.contacts import has_slowed
+from flarewatch.flight.air_ground import CLEAR_FT, WHEELS_FT
 from flarewatch.flight.phases import BOUNCE_S
 from flarewatch.flight.series import Floats, Mask, Series
 from flarewatch.flight.signals import Signals
-from flarewatch.flight.stance import CLEAR_FT, WHEELS_FT
 
 _GROUND_SWITCHES = ("main_gear_on_ground", "on_ground")
 _IMPACT_G = 0.25

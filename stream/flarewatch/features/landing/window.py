@@ -20,7 +20,9 @@ Window = dict[str, Floats]
 """Steps by parameter. A step with no sample is NaN; a parameter with none at all is absent."""
 
 
-def cut_history(signals: Signals, contact_t: float, names: Iterable[str] = PARAMETERS) -> Window:
+def resample_history(
+    signals: Signals, contact_t: float, names: Iterable[str] = PARAMETERS
+) -> Window:
     """Resample the recorded parameters, with the lead-in."""
     found = {name: resample(signals[name], contact_t, PARAMETERS[name].keep) for name in names}
     return {name: steps for name, steps in found.items() if steps is not None}

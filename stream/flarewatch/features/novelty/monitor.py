@@ -14,7 +14,7 @@ from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
 from flarewatch.engine.publisher import revise, withdraw
 from flarewatch.engine.spill import NewStore
 from flarewatch.errors import BadRecordError
-from flarewatch.features.landing.counting import Counted
+from flarewatch.features.landing.counting import CountedResults
 from flarewatch.features.learning_settings import LearningSettings
 from flarewatch.features.novelty.baseline import Oddity
 from flarewatch.features.novelty.recent_landings import NAMES, Page, Recent, Sitting, row_of
@@ -54,7 +54,7 @@ class NoveltyMonitor(FleetMonitor):
     def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
         super().__init__(settings, new_store)
         self._budget = settings.table(LearningSettings).novelty_alerts_per_1000 / 1000
-        self._counted = Counted(self.changed, store := new_store())
+        self._counted = CountedResults(self.changed, store := new_store())
         self._told = BucketedStore[_Told]("told/", _Told, self.changed, store, _TOLD)
         self._recent: dict[str, Recent] = defaultdict(Recent)
         self._credit: dict[str, float] = {}

@@ -15,7 +15,7 @@ from flarewatch.engine.bucketed_store import BucketedStore, Retention, hash_id, 
 from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
 from flarewatch.engine.spill import NewStore
 from flarewatch.errors import BadRecordError
-from flarewatch.features.landing.counting import Counted, runway_of
+from flarewatch.features.landing.counting import CountedResults, runway_of
 from flarewatch.features.learning_settings import LearningSettings
 from flarewatch.features.runways.episodes import Passage, Spell, run_through
 from flarewatch.records.outputs import Landing
@@ -82,7 +82,7 @@ class RunwayMonitor(FleetMonitor):
     def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
         super().__init__(settings, new_store)
         self._gap_s = settings.table(LearningSettings).runway_gap_min * 60
-        self._counted = Counted(self.changed, store := new_store())
+        self._counted = CountedResults(self.changed, store := new_store())
         self._slots = BucketedStore[list[Passage]](
             "slot/", list[Passage], self.changed, store, _SLOTS
         )

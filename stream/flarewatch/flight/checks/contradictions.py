@@ -27,7 +27,7 @@ _ALTIMETER_ERROR_FT = 100
 _TERRAIN_SHARE = 0.25
 
 
-def take_out_jumped_heights(signals: Signals, runway_t: float) -> None:
+def remove_jumped_heights(signals: Signals, runway_t: float) -> None:
     """After a jump, a radio height stands only where the pressure altitude bears it out.
 
     The aircraft is on the runway at `runway_t`, and earlier jumps do not count.
@@ -47,7 +47,7 @@ def take_out_jumped_heights(signals: Signals, runway_t: float) -> None:
     signals.note_fault("radio_alt_ft has impossible jumps")
 
 
-def take_out_false_closings(signals: Signals) -> None:
+def remove_false_closings(signals: Signals) -> None:
     """A switch that closed in flight says nothing until it opens again, nor one left closed."""
     for name in ("main_gear_on_ground", "on_ground"):
         switch = signals[name]

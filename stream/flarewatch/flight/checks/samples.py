@@ -87,7 +87,7 @@ def validate(name: str, recorded: Callable[[str], Series]) -> tuple[Series, list
 def failure_of(name: str, recorded: Callable[[str], Series]) -> str | None:
     """Why none of a parameter can be believed. A computed flight may hold its bank to a stop."""
     fault = runway_fault(name, recorded) if name in ON_RUNWAY else None
-    return fault if fault and (name == "gear_down" or is_restless(recorded)) else None
+    return fault if fault and (name == "gear_down" or has_real_noise(recorded)) else None
 
 
 def _too_slow(cas: Series, groundspeed: Series) -> list[slice]:
@@ -137,7 +137,7 @@ def _frozen(
         moved = (
             _spread(recorded(name).between(series.t[first], series.t[last])) >= amount
             for name, amount in check.witnesses.items()
-            if name not in check.bystanders or is_restless(recorded)
+            if name not in check.bystanders or has_real_noise(recorded)
         )
         if low < series.values[first] < high and any(moved):
             frozen.append(slice(first, last + 1))
@@ -157,7 +157,7 @@ def _around_pulses(series: Series, runs: list[list[int]]) -> set[int]:
     }
 
 
-def is_restless(recorded: Callable[[str], Series]) -> bool:
+def has_real_noise(recorded: Callable[[str], Series]) -> bool:
     """Whether a recording has the noise of real air."""
     for name in _RESTLESS:
         steps = np.diff(recorded(name).values)

@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from flarewatch.flight.measurements import MEASUREMENTS, Part
+from flarewatch.flight.measurements import MEASUREMENTS, FlightPart
 
 Standing = Literal["typical", "second-hand", "operator"]
 Positive = Annotated[float, msgspec.Meta(gt=0, lt=1e9)]
 _HELD = ("highest", "lowest", "largest")
-_APPROACH: set[Part] = {"upper", "middle", "final", "landing"}
+_APPROACH: set[FlightPart] = {"upper", "middle", "final", "landing"}
 
 
 class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -129,11 +129,11 @@ class Profiles:
         self.by_type = by_type
         self.aircraft = aircraft
         """The type that every aircraft is taken to be, whatever its records say."""
-        self.watch: dict[str, tuple[float, float]] = {}
+        self.normal_ranges: dict[str, tuple[float, float]] = {}
         """For each measurement that a rule reads, the open range in which none objects to it."""
         for name, low, high in self._bounds():
-            widest = self.watch.get(name, (-inf, inf))
-            self.watch[name] = (max(widest[0], low), min(widest[1], high))
+            widest = self.normal_ranges.get(name, (-inf, inf))
+            self.normal_ranges[name] = (max(widest[0], low), min(widest[1], high))
 
     def for_type(self, type_: str | None) -> Profile:
         return self.by_type.get((self.aircraft or type_ or "").upper(), self.by_type["GENERIC"])

@@ -19,7 +19,7 @@ from flarewatch.aircraft.tracking.merging import merge
 from flarewatch.aircraft.tracking.reordering import DISORDER_S
 from flarewatch.engine.registry import ALL_FEEDS
 from flarewatch.errors import BadRecordError, FlarewatchError
-from flarewatch.flight.stance import look_at
+from flarewatch.flight.air_ground import latest_readings
 from flarewatch.records.events import PLANNING_EVENTS
 from flarewatch.records.frames import read_header, read_phase_inputs
 from flarewatch.records.inputs import Feed, InputRecord, read_object
@@ -113,7 +113,7 @@ def _as_flown(spool: _Spool, places: Ints, times: Floats) -> Ints:
 
 def _is_step_back(before: bytes, after: bytes, first: bytes, step_s: int) -> bool:
     """`first` is the file's first frame for the second of `after`, which may be that one."""
-    is_descending = look_at(read_phase_inputs(before)).vertical_fpm < 0
+    is_descending = latest_readings(read_phase_inputs(before)).vertical_fpm < 0
     has_restarted = step_s < -DISORDER_S and is_descending and is_further_down(before, after)
     if first == after:
         return has_restarted or has_jumped(before, after, step_s)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from flarewatch.aircraft.history.results import EpisodeContext, ResultBuilder
 from flarewatch.flight.identity import Identity
 from flarewatch.flight.profiles import Profiles, load_profiles
-from flarewatch.flight.sections import Impact, Section, Touch
+from flarewatch.flight.sections import Impact, Section, TouchdownDetails
 from flarewatch.records.base import Record
 from flarewatch.records.inputs import Feed, InputRecord
 from flarewatch.records.outputs import Alert, FlightSummary, encode, record_id
@@ -71,10 +71,10 @@ def _records(now_t: int) -> Iterator[Record]:
 
 def _section(t: float, runway: Runway, values: dict[str, float]) -> Section:
     impact = Impact(values["peak_g"], 1.0, values["touchdown_sink_rate_fpm"])
-    touch = Touch({"normal_g": 0.0}, [impact])
+    touch = TouchdownDetails({"normal_g": 0.0}, [impact])
     touch.score, touch.threshold, touch.model_version = values.pop("score"), _THRESHOLD, "simulated"
     where = {"airport": runway.airport, "heading_deg": float(runway.heading_deg)}
-    return replace(Section(t, values | _RECORDER, outcome="full_stop", touch=touch), **where)
+    return replace(Section(t, values | _RECORDER, outcome="full_stop", touchdown=touch), **where)
 
 
 def _flight(tail: str, identity: Identity, whole: Section, profiles: Profiles) -> Iterator[Record]:

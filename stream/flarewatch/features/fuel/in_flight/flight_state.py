@@ -12,7 +12,7 @@ from flarewatch.features.fuel.in_flight.model import SAMPLE_S, Samples
 from flarewatch.features.fuel.in_flight.points import FLYING, OperatingPoint
 from flarewatch.features.fuel.in_flight.summaries import TANK, Ascent, Edge, FuelSummary
 from flarewatch.features.fuel.in_flight.tanks import READINGS, Tanks
-from flarewatch.flight.stance import ABOVE_ANY_AIRPORT_FT, MISSING, latest
+from flarewatch.flight.air_ground import ABOVE_ANY_AIRPORT_FT, MISSING, latest
 from flarewatch.records.frames import NumericSamples
 from flarewatch.records.parameters import PARAMETERS
 

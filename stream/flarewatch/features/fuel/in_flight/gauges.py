@@ -6,7 +6,7 @@ import msgspec
 
 from flarewatch.features.fuel.in_flight.model import Tally
 from flarewatch.features.fuel.in_flight.summaries import Cause
-from flarewatch.flight.stance import MISSING
+from flarewatch.flight.air_ground import MISSING
 from flarewatch.records.frames import NumericSamples
 
 ABSENT = -inf

@@ -4,7 +4,7 @@ from math import exp, pow, sqrt
 
 import msgspec
 
-from flarewatch.flight.stance import MISSING, latest
+from flarewatch.flight.air_ground import MISSING, latest
 from flarewatch.records.frames import read_performance_inputs
 from flarewatch.records.parameters import PARAMETERS
 

@@ -18,7 +18,7 @@ from flarewatch.features.fuel.in_flight.points import (
 )
 from flarewatch.features.fuel.in_flight.summaries import FuelSummary
 from flarewatch.features.fuel.in_flight.tanks import limits_kg
-from flarewatch.flight.phases import Phases, Stage
+from flarewatch.flight.phases import FlightStage, PhaseTracker
 from flarewatch.records.frames import FrameHeader, NumericSamples
 
 _OFF_PCT = 4.0
@@ -39,7 +39,7 @@ class FuelTracker(msgspec.Struct, gc=False):
     sample_t: int = 0
     report_t: int = 0
     sortie: FlightFuelState | None = None
-    stage: Stage = "unknown"
+    stage: FlightStage = "unknown"
     stage_t: int = 0
     point: OperatingPoint = msgspec.field(default_factory=OperatingPoint)
     weight_kg: NumericSamples = None
@@ -88,7 +88,7 @@ class FuelTracker(msgspec.Struct, gc=False):
             if to_t - from_t >= SHORTEST_GAP_S:
                 self.flow.resumed_t = self.due_t = to_t
 
-    def enter(self, t: int, phases: Phases) -> None:
+    def enter(self, t: int, phases: PhaseTracker) -> None:
         """The stage has changed, or a take-off run has begun, with the frame about to be taken."""
         before, before_t = self.stage, self.stage_t
         self.stage, self.stage_t, self.due_t, self.sample_t = phases.stage, phases.stage_t, 0, 0
@@ -102,7 +102,7 @@ class FuelTracker(msgspec.Struct, gc=False):
         elif self.stage == "air" and sortie.up_t is None:
             sortie.up_t = t
             if before == "ground" and t - self.flow.resumed_t > _TAKEOFF_S:
-                sortie.lift_off(phases.stance_t, t, self.flow, self.weight_kg)
+                sortie.lift_off(phases.air_ground_t, t, self.flow, self.weight_kg)
             self.weight_kg = None
 
     def close(self, t: int) -> None:

@@ -7,7 +7,7 @@ import msgspec
 from flarewatch.records.frames import DiscreteSamples, NumericSamples, PhaseInputs
 from flarewatch.records.parameters import PARAMETERS
 
-Stance = Literal["away", "air", "doubtful", "ground"]
+AirGroundState = Literal["away", "air", "doubtful", "ground"]
 """`away` is too fast or too high to land soon. `doubtful` is a tie, as just after contact."""
 
 CLEAR_FT = 50.0
@@ -44,11 +44,11 @@ def latest(samples: NumericSamples | DiscreteSamples, valid: tuple[float, float]
 
 
 def latest_of(glance: PhaseInputs, name: str) -> float:
-    """The last valid sample of a parameter that is too seldom needed to be in a `Look`."""
+    """The last valid sample of a parameter that is too seldom needed to be in a `PhaseReadings`."""
     return latest(getattr(glance, name), PARAMETERS[name][2:4])
 
 
-class Look(msgspec.Struct, gc=False):
+class PhaseReadings(msgspec.Struct, gc=False):
     """One value of each parameter of a glance."""
 
     height_ft: float
@@ -72,8 +72,8 @@ class Look(msgspec.Struct, gc=False):
         return is_fast + (self.altitude_ft > ABOVE_ANY_AIRPORT_FT)
 
 
-def look_at(glance: PhaseInputs) -> Look:
-    return Look(
+def latest_readings(glance: PhaseInputs) -> PhaseReadings:
+    return PhaseReadings(
         latest(glance.radio_alt_ft, _HEIGHT),
         latest(glance.pressure_alt_ft, _ALTITUDE),
         latest(glance.cas_kt, _CAS),
@@ -84,18 +84,18 @@ def look_at(glance: PhaseInputs) -> Look:
     )
 
 
-def stance_of(
-    look: Look, runway_alt_ft: float | None, is_changing_altitude: bool = False
-) -> Stance | None:
+def vote_air_ground(
+    readings: PhaseReadings, runway_alt_ft: float | None, is_changing_altitude: bool = False
+) -> AirGroundState | None:
     """The sensors' verdict, or None if none of them has a view.
 
     The two ground switches share one vote, as they often share their wiring. A speed too slow to
     fly at has two, so that a stop is never in doubt.
     """
-    height, speed = look.height_ft, look.speed_kt
-    is_closed = look.flag == 1 or look.gear_switch == 1
-    is_open = look.flag == 0 or look.gear_switch == 0
-    remote = look.remote_signs
+    height, speed = readings.height_ft, readings.speed_kt
+    is_closed = readings.flag == 1 or readings.gear_switch == 1
+    is_open = readings.flag == 0 or readings.gear_switch == 0
+    remote = readings.remote_signs
     air = remote + (is_open and not is_closed) + (height > CLEAR_FT) + is_changing_altitude
     ground = (is_closed and not is_open) + (height <= WHEELS_FT)
     ground += 2 * (speed < ROLLING_KT)
@@ -106,6 +106,6 @@ def stance_of(
     if height > WHEELS_FT:
         return "air"
     # Speed alone cannot tell a take-off run from flight; a change of altitude can.
-    if speed > ROLLING_KT and (runway_alt_ft is None or look.altitude_ft > runway_alt_ft + 200):
+    if speed > ROLLING_KT and (runway_alt_ft is None or readings.altitude_ft > runway_alt_ft + 200):
         return "air"
     return None

@@ -2,13 +2,13 @@
 
 import msgspec
 
-from flarewatch.flight.stance import MISSING
+from flarewatch.flight.air_ground import MISSING
 
 _SMOOTHING_S = 4
 _LONGEST_STEP_S = 20
 
 
-class Trend(msgspec.Struct, array_like=True, gc=False):
+class RateOfChange(msgspec.Struct, array_like=True, gc=False):
     """The latest change of one parameter, and its smoothed rate. A jump is not a change."""
 
     t: int = 0

@@ -4,21 +4,21 @@ from typing import Literal
 
 import msgspec
 
-from flarewatch.flight.measurements import Part
+from flarewatch.flight.measurements import FlightPart
 
 Episode = Literal["taxi", "takeoff", "approach"]
 TaxiSample = tuple[int, float, float]
 """A second, the ground speed in kt and the heading in degrees."""
 
 
-class Cut(msgspec.Struct, frozen=True, omit_defaults=True):
+class Segment(msgspec.Struct, frozen=True, omit_defaults=True):
     """Some parts of one episode. An approach gives a cut at each gate, and one at its end."""
 
     episode: Episode
     opened_t: int
     """When the episode began. It is the same in all its cuts, and so names it."""
     end_t: int
-    parts: tuple[Part, ...]
+    parts: tuple[FlightPart, ...]
     frames: list[bytes] = []
     is_early: bool = False
     """More of this episode is sure to follow."""

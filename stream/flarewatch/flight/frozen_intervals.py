@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from flarewatch.flight.checks.samples import CHECKS
 from flarewatch.flight.measurements import MEASUREMENTS
-from flarewatch.flight.measuring import Scene
-from flarewatch.flight.sections import Section, Still
+from flarewatch.flight.measuring import TimedPart
+from flarewatch.flight.sections import Section, SteadyInterval
 from flarewatch.flight.series import runs_of
 from flarewatch.flight.signals import Signals
 
@@ -19,28 +19,32 @@ from flarewatch.flight.signals import Signals
 _FOLLOWED = ("cas_kt", "vertical_speed_fpm", "pressure_alt_ft", "roll_deg")
 
 
-def find_stills(signals: Signals) -> list[Still]:
+def find_steady_intervals(signals: Signals) -> list[SteadyInterval]:
     """The stretches that are frozen, or that may go on beyond the clip."""
     return [still for name in _FOLLOWED for still in _stills_of(signals, name)]
 
 
-def _stills_of(signals: Signals, name: str) -> Iterator[Still]:
+def _stills_of(signals: Signals, name: str) -> Iterator[SteadyInterval]:
     t, values = signals.in_range(name)
     for first, last in runs_of(values[1:] == values[:-1]):
         is_long = t[last] - t[first] >= CHECKS[name].frozen_s
         is_frozen = bool(is_long and signals[name].between(t[last], t[last]).is_empty)
         if is_frozen or first == 0 or last == len(t) - 1:
-            yield Still(name, float(values[first]), float(t[first]), float(t[last]), is_frozen)
+            yield SteadyInterval(
+                name, float(values[first]), float(t[first]), float(t[last]), is_frozen
+            )
 
 
-def with_readings(still: Still, signals: Signals, scene: Scene, section: Section) -> Still:
+def with_measurements(
+    still: SteadyInterval, signals: Signals, timed: TimedPart, section: Section
+) -> SteadyInterval:
     """The stretch, with the measurements of a section that rest on it."""
     within, across = [], []
     for row in (MEASUREMENTS[name] for name in section.values):
         # Later inputs are references, or stand in only when the first is missing.
         if still.name not in row.inputs or still.name != _source(signals, row.inputs):
             continue
-        start_t, end_t = ((scene.marks[mark] or 0) + by_s for mark, by_s in (row.start, row.end))
+        start_t, end_t = ((timed.marks[mark] or 0) + by_s for mark, by_s in (row.start, row.end))
         evidence = section.evidence.get(row.name)
         read_t = (evidence.t,) if evidence else (start_t, end_t)
         if all(still.start_t <= t <= still.end_t for t in read_t):
@@ -56,20 +60,25 @@ def _source(signals: Signals, inputs: tuple[str, ...]) -> str | None:
 
 def without_frozen(sections: Sequence[Section]) -> list[Section]:
     """The sections, less what was measured in a stretch that any of them shows to be frozen."""
-    stills = [still for section in sections for still in section.stills]
-    frozen = [still for still in stills if still.is_frozen]
+    steady_intervals = [still for section in sections for still in section.steady_intervals]
+    frozen = [still for still in steady_intervals if still.is_frozen]
     # The list grows as it is read, so that a stretch is followed through any number of clips.
     for known in frozen:
-        frozen += [still for still in stills if still not in frozen and _joins(still, known)]
-    return [_without(section, [s for s in section.stills if s in frozen]) for section in sections]
+        frozen += [
+            still for still in steady_intervals if still not in frozen and _joins(still, known)
+        ]
+    return [
+        _without(section, [s for s in section.steady_intervals if s in frozen])
+        for section in sections
+    ]
 
 
-def _joins(one: Still, other: Still) -> bool:
+def _joins(one: SteadyInterval, other: SteadyInterval) -> bool:
     is_same = (one.name, one.value) == (other.name, other.value)
     return is_same and one.start_t <= other.end_t and other.start_t <= one.end_t
 
 
-def _without(section: Section, frozen: list[Still]) -> Section:
+def _without(section: Section, frozen: list[SteadyInterval]) -> Section:
     if not frozen:
         return section
     lost = [name for still in frozen for name in still.within]
