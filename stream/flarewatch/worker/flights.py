@@ -1,6 +1,7 @@
 """The per-aircraft stage: the flight monitor on frames, flight events and reviews."""
 
 import time
+from collections.abc import Callable
 from importlib import import_module
 
 from flarewatch.aircraft.monitor import DAY_S, FlightMonitor
@@ -64,3 +65,7 @@ def _observe(monitor: FlightMonitor, partition: int) -> None:
     metrics.UNFINISHED.labels(NAME, partition).set(monitor.count_unfinished())
     metrics.DUPLICATES.inc(monitor.duplicates)
     monitor.duplicates = 0
+
+
+def flight_monitor_factory(settings: Settings) -> Callable[[], FlightMonitor]:
+    return flights_stage(settings).new_monitor
