@@ -16,7 +16,7 @@ from flarewatch.features.fuel.ledger.monitor import LedgerMonitor
 from flarewatch.records.delays import Weather
 from flarewatch.records.events import FlightEvent
 from flarewatch.settings import Settings
-from flarewatch.worker.archive import Archive
+from flarewatch.worker.disk_dict import DiskDict
 from tests.features.learning import START_T, alert_on, landing, verdict
 
 
@@ -63,7 +63,7 @@ def saved_bytes(counts, settings):
 
 def fly_fleet(tails):
     """Every tail leaves, and then every tail arrives. The ledger spills as in the worker."""
-    monitor, measured = LedgerMonitor(Settings(), Archive), 0
+    monitor, measured = LedgerMonitor(Settings(), DiskDict), 0
     for name, after_s, fuel_kg in (("off_block", 0, 9000), ("on_block", 7200, 4000)):
         event = FlightEvent(event=name, t=START_T + after_s, type="B738", fuel_kg=fuel_kg)
         for number in range(tails):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from flarewatch.analysis.api import new_monitor
 from flarewatch.analysis.run import run_files, run_lines
-from flarewatch.demo.programme import Programme
+from flarewatch.demo.scenario import DemoScenario
 from flarewatch.engine.fleet_monitors import new_fleet_monitors
 from flarewatch.recordings import ReadOptions
 from flarewatch.records.base import Record
@@ -19,7 +19,7 @@ from flarewatch.settings import Settings
 
 
 def outputs(paths: list[Path]) -> Iterator[Record]:
-    demo, monitor, fleet = Programme(), new_monitor(Settings()), new_fleet_monitors(Settings())
+    demo, monitor, fleet = DemoScenario(), new_monitor(Settings()), new_fleet_monitors(Settings())
     sent = enumerate([*demo.opening, *demo.past, *demo.arrivals], 1)
     yield from run_lines(monitor, fleet, "demo", (InputRecord(r.feed, n, r.data) for n, r in sent))
     yield from run_files(monitor, [], ReadOptions(), print, fleet)

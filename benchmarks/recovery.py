@@ -10,12 +10,12 @@ from tempfile import TemporaryDirectory
 
 from deploy.kafka.broker import Broker
 from flarewatch.settings import Settings
-from tests.support.audit import fleet_cues
+from tests.support.audit import simulated_arrivals
 from tests.support.cluster import Cluster, eventually
-from tests.support.ordeal import Ordeal
+from tests.support.fault_run import FaultRun
 
 
-def time_recovery(ordeal: Ordeal) -> float:
+def time_recovery(ordeal: FaultRun) -> float:
     """Seconds from `kill -9` until the other worker has all of both stages, and no lag."""
     cluster, killed_at = ordeal.cluster, []
 
@@ -50,7 +50,7 @@ def main() -> None:
         Cluster(broker, Path(name)) as cluster,
     ):
         cluster.settings = Settings(broker.address, cluster.settings.redis)
-        ordeal = Ordeal(cluster, fleet_cues(options.aircraft), options.kills, seed=100)
+        ordeal = FaultRun(cluster, simulated_arrivals(options.aircraft), options.kills, seed=100)
         cluster.start_worker()
         times_s = []
         for kill in range(options.kills):

@@ -5,7 +5,7 @@ import pytest
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.settings import Settings, load_settings
-from flarewatch.worker.logs import Formatter
+from flarewatch.worker.logs import RedactingFormatter
 
 
 @pytest.fixture(autouse=True)
@@ -55,6 +55,6 @@ def test_no_password_reaches_a_log(settings):
         "x", logging.ERROR, "", 0, "%r at %s", (settings, settings.redis), None
     )
     record.exc_info = (ValueError, error, None)
-    line = Formatter(settings).format(record)
+    line = RedactingFormatter(settings).format(record)
     assert "cret" not in line
     assert "refused ***" in json.loads(line)["message"]

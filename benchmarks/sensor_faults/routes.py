@@ -13,7 +13,7 @@ from flarewatch.records.base import Record
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import final_revisions
 from flarewatch.settings import Settings
-from flarewatch.topics.replay import Cue
+from flarewatch.topics.replay import ReplayRecord
 
 
 def through_files(trials: Iterable[Trial]) -> list[Record]:
@@ -38,6 +38,8 @@ def through_monitor(trials: Iterable[Trial]) -> list[Record]:
 def through_worker(trials: Iterable[Trial], cluster) -> list[Record]:
     """A real worker on Apache Kafka. `cluster` is the test suite's, with a worker started."""
     for trial in trials:
-        cluster.send([Cue(None, Feed.FRAMES, trial.tail.encode(), frame) for frame in trial.frames])
+        cluster.send(
+            [ReplayRecord(None, Feed.FRAMES, trial.tail.encode(), frame) for frame in trial.frames]
+        )
     cluster.wait_until_done()
     return list(final_revisions(cluster.outputs()))

@@ -21,7 +21,7 @@ from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import Landing, encode, final_revisions
 from flarewatch.settings import Settings
 from flarewatch.topics import names
-from flarewatch.topics.reading import Follower
+from flarewatch.topics.reading import OutputFollower
 
 WARM_UP_S = 15
 """The seconds of the fleet's frames that are not counted, in which every aircraft is new."""
@@ -140,7 +140,7 @@ def _judge(samples: list[_Sample], landings: dict[str, bytes]) -> Run:
 
 
 def _landings(settings: Settings, backlog: Backlog) -> dict[str, bytes]:
-    with closing(Follower(settings, [names.RESULTS])) as follower:
+    with closing(OutputFollower(settings, [names.RESULTS])) as follower:
         records = final_revisions(follower.catch_up())
     return {
         f"{each.tail} {each.t}": encode(msgspec.structs.replace(each, revision=0))

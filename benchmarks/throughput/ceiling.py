@@ -7,7 +7,7 @@ from benchmarks.throughput.job import Job, calm_collector, open_counter
 from flarewatch.records.frames import Frame
 from flarewatch.settings import Settings
 from flarewatch.topics.clients import new_consumer
-from flarewatch.worker.stage import BATCH_RECORDS, BATCH_WAIT_S
+from flarewatch.worker.flight_stage import BATCH_RECORDS, BATCH_WAIT_S
 
 
 def main(job: Job) -> None:

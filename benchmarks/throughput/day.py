@@ -9,7 +9,7 @@ from benchmarks.throughput.workload import Workload
 from flarewatch.records.inputs import Feed
 from flarewatch.settings import Settings
 from flarewatch.worker.checkpoint import StateStore
-from flarewatch.worker.flights import flights_stage
+from flarewatch.worker.flights import flight_monitor_factory
 
 _HOUR_S = 3600
 _SAMPLE_S = 60
@@ -17,7 +17,7 @@ _SAMPLE_S = 60
 
 def kb_by_hour(workload: Workload, aircraft: int, hours: int = 24) -> list[float]:
     """The mean bytes held for each aircraft, as each flies one flight after another."""
-    monitor, means = flights_stage(Settings()).new_monitor(), []
+    monitor, means = flight_monitor_factory(Settings())(), []
     store = StateStore(monitor)
     # Another aircraft flies everything first: what is loaded on first use belongs to none of them.
     _fly(monitor, store, workload, range(aircraft, aircraft + 1), range(-len(workload.loop), 0))

@@ -28,7 +28,7 @@ from flarewatch.records.outputs import Alert
 from flarewatch.settings import Settings
 from flarewatch.topics import names
 from flarewatch.topics.clients import new_consumer
-from flarewatch.worker.flights import flights_stage
+from flarewatch.worker.flights import flight_monitor_factory
 
 WARM_UP_S = 10
 STRICT_PROFILE = Path(__file__).with_name("strict.toml")
@@ -171,7 +171,7 @@ def _latencies_ms(
 ) -> Iterator[float]:
     """The frame that decided an alert is found by replaying its aircraft, a frame at a time."""
     read_at = {(alert.id, alert.revision): at for alert, at in seen}
-    monitor = flights_stage(settings).new_monitor()
+    monitor = flight_monitor_factory(settings)()
     for number in {number_of(alert.tail) for alert, _ in seen if alert.tail}:
         for second, moments in enumerate(sent_at):
             ((_, data),) = workload.frames(range(number, number + 1), second)

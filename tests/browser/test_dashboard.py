@@ -22,7 +22,7 @@ from flarewatch.simulation.operations import stock
 from flarewatch.topics import names
 from flarewatch.topics.replay import as_recorded
 from flarewatch.topics.sending import Sender
-from flarewatch.views.pulse import read_pulse
+from flarewatch.views.heartbeats import read_live_status
 from tests.support import hanging_worker, samples
 from tests.support.cluster import Cluster, eventually
 from tests.support.commands import flarewatch
@@ -294,7 +294,7 @@ def test_a_restart_with_the_feed_stopped_is_not_live_and_keeps_the_ages(
     system.wait_until_read()
     expect(card(page, "Fleet")).to_contain_text("N5OLD")
     expect(page.locator("#outage")).to_contain_text("No flight data is arriving")
-    before_t, frames_t = heard_t(), read_pulse(views).times["frames"]
+    before_t, frames_t = heard_t(), read_live_status(views).times["frames"]
     page.evaluate(
         """() => new MutationObserver(() => {
              window.wasLive ||= document.getElementById("state").textContent === "● Live";
@@ -311,7 +311,7 @@ def test_a_restart_with_the_feed_stopped_is_not_live_and_keeps_the_ages(
     system.wait_for_ticks(3)
     expect(page.locator("#outage")).to_contain_text("No flight data is arriving")
     assert not page.evaluate("window.wasLive")
-    assert (heard_t(), read_pulse(views).times["frames"]) == (before_t, frames_t)
+    assert (heard_t(), read_live_status(views).times["frames"]) == (before_t, frames_t)
 
 
 def test_a_full_list_says_that_it_is(system, visit):

@@ -12,7 +12,7 @@ import psutil
 
 from flarewatch import analyze
 from flarewatch.demo.embedded import embedded_broker, embedded_redis
-from flarewatch.demo.programme import shuttles
+from flarewatch.demo.scenario import shuttles
 from flarewatch.records.burns import FuelGap
 from flarewatch.records.ledger import FlightFuel
 from flarewatch.records.outputs import Alert

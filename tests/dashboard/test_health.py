@@ -2,10 +2,9 @@ import pytest
 
 from flarewatch.dashboard.health import assess_health
 from flarewatch.settings import Settings
-from flarewatch.views.pulse import SIGNS, Pulse, read_pulse
-from flarewatch.views.signs import write_signs
+from flarewatch.views.heartbeats import HEARTBEATS, LiveStatus, read_live_status, write_heartbeats
 from flarewatch.worker import metrics
-from flarewatch.worker.signs import Signs
+from flarewatch.worker.heartbeats import StageHeartbeats
 
 NOW = 1000.0
 
@@ -27,17 +26,17 @@ NOW = 1000.0
         ({"kafka": 6}, False, "no_kafka"),
         ({"worker": 8, "kafka": 8}, True, "live"),
         ({"worker": 11, "kafka": 11}, True, "no_worker"),
-        (dict.fromkeys(SIGNS), False, "no_worker"),
+        (dict.fromkeys(HEARTBEATS), False, "no_worker"),
     ],
 )
 def test_the_first_broken_link_is_named(ages_s, is_filled, state):
-    ages_s = dict.fromkeys(SIGNS, 3) | {"worker": 0, "kafka": 0} | ages_s
+    ages_s = dict.fromkeys(HEARTBEATS, 3) | {"worker": 0, "kafka": 0} | ages_s
     times = {name: NOW - age_s for name, age_s in ages_s.items() if age_s is not None}
-    assert assess_health(Pulse(times, {}, is_filled), NOW, Settings()).state == state
+    assert assess_health(LiveStatus(times, {}, is_filled), NOW, Settings()).state == state
 
 
 def test_a_worker_vouches_only_for_the_rounds_that_it_has_made():
-    signs = Signs(partitions=2)
+    signs = StageHeartbeats(partitions=2)
     assert signs.read() == {}
     signs.note_partition(1)
     metrics.TICKS.inc()
@@ -48,8 +47,10 @@ def test_a_worker_vouches_only_for_the_rounds_that_it_has_made():
 
 def test_the_workers_together_must_cover_every_partition_and_the_fleet(views):
     def after(**stages):
-        write_signs(views, True, {k.replace("p", "partition="): t for k, t in stages.items()}, 2)
-        return tuple(map(read_pulse(views).times.get, ("every_partition", "fleet_stage")))
+        write_heartbeats(
+            views, True, {k.replace("p", "partition="): t for k, t in stages.items()}, 2
+        )
+        return tuple(map(read_live_status(views).times.get, ("every_partition", "fleet_stage")))
 
     assert after() == (None, None)
     assert after(p0=10, fleet_stage=10) == (None, 10)

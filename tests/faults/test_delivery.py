@@ -8,11 +8,11 @@ from redis import Redis
 from flarewatch.demo.process import stop
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import final_revisions
-from flarewatch.topics.replay import Cue
-from tests.support.audit import fleet_cues
+from flarewatch.topics.replay import ReplayRecord
+from tests.support.audit import simulated_arrivals
 from tests.support.cluster import eventually
 from tests.support.commands import flarewatch
-from tests.support.ordeal import ALTERED, Ordeal
+from tests.support.fault_run import ALTERED, FaultRun
 
 pytestmark = pytest.mark.faults
 
@@ -21,7 +21,7 @@ AIRCRAFT = 520
 
 @pytest.fixture(scope="module")
 def cues():
-    return fleet_cues(AIRCRAFT)
+    return simulated_arrivals(AIRCRAFT)
 
 
 def assert_unharmed(ordeal):
@@ -53,7 +53,7 @@ def assert_views_match(cluster):
 
 
 def test_repeated_kills(cluster, cues):
-    ordeal = Ordeal(cluster, cues, instalments=8, seed=1)
+    ordeal = FaultRun(cluster, cues, instalments=8, seed=1)
     cluster.start_worker()
     cluster.start_worker()
     for _ in range(8):
@@ -66,7 +66,7 @@ def test_a_kill_while_the_feed_is_silent_at_a_touchdown(cluster, cues):
     def undecided():
         return [r for r in cluster.outputs() if getattr(r, "code", "") == "inspection_undecided"]
 
-    ordeal = Ordeal(cluster, cues, instalments=8, seed=2)
+    ordeal = FaultRun(cluster, cues, instalments=8, seed=2)
     worker = cluster.start_worker()
     cluster.wait_until_shared()
     ordeal.play()
@@ -80,7 +80,7 @@ def test_a_kill_while_the_feed_is_silent_at_a_touchdown(cluster, cues):
 
 
 def test_one_worker_to_three_and_back(cluster, cues):
-    ordeal = Ordeal(cluster, cues, instalments=16, seed=3)
+    ordeal = FaultRun(cluster, cues, instalments=16, seed=3)
     first = cluster.start_worker()
     cluster.wait_until_shared()
     for _ in range(2):
@@ -96,7 +96,7 @@ def test_one_worker_to_three_and_back(cluster, cues):
 
 
 def test_a_worker_frozen_past_its_group_timeout(cluster, cues):
-    ordeal = Ordeal(cluster, cues, instalments=7, seed=4)
+    ordeal = FaultRun(cluster, cues, instalments=7, seed=4)
     for frozen in (cluster.start_worker(), cluster.start_worker()):
         cluster.wait_until_shared()
         ordeal.play(lambda worker=frozen: cluster.freeze_worker(worker))
@@ -118,7 +118,7 @@ def test_a_broker_restart(cluster, cues, how):
         stop(cluster.broker.process)
         cluster.broker.start()
 
-    ordeal = Ordeal(cluster, cues, instalments=4, seed=5)
+    ordeal = FaultRun(cluster, cues, instalments=4, seed=5)
     cluster.start_worker()
     cluster.wait_until_shared()
     ordeal.play()
@@ -128,7 +128,7 @@ def test_a_broker_restart(cluster, cues, how):
 
 
 def test_redis_killed_then_flushed_and_rebuilt(cluster, cues):
-    ordeal = Ordeal(cluster, cues, instalments=4, seed=6)
+    ordeal = FaultRun(cluster, cues, instalments=4, seed=6)
     worker = cluster.start_worker()
     cluster.wait_until_shared()
     ordeal.play()
@@ -158,10 +158,10 @@ def test_duplicated_reordered_and_unreadable_frames(cluster, cues):
         noisy += [(cue.t + rng.uniform(0, 10), cue)] * (1 + (rng.random() < 0.1))
         if cue.feed is Feed.FRAMES and rng.random() < 0.005:
             junk = rng.choice([cue.data[:-40], b"[1]", b'{"t":1}', b'"%b"' % (b"x" * 70_000)])
-            noisy.append((cue.t, Cue(None, Feed.FRAMES, cue.key, junk)))
+            noisy.append((cue.t, ReplayRecord(None, Feed.FRAMES, cue.key, junk)))
     noisy.sort(key=lambda pair: pair[0])
 
-    ordeal = Ordeal(cluster, [cue for _, cue in noisy], instalments=3, seed=7)
+    ordeal = FaultRun(cluster, [cue for _, cue in noisy], instalments=3, seed=7)
     cluster.start_worker()
     cluster.start_worker()
     for _ in range(2):
@@ -173,7 +173,7 @@ def test_duplicated_reordered_and_unreadable_frames(cluster, cues):
 
 
 def test_the_audit_finds_damage_when_checkpoints_are_switched_off(cluster, cues):
-    ordeal = Ordeal(cluster, cues, instalments=3, seed=8)
+    ordeal = FaultRun(cluster, cues, instalments=3, seed=8)
     worker = cluster.start_worker(ALTERED)
     ordeal.play()
     # Until a position is saved, the next owner reads from the start and needs no state.

@@ -10,10 +10,10 @@ from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.records.inputs import Feed
 from flarewatch.topics.admin import prepare_topics
 from flarewatch.topics.reading import new_reader, read_to_end
-from flarewatch.worker import flights, journal
-from flarewatch.worker.keyed import KeyedShard
-from flarewatch.worker.shard import Source
-from tests.support.audit import analyze_cues, audit, fleet_cues
+from flarewatch.worker import flights, transactions
+from flarewatch.worker.flight_shard import FlightShard
+from flarewatch.worker.shard import FeedPartition
+from tests.support.audit import analyze_records, audit, simulated_arrivals
 
 pytestmark = pytest.mark.faults
 
@@ -22,17 +22,18 @@ pytestmark = pytest.mark.faults
 def expected(cluster):
     cluster.configure(partitions=1)
     prepare_topics(cluster.settings, [flights.NAME])
-    cues = fleet_cues(16)
+    cues = simulated_arrivals(16)
     cluster.send(cues)
-    return analyze_cues(cues, cluster.folder)
+    return analyze_records(cues, cluster.folder)
 
 
 def owner_about_to_commit(settings):
     spec = flights.flights_stage(settings)
-    shard = KeyedShard(spec.name, spec.new_monitor(), settings, spec.sources(0), count=1)
+    shard = FlightShard(spec.name, spec.new_monitor(), settings, spec.sources(0), count=1)
     with closing(new_reader(settings)) as reader:
         shard.feed(
-            Source(Feed.FRAMES, 0), list(read_to_end(reader, settings.prefix + Feed.FRAMES, 0))
+            FeedPartition(Feed.FRAMES, 0),
+            list(read_to_end(reader, settings.prefix + Feed.FRAMES, 0)),
         )
     shard.monitor.finish()
     return shard
@@ -51,10 +52,10 @@ def test_an_owner_fenced_as_its_transaction_ends_still_closes(cluster, expected,
         monkeypatch.undo()
         commit.__self__.flush()
         owner_about_to_commit(cluster.settings).commit()
-        journal._persist(commit)
+        transactions._persist(commit)
 
     superseded = owner_about_to_commit(cluster.settings)
-    monkeypatch.setattr(journal, "_persist", replaced_meanwhile)
+    monkeypatch.setattr(transactions, "_persist", replaced_meanwhile)
     with pytest.raises(KafkaException, match="fenced"):
         superseded.commit()
     superseded.close()
@@ -62,7 +63,7 @@ def test_an_owner_fenced_as_its_transaction_ends_still_closes(cluster, expected,
 
 
 def test_the_audit_finds_repeats_when_fencing_is_switched_off(cluster, expected, monkeypatch):
-    monkeypatch.setattr(journal, "transactional_id", lambda *_: uuid4().hex)
+    monkeypatch.setattr(transactions, "transactional_id", lambda *_: uuid4().hex)
     superseded = owner_about_to_commit(cluster.settings)
     owner_about_to_commit(cluster.settings).commit()
     superseded.commit()
@@ -72,7 +73,7 @@ def test_the_audit_finds_repeats_when_fencing_is_switched_off(cluster, expected,
 def test_an_unfinished_transaction_is_never_seen(cluster, expected, monkeypatch):
     crashed = owner_about_to_commit(cluster.settings)
     with monkeypatch.context() as patch:
-        patch.setattr(journal, "_persist", lambda commit: commit.__self__.flush())
+        patch.setattr(transactions, "_persist", lambda commit: commit.__self__.flush())
         crashed.commit()
     owner_about_to_commit(cluster.settings).commit()
     assert audit(cluster.outputs(), expected) == {}

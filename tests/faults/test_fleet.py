@@ -15,7 +15,7 @@ from flarewatch.records.spares import STOCK_TOPIC
 from flarewatch.simulation.operations import departures, fuel, history, reviews, stock
 from flarewatch.topics.replay import as_recorded
 from tests.support.audit import START_T, audit, is_of_the_fleet
-from tests.support.ordeal import ALTERED, INSTALMENT_S
+from tests.support.fault_run import ALTERED, INSTALMENT_S
 
 pytestmark = pytest.mark.faults
 SETTLING_TICKS = 7

@@ -17,12 +17,12 @@ from flarewatch.topics import names
 from flarewatch.topics.admin import prepare_topics
 from flarewatch.topics.clients import connect, new_producer
 from flarewatch.topics.reading import new_reader, read_to_end
-from flarewatch.topics.replay import Cue, as_recorded
+from flarewatch.topics.replay import ReplayRecord, as_recorded
 from flarewatch.worker import flights
-from flarewatch.worker.keyed import KeyedShard
+from flarewatch.worker.flight_shard import FlightShard
 from flarewatch.worker.lost_checkpoints import check_checkpoints
 from flarewatch.worker.recovery import recover_checkpoints
-from tests.support.audit import START_T, analyze_cues, audit, fleet_cues, is_of_the_fleet
+from tests.support.audit import START_T, analyze_records, audit, is_of_the_fleet, simulated_arrivals
 from tests.support.cluster import PATIENCE_S, eventually
 from tests.support.commands import flarewatch
 
@@ -57,12 +57,12 @@ def open_inspections(records):
 
 def review(alert):
     data = encode(Review(tail=alert.tail, t=alert.t + 600, alert_id=alert.id))
-    return Cue(None, Feed.REVIEWS, alert.tail.encode(), data)
+    return ReplayRecord(None, Feed.REVIEWS, alert.tail.encode(), data)
 
 
 def event(tail, name, t, **fields):
     data = json.dumps({"event": name, "tail": tail, "t": t} | fields).encode()
-    return Cue(t, Feed.EVENTS, tail.encode(), data)
+    return ReplayRecord(t, Feed.EVENTS, tail.encode(), data)
 
 
 def work(cluster, seconds=0):
@@ -72,7 +72,7 @@ def work(cluster, seconds=0):
     with ExitStack() as stack:
         reader, shards = stack.enter_context(closing(new_reader(settings))), []
         for n in range(count):
-            shard = KeyedShard(spec.name, spec.new_monitor(), settings, spec.sources(n), count)
+            shard = FlightShard(spec.name, spec.new_monitor(), settings, spec.sources(n), count)
             shards.append(stack.enter_context(closing(shard)))
             for source in shard.sources:
                 shard.feed(source, list(read_to_end(reader, settings.prefix + source.feed, n)))
@@ -88,13 +88,13 @@ def published(cluster):
     """Eight flights, with no consumer group and so no offsets to show how far the worker got."""
     cluster.configure(partitions=1)
     prepare_topics(cluster.settings, ["flights", "fleet"])
-    cluster.send(fleet_cues(8))
+    cluster.send(simulated_arrivals(8))
     return work(cluster, 40)
 
 
 def test_a_worker_refuses_to_start_and_after_recovery_nothing_is_lost_or_repeated(cluster):
     cluster.configure(partitions=2)
-    cues = fleet_cues(16)
+    cues = simulated_arrivals(16)
     parts = [list(as_recorded(p.lines(START_T))) for p in (history, fuel, stock, departures)]
     parts = [cues, *(part[:300] for part in parts)]
 
@@ -125,7 +125,7 @@ def test_a_worker_refuses_to_start_and_after_recovery_nothing_is_lost_or_repeate
     after = cluster.outputs()
     tails = {cue.key.decode() for cue in cues}
     flown = [r for r in after if getattr(r, "tail", None) in tails]
-    assert audit(flown, analyze_cues(cues, cluster.folder)) == {}
+    assert audit(flown, analyze_records(cues, cluster.folder)) == {}
     assert audit(after, after, is_in_order=True) == {}
     assert {r.id for r in after[len(before) :] if is_of_the_fleet(r)} & {r.id for r in before}
     views, wanted = cluster.views(), {r.id: r for r in final_revisions(after) if r.kind == "alert"}
@@ -163,7 +163,7 @@ def test_flights_whose_frames_have_expired_raise_nothing_false(cluster, publishe
     assert closed.revision == inspections[0].revision + 1
 
     # The same frames again tell nothing new.
-    cluster.send(cue for cue in fleet_cues(8) if cue.feed is Feed.FRAMES)
+    cluster.send(cue for cue in simulated_arrivals(8) if cue.feed is Feed.FRAMES)
     assert [r for r in work(cluster, 40) if r.kind == "alert" and not r.acknowledged] == []
     assert audit(cluster.outputs(), cluster.outputs()) == {}
 
@@ -171,7 +171,7 @@ def test_flights_whose_frames_have_expired_raise_nothing_false(cluster, publishe
 def test_an_outage_of_the_feed_is_not_raised_again_and_still_ends(cluster):
     """The input is dated by its producer: one event a year ago, and the frames five minutes ago."""
     cluster.configure(partitions=2)
-    settings, cues = cluster.settings, fleet_cues(16)
+    settings, cues = cluster.settings, simulated_arrivals(16)
     (admin, _), producer, cut = connect(settings), new_producer(settings), len(cues) // 3
     topics = [NewTopic(settings.prefix + f, 2, config={"retention.ms": "-1"}) for f in BY_TAIL]
     for created in admin.create_topics(topics).values():
@@ -229,7 +229,7 @@ def test_an_emptied_checkpoint_topic_is_refused(cluster, published):
 
 
 def test_input_that_expired_unread_is_rejected_once(cluster, published):
-    cues = [cue for cue in fleet_cues(8) if cue.feed is Feed.FRAMES]
+    cues = [cue for cue in simulated_arrivals(8) if cue.feed is Feed.FRAMES]
     cluster.send(cues[:10])
     assert expire(cluster, Feed.FRAMES)
     (rejected,) = work(cluster)

@@ -10,9 +10,9 @@ from confluent_kafka.admin import ConfigResource
 from deploy.kafka.broker import Broker
 from flarewatch.demo.process import LOOPBACK, free_port
 from flarewatch.topics.clients import connect
-from tests.support.audit import fleet_cues
+from tests.support.audit import simulated_arrivals
 from tests.support.cluster import Cluster, eventually
-from tests.support.ordeal import Ordeal
+from tests.support.fault_run import FaultRun
 
 pytestmark = pytest.mark.faults
 
@@ -47,7 +47,7 @@ def test_nothing_is_lost_or_repeated_when_one_broker_of_three_dies(brokers, tmp_
     with Cluster(SimpleNamespace(address=addresses), tmp_path, group_timeout_s=10) as cluster:
         cluster.configure(partitions=3)
         eventually(lambda: len(connect(cluster.settings)[1].brokers) == 3, "the cluster is whole")
-        ordeal = Ordeal(cluster, fleet_cues(48), instalments=3)
+        ordeal = FaultRun(cluster, simulated_arrivals(48), instalments=3)
         cluster.start_worker()
         cluster.wait_until_shared()
 

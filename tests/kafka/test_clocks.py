@@ -4,7 +4,7 @@ import pytest
 
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import encode
-from flarewatch.topics.replay import Cue
+from flarewatch.topics.replay import ReplayRecord
 from tests.flight.flying import Outputs, approach
 from tests.support.feed_faults import FAULTS, stepped
 
@@ -19,7 +19,9 @@ def test_no_fault_hides_an_impact_or_clears_a_landing_across_a_restart(cluster):
         for verdict, recording in {"required": soft.struck(2.3), gentle: soft}.items():
             tail = f"{number}-{verdict}"
             expected[tail], frames = verdict, fault(recording).labelled(tail=tail).frames
-            cues = [Cue(None, Feed.FRAMES, tail.encode(), encode(frame)) for frame in frames]
+            cues = [
+                ReplayRecord(None, Feed.FRAMES, tail.encode(), encode(frame)) for frame in frames
+            ]
             # The restart comes just after the clock goes wrong, before that can be judged.
             place = len(soft.between(-1000, -1).frames) * len(frames) // len(soft.frames)
             halves[0].extend(cues[:place])

@@ -9,10 +9,10 @@ from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import encode, final_revisions
 from flarewatch.simulation import DEMO_FLEET
 from flarewatch.topics.clients import partition_for
-from flarewatch.topics.replay import Cue, as_upload
+from flarewatch.topics.replay import ReplayRecord, as_upload
 from flarewatch.topics.sending import Sender
 from flarewatch_models.landing.model import LandingModel
-from tests.support.audit import analyze_cues, audit, fleet_cues
+from tests.support.audit import analyze_records, audit, simulated_arrivals
 from tests.support.cluster import eventually
 from tests.support.commands import COMMAND, flarewatch, only_error, printed, unnumbered
 
@@ -73,8 +73,8 @@ def test_unreadable_records_are_rejected_with_reason_position_and_bytes(cluster)
         b'{"t":5}': "tail",
         b'{"tail":"A","t":5,"x":"%b"}' % (b"x" * 100_000): "too large",
     }
-    good = fleet_cues(1)
-    cluster.send([*(Cue(None, Feed.FRAMES, None, data) for data in bad), *good])
+    good = simulated_arrivals(1)
+    cluster.send([*(ReplayRecord(None, Feed.FRAMES, None, data) for data in bad), *good])
     worker = cluster.start_worker()
     cluster.wait_until_done()
 
@@ -87,19 +87,23 @@ def test_unreadable_records_are_rejected_with_reason_position_and_bytes(cluster)
         assert record.data == data[:65_536]
     assert worker.metric("flarewatch_rejected_total", cause="bad") == len(bad)
     others = [record for record in cluster.outputs() if record.kind != "rejected"]
-    assert audit(others, analyze_cues(good, cluster.folder)) == {}
+    assert audit(others, analyze_records(good, cluster.folder)) == {}
 
 
 def test_frames_from_another_partitioner_are_forwarded_to_their_owner(cluster):
     worker = cluster.start_worker()
     worker.wait_until_ready()
-    cues, sender, partitions = fleet_cues(8), Sender(cluster.settings), cluster.settings.partitions
+    cues, sender, partitions = (
+        simulated_arrivals(8),
+        Sender(cluster.settings),
+        cluster.settings.partitions,
+    )
     for _, feed, key, data in cues:
         home = partition_for(key.decode(), partitions)
         sender.send(feed, key, data, (home + 1) % partitions if feed is Feed.FRAMES else -1)
     sender.flush()
 
-    expected = analyze_cues(cues, cluster.folder)
+    expected = analyze_records(cues, cluster.folder)
     eventually(lambda: not audit(cluster.outputs(), expected), "the results match")
     frames = sum(cue.feed is Feed.FRAMES for cue in cues)
     eventually(lambda: worker.metric("flarewatch_forwarded_total") == frames, "all are counted")
@@ -107,8 +111,8 @@ def test_frames_from_another_partitioner_are_forwarded_to_their_owner(cluster):
 
 
 def test_an_upload_revises_a_partial_live_landing_even_after_a_restart(cluster):
-    whole = fleet_cues(1)
-    (complete,) = analyze_cues(whole, cluster.folder).landings
+    whole = simulated_arrivals(1)
+    (complete,) = analyze_records(whole, cluster.folder).landings
     is_lost = {cue for cue in whole if complete.t - 1 <= cue.t <= complete.t + 2}
     worker = cluster.start_worker()
     cluster.send([cue for cue in whole if cue not in is_lost] + sorted(is_lost))
@@ -134,12 +138,14 @@ def test_ten_thousand_aircraft_on_one_partition_survive_a_restart(cluster):
     cluster.configure(partitions=1, checkpoint_s=3, group_timeout_s=6)
     cruising = b'{"tail":"C%d","t":%d,"cas_kt":280,"pressure_alt_ft":30000,"on_ground":false}'
     crowd = [
-        Cue(None, Feed.FRAMES, b"C%d" % number, cruising % (number, 1_700_000_000 + second))
+        ReplayRecord(
+            None, Feed.FRAMES, b"C%d" % number, cruising % (number, 1_700_000_000 + second)
+        )
         for second in range(20)
         for number in range(10_000)
     ]
-    landing = fleet_cues(1)
-    (expected,) = analyze_cues(landing, cluster.folder).landings
+    landing = simulated_arrivals(1)
+    (expected,) = analyze_records(landing, cluster.folder).landings
     in_the_flare = sum(cue.t < expected.t - 1 for cue in landing)
     cluster.send([*crowd, *landing[:in_the_flare]])
     worker = cluster.start_worker()
@@ -164,8 +170,8 @@ def test_a_worker_changes_model_and_profile_with_a_flight_in_the_flare(cluster):
     profile = cluster.folder / "ours.toml"
     profile.write_text("[rules.high_g_at_touchdown]\nenabled = false")
 
-    cues = fleet_cues(1)
-    (expected,) = analyze_cues(cues, cluster.folder).landings
+    cues = simulated_arrivals(1)
+    (expected,) = analyze_records(cues, cluster.folder).landings
     in_the_flare = sum(cue.t < expected.t - 1 for cue in cues)
     old = cluster.start_worker()
     cluster.send(cues[:in_the_flare])
@@ -190,14 +196,14 @@ def test_an_open_inspection_escalates_as_departure_nears_until_it_is_acknowledge
     def alerts(code):
         return [r for r in final_revisions(cluster.outputs()) if getattr(r, "code", "") == code]
 
-    cues = fleet_cues(1)
+    cues = simulated_arrivals(1)
     tail, t = cues[-1].key, cues[-1].t
     schedule = {"event": "schedule", "tail": tail.decode(), "t": t + 600, "flight": "SM900"}
     cluster.start_worker()
-    cluster.send([*cues, Cue(t, Feed.EVENTS, tail, encode(schedule))])
+    cluster.send([*cues, ReplayRecord(t, Feed.EVENTS, tail, encode(schedule))])
     eventually(lambda: alerts("inspection_overdue"), "the inspection has escalated")
 
     (required,) = alerts("inspection_required")
     review = {"tail": tail.decode(), "t": t, "alert_id": required.id}
-    cluster.send([Cue(t, Feed.REVIEWS, tail, encode(review))])
+    cluster.send([ReplayRecord(t, Feed.REVIEWS, tail, encode(review))])
     eventually(lambda: alerts("inspection_required")[0].acknowledged, "it is acknowledged")

@@ -9,7 +9,7 @@ from flarewatch.demo.process import running, stop, wait_for_port
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import encode, final_revisions
 from flarewatch.topics import names
-from flarewatch.topics.replay import Cue
+from flarewatch.topics.replay import ReplayRecord
 from tests.flight.flying import approach
 from tests.support import hurried_worker, samples
 from tests.support.cluster import eventually
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.kafka
 
 
 def cues(feed, records):
-    return [Cue(each["t"], feed, each["tail"].encode(), encode(each)) for each in records]
+    return [ReplayRecord(each["t"], feed, each["tail"].encode(), encode(each)) for each in records]
 
 
 def frames(tails, from_s, to_s):

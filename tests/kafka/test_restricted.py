@@ -17,7 +17,7 @@ from flarewatch.topics import names
 from flarewatch.topics.admin import prepare_topics
 from flarewatch.topics.clients import connect
 from flarewatch.worker.recovery import recover_checkpoints
-from tests.support.audit import analyze_cues, audit, fleet_cues
+from tests.support.audit import analyze_records, audit, simulated_arrivals
 from tests.support.cluster import eventually
 
 pytestmark = pytest.mark.kafka
@@ -104,7 +104,7 @@ def test_the_documented_acls_are_enough_and_refused_tuning_stops_nothing(cluster
     with pytest.raises(FlarewatchError, match=r"cannot set up the topics: .*[Aa]uthorization"):
         prepare_topics(settings)
 
-    acls, cues = documented_acls(settings.prefix), fleet_cues(2)
+    acls, cues = documented_acls(settings.prefix), simulated_arrivals(2)
     wait_for_all(admin.create_acls([AclBinding(*acl) for acl in acls]))
     with local_worker(settings, cluster.folder) as first:
         first.wait_until_ready()
@@ -119,7 +119,7 @@ def test_the_documented_acls_are_enough_and_refused_tuning_stops_nothing(cluster
         cluster.send(cues)
         cluster.wait_until_done()
         eventually(cluster.views().alerts, "the alerts are in Redis")
-    assert audit(cluster.outputs(), analyze_cues(cues, cluster.folder)) == {}
+    assert audit(cluster.outputs(), analyze_records(cues, cluster.folder)) == {}
     assert "uthoriz" not in second.log.read_text()
 
     wait_for_all(admin.create_acls([AclBinding(*acl) for acl in acls]))

@@ -25,7 +25,7 @@ from flarewatch.topics.reading import read_history
 from flarewatch.topics.replay import play
 from flarewatch.topics.sending import Sender
 from flarewatch.views.store import open_views
-from tests.support.audit import fleet_cues
+from tests.support.audit import simulated_arrivals
 from tests.support.cluster import eventually
 from tests.support.commands import COMMAND
 from tests.support.dashboard import Client, running_dashboard
@@ -97,7 +97,7 @@ def answers(settings):
 def test_the_whole_path_runs_secured_and_logs_no_secret(secured, tmp_path):
     with local_worker(secured, tmp_path) as worker, closing(open_views(secured)) as views:
         worker.wait_until_ready()
-        play(fleet_cues(1), Sender(secured), 0, lambda _: None)
+        play(simulated_arrivals(1), Sender(secured), 0, lambda _: None)
         eventually(views.alerts, "the alert is in Redis")
         sockets = psutil.Process(worker.process.pid).net_connections()
         assert [each.laddr.ip for each in sockets if each.status == "LISTEN"] == ["127.0.0.1"]

@@ -7,7 +7,7 @@ from flarewatch.records.spares import STOCK_TOPIC
 from flarewatch.topics.clients import new_producer
 from flarewatch.topics.reading import read_history
 from flarewatch.topics.unreadable import UnreadableBatch
-from tests.support.audit import analyze_cues, audit, fleet_cues
+from tests.support.audit import analyze_records, audit, simulated_arrivals
 from tests.support.cluster import PATIENCE_S, eventually
 
 pytestmark = pytest.mark.kafka
@@ -39,7 +39,7 @@ def test_a_reader_skips_exactly_the_unreadable_batches(cluster):
 
 def test_both_stages_and_the_views_go_on_past_an_unreadable_batch(cluster):
     cluster.configure(partitions=2)
-    cues, feeds = fleet_cues(8), (Feed.FRAMES, Feed.EVENTS, STOCK_TOPIC, Feed.ALERTS)
+    cues, feeds = simulated_arrivals(8), (Feed.FRAMES, Feed.EVENTS, STOCK_TOPIC, Feed.ALERTS)
     cluster.send(cues[: len(cues) // 2])
     send_batch(cluster.settings, Feed.FRAMES, [TOO_LARGE])
     worker = cluster.start_worker()
@@ -49,7 +49,7 @@ def test_both_stages_and_the_views_go_on_past_an_unreadable_batch(cluster):
     cluster.send(cues[len(cues) // 2 :])
     cluster.wait_until_done()
 
-    published, expected = cluster.outputs(), analyze_cues(cues, cluster.folder)
+    published, expected = cluster.outputs(), analyze_records(cues, cluster.folder)
     rejected = [record for record in published if record.kind == "rejected"]
     assert sorted(r.source for r in rejected) == sorted(cluster.settings.prefix + f for f in feeds)
     assert all("Decompression" in record.reason for record in rejected)

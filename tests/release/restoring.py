@@ -11,7 +11,7 @@ from flarewatch.records.inputs import BY_TAIL
 from flarewatch.records.outputs import encode
 from flarewatch.settings import Settings
 from flarewatch.worker.checkpoint import StateStore
-from flarewatch.worker.flights import flights_stage
+from flarewatch.worker.flights import flight_monitor_factory
 from tests.release.stored_data import servers
 
 STAGES = ("flights", "fleet")
@@ -33,7 +33,7 @@ class Stages:
     def __init__(self, checkpoints):
         self.published = []
         self._checkpoints = checkpoints
-        self._flights = flights_stage(Settings()).new_monitor()
+        self._flights = flight_monitor_factory(Settings())()
         self._fleet = new_fleet_monitors(Settings())
         self._monitors = dict(zip(STAGES, (self._flights, self._fleet), strict=True))
         self._stores = {stage: StateStore(each) for stage, each in self._monitors.items()}

@@ -14,12 +14,12 @@ from flarewatch.topics.replay import as_fleet, templates_of
 START_T = 1_767_268_800
 
 
-def fleet_cues(aircraft):
+def simulated_arrivals(aircraft):
     """The demo's simulated arrivals, flown by many tails: one landing each."""
     return list(as_fleet(templates_of(read(DEMO_FLEET)), aircraft, START_T))
 
 
-def analyze_cues(cues, folder):
+def analyze_records(cues, folder):
     file = folder / "sent.jsonl"
     file.write_bytes(b"".join(cue.data + b"\n" for cue in cues))
     return flarewatch.analyze(file)

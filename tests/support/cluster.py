@@ -17,7 +17,7 @@ from flarewatch.settings import Settings
 from flarewatch.topics import names
 from flarewatch.topics.admin import prepare_topics
 from flarewatch.topics.clients import TIMEOUT_S, connect, new_consumer
-from flarewatch.topics.reading import Follower
+from flarewatch.topics.reading import OutputFollower
 from flarewatch.topics.replay import play
 from flarewatch.topics.sending import Sender
 from flarewatch.views.store import open_views
@@ -165,7 +165,9 @@ class Cluster(ExitStack):
         """Every revision published so far, as a read_committed consumer sees it."""
         self.wait_until_visible()
         if self._follower is None:
-            self._follower = self.enter_context(closing(Follower(self.settings, names.OUTPUTS)))
+            self._follower = self.enter_context(
+                closing(OutputFollower(self.settings, names.OUTPUTS))
+            )
         self._outputs += self._follower.catch_up()
         return list(self._outputs)
 

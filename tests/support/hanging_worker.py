@@ -8,7 +8,7 @@ from pathlib import Path
 from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.engine.fleet_monitors import FleetMonitors
 from flarewatch.settings import load_settings
-from flarewatch.worker import app, viewer
+from flarewatch.worker import app, view_writer
 
 
 def hang_while(monitor, flag):
@@ -23,7 +23,7 @@ def hang_while(monitor, flag):
 
 
 def delay_refill_while(flag):
-    refill = viewer.refill
+    refill = view_writer.refill
 
     def delayed(*arguments):
         for count in refill(*arguments):
@@ -32,7 +32,7 @@ def delay_refill_while(flag):
                 yield 0
             yield count
 
-    viewer.refill = delayed
+    view_writer.refill = delayed
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from flarewatch.records.outputs import (
 )
 from flarewatch.records.spares import Shortage
 from flarewatch.records.status import AircraftStatus, FleetStatus
-from flarewatch.views.fleet import Report, write_fleet
+from flarewatch.views.fleet import StatusBatch, write_fleet
 
 T = 1_767_312_345.5
 """2026-01-02 00:05:45.5."""
@@ -71,7 +71,7 @@ def write_outputs(views, records, reviews=()):
 
 
 def write_statuses(views, statuses, sent_t):
-    write_fleet(views, [Report.read(encode(FleetStatus(statuses)), sent_t)])
+    write_fleet(views, [StatusBatch.read(encode(FleetStatus(statuses)), sent_t)])
 
 
 def every_kind(text, t=T):

@@ -8,7 +8,7 @@ from flarewatch.recordings import read
 from flarewatch.records.inputs import Feed, InputRecord
 from flarewatch.simulation import DEMO_FLEET
 from flarewatch.topics.replay import as_fleet, as_recorded, as_upload, templates_of
-from tests.support.audit import START_T, analyze_cues, fleet_cues
+from tests.support.audit import START_T, analyze_records, simulated_arrivals
 
 
 def lines(*records):
@@ -16,12 +16,12 @@ def lines(*records):
 
 
 def test_a_fleet_is_in_time_order_and_each_tail_lands_as_its_recording_did(tmp_path):
-    cues = fleet_cues(16)
+    cues = simulated_arrivals(16)
     assert [cue.t for cue in cues] == sorted(cue.t for cue in cues)
     assert all(json.loads(cue.data)["tail"] == cue.key.decode() for cue in cues)
 
-    landings = analyze_cues(cues, tmp_path).landings
-    originals = analyze_cues(as_recorded(read(DEMO_FLEET)), tmp_path).landings
+    landings = analyze_records(cues, tmp_path).landings
+    originals = analyze_records(as_recorded(read(DEMO_FLEET)), tmp_path).landings
     assert len({landing.tail for landing in landings}) == 16
     assert Counter((each.flight, each.peak_g) for each in landings) == {
         (each.flight, each.peak_g): 2 for each in originals

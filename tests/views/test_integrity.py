@@ -12,8 +12,8 @@ from flarewatch.records.events import FlightEvent
 from flarewatch.records.reviews import Review
 from flarewatch.views import integrity, schedules
 from flarewatch.views.catalogue import ALERTS
+from flarewatch.views.heartbeats import read_live_status
 from flarewatch.views.integrity import note_offsets, warn_of_eviction
-from flarewatch.views.pulse import read_pulse
 from flarewatch.views.queries import read_limit_reached
 from flarewatch.views.schedules import read_departures, write_events
 from tests.support.samples import T, alert, every_kind, status, write_outputs, write_statuses
@@ -54,7 +54,7 @@ def test_the_loss_of_any_key_is_noticed(new_views):
             dump = views.redis.dump(key)
             views.redis.delete(key)
             assert not views.is_whole(), key
-            assert not read_pulse(views).is_filled
+            assert not read_live_status(views).is_filled
             for name, data in (saved | {key: dump}).items():
                 views.redis.restore(name, 0, data, replace=True)
 
@@ -123,7 +123,7 @@ def test_a_user_with_no_dangerous_commands_can_do_everything(own_redis, new_view
         warn_of_eviction(views)
         fill(views)
         assert views.is_whole()
-        assert read_pulse(views).is_filled
+        assert read_live_status(views).is_filled
         views.clear()
         assert admin.keys() == [f"{views.root}health".encode()]
     assert not caplog.records

@@ -9,9 +9,10 @@ from flarewatch.features.landing.views import LANDINGS
 from flarewatch.records.events import FlightEvent
 from flarewatch.records.outputs import encode, final_revisions
 from flarewatch.records.reviews import Review
-from flarewatch.views import catalogue, turns
+from flarewatch.views import catalogue, lease
+from flarewatch.views.alert_stream import START, read_entries
 from flarewatch.views.catalogue import ALERTS, FLEET
-from flarewatch.views.pulse import START, read_entries, read_pulse
+from flarewatch.views.heartbeats import read_live_status
 from flarewatch.views.queries import Query, read_page, read_values
 from flarewatch.views.schedules import read_departures, write_events
 from flarewatch.views.trends import read_fuel_totals, read_trends
@@ -121,7 +122,7 @@ def test_a_writer_whose_turn_has_passed_starts_again(views):
         if len(runs) == 1:
             views.clear()
 
-    turns.change(views, work)
+    lease.change(views, work)
     assert (len(runs), views.redis.get(views.root + "runs")) == (2, b"1")
 
 
@@ -137,7 +138,7 @@ def test_the_status_sent_last_wins_whatever_its_clock(views):
     ]
     assert (ids(views, FLEET, phase="cruise"), ids(views, FLEET, silent="true")) == (["N3"], ["N3"])
     assert read_values(views, FLEET, "flight", False, 9) == []
-    assert read_pulse(views).times == {"monitor": T + 9, "frames": T + 0.002}
+    assert read_live_status(views).times == {"monitor": T + 9, "frames": T + 0.002}
 
 
 def test_a_full_fleet_drops_the_aircraft_heard_longest_ago(new_views):

@@ -9,14 +9,14 @@ from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.errors import FlarewatchError
 from flarewatch.records.inputs import Feed
 from flarewatch.worker import checkpoint
-from flarewatch.worker.archive import Archive
 from flarewatch.worker.checkpoint import MANIFEST_KEY, Manifest, StateStore
-from tests.support.audit import audit, fleet_cues
+from flarewatch.worker.disk_dict import DiskDict
+from tests.support.audit import audit, simulated_arrivals
 
 
 @pytest.fixture(scope="module")
 def cues():
-    return fleet_cues(3)
+    return simulated_arrivals(3)
 
 
 def run(monitor, cues):
@@ -120,7 +120,7 @@ def test_without_transactions_a_half_saved_key_costs_only_itself():
 @pytest.mark.parametrize("every", [7, 60])
 def test_filing_papers_away_changes_no_record_no_status_and_no_saved_state(cues, every):
     filing, keeping = FlightMonitor(None), FlightMonitor(None)
-    filing.archive = Archive()
+    filing.archive = DiskDict()
     store, stored, was_filed = StateStore(filing), [], False
     for start in range(0, len(cues), every):
         assert run(filing, cues[start : start + every]) == run(keeping, cues[start : start + every])

@@ -14,7 +14,7 @@ from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import Alert, Takeoff
 from flarewatch.topics import names
 from flarewatch.worker.published import PublishedIndex
-from flarewatch.worker.shard import output_letter
+from flarewatch.worker.shard import output_record
 
 T = 1_767_268_800
 ABOUT = {"t": T, "tail": "N1"}
@@ -26,7 +26,7 @@ STOP = Takeoff(id="takeoff-1", outcome="rejected", measurements={}, degraded=[],
 def index_of(*records):
     index = PublishedIndex()
     for record in records:
-        index.add(read_output(output_letter(record).value))
+        index.add(read_output(output_record(record).value))
     return index
 
 
@@ -77,7 +77,7 @@ def test_an_erased_index_is_forgotten_and_a_newer_one_is_refused():
 
 
 def test_a_result_too_large_for_kafka_is_rejected_with_the_cause():
-    letter = output_letter(replace(ALERT, message="x" * 2_000_000))
+    letter = output_record(replace(ALERT, message="x" * 2_000_000))
     rejected = read_output(letter.value)
     assert (letter.topic, rejected.source) == (names.REJECTED, ALERT.id)
     assert "too large to publish" in rejected.reason

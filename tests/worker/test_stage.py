@@ -14,10 +14,10 @@ from flarewatch.topics.admin import prepare_topics
 from flarewatch.topics.clients import new_consumer
 from flarewatch.topics.reading import new_reader, read_to_end
 from flarewatch.topics.sending import Sender
-from flarewatch.topics.statistics import Statistics
-from flarewatch.worker import flights, holding
-from flarewatch.worker.shard import Shard, Source
-from flarewatch.worker.stage import Stage, StageSpec
+from flarewatch.topics.statistics import ConsumerStatistics
+from flarewatch.worker import backlog_buffer, flights
+from flarewatch.worker.flight_stage import FlightMonitorStage, StageSpec
+from flarewatch.worker.shard import FeedPartition, Shard
 from tests.support.cluster import eventually
 
 PARTITIONS = range(4)
@@ -40,7 +40,7 @@ def send(settings, count):
 
 def test_a_fetched_record_counts_once_in_the_lag(settings):
     send(settings, 5000)
-    statistics, feeds = Statistics(), (Feed.FRAMES, Feed.REVIEWS)
+    statistics, feeds = ConsumerStatistics(), (Feed.FRAMES, Feed.REVIEWS)
     with closing(new_consumer(settings, "lag", **statistics.config)) as consumer:
         consumer.assign([TopicPartition(feed, n, 0) for feed in feeds for n in PARTITIONS])
 
@@ -54,8 +54,8 @@ def test_a_fetched_record_counts_once_in_the_lag(settings):
 
 
 def test_a_backlog_elsewhere_does_not_stop_the_clock_of_a_live_partition(settings, monkeypatch):
-    monkeypatch.setattr(Stage, "_is_backlog", lambda *_: True)
-    monkeypatch.setattr(holding, "_LONGEST_S", inf)
+    monkeypatch.setattr(FlightMonitorStage, "_is_backlog", lambda *_: True)
+    monkeypatch.setattr(backlog_buffer, "_LONGEST_S", inf)
     send(settings, 1)
     spec = StageSpec(
         flights.NAME,
@@ -66,7 +66,7 @@ def test_a_backlog_elsewhere_does_not_stop_the_clock_of_a_live_partition(setting
         observe=lambda *_: None,
     )
     vouched = []
-    stage = Stage(spec, settings, len(PARTITIONS), vouched.append)
+    stage = FlightMonitorStage(spec, settings, len(PARTITIONS), vouched.append)
 
     def has_ticked():
         stage.apply(stage.poll())
@@ -81,7 +81,7 @@ def test_a_backlog_elsewhere_does_not_stop_the_clock_of_a_live_partition(setting
 def test_a_bug_is_logged_with_its_traceback(settings, monkeypatch, caplog):
     monkeypatch.setattr(FlightMonitor, "feed", lambda *_: 1 / 0)
     send(settings, 1)
-    source = Source(Feed.FRAMES, 0)
+    source = FeedPartition(Feed.FRAMES, 0)
     shard = Shard(flights.NAME, FlightMonitor(None), settings, [source])
     with closing(shard), closing(new_reader(settings)) as reader:
         shard.feed(source, list(read_to_end(reader, Feed.FRAMES, 0)))

@@ -5,10 +5,10 @@ import msgspec
 from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.records.inputs import Feed
 from flarewatch.settings import Settings
-from flarewatch.worker.flights import flights_stage
+from flarewatch.worker.flights import flight_monitor_factory
 
 FRAMES = Feed.FRAMES
-new_monitor = flights_stage(Settings()).new_monitor
+new_monitor = flight_monitor_factory(Settings())
 """Makes just what a worker with default settings runs."""
 
 _encode = msgspec.msgpack.Encoder().encode

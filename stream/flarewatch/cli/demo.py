@@ -16,7 +16,7 @@ from flarewatch.cli.options import Json, Layout, Start, Tail, Year
 
 if TYPE_CHECKING:
     from flarewatch.analysis.results import ResultStore
-    from flarewatch.demo.programme import Programme
+    from flarewatch.demo.scenario import DemoScenario
     from flarewatch.demo.system import Demo
 
 _FLEET_SPEED = 20
@@ -51,7 +51,7 @@ def demo(
     from flarewatch.cli.display import show_results
     from flarewatch.cli.recording_files import RecordingFiles
     from flarewatch.cli.terminal import err
-    from flarewatch.demo.programme import Programme
+    from flarewatch.demo.scenario import DemoScenario
     from flarewatch.recordings import ReadOptions
     from flarewatch.topics.replay import as_recorded
 
@@ -64,7 +64,7 @@ def demo(
     if stay is None:
         stay = 0 if json else inf if err.is_terminal else 0 if files else _UNATTENDED_S
     with closing(ResultStore()) as results, _started() as system, ExitStack() as stack:
-        programme = None if sources else Programme(None if json else int(time.time()))
+        programme = None if sources else DemoScenario(None if json else int(time.time()))
         if programme:
             system.open_with(programme.opening)
         address = stack.enter_context(_dashboard(system)) if stay or not json else None
@@ -111,7 +111,11 @@ def _dashboard(system: "Demo") -> Iterator[str]:
 
 
 def _perform(
-    system: "Demo", programme: "Programme", results: "ResultStore", speed: float, show_alerts: bool
+    system: "Demo",
+    programme: "DemoScenario",
+    results: "ResultStore",
+    speed: float,
+    show_alerts: bool,
 ) -> None:
     """Months of alerts come and go in the past's few seconds. Only those that stand are shown."""
     from flarewatch.cli.terminal import err
@@ -161,14 +165,14 @@ def _watching(
             if console.is_terminal:
                 live.update(Group("", fleet_table(views.fleet()), "", progress), refresh=True)
 
-        system.on_news = on_news
+        system.on_progress = on_news
         yield
-        system.on_news = lambda sent, records: None
+        system.on_progress = lambda sent, records: None
 
 
 def _stay(system: "Demo", is_simulated: bool, stay_s: float) -> None:
     """Simulated aircraft keep flying, in real time, so that the pages stay alive."""
-    from flarewatch.demo.programme import shuttles
+    from flarewatch.demo.scenario import shuttles
 
     until, now_t = time.monotonic() + stay_s, int(time.time())
     with suppress(KeyboardInterrupt):

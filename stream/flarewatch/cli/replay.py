@@ -56,7 +56,7 @@ def replay(
     prepare_topics(settings)
     with progress_bar() as progress:
         task = progress.add_task("Sending", total=None)
-        cues: Iterator[replaying.Cue]
+        cues: Iterator[replaying.ReplayRecord]
         if fleet:
             plans = [plan for lines in sources.files() for plan in replaying.templates_of(lines)]
             cues = replaying.as_fleet(plans, fleet, int(time.time()))

@@ -8,14 +8,15 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 
 from flarewatch.dashboard.health import Health, assess_health
 from flarewatch.settings import Settings
-from flarewatch.views.pulse import Entry, Pulse, last_position, read_entries, read_pulse
+from flarewatch.views.alert_stream import StreamEntry, last_position, read_entries
+from flarewatch.views.heartbeats import LiveStatus, read_live_status
 from flarewatch.views.store import ViewError, Views
 
 _PULSE_S = 1.0
 _WAIT_S = 0.5
 _MOST_QUEUED = 100
 
-Inbox = asyncio.Queue[list[Entry] | None]
+Inbox = asyncio.Queue[list[StreamEntry] | None]
 """New alerts; an empty list when the health has been taken; None when the stream must end."""
 
 
@@ -26,7 +27,7 @@ class Broadcaster:
         self._threads = ThreadPoolExecutor(2, "broadcaster")
         self._inboxes: set[Inbox] = set()
         self.position = last_position(views)
-        self.pulse: Pulse | None = read_pulse(views)
+        self.pulse: LiveStatus | None = read_live_status(views)
 
     @property
     def health(self) -> Health:
@@ -59,7 +60,7 @@ class Broadcaster:
     def end_streams(self) -> None:
         self._publish(None)
 
-    def _publish(self, news: list[Entry] | None) -> None:
+    def _publish(self, news: list[StreamEntry] | None) -> None:
         for inbox in list(self._inboxes):
             if inbox.qsize() < _MOST_QUEUED:
                 inbox.put_nowait(news)
@@ -87,7 +88,7 @@ class Broadcaster:
         while True:
             pulse = None
             with suppress(ViewError):
-                pulse = await run(self._threads, read_pulse, self._views)
+                pulse = await run(self._threads, read_live_status, self._views)
             self.pulse = pulse
             self._publish([])
             await asyncio.sleep(_PULSE_S)

@@ -4,8 +4,7 @@ from math import inf
 from typing import Literal, NamedTuple
 
 from flarewatch.settings import Settings
-from flarewatch.views.pulse import Pulse
-from flarewatch.views.signs import EVERY_PARTITION, FLEET_STAGE
+from flarewatch.views.heartbeats import EVERY_PARTITION, FLEET_STAGE, LiveStatus
 
 State = Literal[
     "live",
@@ -29,7 +28,7 @@ class Health(NamedTuple):
     """The last sign of whatever is missing, if there ever was one."""
 
 
-def assess_health(pulse: Pulse | None, now_t: float, settings: Settings) -> Health:
+def assess_health(pulse: LiveStatus | None, now_t: float, settings: Settings) -> Health:
     """The first broken link, counting from the dashboard towards the aircraft.
 
     The fleet stage comes last, as its banner says that landings are still watched.

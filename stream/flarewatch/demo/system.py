@@ -14,10 +14,10 @@ from flarewatch.records.inputs import BY_TAIL
 from flarewatch.settings import Settings
 from flarewatch.settings.dashboard import DashboardSettings
 from flarewatch.topics import names
-from flarewatch.topics.reading import Follower
-from flarewatch.topics.replay import Cue, play
+from flarewatch.topics.reading import OutputFollower
+from flarewatch.topics.replay import ReplayRecord, play
 from flarewatch.topics.sending import Sender
-from flarewatch.views.pulse import SIGNS, read_pulse
+from flarewatch.views.heartbeats import HEARTBEATS, read_live_status
 from flarewatch.views.store import open_views
 
 # A short bad line comes back as a much longer rejection, and that has to fit too.
@@ -38,27 +38,27 @@ class Demo:
     """Plays records to a worker, never further ahead of it than the embedded broker can hold."""
 
     def __init__(
-        self, settings: Settings, redis_name: str, worker: LocalWorker, follower: Follower
+        self, settings: Settings, redis_name: str, worker: LocalWorker, follower: OutputFollower
     ) -> None:
         self.settings, self.redis_name = settings, redis_name
-        self.on_news: OnNews = lambda sent, records: None
+        self.on_progress: OnNews = lambda sent, records: None
         self._worker, self._follower, self._sender = worker, follower, Sender(settings)
         self._sent: Counter[str] = Counter()
         self._reported_at = 0.0
 
-    def play(self, cues: Iterable[Cue], speed: float) -> None:
+    def play(self, cues: Iterable[ReplayRecord], speed: float) -> None:
         """Returns when the worker has read them."""
         play(self._paced(cues), self._sender, speed, lambda _: self._report())
         self._let_worker_read()
 
-    def open_with(self, frames: Iterable[Cue]) -> None:
+    def open_with(self, frames: Iterable[ReplayRecord]) -> None:
         """Returns when the views show a live feed, so that no page opens on an outage."""
         self.play(frames, 0)
         with closing(open_views(self.settings)) as views:
 
             def is_live() -> bool:
-                pulse = read_pulse(views)
-                return pulse.is_filled and pulse.times.keys() == set(SIGNS)
+                pulse = read_live_status(views)
+                return pulse.is_filled and pulse.times.keys() == set(HEARTBEATS)
 
             self._wait("live", is_live)
 
@@ -77,9 +77,9 @@ class Demo:
     def _hear_fleet(self, ticks: int) -> None:
         goal = self._count_ticks() + ticks
         self._wait("finished", lambda: self._count_ticks() >= goal)
-        self.on_news(self._sent.total(), self._follower.catch_up())
+        self.on_progress(self._sent.total(), self._follower.catch_up())
 
-    def _paced(self, cues: Iterable[Cue]) -> Iterator[Cue]:
+    def _paced(self, cues: Iterable[ReplayRecord]) -> Iterator[ReplayRecord]:
         unread_bytes = 0
         for cue in cues:
             yield cue
@@ -94,7 +94,7 @@ class Demo:
     def _report(self) -> None:
         if time.monotonic() - self._reported_at >= _REPORT_S:
             self._reported_at = time.monotonic()
-            self.on_news(self._sent.total(), self._follower.poll(0))
+            self.on_progress(self._sent.total(), self._follower.poll(0))
 
     def _wait(self, what: str, is_done: Callable[[], bool]) -> None:
         def check() -> bool:
@@ -135,5 +135,5 @@ def start_demo() -> Iterator[Demo]:
         )
         worker = stack.enter_context(local_worker(settings, folder))
         worker.wait_until_ready()
-        follower = stack.enter_context(closing(Follower(settings, names.OUTPUTS)))
+        follower = stack.enter_context(closing(OutputFollower(settings, names.OUTPUTS)))
         yield Demo(settings, redis_name, worker, follower)

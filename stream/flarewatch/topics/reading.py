@@ -63,7 +63,7 @@ def read_history(settings: Settings, topics: Iterable[str]) -> Iterator[Message]
             yield from heapq.merge(*streams, key=lambda message: message.timestamp()[1])
 
 
-class Follower:
+class OutputFollower:
     """Follows output topics from their beginning."""
 
     def __init__(self, settings: Settings, topics: Iterable[str]) -> None:

@@ -22,7 +22,7 @@ _KEYS = {name: topic.key for name, topic in INPUT_TOPICS.items()}
 _decode_header = msgspec.json.Decoder(FrameHeader).decode
 
 
-class Cue(NamedTuple):
+class ReplayRecord(NamedTuple):
     """A record ready to send. One that cannot be read is sent too, for the worker to reject."""
 
     t: float | None
@@ -31,31 +31,31 @@ class Cue(NamedTuple):
     data: bytes
 
 
-class Template(NamedTuple):
+class ReplayTemplate(NamedTuple):
     """A record without its tail and time."""
 
     offset_s: float
     feed: str
     rest: bytes
 
-    def fill(self, tail: bytes, start_t: int) -> Cue:
+    def fill(self, tail: bytes, start_t: int) -> ReplayRecord:
         t = start_t + self.offset_s
-        return Cue(t, self.feed, tail, b'{"tail":"%b","t":%.15g%b' % (tail, t, self.rest))
+        return ReplayRecord(t, self.feed, tail, b'{"tail":"%b","t":%.15g%b' % (tail, t, self.rest))
 
 
-def as_recorded(lines: Iterable[InputRecord]) -> Iterator[Cue]:
+def as_recorded(lines: Iterable[InputRecord]) -> Iterator[ReplayRecord]:
     for line in lines:
         t, key = _address(line.feed, line.data)
-        yield Cue(t, line.feed, key, line.data)
+        yield ReplayRecord(t, line.feed, key, line.data)
 
 
-def shifted(cues: Iterable[Cue], by_s: int) -> Iterator[Cue]:
+def shifted(cues: Iterable[ReplayRecord], by_s: int) -> Iterator[ReplayRecord]:
     for cue in cues:
         t = (cue.t or 0) + by_s
         yield cue._replace(t=t, data=msgspec.json.encode(read_object(cue.data) | {"t": t}))
 
 
-def as_upload(cues: Iterable[Cue], upload: str) -> Iterator[Cue]:
+def as_upload(cues: Iterable[ReplayRecord], upload: str) -> Iterator[ReplayRecord]:
     """Mark each frame as part of a post-flight recording."""
     mark = b',"upload":%b}' % msgspec.json.encode(upload)
     for cue in cues:
@@ -63,7 +63,7 @@ def as_upload(cues: Iterable[Cue], upload: str) -> Iterator[Cue]:
         yield cue._replace(data=cue.data.rstrip()[:-1] + mark) if is_frame else cue
 
 
-def templates_of(lines: Iterable[InputRecord]) -> list[list[Template]]:
+def templates_of(lines: Iterable[InputRecord]) -> list[list[ReplayTemplate]]:
     """One flight plan for each aircraft in a file. Unreadable records have no place in them."""
     by_tail: dict[bytes, list[tuple[float, str, bytes]]] = defaultdict(list)
     for t, feed, tail, data in as_recorded(lines):
@@ -76,11 +76,13 @@ def templates_of(lines: Iterable[InputRecord]) -> list[list[Template]]:
         records.sort(key=lambda record: record[0])
         frames = [t for t, feed, _ in records if feed == Feed.FRAMES]
         if frames:
-            plans.append([Template(t - int(frames[0]), feed, rest) for t, feed, rest in records])
+            plans.append(
+                [ReplayTemplate(t - int(frames[0]), feed, rest) for t, feed, rest in records]
+            )
     return plans
 
 
-def as_fleet(plans: list[list[Template]], size: int, start_t: int) -> Iterator[Cue]:
+def as_fleet(plans: list[list[ReplayTemplate]], size: int, start_t: int) -> Iterator[ReplayRecord]:
     """`size` aircraft that each fly one whole plan, setting off within ten minutes."""
     if not plans:
         raise FlarewatchError("the files hold no frames to make a fleet from")
@@ -95,7 +97,7 @@ def as_fleet(plans: list[list[Template]], size: int, start_t: int) -> Iterator[C
 
 
 def play(
-    cues: Iterable[Cue], sender: Sender, speed: float, on_progress: Callable[[int], None]
+    cues: Iterable[ReplayRecord], sender: Sender, speed: float, on_progress: Callable[[int], None]
 ) -> int:
     """Send records at `speed` times real time, or flat out at 0. Returns how many were sent."""
     sent = reported = 0
@@ -120,7 +122,7 @@ def play(
     return sent
 
 
-def _fly(plan: list[Template], tail: bytes, start_t: int) -> Iterator[Cue]:
+def _fly(plan: list[ReplayTemplate], tail: bytes, start_t: int) -> Iterator[ReplayRecord]:
     return (template.fill(tail, start_t) for template in plan)
 
 

@@ -10,7 +10,7 @@ from flarewatch.topics.clients import new_producer
 DELIVERY_TIMEOUT_S = 30
 
 
-class Letter(NamedTuple):
+class ProducerRecord(NamedTuple):
     """A record to send. Its topic is named without the prefix."""
 
     topic: str

@@ -26,7 +26,7 @@ class _Report(msgspec.Struct):
     topics: dict[str, _Topic]
 
 
-class Statistics:
+class ConsumerStatistics:
     """The latest reports of some consumers whose topics have the same partitions."""
 
     def __init__(self) -> None:

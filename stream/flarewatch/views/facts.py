@@ -18,14 +18,14 @@ from flarewatch.records.outputs import Alert, FlightSummary
 from flarewatch.records.reviews import verdict_of
 from flarewatch.views.catalogue import ALERTS, FLIGHTS, GO_AROUNDS, TAKEOFFS
 from flarewatch.views.connection import Connection
-from flarewatch.views.draft import Draft
+from flarewatch.views.write_batch import WriteBatch
 
 TAXI_CODES = "trends:taxi_codes"
 _CODES = "trends:codes"
 _SOURCES = (FLIGHTS, TAKEOFFS, GO_AROUNDS, LANDINGS, ALERTS)
 
 
-class Part(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+class FactPart(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """What one record says of its flight."""
 
     groups: dict[str, str] | None = None
@@ -35,12 +35,12 @@ class Part(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     event: tuple[str, int] | None = None
 
 
-class Facts(msgspec.Struct, frozen=True, gc=False):
+class FlightFacts(msgspec.Struct, frozen=True, gc=False):
     t: float
-    parts: dict[str, Part]
+    parts: dict[str, FactPart]
 
 
-def _tallies(facts: Facts) -> Tallies:
+def _tallies(facts: FlightFacts) -> Tallies:
     """An airport counts only the movements and events that were there."""
     parts = facts.parts.values()
     groups = next((part.groups for part in parts if part.groups), None)
@@ -54,7 +54,9 @@ def _tallies(facts: Facts) -> Tallies:
         yield from _cells([part for part in parts if part.airport == airport], places, [own])
 
 
-def _cells(parts: Iterable[Part], places: dict[str, dict[str, str]], wholes: list[str]) -> Tallies:
+def _cells(
+    parts: Iterable[FactPart], places: dict[str, dict[str, str]], wholes: list[str]
+) -> Tallies:
     mask, levels = 0, dict[str, int]()
     for part in parts:
         mask |= int(part.mask, 16)
@@ -72,10 +74,10 @@ def _cells(parts: Iterable[Part], places: dict[str, dict[str, str]], wholes: lis
             yield f"trends:events:{within}", f"event|{level}|{code}", 1
 
 
-FACTS = View("flight_facts", Facts, is_listed=False, tallies=_tallies)
+FACTS = View("flight_facts", FlightFacts, is_listed=False, tallies=_tallies)
 
 
-def follow(draft: Draft) -> None:
+def follow(draft: WriteBatch) -> None:
     """Bring the facts into line with the drafted records."""
     changes = [(view, *change) for view in _SOURCES for change in draft.changes(view)]
     flight_ids = {_flight_of(record) for _, _, *pair in changes for record in pair} - {""}
@@ -96,7 +98,7 @@ def follow(draft: Draft) -> None:
             if view is ALERTS and rates.is_of_taxi(new):
                 draft.commands.append(("SADD", draft.connection.root + TAXI_CODES, new.code))
     for id_, facts in known.items():
-        fresh = Facts(times[id_], parts[id_]) if parts[id_] else None
+        fresh = FlightFacts(times[id_], parts[id_]) if parts[id_] else None
         if fresh != facts:
             draft.put(FACTS, id_, fresh)
 
@@ -110,7 +112,7 @@ def _flight_of(record: Any) -> str:
 class _Bits:
     """Gives each code the next free bit, for good."""
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: WriteBatch) -> None:
         self._draft, self._bits = draft, read_bits(draft.connection)
 
     def mask(self, codes: Iterable[str]) -> str:
@@ -128,13 +130,13 @@ def read_bits(connection: Connection) -> dict[str, int]:
     return {code.decode(): 1 << number for number, code in enumerate(codes)}
 
 
-def _part(record: Any, bits: _Bits) -> Part:
+def _part(record: Any, bits: _Bits) -> FactPart:
     if isinstance(record, FlightSummary):
         month = month_label(month_of(record.t))
-        return Part(
+        return FactPart(
             {"month": month, "type": label(record, record.type)} if record.assessed else None
         )
     airport = record.airport and label(record, record.airport)
     if isinstance(record, Alert):
-        return Part(None, airport, bits.mask([record.code]), (record.code, record.level))
-    return Part(None, airport, bits.mask(rates.assessed_codes(record)))
+        return FactPart(None, airport, bits.mask([record.code]), (record.code, record.level))
+    return FactPart(None, airport, bits.mask(rates.assessed_codes(record)))

@@ -14,7 +14,7 @@ from flarewatch.settings import Settings
 from flarewatch.topics import names
 from flarewatch.topics.clients import log
 from flarewatch.topics.reading import read_history
-from flarewatch.views.fleet import Report, write_fleet
+from flarewatch.views.fleet import StatusBatch, write_fleet
 from flarewatch.views.schedules import write_events
 from flarewatch.views.store import Views
 
@@ -29,7 +29,7 @@ def write_messages(views: Views, messages: Iterable[Message]) -> None:
         topic, data = message.topic() or "", message.value() or b""
         try:
             if topic.endswith(names.STATUS):
-                reports.append(Report.read(data, message.timestamp()[1] / 1000))
+                reports.append(StatusBatch.read(data, message.timestamp()[1] / 1000))
             elif topic.endswith(Feed.REVIEWS):
                 reviews.append(read_review(data))
             elif topic.endswith(Feed.EVENTS):

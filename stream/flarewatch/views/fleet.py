@@ -91,7 +91,7 @@ _decode = msgspec.json.Decoder(FleetStatus).decode
 _split = msgspec.json.Decoder(_Undecoded).decode
 
 
-class Report(NamedTuple):
+class StatusBatch(NamedTuple):
     """A `fleet_status` record, checked, and when it was sent."""
 
     sent_t: float
@@ -99,11 +99,11 @@ class Report(NamedTuple):
     lines: list[msgspec.Raw]
 
     @classmethod
-    def read(cls, data: bytes, sent_t: float) -> "Report":
+    def read(cls, data: bytes, sent_t: float) -> "StatusBatch":
         return cls(sent_t, _decode(data).aircraft, _split(data.replace(b"\n", b" ")).aircraft)
 
 
-def write_fleet(connection: Connection, reports: Iterable[Report]) -> None:
+def write_fleet(connection: Connection, reports: Iterable[StatusBatch]) -> None:
     """The status sent last wins, so that one frame dated years ahead cannot stick."""
     pipeline, seen = connection.pipeline(), set[str]()
     for sent_t, statuses, lines in sorted(reports, key=lambda report: report.sent_t)[::-1]:

@@ -3,45 +3,45 @@
 from typing import NamedTuple
 
 from flarewatch.views.connection import Connection
-from flarewatch.views.signs import EVERY_PARTITION, FLEET_STAGE
+from flarewatch.views.heartbeats import EVERY_PARTITION, FLEET_STAGE
 from flarewatch.views.store import STREAM, Views
 
 START = "0-0"
-SIGNS = ("worker", "kafka", "monitor", EVERY_PARTITION, "frames", FLEET_STAGE)
+HEARTBEATS = ("worker", "kafka", "monitor", EVERY_PARTITION, "frames", FLEET_STAGE)
 _ENTRIES_A_READ = 500
 
 
-class Entry(NamedTuple):
+class StreamEntry(NamedTuple):
     """One revision of an alert. Positions rise with Redis's clock, even across a rebuild."""
 
     position: str
     data: bytes
 
 
-class Pulse(NamedTuple):
+class LiveStatus(NamedTuple):
     times: dict[str, float]
-    """When last there was each of the `SIGNS`, if ever."""
+    """When last there was each of the `HEARTBEATS`, if ever."""
     changes: dict[str, int]
     """For each view, a number that changes when the view does."""
     is_filled: bool
 
 
-def read_pulse(views: Views) -> Pulse:
-    pipeline = views.pipeline().zmscore(views.root + "health", [*SIGNS])
+def read_live_status(views: Views) -> LiveStatus:
+    pipeline = views.pipeline().zmscore(views.root + "health", [*HEARTBEATS])
     times, changes = pipeline.hgetall(views.root + "changes").execute()
-    return Pulse(
-        {name: float(t) for name, t in zip(SIGNS, times, strict=True) if t is not None},
+    return LiveStatus(
+        {name: float(t) for name, t in zip(HEARTBEATS, times, strict=True) if t is not None},
         {name.decode(): int(count) for name, count in changes.items()},
         views.is_filled(),
     )
 
 
-def read_entries(connection: Connection, after: str, wait_s: float = 0) -> list[Entry]:
+def read_entries(connection: Connection, after: str, wait_s: float = 0) -> list[StreamEntry]:
     key, redis = connection.root + STREAM, connection.redis
     if wait_s:
         redis.xread({key: after}, count=1, block=int(wait_s * 1000))
     entries = redis.xrange(key, f"({after}", "+", _ENTRIES_A_READ)
-    return [Entry(position.decode(), fields[b"record"]) for position, fields in entries]
+    return [StreamEntry(position.decode(), fields[b"record"]) for position, fields in entries]
 
 
 def last_position(connection: Connection) -> str:

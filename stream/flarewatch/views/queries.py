@@ -108,7 +108,7 @@ class Query(NamedTuple):
     """If False, bulky records come as their summaries."""
 
 
-class Page(NamedTuple):
+class ViewPage(NamedTuple):
     records: list[Any]
     next: Position | None
     """A page can be short, or empty, and still have a next: rare matches are sought in steps."""
@@ -116,7 +116,7 @@ class Page(NamedTuple):
     """Known when one index answers the query."""
 
 
-def read_page(connection: Connection, view: View, query: Query) -> Page:
+def read_page(connection: Connection, view: View, query: Query) -> ViewPage:
     is_shuffled = query.shuffled_before_t is not None
     stem = f"{connection.root}{view.name}:{'shuffled' if is_shuffled else 'by'}"
     single = [term(*pair) for pair in query.filters.items()]
@@ -136,7 +136,7 @@ def read_page(connection: Connection, view: View, query: Query) -> Page:
     found, following = _merged(replies, view.is_ascending, query.limit)
     total = replies[0][0] if [*map(len, choices)] == [1] and not is_shuffled else None
     records = read_records(connection, view, [id_ for _, id_ in found], query.is_whole)
-    return Page([record for record in records if record is not None], following, total)
+    return ViewPage([record for record in records if record is not None], following, total)
 
 
 def read_records(
@@ -152,7 +152,9 @@ def read_reviews(connection: Connection, ids: Sequence[str]) -> list[list[Review
     return [each.reviews if each else [] for each in read_records(connection, REVIEWS, ids)]
 
 
-def read_heard(connection: Connection, statuses: Sequence[AircraftStatus]) -> list[float]:
+def read_last_frame_times(
+    connection: Connection, statuses: Sequence[AircraftStatus]
+) -> list[float]:
     """When each aircraft last sent a frame, by the workers' clock and not by its own."""
     tails = [status.tail for status in statuses]
     sent = connection.redis.zmscore(connection.root + "fleet:by_age", tails) if tails else []

@@ -9,11 +9,11 @@ FLEET_STAGE = "fleet_stage"
 EVERY_PARTITION = "every_partition"
 
 
-def of_partition(partition: int) -> str:
+def partition_heartbeat(partition: int) -> str:
     return f"partition={partition}"
 
 
-def write_signs(
+def write_heartbeats(
     connection: Connection, has_kafka: bool, stages: Mapping[str, float], partitions: int
 ) -> None:
     """Say that a worker is writing the views, and when its stages last made their rounds.
@@ -24,7 +24,7 @@ def write_signs(
     pipeline = connection.pipeline().zadd(key, dict.fromkeys(own, time.time()))
     if stages:
         pipeline.zadd(key, stages, gt=True)
-    times = pipeline.zmscore(key, [*map(of_partition, range(partitions))]).execute()[-1]
+    times = pipeline.zmscore(key, [*map(partition_heartbeat, range(partitions))]).execute()[-1]
     if None in times:
         connection.redis.zrem(key, EVERY_PARTITION)
     else:

@@ -18,9 +18,9 @@ from flarewatch.settings import Settings
 from flarewatch.views import facts
 from flarewatch.views.catalogue import ALERTS, FLEET, OUTPUT_VIEWS, REVIEWS, VIEW_OF, Reviewed
 from flarewatch.views.connection import Connection
-from flarewatch.views.draft import Draft
 from flarewatch.views.integrity import KeySweep
-from flarewatch.views.turns import VIEW_FORMAT, change, epoch
+from flarewatch.views.lease import VIEW_FORMAT, change, epoch
+from flarewatch.views.write_batch import WriteBatch
 
 ViewError = RedisError
 
@@ -56,7 +56,7 @@ class Views(Connection):
     def write(self, outputs: Sequence[tuple[Record, bytes]], reviews: Sequence[Review]) -> None:
         """Takes each record with its JSON, which is stored as it is unless abridged."""
 
-        def work(draft: Draft) -> None:
+        def work(draft: WriteBatch) -> None:
             _draft_reviews(draft, reviews)
             news = _draft_outputs(draft, outputs)
             facts.follow(draft)
@@ -141,7 +141,7 @@ def _stamp(salt: bytes | None) -> bytes:
 
 
 def _draft_outputs(
-    draft: Draft, outputs: Iterable[tuple[Record, bytes]]
+    draft: WriteBatch, outputs: Iterable[tuple[Record, bytes]]
 ) -> list[tuple[Any, bytes]]:
     """Returns the revisions of alerts that were news."""
     by_view: dict[View, list[tuple[Record, bytes]]] = defaultdict(list)
@@ -161,7 +161,7 @@ def _draft_outputs(
     return news
 
 
-def _draft_reviews(draft: Draft, reviews: Sequence[Review]) -> None:
+def _draft_reviews(draft: WriteBatch, reviews: Sequence[Review]) -> None:
     """A review may come before what it answers. That is then indexed with it."""
     for view in (ALERTS, LANDINGS):
         draft.load(view, (review.alert_id for review in reviews))

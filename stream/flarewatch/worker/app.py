@@ -15,14 +15,14 @@ from flarewatch.engine.fleet_monitors import new_fleet_monitors
 from flarewatch.settings import Settings
 from flarewatch.topics.admin import has_history, prepare_topics
 from flarewatch.views.store import open_views
-from flarewatch.worker import fleet, flights
+from flarewatch.worker import fleet_stage, flights
+from flarewatch.worker.flight_stage import FlightMonitorStage
+from flarewatch.worker.heartbeats import StageHeartbeats
 from flarewatch.worker.logs import FAUST_LOG, start_logging
 from flarewatch.worker.lost_checkpoints import check_checkpoints
+from flarewatch.worker.poll_loop import AgentPollLoop, PollLoop
 from flarewatch.worker.probes import Probes
-from flarewatch.worker.pump import AgentPump, Pump
-from flarewatch.worker.signs import Signs
-from flarewatch.worker.stage import Stage
-from flarewatch.worker.viewer import Viewer
+from flarewatch.worker.view_writer import ViewWriter
 
 # Within the minute that Kubernetes and Compose are told to allow.
 _STOP_S = 40
@@ -42,14 +42,16 @@ class _App(faust.App):
     logger = FAUST_LOG
 
 
-def _pumps(app: faust.App, settings: Settings, partitions: int) -> list[Pump[Any]]:
+def _pumps(app: faust.App, settings: Settings, partitions: int) -> list[PollLoop[Any]]:
     """The first decides readiness."""
-    spec, signs = flights.flights_stage(settings), Signs(partitions)
+    spec, signs = flights.flights_stage(settings), StageHeartbeats(partitions)
     new_fleet_monitors(settings)  # A wrong setting is an error now, whoever comes to own the stage.
     return [
-        Pump(spec.name, lambda: Stage(spec, settings, partitions, signs.note_partition)),
-        AgentPump(app, fleet.NAME, lambda: fleet.FleetStage(settings)),
-        AgentPump(app, "views", lambda: Viewer(settings, signs)),
+        PollLoop(
+            spec.name, lambda: FlightMonitorStage(spec, settings, partitions, signs.note_partition)
+        ),
+        AgentPollLoop(app, fleet_stage.NAME, lambda: fleet_stage.FleetStage(settings)),
+        AgentPollLoop(app, "views", lambda: ViewWriter(settings, signs)),
     ]
 
 
@@ -59,7 +61,7 @@ def run_worker(settings: Settings) -> None:
         # At a first start, an absent Redis is a wrong setting. Later it is an outage to ride out.
         open_views(settings).close()
     start_logging(settings)
-    partitions = prepare_topics(settings, [flights.NAME, fleet.NAME])
+    partitions = prepare_topics(settings, [flights.NAME, fleet_stage.NAME])
     check_checkpoints(settings, partitions)
     with TemporaryDirectory(prefix="flarewatch-") as scratch:
         asyncio.run(_serve(settings, partitions, scratch))

@@ -20,7 +20,7 @@ import msgspec
 
 from flarewatch.engine.monitor import Monitor
 from flarewatch.errors import FlarewatchError, LostCheckpointError
-from flarewatch.worker.archive import Archive
+from flarewatch.worker.disk_dict import DiskDict
 
 FORMAT = 1
 _MANIFEST = "manifest"
@@ -31,7 +31,7 @@ _LOADING_BYTES = 16 * 1024 * 1024
 
 Offsets = dict[str, int]
 """The next offset to read, by source."""
-Entry = tuple[bytes, bytes | None]
+CheckpointRecord = tuple[bytes, bytes | None]
 """A record's key and value. A value of None deletes the key."""
 
 log = logging.getLogger(__name__)
@@ -95,7 +95,7 @@ class StateStore:
         self._stored: dict[str, dict[str, _Saved]] = {}
         self._version = monitor.state_version.to_bytes(2)
 
-    def load(self, entries: Iterable[Entry]) -> Manifest:
+    def load(self, entries: Iterable[CheckpointRecord]) -> Manifest:
         """Restore the monitor from all the records of a partition, oldest first."""
         try:
             latest = self._latest(entries)
@@ -119,7 +119,7 @@ class StateStore:
             raise LostCheckpointError(f"a checkpoint has lost {lost} of its records")
         return manifest
 
-    def changes(self, keys: Iterable[str]) -> Iterator[Entry]:
+    def changes(self, keys: Iterable[str]) -> Iterator[CheckpointRecord]:
         """The records that bring the stored state of some keys up to date."""
         volatile = self._monitor.volatile_parts
         for key in keys:
@@ -141,11 +141,11 @@ class StateStore:
             if not stored:
                 del self._stored[key]
 
-    def _latest(self, entries: Iterable[Entry]) -> Mapping[str, bytes | None]:
+    def _latest(self, entries: Iterable[CheckpointRecord]) -> Mapping[str, bytes | None]:
         """A week of finished flights may not fit in memory, so what is over waits on disk."""
         volatile = [f',"{part}",' for part in self._monitor.volatile_parts]
         at_hand: dict[str, bytes | None] = {}
-        on_disk, room_bytes = Archive(), _LOADING_BYTES
+        on_disk, room_bytes = DiskDict(), _LOADING_BYTES
         for key, value in entries:
             name = key.decode(errors="replace")
             if value and name not in at_hand and not any(part in name for part in volatile):
@@ -170,7 +170,7 @@ class StateStore:
         self._monitor.restore(key, dict(parts), version)
 
 
-def _deletions(key: str, part: str, first: int, end: int) -> list[Entry]:
+def _deletions(key: str, part: str, first: int, end: int) -> list[CheckpointRecord]:
     return [(_encode((key, part, index)), None) for index in range(first, end)]
 
 

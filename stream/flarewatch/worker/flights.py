@@ -14,10 +14,10 @@ from flarewatch.records.outputs import encode
 from flarewatch.records.status import FleetStatus
 from flarewatch.settings import Settings
 from flarewatch.topics import names
-from flarewatch.topics.sending import Letter
+from flarewatch.topics.sending import ProducerRecord
 from flarewatch.worker import metrics
-from flarewatch.worker.archive import Archive
-from flarewatch.worker.stage import StageSpec
+from flarewatch.worker.disk_dict import DiskDict
+from flarewatch.worker.flight_stage import StageSpec
 from flarewatch_models.climb.model import ClimbModel
 from flarewatch_models.landing.model import LandingModel
 
@@ -38,7 +38,7 @@ def flights_stage(settings: Settings) -> StageSpec[FlightMonitor]:
     def new_monitor() -> FlightMonitor:
         horizon_s = settings.horizon_days * DAY_S
         monitor = FlightMonitor(model, horizon_s, profiles, climb_model, readings)
-        monitor.archive, monitor.touchdown_wait_s = Archive(), settings.touchdown_wait_s
+        monitor.archive, monitor.touchdown_wait_s = DiskDict(), settings.touchdown_wait_s
         return monitor
 
     return StageSpec(
@@ -51,13 +51,15 @@ def flights_stage(settings: Settings) -> StageSpec[FlightMonitor]:
     )
 
 
-def _report(monitor: FlightMonitor) -> list[Letter]:
+def _report(monitor: FlightMonitor) -> list[ProducerRecord]:
     statuses = monitor.take_statuses(time.time())
     starts = range(0, len(statuses), _STATUSES_A_RECORD)
     groups = [statuses[start : start + _STATUSES_A_RECORD] for start in starts]
-    letters = [Letter(names.STATUS, g[0].tail.encode(), encode(FleetStatus(g))) for g in groups]
+    letters = [
+        ProducerRecord(names.STATUS, g[0].tail.encode(), encode(FleetStatus(g))) for g in groups
+    ]
     # With no news it is still sent, so that a quiet sky can be told from a stopped worker.
-    return letters or [Letter(names.STATUS, None, encode(FleetStatus([])))]
+    return letters or [ProducerRecord(names.STATUS, None, encode(FleetStatus([])))]
 
 
 def _observe(monitor: FlightMonitor, partition: int) -> None:

@@ -14,7 +14,7 @@ FAUST_LOG = logging.getLogger("faust")
 """Where our Faust services log, so that their starting and stopping stays out of the way."""
 
 
-class Formatter(logging.Formatter):
+class RedactingFormatter(logging.Formatter):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self._redact = settings.redact
@@ -52,7 +52,7 @@ class _ClientFilter(logging.Filter):
 
 def start_logging(settings: Settings) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(Formatter(settings))
+    handler.setFormatter(RedactingFormatter(settings))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("flarewatch").setLevel(logging.INFO)
     clients.log.addFilter(_ClientFilter())

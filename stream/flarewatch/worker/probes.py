@@ -11,7 +11,7 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.worker.logs import FAUST_LOG
-from flarewatch.worker.pump import Pump
+from flarewatch.worker.poll_loop import PollLoop
 
 DEFAULT_ADDRESS = "127.0.0.1:9464"
 # Longer than every Kafka timeout together, so that an outage does not get a worker killed.
@@ -25,7 +25,7 @@ class Probes(faust.Service):
 
     logger = FAUST_LOG
 
-    def __init__(self, address: str | None, pumps: Sequence[Pump[Any]]) -> None:
+    def __init__(self, address: str | None, pumps: Sequence[PollLoop[Any]]) -> None:
         super().__init__()
         self._address, self._pumps = address, pumps
         app = web.Application()

@@ -21,7 +21,7 @@ from flarewatch.records.events import FlightEvent, read_event
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import INSPECTION_CODES, Alert, Landing, Takeoff, encode
 from flarewatch.records.reviews import read_review
-from flarewatch.worker.checkpoint import Entry, check_version
+from flarewatch.worker.checkpoint import CheckpointRecord, check_version
 
 _FORMAT = 1
 _KEY = b"published/"
@@ -40,7 +40,7 @@ _SETUP = """
 _COLUMNS = "id, revision, digest, inspection, tail, t, until_t"
 
 
-class Row(NamedTuple):
+class PublishedRevision(NamedTuple):
     """The last published revision of one id."""
 
     id: str
@@ -67,10 +67,10 @@ class PublishedIndex:
         self._acknowledged: list[Record] = []
         self.is_empty = True
 
-    def get(self, id_: str) -> Row | None:
+    def get(self, id_: str) -> PublishedRevision | None:
         return next(self._select("id = ?", id_), None)
 
-    def put(self, row: Row, key: bytes | None = None) -> None:
+    def put(self, row: PublishedRevision, key: bytes | None = None) -> None:
         """`key` is that of the checkpoint record which holds it."""
         self._store.execute("REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*row, key))
         self.is_empty = False
@@ -82,7 +82,7 @@ class PublishedIndex:
         """Note a record read from an output topic."""
         if (known := self.get(record.id)) and known.revision >= record.revision:
             return
-        row = Row(record.id, record.revision, digest_of(record))
+        row = PublishedRevision(record.id, record.revision, digest_of(record))
         if isinstance(record, Alert):
             if record.code in INSPECTION_CODES and not (record.acknowledged or record.withdrawn):
                 row = row._replace(inspection=encode(record))
@@ -124,11 +124,11 @@ class PublishedIndex:
                 continue
             is_relevant = record is last[record.id] and (row.revision or not record.withdrawn)
             if is_relevant and (digest := digest_of(record)) != row.digest:
-                self._change(Row(record.id, row.revision + 1, digest))
+                self._change(PublishedRevision(record.id, row.revision + 1, digest))
                 renumbered.append(replace(record, revision=row.revision + 1))
         return renumbered
 
-    def load(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+    def load(self, entries: Iterable[CheckpointRecord]) -> Iterator[CheckpointRecord]:
         """Take its own records out of a checkpoint, oldest first, and pass on the rest."""
         for key, value in entries:
             if not key.startswith(_KEY):
@@ -137,17 +137,17 @@ class PublishedIndex:
             self._store.execute("DELETE FROM rows WHERE key = ?", (key,))
             if value:
                 check_version("index", int.from_bytes(value[:2]), _FORMAT)
-                for row in msgspec.msgpack.decode(value[2:], type=list[Row]):
+                for row in msgspec.msgpack.decode(value[2:], type=list[PublishedRevision]):
                     self.put(row, key)
 
-    def snapshot(self) -> Iterator[Entry]:
+    def snapshot(self) -> Iterator[CheckpointRecord]:
         """Checkpoint records for all the rows."""
         self._changed.clear()
         cursor = self._store.execute(f"SELECT {_COLUMNS} FROM rows")
         for number, rows in enumerate(iter(lambda: cursor.fetchmany(_ROWS_A_RECORD), [])):
             yield _KEY + b"%d" % number, _pack(rows)
 
-    def changes(self) -> list[Entry]:
+    def changes(self) -> list[CheckpointRecord]:
         """Checkpoint records for the rows changed since the last call. They override a snapshot."""
         ids, self._changed = self._changed, set()
         return [(_KEY + b"id/" + id_.encode(), _pack([self.get(id_)])) for id_ in sorted(ids)]
@@ -155,11 +155,11 @@ class PublishedIndex:
     def __del__(self) -> None:
         self._store.close()
 
-    def _select(self, condition: str, *values: object) -> Iterator[Row]:
+    def _select(self, condition: str, *values: object) -> Iterator[PublishedRevision]:
         query = f"SELECT {_COLUMNS} FROM rows WHERE {condition}"
-        return map(Row._make, self._store.execute(query, values))
+        return map(PublishedRevision._make, self._store.execute(query, values))
 
-    def _change(self, row: Row) -> None:
+    def _change(self, row: PublishedRevision) -> None:
         self.put(row)
         self._changed.add(row.id)
 

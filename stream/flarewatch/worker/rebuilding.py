@@ -32,10 +32,10 @@ from flarewatch.records.outputs import Alert, Rejected, encode
 from flarewatch.settings import Settings
 from flarewatch.topics.clients import TIMEOUT_S
 from flarewatch.topics.reading import new_reader, read_to_end
-from flarewatch.worker.archive import Archive
-from flarewatch.worker.owner import TICK_S
-from flarewatch.worker.published import Row, digest_of
-from flarewatch.worker.shard import Shard, Source, output_letter
+from flarewatch.worker.disk_dict import DiskDict
+from flarewatch.worker.published import PublishedRevision, digest_of
+from flarewatch.worker.shard import FeedPartition, Shard, output_record
+from flarewatch.worker.shard_owner import TICK_S
 
 _HOUR_S, _DAY_S = 3600, 24 * 3600
 _LONGEST_FLIGHT_S = _DAY_S
@@ -43,7 +43,7 @@ _BATCH_RECORDS = 20_000
 _SAVE_S = 30.0
 
 
-class Progress(NamedTuple):
+class WorkerProgress(NamedTuple):
     """How far the old worker had got."""
 
     offsets: Mapping[tuple[str, int], int]
@@ -65,10 +65,10 @@ class _Produced(msgspec.Struct, array_like=True):
 class Rebuild:
     """`shard` is new and empty, and its index holds all that it has published."""
 
-    def __init__(self, shard: Shard[Any], settings: Settings, progress: Progress) -> None:
+    def __init__(self, shard: Shard[Any], settings: Settings, progress: WorkerProgress) -> None:
         self._shard, self._prefix, self._progress = shard, settings.prefix, progress
         self._settings = settings
-        self._produced = Archive()
+        self._produced = DiskDict()
         self._is_new = False
         self._clock_s = -inf
         self._reliable_from_s = inf
@@ -86,12 +86,14 @@ class Rebuild:
                     shard.save_state()  # Only what is saved can leave the monitor's memory.
                     saved_at = time.monotonic()
         self._tick_until(max(self._clock_s, self._progress.published_s) + 2 * TICK_S)
-        count = shard.write(map(output_letter, self._find_unpublished()))
+        count = shard.write(map(output_record, self._find_unpublished()))
         shard.save_state(with_index=True)
         shard.commit(is_full=True)
         return count
 
-    def _read(self, source: Source, stack: ExitStack) -> Iterator[tuple[int, Source, Message]]:
+    def _read(
+        self, source: FeedPartition, stack: ExitStack
+    ) -> Iterator[tuple[int, FeedPartition, Message]]:
         """A source up to its present end, with the second in which each record was written."""
         reader = stack.enter_context(closing(new_reader(self._settings)))
         place = (self._prefix + source.feed, source.partition)
@@ -107,7 +109,7 @@ class Rebuild:
             self._reliable_from_s = first_s + _LONGEST_FLIGHT_S if is_cut else -inf
             self._recent_from_s = min(self._recent_from_s, first_s)
 
-        def timed() -> Iterator[tuple[int, Source, Message]]:
+        def timed() -> Iterator[tuple[int, FeedPartition, Message]]:
             second = 0
             for message in chain([first], messages) if first else ():
                 # A producer's own timestamp in the future must not hold back the rest.
@@ -117,8 +119,8 @@ class Rebuild:
 
         return timed()
 
-    def _feed(self, placed: Iterator[tuple[int, Source, Message]]) -> int:
-        runs: dict[Source, list[Message]] = defaultdict(list)
+    def _feed(self, placed: Iterator[tuple[int, FeedPartition, Message]]) -> int:
+        runs: dict[FeedPartition, list[Message]] = defaultdict(list)
         count = 0
         for count, (_, source, message) in enumerate(placed, 1):
             turns_new = not self._is_new and self._is_unread(source, message)
@@ -129,11 +131,11 @@ class Rebuild:
         self._feed_runs(runs)
         return count
 
-    def _is_unread(self, source: Source, message: Message) -> bool:
+    def _is_unread(self, source: FeedPartition, message: Message) -> bool:
         offsets, place = self._progress.offsets, (self._prefix + source.feed, source.partition)
         return bool(offsets) and (message.offset() or 0) >= offsets.get(place, 0)
 
-    def _feed_runs(self, runs: dict[Source, list[Message]]) -> None:
+    def _feed_runs(self, runs: dict[FeedPartition, list[Message]]) -> None:
         for source in self._shard.sources:
             if source in runs:
                 self._shard.feed(source, runs.pop(source))
@@ -184,7 +186,7 @@ class Rebuild:
             produced = msgspec.msgpack.decode(packed, type=_Produced)
             record = read_output(produced.record)
             digest, known = digest_of(record), index.get(id_)
-            row = Row(*known[:3]) if known else Row(id_, 0, digest)
+            row = PublishedRevision(*known[:3]) if known else PublishedRevision(id_, 0, digest)
             if known:
                 is_due = produced.is_new and digest != known.digest
             else:
@@ -193,9 +195,9 @@ class Rebuild:
                     produced.is_new or (produced.is_reliable and is_open)
                 )
             if is_due and not self._is_raised_elsewhere(record):
-                row = Row(id_, row.revision + 1, digest)
+                row = PublishedRevision(id_, row.revision + 1, digest)
                 yield msgspec.structs.replace(record, revision=row.revision)
-            if row == Row(id_, record.revision, digest):
+            if row == PublishedRevision(id_, record.revision, digest):
                 index.remove(id_)
             else:
                 index.put(row)

@@ -12,16 +12,16 @@ from flarewatch.settings import Settings
 from flarewatch.topics import names
 from flarewatch.topics.admin import prepare_topics
 from flarewatch.topics.reading import find_partitions, new_reader, read_to_end
-from flarewatch.topics.sending import Letter
-from flarewatch.worker.archive import Archive
+from flarewatch.topics.sending import ProducerRecord
 from flarewatch.worker.checkpoint import MANIFEST_KEY
+from flarewatch.worker.disk_dict import DiskDict
+from flarewatch.worker.flight_shard import FlightShard
 from flarewatch.worker.flights import flights_stage
-from flarewatch.worker.journal import Journal
-from flarewatch.worker.keyed import KeyedShard
 from flarewatch.worker.lost_checkpoints import ShardId, committed_offsets, read_published
 from flarewatch.worker.published import PublishedIndex
-from flarewatch.worker.rebuilding import Progress, Rebuild
-from flarewatch.worker.shard import RecreatedInputError, Shard, Source
+from flarewatch.worker.rebuilding import Rebuild, WorkerProgress
+from flarewatch.worker.shard import FeedPartition, RecreatedInputError, Shard
+from flarewatch.worker.transactions import TransactionalWriter
 
 
 class Recovered(NamedTuple):
@@ -47,10 +47,10 @@ def recover_checkpoints(
     def open_shard(id_: ShardId, index: PublishedIndex | None = None) -> Shard[Any]:
         if id_.stage == names.FLIGHT_STAGE:
             sources = spec.sources(id_.partition)
-            return KeyedShard(id_.stage, spec.new_monitor(), settings, sources, count, index)
+            return FlightShard(id_.stage, spec.new_monitor(), settings, sources, count, index)
         found = zip(FEEDS, find_partitions(settings, FEEDS).values(), strict=True)
-        sources = [Source(feed, number) for feed, numbers in found for number in numbers]
-        return Shard(id_.stage, new_fleet_monitors(settings, Archive), settings, sources, index)
+        sources = [FeedPartition(feed, number) for feed, numbers in found for number in numbers]
+        return Shard(id_.stage, new_fleet_monitors(settings, DiskDict), settings, sources, index)
 
     # Opening every shard first also ends the transactions that dead workers left open.
     lost: dict[ShardId, PublishedIndex] = {}
@@ -75,7 +75,9 @@ def recover_checkpoints(
     open_codes = {each.code for each in final_revisions(shared) if isinstance(each, Alert)}
     for id_, index in lost.items():
         _erase(settings, id_)
-        progress = Progress(committed_offsets(settings, id_.stage), published_s[id_], open_codes)
+        progress = WorkerProgress(
+            committed_offsets(settings, id_.stage), published_s[id_], open_codes
+        )
         with closing(open_shard(id_, index)) as shard:
             published = Rebuild(shard, settings, progress).run(on_read)
         yield Recovered(*id_, published, index.count_inspections())
@@ -91,5 +93,5 @@ def _erase(settings: Settings, id_: ShardId) -> None:
 
 def _write(settings: Settings, id_: ShardId, entries: dict[bytes, bytes | None]) -> None:
     topic = names.checkpoints(id_.stage)
-    with closing(Journal(settings, *id_)) as journal:
-        journal.write(Letter(topic, *entry, id_.partition) for entry in entries.items())
+    with closing(TransactionalWriter(settings, *id_)) as journal:
+        journal.write(ProducerRecord(topic, *entry, id_.partition) for entry in entries.items())

@@ -19,13 +19,19 @@ from flarewatch.settings import Settings
 from flarewatch.topics import names
 from flarewatch.topics.clients import TIMEOUT_S
 from flarewatch.topics.reading import new_reader, read_to_end
-from flarewatch.topics.sending import Letter
+from flarewatch.topics.sending import ProducerRecord
 from flarewatch.topics.unreadable import UnreadableBatch
 from flarewatch.worker import metrics
-from flarewatch.worker.checkpoint import MANIFEST_KEY, Entry, Manifest, Offsets, StateStore
-from flarewatch.worker.journal import Journal
+from flarewatch.worker.checkpoint import (
+    MANIFEST_KEY,
+    CheckpointRecord,
+    Manifest,
+    Offsets,
+    StateStore,
+)
 from flarewatch.worker.lost_checkpoints import ShardId, find_publisher, missing_checkpoint
 from flarewatch.worker.published import PublishedIndex
+from flarewatch.worker.transactions import TransactionalWriter
 
 # Under the default limit of brokers and producers, with room for the key and the headers.
 _MAX_OUTPUT_BYTES = 990_000
@@ -34,7 +40,7 @@ M = TypeVar("M", bound=Monitor)
 log = logging.getLogger(__name__)
 
 
-class Source(NamedTuple):
+class FeedPartition(NamedTuple):
     """One partition of a feed."""
 
     feed: str
@@ -67,7 +73,7 @@ class Shard(Generic[M]):
         stage: str,
         monitor: M,
         settings: Settings,
-        sources: list[Source],
+        sources: list[FeedPartition],
         published: PublishedIndex | None = None,
     ) -> None:
         """Given `published`, it starts with no state and no checkpoint, in order to be rebuilt."""
@@ -79,7 +85,7 @@ class Shard(Generic[M]):
         self._topic = names.checkpoints(stage)
         self._rejected: list[Record] = []
         self._store = StateStore(monitor, may_be_torn=settings.delivery != "exactly-once")
-        self._journal = Journal(settings, stage, partition)
+        self._journal = TransactionalWriter(settings, stage, partition)
         with closing(new_reader(settings)) as reader:
             self._manifest = Manifest() if published else self._load(reader)
             self.position = self._find_start(reader)
@@ -99,7 +105,7 @@ class Shard(Generic[M]):
         """True until it has got back to where the last owner was."""
         return any(at < self._manifest.reached.get(feed, 0) for feed, at in self.position.items())
 
-    def feed(self, source: Source, messages: Sequence[Message]) -> None:
+    def feed(self, source: FeedPartition, messages: Sequence[Message]) -> None:
         """Give the monitor the next records of one source. They come in the order of offsets."""
         feed, name = source.feed, source.name
         unread = bisect_left(messages, self.position[name], key=_offset)
@@ -114,11 +120,11 @@ class Shard(Generic[M]):
             is_brokers = kind == TIMESTAMP_LOG_APPEND_TIME
             self.monitor.arrived_t[feed] = stamp_ms / 1000 if is_brokers else time.time()
 
-    def commit(self, is_full: bool = False, others: Sequence[Letter] = ()) -> list[Record]:
+    def commit(self, is_full: bool = False, others: Sequence[ProducerRecord] = ()) -> list[Record]:
         """Publish what there is to say, with the checkpoint that makes it safe to."""
         monitor = self.monitor
         outputs = self.published.renumber(self.drain())
-        letters = [*map(output_letter, outputs), *others]
+        letters = [*map(output_record, outputs), *others]
         is_full = is_full or (bool(letters) and not self._may_save_some())
         if letters or (is_full and (monitor.changed or self.position != self._manifest.resume)):
             keys = (
@@ -143,11 +149,11 @@ class Shard(Generic[M]):
         rejected, self._rejected = self._rejected, []
         return [*rejected, *self.published.take_acknowledged(), *self.monitor.drain()]
 
-    def take_forwards(self) -> list[Letter]:
+    def take_forwards(self) -> list[ProducerRecord]:
         """The input since the last call that belongs to other shards."""
         return []
 
-    def write(self, letters: Iterable[Letter]) -> int:
+    def write(self, letters: Iterable[ProducerRecord]) -> int:
         """While it is being rebuilt, publish with no checkpoint. Returns how many records."""
         return self._journal.write(letters)
 
@@ -168,8 +174,8 @@ class Shard(Generic[M]):
     def close(self) -> None:
         self._journal.close()
 
-    def _checkpoint_letter(self, entry: Entry) -> Letter:
-        return Letter(self._topic, *entry, self.partition)
+    def _checkpoint_letter(self, entry: CheckpointRecord) -> ProducerRecord:
+        return ProducerRecord(self._topic, *entry, self.partition)
 
     def _load(self, reader: Consumer) -> Manifest:
         topic, id_ = self._settings.prefix + self._topic, ShardId(self._stage, self.partition)
@@ -220,7 +226,7 @@ class Shard(Generic[M]):
             raise RecreatedInputError(tuple(recreated), self._manifest)
         return start
 
-    def _reject_expired(self, source: Source, low: int) -> None:
+    def _reject_expired(self, source: FeedPartition, low: int) -> None:
         """Report what retention deleted unread. Of two stages that read a feed, one does so."""
         first = self._manifest.reached.get(source.name, low)
         if first < low and (source.feed in BY_TAIL) == (self._stage == names.FLIGHT_STAGE):
@@ -228,7 +234,7 @@ class Shard(Generic[M]):
             topic = self._settings.prefix + source.feed
             self._rejected.append(reject(reason, topic, source.partition, first, b"", time.time()))
 
-    def _feed_again(self, source: Source, offset: int, data: bytes) -> None:
+    def _feed_again(self, source: FeedPartition, offset: int, data: bytes) -> None:
         """Redo the last owner's unsaved work. Its rejections and forwards are already out."""
         with suppress(Exception):
             saved_at = self._manifest.ahead.get(self.monitor.key_of(source.feed, data), {})
@@ -253,7 +259,7 @@ def _offset(message: Message) -> int:
     return message.offset() or 0
 
 
-def output_letter(record: Record) -> Letter:
+def output_record(record: Record) -> ProducerRecord:
     """Keyed by tail, so that a record's revisions stay in order on one partition."""
     key: str = getattr(record, "tail", None) or record.id
     topic, data = names.topic_for(record), encode(record)
@@ -261,5 +267,5 @@ def output_letter(record: Record) -> Letter:
         # Kafka would refuse it on every retry, and the stage would never get past it.
         reason = f"too large to publish: the limit is {_MAX_OUTPUT_BYTES:,} bytes"
         log.error("%s is %s", record.id, reason)
-        return output_letter(reject(reason, record.id, None, record.revision, data, record.t))
-    return Letter(topic, key.encode(), data)
+        return output_record(reject(reason, record.id, None, record.revision, data, record.t))
+    return ProducerRecord(topic, key.encode(), data)

@@ -140,7 +140,7 @@ class RoleView:
             row["titles"] = [signal_title(name) for name in (row["signal"], *row["also_moved"])]
         if view is FLEET:
             for row, heard_t in zip(
-                rows, queries.read_heard(self.connection, records), strict=True
+                rows, queries.read_last_frame_times(self.connection, records), strict=True
             ):
                 row["heard_t"] = heard_t
         return rows

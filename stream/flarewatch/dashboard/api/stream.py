@@ -13,7 +13,7 @@ from flarewatch.dashboard.access.role_view import RoleView
 from flarewatch.dashboard.api.context import SERVICES, answer, caller_of, role_view_of
 from flarewatch.dashboard.broadcaster import Broadcaster
 from flarewatch.dashboard.errors import ApiError
-from flarewatch.views.pulse import START, Entry, has_position, read_entries
+from flarewatch.views.alert_stream import START, StreamEntry, has_position, read_entries
 from flarewatch.views.store import ViewError
 
 _MOST_STREAMS = 500
@@ -38,7 +38,7 @@ async def stream(request: web.Request) -> web.StreamResponse:
         await response.prepare(request)
         await sender.begin(_health(broadcaster, role_view))
         is_behind = bool(asked) and role_view.is_identified
-        entries: list[Entry] | None = []
+        entries: list[StreamEntry] | None = []
         while entries is not None and services.authenticator.caller(request) == caller:
             if is_behind and broadcaster.pulse is not None:
                 with suppress(ViewError):
@@ -69,7 +69,7 @@ class _Sender:
         while entries := await asyncio.to_thread(read_entries, views, self._position):
             await self.alerts(entries)
 
-    async def alerts(self, entries: list[Entry]) -> None:
+    async def alerts(self, entries: list[StreamEntry]) -> None:
         after = _order(self._position)
         news = [entry for entry in entries if _order(entry.position) > after]
         if news and self._role_view.is_identified:

@@ -32,7 +32,7 @@ _STEP_S = 0.25
 log = logging.getLogger(__name__)
 
 
-class Part(Protocol[Batch]):
+class Poller(Protocol[Batch]):
     """Blocking work on Kafka. After an outage it is closed, and a new one takes up its work."""
 
     @property
@@ -45,14 +45,14 @@ class Part(Protocol[Batch]):
     def close(self, is_sound: bool) -> None: ...
 
 
-class Pump(faust.Service, Generic[Batch]):
+class PollLoop(faust.Service, Generic[Batch]):
     """Runs a part on a thread of its own, through any outage, until it is asked to finish."""
 
     logger = FAUST_LOG
     is_vital = True
     """Whether any other failure ends the worker. Landings are watched whatever else is wrong."""
 
-    def __init__(self, name: str, open_part: Callable[[], Part[Batch]]) -> None:
+    def __init__(self, name: str, open_part: Callable[[], Poller[Batch]]) -> None:
         super().__init__()
         self.name = name
         self.is_up = False
@@ -74,7 +74,7 @@ class Pump(faust.Service, Generic[Batch]):
         self._is_finishing = True
         await asyncio.wait([self.running])
 
-    async def _step(self, part: Part[Batch]) -> None:
+    async def _step(self, part: Poller[Batch]) -> None:
         def work() -> None:
             # Going back to the event loop after every batch would cost a twentieth of the time.
             until = time.monotonic() + _STEP_S
@@ -103,7 +103,7 @@ class Pump(faust.Service, Generic[Batch]):
                 while not self._is_finishing and time.monotonic() < self.stepped_at + _FAILED_S:
                     await asyncio.sleep(_STEP_S)
 
-    async def _run_part(self, part: Part[Batch]) -> None:
+    async def _run_part(self, part: Poller[Batch]) -> None:
         try:
             while not self._is_finishing:
                 await self._step(part)
@@ -128,17 +128,17 @@ class Pump(faust.Service, Generic[Batch]):
         return await self.loop.run_in_executor(self._thread, function, *arguments)
 
 
-class AgentPump(Pump[Batch]):
+class AgentPollLoop(PollLoop[Batch]):
     """Hands each batch to a Faust agent, and polls again only when the agent is done with it."""
 
     is_vital = False
 
-    def __init__(self, app: faust.App, name: str, open_part: Callable[[], Part[Batch]]) -> None:
+    def __init__(self, app: faust.App, name: str, open_part: Callable[[], Poller[Batch]]) -> None:
         super().__init__(name, open_part)
         self._channel = app.channel()
         app.agent(self._channel, name=name)(self._agent)
 
-    async def _step(self, part: Part[Batch]) -> None:
+    async def _step(self, part: Poller[Batch]) -> None:
         batch, done = await self._call(part.poll), self.loop.create_future()
         await self._channel.put((part, batch, done))  # type: ignore[arg-type]
         await done

@@ -32,7 +32,7 @@ end
 """
 
 
-class Draft:
+class WriteBatch:
     """It must be the only writer from its first read until it is written."""
 
     def __init__(self, connection: Connection, salt: bytes) -> None:

@@ -10,7 +10,7 @@ _SETUP = """
 """
 
 
-class Archive(MutableMapping[str, bytes]):
+class DiskDict(MutableMapping[str, bytes]):
     def __init__(self) -> None:
         # A shard opens on one thread and then runs on another, never on both at once.
         self._store = sqlite3.connect("", check_same_thread=False)

@@ -9,12 +9,12 @@ from confluent_kafka import KafkaException
 
 from flarewatch.settings import Settings
 from flarewatch.topics.clients import TIMEOUT_S
-from flarewatch.topics.sending import DELIVERY_TIMEOUT_S, Letter, Sender
+from flarewatch.topics.sending import DELIVERY_TIMEOUT_S, ProducerRecord, Sender
 
 _TRANSACTION_RECORDS = 500
 
 
-class Journal:
+class TransactionalWriter:
     """The writer for one partition of one stage. After any exception it must be thrown away.
 
     Every owner of the partition uses the same transactional id. Opening a journal therefore
@@ -36,7 +36,9 @@ class Journal:
         self._sender.producer.list_topics(timeout=TIMEOUT_S)
         _persist(self._sender.producer.init_transactions)
 
-    def commit(self, outputs: Iterable[Letter], checkpoint: Iterable[Letter]) -> None:
+    def commit(
+        self, outputs: Iterable[ProducerRecord], checkpoint: Iterable[ProducerRecord]
+    ) -> None:
         """Publish outputs together with the state and position that account for them.
 
         A crash before the end leaves neither, so the next owner works the outputs out again. A
@@ -54,7 +56,7 @@ class Journal:
         if self._is_exact:
             _persist(sender.producer.commit_transaction)
 
-    def write(self, letters: Iterable[Letter]) -> int:
+    def write(self, letters: Iterable[ProducerRecord]) -> int:
         """Write more records than one transaction could hold, in order. Returns how many."""
         remaining, count = iter(letters), 0
         while batch := list(islice(remaining, _TRANSACTION_RECORDS)):

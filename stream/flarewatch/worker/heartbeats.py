@@ -6,11 +6,11 @@ vouches only for rounds that it has made, and Redis keeps the latest word on eac
 
 import time
 
-from flarewatch.views.signs import FLEET_STAGE, of_partition
+from flarewatch.views.heartbeats import FLEET_STAGE, partition_heartbeat
 from flarewatch.worker import metrics
 
 
-class Signs:
+class StageHeartbeats:
     """The flight stage's thread writes it, and the viewer's reads it."""
 
     def __init__(self, partitions: int) -> None:
@@ -19,7 +19,7 @@ class Signs:
         self._fleet_ticks = _count_fleet_ticks()
 
     def note_partition(self, partition: int) -> None:
-        self._times[of_partition(partition)] = time.time()
+        self._times[partition_heartbeat(partition)] = time.time()
 
     def read(self) -> dict[str, float]:
         """The fleet stage ticks only where it is owned, and only when it is up to date."""

@@ -10,7 +10,7 @@ from flarewatch.records.inputs import Feed, read_object
 from flarewatch.records.outputs import encode
 from flarewatch.simulation import DEMO_FLEET
 from flarewatch.simulation.operations import departures, flights, fuel, history, reviews, stock
-from flarewatch.topics.replay import Cue, as_recorded, shifted
+from flarewatch.topics.replay import ReplayRecord, as_recorded, shifted
 
 _PUBLISHED = (Feed.RESULTS, Feed.ALERTS)
 _TURNAROUND_S = 50 * 60
@@ -21,7 +21,7 @@ _SHUTTLES = 6
 _SHUTTLE_TYPE = "B737"
 
 
-class Programme:
+class DemoScenario:
     """An airline's recent past, and eight arrivals that end at `now_t`: by default, as recorded."""
 
     def __init__(self, now_t: int | None = None) -> None:
@@ -37,24 +37,26 @@ class Programme:
         """The ids of results that are played in, not worked out."""
         # The first arrival lands hard, and its inspection counts down to this.
         due = FlightEvent(event="schedule", t=now_t + _TURNAROUND_S, tail="SIM001", flight="SM201")
-        self.past.append(Cue(due.t, Feed.EVENTS, b"SIM001", encode(due)))
+        self.past.append(ReplayRecord(due.t, Feed.EVENTS, b"SIM001", encode(due)))
         self.opening = [cue for cue in self.past if cue.feed == Feed.FRAMES][:_OPENING_FRAMES]
         """An aircraft at its gate, to show that there is a feed before the past floods in."""
         self.past = [cue for cue in self.past if cue not in self.opening]
 
 
-def shuttles(now_t: int) -> Iterator[Cue]:
+def shuttles(now_t: int) -> Iterator[ReplayRecord]:
     """Sound flights from gate to gate, without end. At `now_t` each is at a different stage."""
     return heapq.merge(*(_shuttle(n, now_t) for n in range(_SHUTTLES)), key=lambda cue: cue.t or 0)
 
 
-def _shuttle(number: int, now_t: int) -> Iterator[Cue]:
+def _shuttle(number: int, now_t: int) -> Iterator[ReplayRecord]:
     plan = flights.PLANS[number % len(flights.PLANS)]
     plan = plan._replace(tail=f"SIMS{number + 1}", flight=f"SM{number + 801}")
     frames, events = flights.fly(plan, now_t)
     records = [*(event | {"type": _SHUTTLE_TYPE} for event in events), *frames]
     cues = [
-        Cue(r["t"], Feed.EVENTS if "event" in r else Feed.FRAMES, plan.tail.encode(), encode(r))
+        ReplayRecord(
+            r["t"], Feed.EVENTS if "event" in r else Feed.FRAMES, plan.tail.encode(), encode(r)
+        )
         for r in sorted(records, key=lambda record: record["t"])
     ]
     # The first is on its approach, so that a landing soon comes.

@@ -11,7 +11,7 @@ from uuid import uuid4
 from redis import WatchError
 
 from flarewatch.views.connection import Connection
-from flarewatch.views.draft import Draft
+from flarewatch.views.write_batch import WriteBatch
 
 VIEW_FORMAT = 3
 _FIRST_LEASE_MS = 3000
@@ -26,14 +26,14 @@ def epoch(connection: Connection) -> bytes:
     return stored
 
 
-def change(connection: Connection, work: Callable[[Draft], None]) -> None:
+def change(connection: Connection, work: Callable[[WriteBatch], None]) -> None:
     """Apply all that `work` drafts, or nothing. It may be run more than once."""
     lease_ms = _FIRST_LEASE_MS
     while not _try_turn(connection, work, lease_ms):
         lease_ms = min(2 * lease_ms, _LONGEST_LEASE_MS)
 
 
-def _try_turn(connection: Connection, work: Callable[[Draft], None], lease_ms: int) -> bool:
+def _try_turn(connection: Connection, work: Callable[[WriteBatch], None], lease_ms: int) -> bool:
     key, token = connection.root + "turn", uuid4().hex.encode()
     while not connection.redis.set(key, token, nx=True, px=lease_ms):
         time.sleep(_WAIT_S)
@@ -43,7 +43,7 @@ def _try_turn(connection: Connection, work: Callable[[Draft], None], lease_ms: i
             holder, salt = transaction.mget(key, connection.root + "epoch")
             if holder != token:
                 return False
-            draft = Draft(connection, salt or epoch(connection))
+            draft = WriteBatch(connection, salt or epoch(connection))
             work(draft)
             transaction.multi()
             draft.write(transaction)

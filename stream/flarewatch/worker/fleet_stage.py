@@ -18,9 +18,9 @@ from flarewatch.topics import names
 from flarewatch.topics.clients import TIMEOUT_S, new_consumer
 from flarewatch.topics.reading import find_partitions
 from flarewatch.worker import metrics
-from flarewatch.worker.archive import Archive
-from flarewatch.worker.owner import TICK_S, Owner, checked
-from flarewatch.worker.shard import Shard, Source
+from flarewatch.worker.disk_dict import DiskDict
+from flarewatch.worker.shard import FeedPartition, Shard
+from flarewatch.worker.shard_owner import TICK_S, ShardOwner, checked
 
 NAME = names.FLEET_STAGE
 _BATCH_RECORDS = 2_000
@@ -28,7 +28,7 @@ _BATCH_WAIT_S = 0.25
 _SURVEY_S = 60.0
 
 
-class FleetStage(Owner[Shard[FleetMonitors]]):
+class FleetStage(ShardOwner[Shard[FleetMonitors]]):
     """The owner is whoever the group gives the first partition of the stage's checkpoints."""
 
     def __init__(self, settings: Settings) -> None:
@@ -77,7 +77,7 @@ class FleetStage(Owner[Shard[FleetMonitors]]):
         self._member.incremental_assign(places)
         self._member.pause(places)
         if any(place.partition == 0 for place in places):
-            fleet_monitors = new_fleet_monitors(self._settings, Archive)
+            fleet_monitors = new_fleet_monitors(self._settings, DiskDict)
             shard = Shard(NAME, fleet_monitors, self._settings, self._find_sources())
             self._shards[0] = shard
             self._survey(shard, self._surveyed_at)
@@ -104,10 +104,12 @@ class FleetStage(Owner[Shard[FleetMonitors]]):
             if self._find_sources() != shard.sources:
                 raise UnreachableError("a topic has gained partitions")
 
-    def _find_sources(self) -> list[Source]:
+    def _find_sources(self) -> list[FeedPartition]:
         partitions = find_partitions(self._settings, FEEDS).values()
-        return [Source(f, each) for f, of in zip(FEEDS, partitions, strict=True) for each in of]
+        return [
+            FeedPartition(f, each) for f, of in zip(FEEDS, partitions, strict=True) for each in of
+        ]
 
-    def _source_of(self, message: Message) -> Source:
+    def _source_of(self, message: Message) -> FeedPartition:
         topic = (message.topic() or "").removeprefix(self._settings.prefix)
-        return Source(topic, message.partition() or 0)
+        return FeedPartition(topic, message.partition() or 0)

@@ -9,12 +9,12 @@ from confluent_kafka import KafkaException, Message, TopicPartition
 
 from flarewatch.settings import Settings
 from flarewatch.topics.clients import TIMEOUT_S, new_consumer
-from flarewatch.topics.statistics import Statistics
+from flarewatch.topics.statistics import ConsumerStatistics
 from flarewatch.views.filling import BATCH_RECORDS, SOURCES, refill, write_messages
+from flarewatch.views.heartbeats import write_heartbeats
 from flarewatch.views.integrity import note_offsets, warn_of_eviction
-from flarewatch.views.signs import write_signs
 from flarewatch.views.store import open_views
-from flarewatch.worker.signs import Signs
+from flarewatch.worker.heartbeats import StageHeartbeats
 
 _CHECK_S = 2.0
 _BEAT_S = 0.5
@@ -22,10 +22,10 @@ _BEAT_S = 0.5
 log = logging.getLogger(__name__)
 
 
-class Viewer:
+class ViewWriter:
     """Offsets are committed after the writes, and the writes are idempotent."""
 
-    def __init__(self, settings: Settings, signs: Signs) -> None:
+    def __init__(self, settings: Settings, signs: StageHeartbeats) -> None:
         self._settings, self._signs = settings, signs
         self._views = open_views(settings)
         warn_of_eviction(self._views)
@@ -33,7 +33,7 @@ class Viewer:
         self._refill: Iterator[int] | None = None
         self._checked_at = self._beaten_at = 0.0
         self._has_refilled_some = False
-        self._statistics = Statistics()
+        self._statistics = ConsumerStatistics()
         self._consumer = new_consumer(settings, "views", **self._statistics.config)
         self._consumer.subscribe([settings.prefix + topic for topic in SOURCES])
 
@@ -46,7 +46,7 @@ class Viewer:
             self._beaten_at = time.monotonic()
             # The statistics stand still during a refill, which shows Kafka by its own progress.
             has_kafka = self._has_refilled_some or self.is_up
-            write_signs(self._views, has_kafka, self._signs.read(), self._signs.partitions)
+            write_heartbeats(self._views, has_kafka, self._signs.read(), self._signs.partitions)
         if self._refill is None and time.monotonic() - self._checked_at >= _CHECK_S:
             self._checked_at = time.monotonic()
             if not self._views.is_whole():

@@ -24,7 +24,7 @@ class _Pile:
     since: float = field(default_factory=time.monotonic)
 
 
-class Holding:
+class BacklogBuffer:
     """A pile of records for each partition."""
 
     def __init__(self) -> None:

@@ -11,13 +11,13 @@ from confluent_kafka import Message, TopicPartition
 from flarewatch.errors import FlarewatchError
 from flarewatch.settings import Settings
 from flarewatch.topics.clients import new_consumer
-from flarewatch.topics.sending import Letter
-from flarewatch.topics.statistics import Statistics
+from flarewatch.topics.sending import ProducerRecord
+from flarewatch.topics.statistics import ConsumerStatistics
 from flarewatch.worker import metrics
-from flarewatch.worker.holding import Holding
-from flarewatch.worker.keyed import KeyedShard
-from flarewatch.worker.owner import TICK_S, Owner, checked
-from flarewatch.worker.shard import M, Source
+from flarewatch.worker.backlog_buffer import BacklogBuffer
+from flarewatch.worker.flight_shard import FlightShard
+from flarewatch.worker.shard import FeedPartition, M
+from flarewatch.worker.shard_owner import TICK_S, ShardOwner, checked
 
 BATCH_RECORDS = 2_000
 BATCH_WAIT_S = 0.05
@@ -26,7 +26,7 @@ _LIVE_LAG_RECORDS = 30_000
 # A new chore is not begun after this, as an alert may be waiting behind it.
 _CHORES_S = 0.02
 
-Run = tuple[KeyedShard[M], str, list[Message]]
+Run = tuple[FlightShard[M], str, list[Message]]
 
 
 class StageSpec(NamedTuple, Generic[M]):
@@ -38,16 +38,16 @@ class StageSpec(NamedTuple, Generic[M]):
     """A low-rate feed. It is read first, and the consumer group shares it out."""
     bulk: tuple[str, ...]
     """The other feeds, read in batches by whoever has the same partition of the lead."""
-    report: Callable[[M], list[Letter]]
+    report: Callable[[M], list[ProducerRecord]]
     """Status records, sent every `status_s`."""
     observe: Callable[[M, int], None]
     """Updates the monitor's own metrics, once a second."""
 
-    def sources(self, partition: int) -> list[Source]:
-        return [Source(feed, partition) for feed in (self.lead, *self.bulk)]
+    def sources(self, partition: int) -> list[FeedPartition]:
+        return [FeedPartition(feed, partition) for feed in (self.lead, *self.bulk)]
 
 
-class Stage(Owner[KeyedShard[M]]):
+class FlightMonitorStage(ShardOwner[FlightShard[M]]):
     """The group shares out the lead feed; the bulk feeds follow by manual assignment."""
 
     def __init__(
@@ -56,9 +56,9 @@ class Stage(Owner[KeyedShard[M]]):
         """`vouch` is called once a second with each partition that is up to date."""
         self._spec, self._settings, self._partitions = spec, settings, partitions
         self._vouch = vouch
-        self._holding = Holding()
+        self._holding = BacklogBuffer()
         self._feed_of = {settings.prefix + feed: feed for feed in (spec.lead, *spec.bulk)}
-        self._statistics = Statistics()
+        self._statistics = ConsumerStatistics()
         # If unread input has been deleted, start afresh: a shard counts the loss as it opens.
         config = self._statistics.config | {"auto_offset_reset": "error"}
         member, reader = (new_consumer(settings, spec.name, **config) for _ in range(2))
@@ -118,7 +118,7 @@ class Stage(Owner[KeyedShard[M]]):
             if partition in self._shards
         ]
 
-    def _tick(self, shard: KeyedShard[M], elapsed_s: float) -> None:
+    def _tick(self, shard: FlightShard[M], elapsed_s: float) -> None:
         """Silence counts only when up to date: in an outage or a backlog, frames may yet come."""
         labels = (self._name, shard.partition)
         if (lag := self._statistics.lag(shard.partition, len(self._shards))) is not None:
@@ -141,7 +141,7 @@ class Stage(Owner[KeyedShard[M]]):
                 return
             chore(shard)
 
-    def _report(self, shard: KeyedShard[M]) -> None:
+    def _report(self, shard: FlightShard[M]) -> None:
         shard.reported_at = time.monotonic()
         shard.commit(others=self._spec.report(shard.monitor))
 
@@ -160,13 +160,15 @@ class Stage(Owner[KeyedShard[M]]):
             shards = list(pool.map(self._open, partitions))
         self._member.incremental_assign([place for shard in shards for place in shard.places(lead)])
 
-    def _open(self, partition: int) -> KeyedShard[M]:
+    def _open(self, partition: int) -> FlightShard[M]:
         spec, sources = self._spec, self._spec.sources(partition)
-        shard = KeyedShard(spec.name, spec.new_monitor(), self._settings, sources, self._partitions)
+        shard = FlightShard(
+            spec.name, spec.new_monitor(), self._settings, sources, self._partitions
+        )
         self._shards[partition] = shard
         return shard
 
-    def _hand_over(self, shard: KeyedShard[M]) -> None:
+    def _hand_over(self, shard: FlightShard[M]) -> None:
         self._holding.discard(shard.partition)
         self._report(shard)
         self._checkpoint(shard)

@@ -6,13 +6,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.support.audit import analyze_cues, audit
+from tests.support.audit import analyze_records, audit
 
 INSTALMENT_S = 2.0
 ALTERED = [sys.executable, str(Path(__file__).with_name("altered_worker.py"))]
 
 
-class Ordeal:
+class FaultRun:
     def __init__(self, cluster, cues, instalments, seed=0):
         self.cluster, self.cues = cluster, cues
         self.rng = random.Random(seed)
@@ -41,6 +41,6 @@ class Ordeal:
         """Send the rest, and return the damage."""
         while self._instalments:
             self.cluster.send(self._instalments.pop(0))
-        self.expected = analyze_cues(self.cues, self.cluster.folder)
+        self.expected = analyze_records(self.cues, self.cluster.folder)
         self.cluster.wait_until_done()
         return audit(self.cluster.outputs(), self.expected)

@@ -18,7 +18,7 @@ S = TypeVar("S", bound=Shard[Any])
 log = logging.getLogger(__name__)
 
 
-class Owner(ABC, Generic[S]):
+class ShardOwner(ABC, Generic[S]):
     """One consumer is a member of the group. The other reads what follows from its assignment.
 
     So partitions move only while the member is polled, between batches. The group decides who

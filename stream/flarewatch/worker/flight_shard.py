@@ -11,10 +11,10 @@ from flarewatch.records.outputs import Alert
 from flarewatch.settings import Settings
 from flarewatch.topics.clients import partition_for
 from flarewatch.topics.reading import read_to_end
-from flarewatch.topics.sending import Letter
+from flarewatch.topics.sending import ProducerRecord
 from flarewatch.worker import metrics
 from flarewatch.worker.published import PublishedIndex
-from flarewatch.worker.shard import M, Shard, Source
+from flarewatch.worker.shard import FeedPartition, M, Shard
 
 # Each key that is ahead takes a line in every manifest.
 _MAX_AHEAD = 1000
@@ -26,7 +26,7 @@ class _MisplacedError(Exception):
     """A record came on another partition than its key's."""
 
 
-class KeyedShard(Shard[M]):
+class FlightShard(Shard[M]):
     """The keys are shared over `count` partitions. The first source is the lead feed's."""
 
     def __init__(
@@ -34,19 +34,19 @@ class KeyedShard(Shard[M]):
         stage: str,
         monitor: M,
         settings: Settings,
-        sources: list[Source],
+        sources: list[FeedPartition],
         count: int,
         published: PublishedIndex | None = None,
     ) -> None:
         self.reported_at = time.monotonic()
         self._count = count
-        self._forwards: list[Letter] = []
+        self._forwards: list[ProducerRecord] = []
         self._has_forwarded = False
         self._fed_since: float | None = None
         monitor.claim = self._claim
         super().__init__(stage, monitor, settings, sources, published)
 
-    def commit(self, is_full: bool = False, others: Sequence[Letter] = ()) -> list[Record]:
+    def commit(self, is_full: bool = False, others: Sequence[ProducerRecord] = ()) -> list[Record]:
         outputs = super().commit(is_full, [*self.take_forwards(), *others])
         for output in outputs:
             if isinstance(output, Alert) and self._fed_since is not None:
@@ -54,7 +54,7 @@ class KeyedShard(Shard[M]):
         self._fed_since = None
         return outputs
 
-    def take_forwards(self) -> list[Letter]:
+    def take_forwards(self) -> list[ProducerRecord]:
         forwards, self._forwards = self._forwards, []
         return forwards
 
@@ -89,7 +89,9 @@ class KeyedShard(Shard[M]):
 
     def _forward(self, feed: str, key: str, data: bytes) -> None:
         """Pass a record on to its key's partition, so that a key never has two owners."""
-        self._forwards.append(Letter(feed, key.encode(), data, partition_for(key, self._count)))
+        self._forwards.append(
+            ProducerRecord(feed, key.encode(), data, partition_for(key, self._count))
+        )
         metrics.FORWARDED.labels(feed).inc()
         if not self._has_forwarded:
             self._has_forwarded = True
