@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from flarewatch.training.tables import read_table
+from flarewatch.training.labelled_table import read_table
 from flarewatch_models.pipeline.boosting import Recipe
 from flarewatch_models.pipeline.dataset import Dataset
 from flarewatch_models.pipeline.fitting import Options, choose, fit

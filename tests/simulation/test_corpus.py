@@ -3,7 +3,7 @@ from msgspec.structs import replace
 from flarewatch.simulation.corpus import fly_corpus
 from flarewatch.simulation.flights import simulate_flight
 from flarewatch.training.baseline import best_levels, flagged_by
-from flarewatch.training.examples import Recorded
+from flarewatch.training.examples import SimulatedRecording
 
 
 def test_cached_flights_are_the_flown_ones_and_are_not_flown_again(tmp_path):
@@ -19,8 +19,12 @@ def test_cached_flights_are_the_flown_ones_and_are_not_flown_again(tmp_path):
 def test_the_rules_are_compared_at_the_levels_that_suit_them_best():
     truth = simulate_flight().truth
     recordings = [
-        Recorded(replace(truth, abnormal=True), 0, False, None, None, {"bank": 2, "tailwind": 1}),
-        Recorded(replace(truth, abnormal=False), 0, False, None, None, {"bank": 1, "tailwind": 1}),
+        SimulatedRecording(
+            replace(truth, abnormal=True), 0, False, None, None, {"bank": 2, "tailwind": 1}
+        ),
+        SimulatedRecording(
+            replace(truth, abnormal=False), 0, False, None, None, {"bank": 1, "tailwind": 1}
+        ),
     ]
     levels = best_levels(recordings, budget=0.01)
     assert levels == {"bank": 2}

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.tables.text_table import open_sheet
-from flarewatch.training.tables import read_table
+from flarewatch.tables.csv_sheet import open_sheet
+from flarewatch.training.labelled_table import read_table
 from tests.training.running import run
 
 HEADER = "part,station,on_hand,lead_days"

@@ -10,10 +10,10 @@ import pytest
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.tables import archives
-from flarewatch.tables.text_table import open_sheet
-from flarewatch.training.exceedances import Exceedance, read_log
+from flarewatch.tables.csv_sheet import open_sheet
+from flarewatch.training.exceedance_log import LoggedExceedance, read_log
+from flarewatch.training.labelled_table import read_table
 from flarewatch.training.matching import match
-from flarewatch.training.tables import read_table
 
 TABLE = "tail,sink,runway,firm\nA,1.5,wet,1\nB,,dry,0\nA,-0.25,,0\n"
 T = datetime(2026, 3, 14, 9, 5, 7, tzinfo=UTC).timestamp()
@@ -86,7 +86,7 @@ def test_a_long_sheet_saves_chosen_rows_with_replaced_and_added_columns(write, t
     with open_sheet(write(text), ["n"]) as sheet:
         assert len(sheet) == 110_000
         rows = np.flatnonzero(sheet.numbers("n") % 109_999 == 0)
-        added = {"note": ["@a", "b"], "p": sheet.spell(np.array([0.5, np.nan]), 2)}
+        added = {"note": ["@a", "b"], "p": sheet.format_numbers(np.array([0.5, np.nan]), 2)}
         sheet.save(tmp_path / "out.csv", added, rows)
     assert (tmp_path / "out.csv").read_text() == "n,Note,p\n0,'@a,0.50\n109999,b,\n"
 
@@ -112,7 +112,7 @@ def test_a_written_sheet_keeps_every_cell_and_runs_no_formula(write, tmp_path):
     ],
 )
 def test_a_log_reads_the_same_however_it_spells_its_times(write, text):
-    assert read_log(write(text), None, None) == [Exceedance(1, "N1", T, T + 3, "Hard")]
+    assert read_log(write(text), None, None) == [LoggedExceedance(1, "N1", T, T + 3, "Hard")]
 
 
 @pytest.mark.parametrize(
@@ -132,10 +132,10 @@ def test_a_doubtful_time_is_never_guessed(write, time, cause):
 def test_a_landing_is_abnormal_from_its_first_logged_second_to_its_last():
     landings = [SimpleNamespace(tail=tail, t=T) for tail in ("G-ABCD", "N2")]
     log = [
-        Exceedance(1, "gabcd", T - 10, T - 8, "Steep descent"),
-        Exceedance(2, "G-ABCD", T + 1, T + 1, "hard"),
-        Exceedance(3, "N2", T - 3600, T - 3600, "hard"),
-        Exceedance(4, "N3", T, T, "hard"),
+        LoggedExceedance(1, "gabcd", T - 10, T - 8, "Steep descent"),
+        LoggedExceedance(2, "G-ABCD", T + 1, T + 1, "hard"),
+        LoggedExceedance(3, "N2", T - 3600, T - 3600, "hard"),
+        LoggedExceedance(4, "N3", T, T, "hard"),
     ]
     abnormal, by_event, unmatched = match(landings, log)
     assert np.flatnonzero(abnormal[0]).tolist() == list(range(19, 31))

@@ -14,10 +14,10 @@ from flarewatch.records.outputs import encode
 from flarewatch.simulation import DEMO_FLEET
 from flarewatch.topics.admin import prepare_topics
 from flarewatch.topics.clients import new_producer
-from flarewatch.training.exceedances import Exceedance
-from flarewatch.training.labelling import Log, label_landings
+from flarewatch.training.exceedance_log import LoggedExceedance
+from flarewatch.training.labelling import ExceedanceLog, label_landings
 from flarewatch.training.observing import observe_files
-from flarewatch.training.reviewed import Reviews, read_review_file, read_review_topics
+from flarewatch.training.reviews import Reviews, read_review_file, read_review_topics
 from tests.features.learning import alert_on, verdict
 
 
@@ -53,9 +53,11 @@ def test_an_alert_from_another_recording_is_matched_by_tail_and_time():
 
 def test_verdicts_overrule_the_log_and_add_to_it():
     a, b, c, *_ = (each.landing for each in seen())
-    rows = [Exceedance(n, each.tail, each.t, each.t, f"e{n}") for n, each in enumerate((a, b))]
+    rows = [
+        LoggedExceedance(n, each.tail, each.t, each.t, f"e{n}") for n, each in enumerate((a, b))
+    ]
     reviews = reviews_of(verdict(a, False, days=3), verdict(a, True), verdict(c, True))
-    labelled = label_landings(seen(), Log(Path("log.csv"), rows), reviews, ())
+    labelled = label_landings(seen(), ExceedanceLog(Path("log.csv"), rows), reviews, ())
     assert labelled.source.data.abnormal.tolist() == [False, True, True, *[False] * 5]
     assert [*labelled.matches.by_event] == ["e1"]
     assert labelled.source.origin == "recordings labelled by log.csv and reviews.jsonl"

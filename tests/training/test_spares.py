@@ -11,7 +11,7 @@ from flarewatch.errors import FlarewatchError
 from flarewatch.features.spares.monitor import SparesMonitor
 from flarewatch.records.spares import read_stock
 from flarewatch.settings import load_settings
-from flarewatch.training.spares.tables import read_examples
+from flarewatch.training.spares.stock_table import read_examples
 from flarewatch_models.spares import fitting, learners
 from flarewatch_models.spares.model import Costs, Method, SparesModel
 from flarewatch_models.spares.names import role_of

@@ -12,7 +12,7 @@ from flarewatch.errors import FlarewatchError
 
 if TYPE_CHECKING:
     from flarewatch.features.delay.settings import DelaySettings
-    from flarewatch.training.delays.history import History
+    from flarewatch.training.delays.history import DepartureHistory
 
 train_app = typer.Typer()
 predict_app = typer.Typer()
@@ -112,9 +112,9 @@ def predict(
     rows = examples.rows_since(history, since)
     chances = examples.predict(history, settings, forecaster, rows)
     levels = np.where(np.isnan(chances[:, 0]), "", np.array(LEVELS)[forecaster.levels(chances)])
-    columns = dict(zip(names, map(history.sheet.spell, chances.T), strict=True))
+    columns = dict(zip(names, map(history.sheet.format_numbers, chances.T), strict=True))
     history.sheet.save(out, columns | {"level": levels.tolist()}, rows)
-    if beyond := examples.count_beyond(history, rows):
+    if beyond := examples.count_after_last_departure(history, rows):
         line = f"{beyond:,} flights are due over an hour after the last departure in {flights}"
         complain(f"{line}: their outlooks assume that nothing more has left", "warning", "yellow")
     counts = ", ".join(f"{(levels == level).sum():,} {level}" for level in LEVELS)
@@ -143,7 +143,7 @@ def events(
 
 def _read(
     flights: Path, weather: Path, settings: "DelaySettings", decimal: str | None
-) -> "History":
+) -> "DepartureHistory":
     from flarewatch.cli.terminal import show_file_warnings
     from flarewatch.training.delays.history import read_history
 

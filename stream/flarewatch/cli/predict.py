@@ -23,7 +23,7 @@ def landing(
 ) -> None:
     """Copy a table, adding each row's score: the chance that the landing is abnormal."""
     from flarewatch.cli.terminal import err, plain, show_file_warnings
-    from flarewatch.tables.text_table import open_sheet
+    from flarewatch.tables.csv_sheet import open_sheet
     from flarewatch.training.columns import column_of, feature_table
     from flarewatch_models.table import TableModel
 

@@ -54,7 +54,7 @@ def train(
     need_libraries("sklearn")
     from flarewatch.features.spares.settings import SparesSettings
     from flarewatch.settings import load_settings
-    from flarewatch.training.spares.tables import read_examples
+    from flarewatch.training.spares.stock_table import read_examples
     from flarewatch_models.spares.fitting import FOLDS, Examples, compare, fit
     from flarewatch_models.spares.model import Costs, Method
 
@@ -95,8 +95,8 @@ def predict(
     from flarewatch.cli.terminal import complain, err, plain, show_file_warnings
     from flarewatch.features.spares.settings import SparesSettings
     from flarewatch.settings import load_settings
-    from flarewatch.tables.text_table import open_sheet
-    from flarewatch.training.spares.tables import table_for
+    from flarewatch.tables.csv_sheet import open_sheet
+    from flarewatch.training.spares.stock_table import table_for
     from flarewatch_models.spares.model import SparesModel
 
     show_file_warnings()

@@ -14,7 +14,7 @@ from flarewatch.errors import FlarewatchError
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from flarewatch.training.source import Source
+    from flarewatch.training.training_data import TrainingData
     from flarewatch_models.pipeline.fitting import Options
     from flarewatch_models.pipeline.study import Study
 
@@ -74,12 +74,12 @@ def landing(
     from flarewatch.cli.terminal import show_file_warnings
     from flarewatch.recordings import ReadOptions
     from flarewatch.settings import load_settings
-    from flarewatch.training.exceedances import read_log
-    from flarewatch.training.labelling import Log, label_landings
+    from flarewatch.training.exceedance_log import read_log
+    from flarewatch.training.labelled_table import read_table
+    from flarewatch.training.labelling import ExceedanceLog, label_landings
     from flarewatch.training.observing import observe_files
     from flarewatch.training.report import write_report
-    from flarewatch.training.reviewed import read_review_file, read_review_topics
-    from flarewatch.training.tables import read_table
+    from flarewatch.training.reviews import read_review_file, read_review_topics
     from flarewatch_models.pipeline.fitting import Options
     from flarewatch_models.saving import Saved
     from flarewatch_models.table import ROWS
@@ -91,7 +91,7 @@ def landing(
         study = _study(source, options, out)
         saved = Saved.of("table", {ROWS: study.fitted.trees}, source.origin, study.fitted.threshold)
     elif recordings:
-        log = Log(events, read_log(events, date_format, decimal)) if events else None
+        log = ExceedanceLog(events, read_log(events, date_format, decimal)) if events else None
         verdicts = read_review_file(reviews) if reviews else None
         if broker:
             verdicts = read_review_topics(load_settings(config, broker=broker, prefix=prefix))
@@ -107,7 +107,7 @@ def landing(
     _summarise(study, saved.manifest.version, out)
 
 
-def _study(source: "Source", options: "Options", out: Path) -> "Study":
+def _study(source: "TrainingData", options: "Options", out: Path) -> "Study":
     from flarewatch.cli.terminal import err, plain, progress_bar
     from flarewatch_models.pipeline.study import count_steps, study
 

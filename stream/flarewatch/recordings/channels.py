@@ -7,15 +7,15 @@ import numpy as np
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings import units
 from flarewatch.recordings.discretes import read_discretes
-from flarewatch.recordings.layout import Channel, Layout
+from flarewatch.recordings.layout import Layout, ParameterSource
 from flarewatch.recordings.series import hold, unwrap
-from flarewatch.recordings.timeline import Timeline
+from flarewatch.recordings.timeline import FrameGrid
 from flarewatch.records.parameters import PARAMETERS
 from flarewatch.tables import cells
 from flarewatch.tables.columns import Column, Floats, Table
 
 
-def read_parameters(table: Table, timeline: Timeline, layout: Layout) -> dict[str, Floats]:
+def read_parameters(table: Table, timeline: FrameGrid, layout: Layout) -> dict[str, Floats]:
     """Every parameter whose columns are in the table. A discrete is 1 or 0."""
     found = {
         name: _parameter(table, timeline, channel, PARAMETERS[name].unit)
@@ -35,7 +35,7 @@ def interleave(parts: list[Floats]) -> Floats:
     return parts[0] if len(parts) == 1 else np.hstack(parts)
 
 
-def _parameter(table: Table, timeline: Timeline, channel: Channel, unit: str) -> Floats:
+def _parameter(table: Table, timeline: FrameGrid, channel: ParameterSource, unit: str) -> Floats:
     signals = [_signal(table, name, channel) for name in channel.columns]
     if channel.combine == "samples":
         signals = [interleave(signals)]
@@ -44,7 +44,7 @@ def _parameter(table: Table, timeline: Timeline, channel: Channel, unit: str) ->
     return samples if unit == "bool" else _convert(samples, channel, unit)
 
 
-def _signal(table: Table, name: str, channel: Channel) -> Floats:
+def _signal(table: Table, name: str, channel: ParameterSource) -> Floats:
     columns = table.named(name)
     if len(columns) > 1 and channel.repeats is None:
         raise FlarewatchError(
@@ -55,20 +55,20 @@ def _signal(table: Table, name: str, channel: Channel) -> Floats:
     return interleave([_values(column, table.decimal, channel) for column in chosen])
 
 
-def _values(column: Column, decimal: str, channel: Channel) -> Floats:
+def _values(column: Column, decimal: str, channel: ParameterSource) -> Floats:
     if channel.true:
         return read_discretes(column, decimal, channel)
     return cells.numbers(column, decimal, channel.no_data)
 
 
-def _clean(samples: Floats, channel: Channel) -> Floats:
+def _clean(samples: Floats, channel: ParameterSource) -> Floats:
     samples = cells.without(samples, () if channel.true else channel.no_data)
     if channel.above is not None:
         samples = np.where(np.isnan(samples), np.nan, samples > channel.above)
     return hold(samples, channel.hold_s * samples.shape[1]) if channel.hold_s else samples
 
 
-def _combine(signals: list[Floats], channel: Channel) -> Floats:
+def _combine(signals: list[Floats], channel: ParameterSource) -> Floats:
     """One engine's missing sample makes the total missing: a part must not pass for the whole."""
     rate = math.lcm(*(signal.shape[1] for signal in signals))
     stack = np.stack([signal.repeat(rate // signal.shape[1], axis=1) for signal in signals])
@@ -87,7 +87,7 @@ def _combine(signals: list[Floats], channel: Channel) -> Floats:
     return combined
 
 
-def _convert(samples: Floats, channel: Channel, unit: str) -> Floats:
+def _convert(samples: Floats, channel: ParameterSource, unit: str) -> Floats:
     if channel.wrap:
         samples = unwrap(samples, channel.wrap)
     if channel.curve:

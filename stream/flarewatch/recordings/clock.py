@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings.layout import Clock
+from flarewatch.recordings.layout import ClockSource
 from flarewatch.recordings.series import hold
 from flarewatch.records.undated import PLACEHOLDER_YEAR
 from flarewatch.tables import cells, dates
@@ -29,7 +29,9 @@ class Readings(NamedTuple):
     since: Literal["epoch", "midnight", "start"]
 
 
-def read_clock(table: Table, clock: Clock, year: int | None, file_name: str) -> Readings | None:
+def read_clock(
+    table: Table, clock: ClockSource, year: int | None, file_name: str
+) -> Readings | None:
     """The clock's readings, or None if it has no valid one."""
     if not clock.columns or not all(table.named(name) for name in clock.columns):
         return None
@@ -45,7 +47,7 @@ def read_clock(table: Table, clock: Clock, year: int | None, file_name: str) -> 
     return readings._replace(seconds=readings.seconds - offset_s)
 
 
-def _timestamps(column: Column, decimal: str, clock: Clock) -> Readings:
+def _timestamps(column: Column, decimal: str, clock: ClockSource) -> Readings:
     if any(":" in word for word in column.words or ()):
         midnights = dates.midnights(column, clock.date_format)[:, 0]
         return _join(midnights, dates.times_of_day(column)[:, 0])
@@ -90,7 +92,7 @@ def _turned_at_midnight(seconds: Floats) -> Floats:
     return turned
 
 
-def _times_of_day(table: Table, clock: Clock) -> Floats:
+def _times_of_day(table: Table, clock: ClockSource) -> Floats:
     if clock.hour:
         return _seconds(*(_part(table, name) for name in (clock.hour, clock.minute, clock.second)))
     column = table.named(clock.time)[0]
@@ -114,7 +116,7 @@ def _seconds(hour: Floats, minute: Floats, second: Floats) -> Floats:
     )
 
 
-def _midnights(table: Table, clock: Clock, year: int | None, file_name: str) -> Floats:
+def _midnights(table: Table, clock: ClockSource, year: int | None, file_name: str) -> Floats:
     if clock.date:
         return hold(_date_column(table.named(clock.date)[0], clock.date_format))
     if not clock.month:

@@ -23,7 +23,7 @@ from flarewatch.recordings.matching import choose_layout, wanted_positions
 from flarewatch.recordings.options import ReadOptions
 from flarewatch.recordings.physics import check_units
 from flarewatch.recordings.row_order import restored_order
-from flarewatch.recordings.timeline import Timeline, make_timeline
+from flarewatch.recordings.timeline import FrameGrid, make_timeline
 from flarewatch.records.inputs import InputRecord
 from flarewatch.records.undated import is_undated, placeholder_start_s
 from flarewatch.tables.columns import Ints, Table
@@ -136,7 +136,7 @@ def _origin_s(readings: Readings | None, first_s: int, start_s: int) -> int:
     return start_s - first_s
 
 
-def _labels(table: Table, timeline: Timeline, layout: Layout) -> dict[str, Field]:
+def _labels(table: Table, timeline: FrameGrid, layout: Layout) -> dict[str, Field]:
     fields = {}
     for name in ("type", "flight"):
         if column := read_label(table, layout.labels[name]):

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from flarewatch.recordings.layout import Channel
+from flarewatch.recordings.layout import ParameterSource
 from flarewatch.tables.cells import Cell, is_empty, number, translate
 from flarewatch.tables.columns import Column, Floats, key
 
 
-def read_discretes(column: Column, decimal: str, channel: Channel) -> Floats:
+def read_discretes(column: Column, decimal: str, channel: ParameterSource) -> Floats:
     """The column as 1 and 0, by the layout's words."""
     states: dict[Cell, float] = {_cell(cell, "."): math.nan for cell in channel.no_data}
     states |= {_cell(cell, "."): 1.0 for cell in channel.true}

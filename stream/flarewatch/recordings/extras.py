@@ -5,7 +5,7 @@ import math
 from flarewatch.recordings.channels import interleave
 from flarewatch.recordings.encoding import Field, number_field
 from flarewatch.recordings.layout import Layout
-from flarewatch.recordings.timeline import Timeline
+from flarewatch.recordings.timeline import FrameGrid
 from flarewatch.records.frames import Frame
 from flarewatch.tables import cells
 from flarewatch.tables.columns import Column, Floats, Table, key
@@ -14,7 +14,7 @@ from flarewatch.tables.columns import Column, Floats, Table, key
 _RESERVED = {*Frame.__struct_fields__, "event"}
 
 
-def read_extras(table: Table, timeline: Timeline, layout: Layout) -> dict[str, Field]:
+def read_extras(table: Table, timeline: FrameGrid, layout: Layout) -> dict[str, Field]:
     """The columns that the layout does not use, as they were recorded."""
     used = {key(name) for name in layout.columns()}
     fields = {}
@@ -37,7 +37,7 @@ def _numbers(column: Column, decimal: str) -> Floats | None:
     return column.translate(meanings) if len(meanings) == len(read) else None
 
 
-def _text(columns: list[Column], timeline: Timeline) -> Field:
+def _text(columns: list[Column], timeline: FrameGrid) -> Field:
     words: list[str] = []
     parts = []
     for column in columns:

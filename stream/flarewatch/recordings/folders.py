@@ -21,7 +21,7 @@ def find(paths: Iterable[Path], options: ReadOptions = DEFAULTS) -> list[Path]:
     """
     found: dict[str, Path] = {}
     for path in paths:
-        with messages.naming(path):
+        with messages.errors_about(path):
             files = _recordings_in(path, options) if path.is_dir() else [path]
         for file in files:
             found.setdefault(os.path.realpath(file), file)
@@ -36,7 +36,7 @@ def _recordings_in(folder: Path, options: ReadOptions) -> list[Path]:
     if len(others) == len(verdicts):
         raise FlarewatchError("no recordings in this folder" + (f", only {shown}" if shown else ""))
     if others:
-        with messages.about(folder):
+        with messages.warnings_about(folder):
             messages.warn(f"left out, as no layout fits and they look like no recording: {shown}")
     return [file for file, keep in verdicts.items() if keep]
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings.layout import Label
+from flarewatch.recordings.layout import LabelSource
 from flarewatch.recordings.series import hold
 from flarewatch.tables import cells
 from flarewatch.tables.columns import Column, Ints, Table
 
 
-def read_label(table: Table, label: Label) -> Column | None:
+def read_label(table: Table, label: LabelSource) -> Column | None:
     """The label of each row. An empty cell takes the one above, as in a spreadsheet."""
     column = _as_words(table.named(label.column)[0]) if table.named(label.column) else None
     if column is None or np.isnan(column.values).all():
@@ -25,7 +25,7 @@ def read_label(table: Table, label: Label) -> Column | None:
     return Column(column.name, indices, column.words)
 
 
-def split_by_tail(table: Table, label: Label) -> Iterator[tuple[str | None, Ints | None]]:
+def split_by_tail(table: Table, label: LabelSource) -> Iterator[tuple[str | None, Ints | None]]:
     """Each aircraft's tail, with its rows unless it has them all."""
     column = read_label(table, label)
     if column is None or column.words is None:

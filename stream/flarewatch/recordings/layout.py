@@ -41,7 +41,7 @@ class OnlyWhen(_Table, frozen=True):
     margin_s: _Seconds = 0
 
 
-class Channel(_Table, frozen=True):
+class ParameterSource(_Table, frozen=True):
     """The source of one parameter. The steps apply in the order of these fields."""
 
     column: str | Annotated[tuple[str, ...], Meta(min_length=1)]
@@ -67,7 +67,7 @@ class Channel(_Table, frozen=True):
         return (self.column,) if isinstance(self.column, str) else self.column
 
 
-class Label(_Table, frozen=True):
+class LabelSource(_Table, frozen=True):
     """The source of a tail, a flight number or a type: a column, or else a fixed value."""
 
     column: str | None = None
@@ -76,7 +76,7 @@ class Label(_Table, frozen=True):
     """Take the commonest entry for the whole file, as a recorder garbles a few."""
 
 
-class Clock(_Table, frozen=True):
+class ClockSource(_Table, frozen=True):
     """The columns that give each row's time."""
 
     timestamp: str | None = None
@@ -103,7 +103,7 @@ class Clock(_Table, frozen=True):
 class Layout(_Table, frozen=True):
     """One kind of export."""
 
-    parameters: Annotated[dict[str, Channel], Meta(min_length=1)]
+    parameters: Annotated[dict[str, ParameterSource], Meta(min_length=1)]
     description: str = ""
     encoding: str = "utf-8"
     decimal: Literal[".", ","] | None = None
@@ -113,13 +113,13 @@ class Layout(_Table, frozen=True):
     file_name: str | None = None
     """A pattern whose groups `tail` and `start` stand in for what the columns lack."""
     extras: bool = False
-    clock: Clock = Clock()
-    tail: Label = Label()
-    flight: Label = Label()
-    type: Label = Label()
+    clock: ClockSource = ClockSource()
+    tail: LabelSource = LabelSource()
+    flight: LabelSource = LabelSource()
+    type: LabelSource = LabelSource()
 
     @property
-    def labels(self) -> dict[str, Label]:
+    def labels(self) -> dict[str, LabelSource]:
         return {"tail": self.tail, "flight": self.flight, "type": self.type}
 
     def columns(self, *, required: bool = False) -> list[str]:
@@ -163,11 +163,11 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     return f" (did you mean {spellings[close[0]]!r}?)" if close else ""
 
 
-def _parse_channel(name: str, entry: object) -> Channel:
+def _parse_channel(name: str, entry: object) -> ParameterSource:
     if name not in PARAMETERS:
         raise FlarewatchError(f"unknown parameter {name!r}{did_you_mean(name, PARAMETERS)}")
     try:
-        channel = msgspec.convert(entry, Channel)
+        channel = msgspec.convert(entry, ParameterSource)
         if len(channel.columns) > 1 and not channel.combine:
             raise FlarewatchError("it has several columns; say how to `combine` them")
         if PARAMETERS[name].is_discrete:
@@ -179,7 +179,7 @@ def _parse_channel(name: str, entry: object) -> Channel:
     return channel
 
 
-def _check_discrete(channel: Channel) -> None:
+def _check_discrete(channel: ParameterSource) -> None:
     # Recorders disagree on whether 1 is ground or air, so there is no default.
     by_words = bool(channel.true and channel.false)
     if by_words == (channel.above is not None):
@@ -194,7 +194,7 @@ def _check_discrete(channel: Channel) -> None:
         raise FlarewatchError("a discrete has no unit, wrap, curve, scale or offset")
 
 
-def _check_quantity(channel: Channel, catalogue_unit: str) -> None:
+def _check_quantity(channel: ParameterSource, catalogue_unit: str) -> None:
     units.conversion(channel.unit, catalogue_unit)
     by_words = channel.true or channel.false or channel.above is not None
     if by_words or channel.combine in ("any", "all"):
@@ -216,7 +216,7 @@ def _check_condition(name: str, condition: OnlyWhen, layout: Layout) -> None:
         )
 
 
-def _check_clock(clock: Clock) -> None:
+def _check_clock(clock: ClockSource) -> None:
     dates = [bool(name) for name in (clock.date, clock.year, clock.month, clock.day)]
     times = [bool(name) for name in (clock.time, clock.hour, clock.minute, clock.second)]
     date_fits = dates in ([0, 0, 0, 0], [1, 0, 0, 0], [0, 1, 1, 1], [0, 0, 1, 1])

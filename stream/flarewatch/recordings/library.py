@@ -4,9 +4,15 @@ from functools import cache
 from pathlib import Path
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings.layout import Channel, Clock, Label, Layout, parse_layout
+from flarewatch.recordings.layout import (
+    ClockSource,
+    LabelSource,
+    Layout,
+    ParameterSource,
+    parse_layout,
+)
 from flarewatch.records.parameters import PARAMETERS
-from flarewatch.tables.columns import Header
+from flarewatch.tables.columns import HeaderRow
 
 PLAIN = "plain"
 _FOLDER = Path(__file__).with_name("layouts")
@@ -41,18 +47,22 @@ def load_layout(name_or_path: str | Path) -> Layout:
         raise FlarewatchError(f"layout {name_or_path}: {error}") from None
 
 
-def plain_layout(header: Header) -> Layout:
+def plain_layout(header: HeaderRow) -> Layout:
     """The layout of a table whose columns have the catalogue's names, and so its units."""
     times = [name for name in ("t", "timestamp", "time") if header.has(name)]
-    clock = Clock(timestamp=times[0] if times else None)
+    clock = ClockSource(timestamp=times[0] if times else None)
     if times == ["time"] and header.has("date"):
-        clock = Clock(date="date", time="time")
-    tail, flight, type_ = (Label(n if header.has(n) else None) for n in ("tail", "flight", "type"))
+        clock = ClockSource(date="date", time="time")
+    tail, flight, type_ = (
+        LabelSource(n if header.has(n) else None) for n in ("tail", "flight", "type")
+    )
     parameters = {name: _plain_channel(name) for name in PARAMETERS if header.has(name)}
     return Layout(parameters, clock=clock, tail=tail, flight=flight, type=type_)
 
 
-def _plain_channel(name: str) -> Channel:
+def _plain_channel(name: str) -> ParameterSource:
     if PARAMETERS[name].is_discrete:
-        return Channel(name, repeats="samples", true=(1, "true", "yes"), false=(0, "false", "no"))
-    return Channel(name, repeats="samples", unit=PARAMETERS[name].unit)
+        return ParameterSource(
+            name, repeats="samples", true=(1, "true", "yes"), false=(0, "false", "no")
+        )
+    return ParameterSource(name, repeats="samples", unit=PARAMETERS[name].unit)

@@ -12,12 +12,12 @@ from flarewatch.recordings.library import PLAIN, load_layout, plain_layout, ship
 from flarewatch.recordings.options import ReadOptions
 from flarewatch.recordings.vocabulary import guess
 from flarewatch.records.parameters import PARAMETERS
-from flarewatch.tables.columns import Header, Source, key
+from flarewatch.tables.columns import HeaderRow, TableFile, key
 from flarewatch.tables.messages import warn
 
 ANY_LAYOUT = Layout({})
 """For looking at a file before its layout is known."""
-_NO_HEADER = Header([])
+_NO_HEADER = HeaderRow([])
 _SHOWN_NAMES = 6
 
 
@@ -26,7 +26,7 @@ class Match(NamedTuple):
 
     name: str
     layout: Layout
-    header: Header
+    header: HeaderRow
     found: int
 
     @property
@@ -36,7 +36,7 @@ class Match(NamedTuple):
         return self.found >= 2 / 3 * len(self.layout.columns())
 
 
-def best_match(source: Source, name: object = None) -> Match | None:
+def best_match(source: TableFile, name: object = None) -> Match | None:
     """The named layout, however badly it fits, or else the shipped one that clearly fits best."""
     if name is not None:
         name = str(name)
@@ -46,7 +46,7 @@ def best_match(source: Source, name: object = None) -> Match | None:
     return max(matches, key=lambda match: match.found, default=None)
 
 
-def choose_layout(source: Source, options: ReadOptions) -> tuple[Layout, Header]:
+def choose_layout(source: TableFile, options: ReadOptions) -> tuple[Layout, HeaderRow]:
     """The layout to read with, or an error that names the columns in doubt."""
     match = best_match(source, options.layout)
     if match is None or not match.layout.parameters or not match.found:
@@ -68,17 +68,17 @@ def choose_layout(source: Source, options: ReadOptions) -> tuple[Layout, Header]
     return layout, header
 
 
-def wanted_positions(header: Header, layout: Layout) -> list[int]:
+def wanted_positions(header: HeaderRow, layout: Layout) -> list[int]:
     names = header.positions if layout.extras else {key(name) for name in layout.columns()}
     return sorted(position for name in names for position in header.positions.get(name, ()))
 
 
-def likeliest_header(headers: Sequence[Header]) -> Header:
+def likeliest_header(headers: Sequence[HeaderRow]) -> HeaderRow:
     """The first of the rows with most names, when no layout says which to look for."""
     return max(headers, key=_count_names, default=_NO_HEADER)
 
 
-def check_is_text(header: Header) -> None:
+def check_is_text(header: HeaderRow) -> None:
     if not _is_legible(header):
         raise FlarewatchError(
             "not a recording, or text in another `encoding`, which must be stated"
@@ -87,7 +87,7 @@ def check_is_text(header: Header) -> None:
         raise FlarewatchError("not a recording: no row of column names was found")
 
 
-def resembles_recording(source: Source, options: ReadOptions, is_table: bool) -> bool:
+def resembles_recording(source: TableFile, options: ReadOptions, is_table: bool) -> bool:
     """Whether a layout fits, or else the header leaves room for doubt."""
     match = best_match(source, options.layout)
     if match and (match.is_convincing or match.found >= 2):
@@ -97,36 +97,36 @@ def resembles_recording(source: Source, options: ReadOptions, is_table: bool) ->
     return len(parameters) >= 3 or (is_table and not _is_legible(header))
 
 
-def _is_legible(header: Header) -> bool:
+def _is_legible(header: HeaderRow) -> bool:
     return not any("\0" in name or "\N{REPLACEMENT CHARACTER}" in name for name in header.names)
 
 
-def _count_names(header: Header) -> int:
+def _count_names(header: HeaderRow) -> int:
     return sum(name.strip()[:1].isalpha() for name in header.names)
 
 
-def _match(source: Source, name: str, layout: Layout) -> Match:
+def _match(source: TableFile, name: str, layout: Layout) -> Match:
     keys = {key(column) for column in layout.columns()}
     header = _best_header(source.headers(layout), keys)
     return Match(name, layout, header, len(keys & header.positions.keys()))
 
 
-def _match_plain(source: Source) -> Match:
+def _match_plain(source: TableFile) -> Match:
     header = _best_header(source.headers(ANY_LAYOUT), {key(name) for name in PARAMETERS})
     layout = plain_layout(header)
     return Match(PLAIN, layout, header, len(layout.columns()))
 
 
-def _best_header(headers: Sequence[Header], keys: set[str]) -> Header:
+def _best_header(headers: Sequence[HeaderRow], keys: set[str]) -> HeaderRow:
     return max(headers, key=lambda h: len(keys & h.positions.keys()), default=_NO_HEADER)
 
 
-def _unused(header: Header, layout: Layout) -> list[str]:
+def _unused(header: HeaderRow, layout: Layout) -> list[str]:
     used = {key(name) for name in layout.columns()}
     return [header.names[at[0]] for name, at in header.positions.items() if name not in used]
 
 
-def _no_fit(source: Source, match: Match | None) -> str:
+def _no_fit(source: TableFile, match: Match | None) -> str:
     header = likeliest_header(source.headers(match.layout if match else ANY_LAYOUT))
     check_is_text(header)
     names = header.names
@@ -134,7 +134,7 @@ def _no_fit(source: Source, match: Match | None) -> str:
     return f"{subject} its columns ({_some(names)}); draft one with `flarewatch layout suggest`"
 
 
-def _check_stated_units(header: Header, layout: Layout) -> None:
+def _check_stated_units(header: HeaderRow, layout: Layout) -> None:
     """The same export may come in pounds from one fleet and in kilograms from another."""
     for name, channel in layout.parameters.items():
         if channel.unit is None or channel.curve or abs(channel.scale) != 1:

@@ -12,13 +12,13 @@ from flarewatch.tables.file_formats import JSON_LINES, identify
 
 def read(path: Path, options: ReadOptions = DEFAULTS) -> Iterator[InputRecord]:
     """Each record of a file, or a `FlarewatchError` that names the file and the cause."""
-    with messages.naming(path):
+    with messages.errors_about(path):
         kind = identify(path)
         if kind == JSON_LINES:
             yield from read_json_lines(path)
             return
         from flarewatch.recordings.decoding import decode
 
-        with messages.about(path):
+        with messages.warnings_about(path):
             lines = decode(path, kind, options)
     yield from lines

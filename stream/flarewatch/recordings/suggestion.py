@@ -15,7 +15,7 @@ from flarewatch.recordings.matching import best_match, check_is_text, likeliest_
 from flarewatch.recordings.vocabulary import guess
 from flarewatch.records.parameters import PARAMETERS
 from flarewatch.tables import messages
-from flarewatch.tables.columns import Column, Header, Table
+from flarewatch.tables.columns import Column, HeaderRow, Table
 from flarewatch.tables.file_formats import JSON_LINES, identify
 
 _UNKNOWN = "?"
@@ -39,7 +39,7 @@ _SHOWN_WORDS = 4
 
 def suggest_layout(path: Path, encoding: str = "utf-8") -> str:
     """The text of a TOML layout for this file."""
-    with messages.naming(path), messages.about(path):
+    with messages.errors_about(path), messages.warnings_about(path):
         check_encoding(encoding)
         kind = identify(path)
         if kind == JSON_LINES:
@@ -56,7 +56,7 @@ def suggest_layout(path: Path, encoding: str = "utf-8") -> str:
         return _draft(header, source.load(header, positions, layout), layout)
 
 
-def _draft(header: Header, table: Table, layout: Layout) -> str:
+def _draft(header: HeaderRow, table: Table, layout: Layout) -> str:
     unused = dict(table.columns)
     lines = [
         f'# A draft from column names. Replace each "{_UNKNOWN}", and check every other line.',
@@ -103,7 +103,9 @@ def _clock(unused: dict[str, list[Column]]) -> list[str]:
     ]
 
 
-def _parameter(name: str, groups: list[list[Column]], header: Header, layout: Layout) -> list[str]:
+def _parameter(
+    name: str, groups: list[list[Column]], header: HeaderRow, layout: Layout
+) -> list[str]:
     names = [columns[0].name.strip() for columns in groups]
     notes = [f"# {_summary(columns)}" for columns in groups]
     entry: dict[str, object] = {"column": names[0]}
@@ -129,7 +131,7 @@ def _parameter(name: str, groups: list[list[Column]], header: Header, layout: La
     return [*notes, f"{name} = {{ {fields} }}"]
 
 
-def _stated_unit(parameter: str, column: str, header: Header, layout: Layout) -> str | None:
+def _stated_unit(parameter: str, column: str, header: HeaderRow, layout: Layout) -> str | None:
     in_name = guess(column)
     texts = [*header.notes(column, layout), (in_name and in_name.unit) or ""]
     known = (text for text in texts if units.lookup(text, PARAMETERS[parameter].unit))

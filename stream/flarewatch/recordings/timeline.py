@@ -22,7 +22,7 @@ _Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Timeline:
+class FrameGrid:
     """The frames of a recording: in time order, but for those after a step back in its clock."""
 
     seconds: Ints
@@ -45,7 +45,7 @@ class Timeline:
         return _thin(folded) if self.rows_per_second > 1 else folded
 
 
-def make_timeline(table: Table, readings_s: Floats | None, layout: Layout) -> Timeline:
+def make_timeline(table: Table, readings_s: Floats | None, layout: Layout) -> FrameGrid:
     """Place the rows. With no clock they are evenly spaced, and start at 0."""
     rate = table.rows_per_second or layout.rows_per_second or _rate(readings_s)
     rows = np.arange(len(table))
@@ -66,7 +66,7 @@ def make_timeline(table: Table, readings_s: Floats | None, layout: Layout) -> Ti
     size = int(opens.sum()) * rate
     check_size(size * len(table.every()))
     in_order = size == len(table) and np.array_equal(rows, np.arange(size))
-    return Timeline(ticks[opens] // rate, rows[opens] // rate + 1, rate, rows, places, in_order)
+    return FrameGrid(ticks[opens] // rate, rows[opens] // rate + 1, rate, rows, places, in_order)
 
 
 def _rate(readings_s: Floats | None) -> int:

@@ -67,7 +67,7 @@ def decimal_mark(columns: Sequence[Column]) -> str:
             if len(fits) == 1:
                 votes[fits[0]] += 1
             elif fits and "," in word:
-                doubtful = doubtful or column.cite(index)
+                doubtful = doubtful or column.describe_cell(index)
     if doubtful and votes["."] == votes[","] and not has_fractions:
         raise FlarewatchError(
             f'{doubtful}, where the comma may mark decimals or thousands; set decimal = "," or '
@@ -107,7 +107,7 @@ def translate(column: Column, meanings: Sequence[float | None], problem: str) ->
         return column.translate(meanings)  # type: ignore[arg-type]
     unknown = column.translate([float(meaning is None) for meaning in meanings]) == 1
     if unknown.any():
-        message = f"{column.cite(int(column.values[unknown][0]))}, which {problem}"
+        message = f"{column.describe_cell(int(column.values[unknown][0]))}, which {problem}"
         if unknown.sum() > max(1, _TOLERATED_SHARE * np.isfinite(column.values).sum()):
             raise FlarewatchError(message)
         warn(f"{message}; cells read as missing: {unknown.sum()}")

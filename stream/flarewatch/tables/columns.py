@@ -84,7 +84,7 @@ class Column:
     def select(self, rows: Ints) -> "Column":
         return replace(self, values=self.values[rows], row_numbers=rows + 1)
 
-    def cite(self, word_index: int) -> str:
+    def describe_cell(self, word_index: int) -> str:
         """Where a word first appears, for a message."""
         row = int(np.argmax((self.values == word_index).any(axis=1)))
         number = row + 1 if self.row_numbers is None else self.row_numbers[row]
@@ -93,7 +93,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Header:
+class HeaderRow:
     """A row that may hold the names of the columns."""
 
     names: Sequence[str]
@@ -160,11 +160,11 @@ class Table:
         return Table.of(columns, self.decimal, self.rows_per_second)
 
 
-class Source(Protocol):
+class TableFile(Protocol):
     """A file in some format."""
 
-    def headers(self, dialect: Dialect) -> Sequence[Header]:
+    def headers(self, dialect: Dialect) -> Sequence[HeaderRow]:
         """Every row that could be the header, read in this dialect."""
 
-    def load(self, header: Header, positions: Sequence[int], dialect: Dialect) -> Table:
+    def load(self, header: HeaderRow, positions: Sequence[int], dialect: Dialect) -> Table:
         """Read only the columns at these positions."""

@@ -52,7 +52,7 @@ def _check_agreement(
     for text in one:
         if one[text] != other[text]:
             raise FlarewatchError(
-                f"{column.cite(texts.index(text))}, where day or month may come first; set "
+                f"{column.describe_cell(texts.index(text))}, where day or month may come first; set "
                 'clock.date_format in the layout, such as "%d/%m/%Y"'
             )
 

@@ -17,7 +17,7 @@ from flarewatch.tables.columns import (
     HEADER_SEARCH_ROWS,
     Column,
     Dialect,
-    Header,
+    HeaderRow,
     Table,
     check_size,
 )
@@ -39,9 +39,9 @@ class DelimitedText:
         self._path = path
         with path.open("rb") as file:
             self._head = file.read(_SAMPLE_BYTES)
-        self._headers: dict[str, list[Header]] = {}
+        self._headers: dict[str, list[HeaderRow]] = {}
 
-    def headers(self, dialect: Dialect) -> Sequence[Header]:
+    def headers(self, dialect: Dialect) -> Sequence[HeaderRow]:
         if dialect.encoding not in self._headers:
             head = self._head.removeprefix(BOM_UTF8).decode(dialect.encoding, "replace")
             lines = [line[0] for line in _first_lines(head)]
@@ -50,7 +50,7 @@ class DelimitedText:
             ]
         return self._headers[dialect.encoding]
 
-    def load(self, header: Header, positions: Sequence[int], dialect: Dialect) -> Table:
+    def load(self, header: HeaderRow, positions: Sequence[int], dialect: Dialect) -> Table:
         from flarewatch.tables.arrow import to_column
 
         text = self._path.read_bytes().removeprefix(BOM_UTF8).decode(dialect.encoding, "replace")
@@ -70,7 +70,7 @@ class DelimitedText:
         decimal = dialect.decimal or decimal_mark(columns)
         return Table.of(read(decimal) if decimal != (dialect.decimal or ".") else columns, decimal)
 
-    def load_text(self, header: Header) -> "pa.Table":
+    def load_text(self, header: HeaderRow) -> "pa.Table":
         """Every row under the header that is not empty, with each cell as its UTF-8 text."""
         import pyarrow as pa
         import pyarrow.compute as pc
@@ -101,14 +101,14 @@ def _after(text: str, count: int) -> str:
     return text[lines[0].start() :] if lines else ""
 
 
-def _without_footer(text: str, header: Header) -> str:
+def _without_footer(text: str, header: HeaderRow) -> str:
     lines = re.compile(r"[^\r\n]+").finditer(text, max(len(text) - _SAMPLE_BYTES, 0))
     last = [line for line in lines if line[0].strip(_NO_CONTENT)][-FOOTER_SAMPLE_ROWS:]
     count = count_footer_rows(header.names, [_cells(line[0], header.part) for line in last])
     return text[: last[-count].start()] if count else text
 
 
-def _without_cut_row(text: str, header: Header) -> str:
+def _without_cut_row(text: str, header: HeaderRow) -> str:
     """A recording that ends in the middle of a row loses only that, whose last cell may be cut."""
     whole = text.rstrip("\r\n\0\x1a")
     start = max(whole.rfind("\n"), whole.rfind("\r")) + 1
@@ -126,16 +126,16 @@ def _cells(line: str, delimiter: str) -> list[str]:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
 
 
-def _headers(lines: list[str], delimiter: str) -> list[Header]:
+def _headers(lines: list[str], delimiter: str) -> list[HeaderRow]:
     rows = [_cells(line, delimiter) if delimiter in line else [] for line in lines]
     return [
-        Header(names, rows[row + 1 :], row, delimiter)
+        HeaderRow(names, rows[row + 1 :], row, delimiter)
         for row, names in enumerate(rows[:HEADER_SEARCH_ROWS])
         if names
     ]
 
 
-def _parse(text: str, header: Header, positions: Sequence[int], **conversion: Any) -> "pa.Table":
+def _parse(text: str, header: HeaderRow, positions: Sequence[int], **conversion: Any) -> "pa.Table":
     """The columns at `positions`. Arrow skips a row of another length, which is then put back."""
     check_size(text.count("\n") * len(positions))
     first = _cells(_first_lines(text)[0][0], header.part)
@@ -189,13 +189,13 @@ def _read_csv(
     return table, ragged
 
 
-def _has_every_named_cell(cells: list[str], header: Header) -> bool:
+def _has_every_named_cell(cells: list[str], header: HeaderRow) -> bool:
     """Empty cells beyond the last name may be left out, or added."""
     named = max((places[-1] + 1 for places in header.positions.values()), default=0)
     return len(cells) >= named and not "".join(cells[len(header.names) :]).strip()
 
 
-def _padded(row: Any, header: Header, width: int) -> list[str]:
+def _padded(row: Any, header: HeaderRow, width: int) -> list[str]:
     cells = _cells(row.text, header.part)
     is_short_total = len(cells) < len(header.names) and may_stop_early(cells)
     if not (is_short_total or _has_every_named_cell(cells, header)):

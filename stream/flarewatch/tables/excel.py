@@ -10,7 +10,7 @@ from python_calamine import CalamineWorkbook
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.tables.cells import decimal_mark
-from flarewatch.tables.columns import HEADER_SEARCH_ROWS, Column, Dialect, Header, Table, key
+from flarewatch.tables.columns import HEADER_SEARCH_ROWS, Column, Dialect, HeaderRow, Table, key
 from flarewatch.tables.messages import parsing
 from flarewatch.tables.non_data_rows import FOOTER_SAMPLE_ROWS, count_footer_rows
 
@@ -25,7 +25,7 @@ class Workbook:
             self._sheets = {name: _filled_rows(book, name) for name in book.sheet_names}
         self._headers = [h for name, rows in self._sheets.items() for h in _headers(name, rows)]
 
-    def headers(self, dialect: Dialect) -> Sequence[Header]:
+    def headers(self, dialect: Dialect) -> Sequence[HeaderRow]:
         if dialect.sheet is None:
             return self._headers
         if key(dialect.sheet) not in map(key, self._sheets):
@@ -33,7 +33,7 @@ class Workbook:
             raise FlarewatchError(f"it has no sheet {dialect.sheet!r}, only {sheets}")
         return [header for header in self._headers if key(header.part) == key(dialect.sheet)]
 
-    def load(self, header: Header, positions: Sequence[int], dialect: Dialect) -> Table:
+    def load(self, header: HeaderRow, positions: Sequence[int], dialect: Dialect) -> Table:
         for other in self.headers(dialect):
             if other.part != header.part and other.positions.keys() == header.positions.keys():
                 raise FlarewatchError(
@@ -64,10 +64,10 @@ def _filled_rows(book: CalamineWorkbook, sheet: str) -> list[list[Any]]:
     return [row for row in rows if any(cell != "" for cell in row)]
 
 
-def _headers(sheet: str, rows: list[list[Any]]) -> list[Header]:
+def _headers(sheet: str, rows: list[list[Any]]) -> list[HeaderRow]:
     texts = [list(map(str, row)) for row in rows[: HEADER_SEARCH_ROWS + 10]]
     return [
-        Header(names, texts[row + 1 :], row, sheet)
+        HeaderRow(names, texts[row + 1 :], row, sheet)
         for row, names in enumerate(texts[:HEADER_SEARCH_ROWS])
     ]
 

@@ -13,7 +13,7 @@ _file: ContextVar[Path] = ContextVar("file")
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def errors_about(path: Path) -> Iterator[None]:
     """Put the file's name to any failure in reading it."""
     try:
         yield
@@ -35,7 +35,7 @@ def parsing(what: str) -> Iterator[None]:
 
 
 @contextmanager
-def about(path: Path) -> Iterator[None]:
+def warnings_about(path: Path) -> Iterator[None]:
     """Say which file warnings are about."""
     token = _file.set(path)
     try:

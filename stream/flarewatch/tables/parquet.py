@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 
 from flarewatch.tables.arrow import to_column
 from flarewatch.tables.cells import decimal_mark
-from flarewatch.tables.columns import Dialect, Header, Table, check_size
+from flarewatch.tables.columns import Dialect, HeaderRow, Table, check_size
 from flarewatch.tables.messages import parsing
 
 _WHAT = "a Parquet file"
@@ -18,12 +18,12 @@ class ParquetFile:
         self._path = path
         with parsing(_WHAT), pq.ParquetFile(path) as file:
             self._metadata = file.metadata
-            self._header = Header(file.schema_arrow.names)
+            self._header = HeaderRow(file.schema_arrow.names)
 
-    def headers(self, dialect: Dialect) -> Sequence[Header]:
+    def headers(self, dialect: Dialect) -> Sequence[HeaderRow]:
         return [self._header]
 
-    def load(self, header: Header, positions: Sequence[int], dialect: Dialect) -> Table:
+    def load(self, header: HeaderRow, positions: Sequence[int], dialect: Dialect) -> Table:
         check_size(self._metadata.num_rows * len(positions))
         names = list(dict.fromkeys(header.names[position] for position in positions))
         with parsing(_WHAT), pq.ParquetFile(self._path, metadata=self._metadata) as file:

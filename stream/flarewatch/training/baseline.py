@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from flarewatch.simulation.corpus import service_weight
-from flarewatch.training.examples import Recorded
+from flarewatch.training.examples import SimulatedRecording
 from flarewatch_models.arrays import Flags
 
 Levels = dict[str, int]
 """The rules in use, each with the level from which it counts."""
 
 
-def flagged_by(levels: Levels, recordings: Sequence[Recorded]) -> Flags:
+def flagged_by(levels: Levels, recordings: Sequence[SimulatedRecording]) -> Flags:
     return np.array(
         [
             any(level >= levels.get(code, 4) for code, level in each.levels.items())
@@ -21,7 +21,7 @@ def flagged_by(levels: Levels, recordings: Sequence[Recorded]) -> Flags:
     )
 
 
-def best_levels(recordings: Sequence[Recorded], budget: float) -> Levels:
+def best_levels(recordings: Sequence[SimulatedRecording], budget: float) -> Levels:
     """The rules at their best: added in order of catches for each false alert, to a budget."""
     weights = np.array([service_weight(each.truth) for each in recordings])
     abnormal = np.array([each.truth.abnormal for each in recordings])

@@ -7,17 +7,17 @@ import numpy as np
 from flarewatch.errors import FlarewatchError
 from flarewatch.tables import cells
 from flarewatch.tables.columns import Floats, key
-from flarewatch.tables.text_table import Sheet
+from flarewatch.tables.csv_sheet import CsvSheet
 
 MOST_WORDS = 20
 _IS = " == "
 
 
-def features_of(sheet: Sheet, name: str) -> list[str]:
+def features_of(sheet: CsvSheet, name: str) -> list[str]:
     """The features that a column gives. Free text, names and dates give none."""
     if sheet.holds_numbers(name):
         return [name]
-    words = {key(word) for word in sheet.words(name).words or () if not cells.is_empty(word)}
+    words = {key(word) for word in sheet.column(name).words or () if not cells.is_empty(word)}
     return [f"{name}{_IS}{word}" for word in sorted(words)] if len(words) <= MOST_WORDS else []
 
 
@@ -25,7 +25,7 @@ def column_of(feature: str) -> str:
     return feature.partition(_IS)[0]
 
 
-def feature_table(sheet: Sheet, features: Sequence[str]) -> Floats:
+def feature_table(sheet: CsvSheet, features: Sequence[str]) -> Floats:
     """One row for each of the sheet's."""
     columns = dict.fromkeys(map(column_of, features))
     if absent := [name for name in columns if not sheet.header.has(name)]:
@@ -33,10 +33,10 @@ def feature_table(sheet: Sheet, features: Sequence[str]) -> Floats:
     return np.column_stack([_values(sheet, feature) for feature in features])
 
 
-def _values(sheet: Sheet, feature: str) -> Floats:
+def _values(sheet: CsvSheet, feature: str) -> Floats:
     name, is_word, wanted = feature.partition(_IS)
     if not is_word:
         return sheet.numbers(name)
-    column = sheet.words(name)
+    column = sheet.column(name)
     meanings = [np.nan if cells.is_empty(w) else key(w) == wanted for w in column.words or ()]
     return column.translate(meanings)[:, 0]

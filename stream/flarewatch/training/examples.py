@@ -18,7 +18,7 @@ from flarewatch_models.pipeline.heads import Examples, feature_table
 _THINNED_COPIES = 2
 
 
-class Recorded(NamedTuple):
+class SimulatedRecording(NamedTuple):
     """One recording of one landing. The histories are None if the monitor missed it."""
 
     truth: Truth
@@ -30,18 +30,18 @@ class Recorded(NamedTuple):
     """The level of each rule's alert."""
 
 
-def record(flown: Flown, degraded: bool) -> Recorded:
+def record(flown: Flown, degraded: bool) -> SimulatedRecording:
     found = observe(flown.degraded if degraded else flown.sound, flown.events)
     if not found:
-        return Recorded(flown.truth, flown.aircraft, degraded, None, None, {})
+        return SimulatedRecording(flown.truth, flown.aircraft, degraded, None, None, {})
     _, alerts, history, approach, _ = found[0]
     history = history and _keeping(history, CHANNELS)
     levels: dict[str, int] = {alert.code: alert.level for alert in alerts}
-    return Recorded(flown.truth, flown.aircraft, degraded, history, approach, levels)
+    return SimulatedRecording(flown.truth, flown.aircraft, degraded, history, approach, levels)
 
 
 def examples_of(
-    shown: Sequence[tuple[Recorded, History]], features: Sequence[Feature], seed: int
+    shown: Sequence[tuple[SimulatedRecording, History]], features: Sequence[Feature], seed: int
 ) -> Examples:
     """Operators record different parameters, so sound histories are also learnt with fewer.
 

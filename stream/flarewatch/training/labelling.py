@@ -11,11 +11,11 @@ from flarewatch.errors import FlarewatchError
 from flarewatch.records.parameters import PARAMETERS
 from flarewatch.tables import messages
 from flarewatch.tables.columns import check_size, key
-from flarewatch.training.exceedances import Exceedance
+from flarewatch.training.exceedance_log import LoggedExceedance
 from flarewatch.training.matching import Matches, match
 from flarewatch.training.observing import Observation
-from flarewatch.training.reviewed import Reviews
-from flarewatch.training.source import Source
+from flarewatch.training.reviews import Reviews
+from flarewatch.training.training_data import TrainingData
 from flarewatch_models.arrays import Indices
 from flarewatch_models.landing.by_second import (
     DERIVED_UNITS,
@@ -39,8 +39,8 @@ _WARNED_ROWS = 20
 
 
 @dataclass(frozen=True)
-class Labelled:
-    source: Source
+class LabelledLandings:
+    source: TrainingData
     matches: Matches
     approaches: list[History | None]
 
@@ -68,17 +68,17 @@ class Labelled:
         return Examples(APPROACH, table, {"abnormal": data.abnormal}, groups, alike, alike > 0)
 
 
-class Log(NamedTuple):
+class ExceedanceLog(NamedTuple):
     path: Path
-    rows: Sequence[Exceedance]
+    rows: Sequence[LoggedExceedance]
 
 
 def label_landings(
     observations: Sequence[Observation],
-    log: Log | None,
+    log: ExceedanceLog | None,
     reviews: Reviews | None,
     ignored: Sequence[str],
-) -> Labelled:
+) -> LabelledLandings:
     """A verdict overrules the log. A landing that neither speaks of is taken as normal."""
     seen = [each for each in observations if each.history is not None]
     if not seen:
@@ -107,10 +107,10 @@ def label_landings(
     units = {name: parameter.unit for name, parameter in PARAMETERS.items()} | DERIVED_UNITS
     origins = [log.path.name] if log else []
     origins += [reviews.origin] if reviews else []
-    source = Source(
+    source = TrainingData(
         data, f"recordings labelled by {' and '.join(origins)}", grouped_by, notes, units
     )
-    return Labelled(source, matches, [each.approach for each in seen])
+    return LabelledLandings(source, matches, [each.approach for each in seen])
 
 
 def _reviewed(
@@ -148,7 +148,7 @@ def _report(unmatched: list[str], among: str, path: Path) -> list[str]:
     if not unmatched:
         return []
     total = f"{len(unmatched):,} of {among} match nothing"
-    with messages.about(path):
+    with messages.warnings_about(path):
         for line in (*unmatched[:_WARNED_ROWS], total):
             messages.warn(line)
     return [total, *unmatched]

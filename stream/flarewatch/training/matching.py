@@ -7,7 +7,7 @@ import numpy as np
 
 from flarewatch.records.outputs import Landing
 from flarewatch.tables.columns import key
-from flarewatch.training.exceedances import Exceedance, tail_key
+from flarewatch.training.exceedance_log import LoggedExceedance, tail_key
 from flarewatch_models.arrays import Flags
 from flarewatch_models.landing.history import WINDOW
 from flarewatch_models.landing.steps import SECONDS
@@ -34,7 +34,7 @@ class Matches(NamedTuple):
         return Matches(abnormal, {n: s for n, s in by_event.items() if s.any()}, self.unmatched)
 
 
-def match(landings: Sequence[Landing], log: Sequence[Exceedance]) -> Matches:
+def match(landings: Sequence[Landing], log: Sequence[LoggedExceedance]) -> Matches:
     tails = np.array([tail_key(landing.tail) for landing in landings])
     contacts_t = np.array([landing.t for landing in landings])
     logged = np.zeros((len(landings), len(_SECONDS)), bool)
@@ -56,7 +56,7 @@ def match(landings: Sequence[Landing], log: Sequence[Exceedance]) -> Matches:
     return Matches(since_first & until_last, dict(sorted(by_event.items())), unmatched)
 
 
-def _cause(row: Exceedance, contacts_t: list[float]) -> str:
+def _cause(row: LoggedExceedance, contacts_t: list[float]) -> str:
     if not contacts_t:
         return "no landing of this tail was recorded"
     if np.isnan(row.start_t):

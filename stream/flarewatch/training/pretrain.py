@@ -11,7 +11,7 @@ from rich.progress import track
 
 from flarewatch.simulation.corpus import fly_corpus
 from flarewatch.training.baseline import best_levels
-from flarewatch.training.examples import Recorded, examples_of, record
+from flarewatch.training.examples import SimulatedRecording, examples_of, record
 from flarewatch.training.scorecard import Scorecard
 from flarewatch_models.landing.early import EARLY
 from flarewatch_models.landing.features import APPROACH, FEATURES
@@ -42,7 +42,7 @@ def pretrain(
     print_figures(LandingModel.load(out), seen, _record_corpus(test_flights, test_seed, cache))
 
 
-def train(seen: Sequence[Recorded], seed: int, origin: str) -> Saved:
+def train(seen: Sequence[SimulatedRecording], seed: int, origin: str) -> Saved:
     landings = examples_of([(r, r.history) for r in seen if r.history], FEATURES, seed)
     parts, threshold = fit_faults(landings, FALSE_ALERT_BUDGET, seed)
     approaches = examples_of([(r, r.approach) for r in seen if r.approach], APPROACH, seed)
@@ -51,7 +51,7 @@ def train(seen: Sequence[Recorded], seed: int, origin: str) -> Saved:
 
 
 def print_figures(
-    model: LandingModel, seen: Sequence[Recorded], unseen: Sequence[Recorded]
+    model: LandingModel, seen: Sequence[SimulatedRecording], unseen: Sequence[SimulatedRecording]
 ) -> None:
     print(f"{model.version}: thresholds {model.threshold} and, early, {model.early_threshold}")
     codes = {code for each in seen for code in each.levels}
@@ -68,7 +68,7 @@ def print_figures(
         print(f"\n{name} recordings", *lines, sep="\n  ")
 
 
-def _record_corpus(flights: int, seed: int, cache: Path) -> list[Recorded]:
+def _record_corpus(flights: int, seed: int, cache: Path) -> list[SimulatedRecording]:
     corpus = track(
         fly_corpus(flights, seed, cache), "Flying", flights, console=Console(stderr=True)
     )

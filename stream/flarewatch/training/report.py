@@ -6,7 +6,7 @@ import msgspec
 
 from flarewatch.reports.page import write_page
 from flarewatch.training import curves
-from flarewatch.training.source import Source
+from flarewatch.training.training_data import TrainingData
 from flarewatch_models.pipeline.boosting import importances
 from flarewatch_models.pipeline.fitting import Options
 from flarewatch_models.pipeline.study import FULL, Study
@@ -17,7 +17,7 @@ FIGURES_FILE = "figures.json"
 
 
 def write_report(
-    study: Study, source: Source, options: Options, manifest: Manifest, folder: Path
+    study: Study, source: TrainingData, options: Options, manifest: Manifest, folder: Path
 ) -> None:
     ablation, rivals = (each | {FULL: study.full} for each in (study.ablation, study.rivals))
     trees, recipe = study.fitted.trees, study.choices.recipe

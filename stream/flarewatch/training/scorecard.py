@@ -7,7 +7,7 @@ import numpy as np
 from flarewatch.simulation.corpus import service_weight
 from flarewatch.simulation.kinds import FAULTS, Kind
 from flarewatch.training.baseline import Levels, flagged_by
-from flarewatch.training.examples import Recorded
+from flarewatch.training.examples import SimulatedRecording
 from flarewatch_models.arrays import Array, Flags
 from flarewatch_models.landing.assessment import Assessment
 from flarewatch_models.landing.history import History
@@ -22,7 +22,7 @@ _BANDS = (0, 0.01, 0.1, 0.5, 0.9, 1.01)
 class Scorecard:
     """Shares are weighted to the mix in service. Counts are not."""
 
-    def __init__(self, model: LandingModel, recordings: Sequence[Recorded]) -> None:
+    def __init__(self, model: LandingModel, recordings: Sequence[SimulatedRecording]) -> None:
         self._model, self._recordings = model, recordings
         self._abnormal = np.array([each.truth.abnormal for each in recordings])
         self._weights = np.array([service_weight(each.truth) for each in recordings])

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from flarewatch.tables.file_formats import EXCEL, MATLAB, PARQUET
 
 if TYPE_CHECKING:
-    from flarewatch.tables.columns import Source
+    from flarewatch.tables.columns import TableFile
 
 
-def open_source(path: Path, kind: str) -> "Source":
+def open_source(path: Path, kind: str) -> "TableFile":
     if kind == MATLAB:
         from flarewatch.recordings.formats.matlab import MatlabFile
 

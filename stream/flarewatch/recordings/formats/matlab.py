@@ -12,7 +12,7 @@ from scipy.io import loadmat
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings.formats.matlab_index import PREAMBLE_BYTES, list_variables
 from flarewatch.recordings.layout import MAX_RATE_HZ
-from flarewatch.tables.columns import Column, Dialect, Floats, Header, Table, check_size, key
+from flarewatch.tables.columns import Column, Dialect, Floats, HeaderRow, Table, check_size, key
 from flarewatch.tables.messages import parsing
 
 _WHAT = "a MATLAB file"
@@ -23,12 +23,12 @@ class MatlabFile:
         self._data = path.read_bytes()
         with parsing(_WHAT):
             self._variables = list_variables(self._data)
-        self._header = Header([variable.name for variable in self._variables])
+        self._header = HeaderRow([variable.name for variable in self._variables])
 
-    def headers(self, dialect: Dialect) -> Sequence[Header]:
+    def headers(self, dialect: Dialect) -> Sequence[HeaderRow]:
         return [self._header]
 
-    def load(self, header: Header, positions: Sequence[int], dialect: Dialect) -> Table:
+    def load(self, header: HeaderRow, positions: Sequence[int], dialect: Dialect) -> Table:
         wanted = [self._variables[position] for position in positions]
         check_size(sum(variable.inflated_bytes for variable in wanted) // 8)
         parts = [self._data[:PREAMBLE_BYTES], *(self._data[v.stored] for v in wanted)]

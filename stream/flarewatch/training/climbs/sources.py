@@ -11,8 +11,8 @@ from flarewatch.records.burns import Climb
 from flarewatch.records.outputs import final_revisions
 from flarewatch.tables import cells, dates
 from flarewatch.tables.columns import Floats
-from flarewatch.tables.text_table import Sheet, advising, open_sheet
-from flarewatch.training.exceedances import tail_key
+from flarewatch.tables.csv_sheet import CsvSheet, open_sheet, replacing_advice
+from flarewatch.training.exceedance_log import tail_key
 from flarewatch_models.arrays import Indices
 from flarewatch_models.climb.curve import COLUMNS, CONDITIONS, FEATURES
 from flarewatch_models.climb.fitting import Flown
@@ -48,21 +48,21 @@ def from_table(
         return _by_type(np.column_stack(columns), types, _texts(sheet, *_TAIL), order)
 
 
-def _texts(sheet: Sheet, *names: str) -> list[str]:
+def _texts(sheet: CsvSheet, *names: str) -> list[str]:
     name = sheet.first_of(*names)
     texts = sheet.texts(name) if name else [""] * len(sheet)
     return ["" if cells.is_empty(text) else text for text in texts]
 
 
-def _times(sheet: Sheet, date_format: str | None) -> Floats:
+def _times(sheet: CsvSheet, date_format: str | None) -> Floats:
     """Only their order matters."""
     times = np.zeros(len(sheet))
     for name in filter(sheet.header.has, _TIME):
         if sheet.holds_numbers(name):
             return sheet.numbers(name)
-        column = sheet.words(name)
+        column = sheet.column(name)
         words = [word for word in column.words or () if not cells.is_empty(word)]
-        with advising('give its form with --date-format, such as "%d/%m/%Y"'):
+        with replacing_advice('give its form with --date-format, such as "%d/%m/%Y"'):
             if all(":" in word for word in words):
                 times += dates.times_of_day(column)[:, 0]
             if not all(":" in word[:3] for word in words):

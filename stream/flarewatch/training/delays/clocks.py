@@ -10,7 +10,7 @@ import numpy as np
 from flarewatch.features.delay.airports import find_airport
 from flarewatch.tables import cells, messages
 from flarewatch.tables.columns import Floats
-from flarewatch.tables.text_table import Sheet
+from flarewatch.tables.csv_sheet import CsvSheet
 from flarewatch_models.arrays import Flags
 
 DAY_S = 86_400
@@ -18,7 +18,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _CLOCK = re.compile(r"(\d\d?):(\d\d)(?::00)?")
 
 
-def midnights(sheet: Sheet) -> Floats:
+def midnights(sheet: CsvSheet) -> Floats:
     """The start of each row's date, as if it were in UTC. NaN where there is no such date."""
     columns = (sheet.numbers(name).tolist() for name in ("year", "month", "day"))
     return np.array([*map(_midnight, *columns)], float)
@@ -28,9 +28,9 @@ def midnight_of(day: date) -> float:
     return _midnight(day.year, day.month, day.day)
 
 
-def clock_times(sheet: Sheet, name: str) -> Floats:
+def clock_times(sheet: CsvSheet, name: str) -> Floats:
     """Seconds from midnight, for 517 or 5:17. 2400 is the end of the day."""
-    column = sheet.words(name)
+    column = sheet.column(name)
     meanings = [_clock_s(word, sheet.decimal) for word in column.words or ()]
     return cells.translate(column, meanings, "is not a time of day such as 517 or 5:17")[:, 0]
 
@@ -42,7 +42,7 @@ def to_utc(local_t: Floats, airports: list[str], is_second: bool = False) -> Flo
     return np.asarray(local_t - offsets_s)
 
 
-def settled(sheet: Sheet, local_t: Floats, airports: list[str], is_second: bool) -> Floats:
+def settled(sheet: CsvSheet, local_t: Floats, airports: list[str], is_second: bool) -> Floats:
     """As `to_utc`, but where an hour comes twice, a `time_hour` with a zone says which is meant."""
     usual_t, other_t = (to_utc(local_t, airports, fold) for fold in (is_second, not is_second))
     doubtful = np.flatnonzero(abs(usual_t - other_t) > 0)

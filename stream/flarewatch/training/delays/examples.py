@@ -14,7 +14,7 @@ from flarewatch.features.delay.timetable import Timetable
 from flarewatch.records.delays import LEVELS
 from flarewatch.records.inputs import InputRecord
 from flarewatch.training.delays.clocks import DAY_S, midnight_of
-from flarewatch.training.delays.history import History
+from flarewatch.training.delays.history import DepartureHistory
 from flarewatch_models.arrays import Array, Flags, Indices
 from flarewatch_models.delay.fitting import Examples
 from flarewatch_models.delay.inputs import Inputs
@@ -36,7 +36,7 @@ _UNSEEN_SHARE = 0.05
 
 
 def examples_of(
-    history: History, settings: DelaySettings, until: date | None, data_origin: str
+    history: DepartureHistory, settings: DelaySettings, until: date | None, data_origin: str
 ) -> Examples:
     """Each flown departure an hour ahead, and a sample of the later looks at it."""
     table, dates_t = Timetable(history.departures, settings), history.dates_t[history.rows]
@@ -67,7 +67,9 @@ def examples_of(
     return Examples(inputs, levels, looks == 0, is_held, definition, bands_min, data_origin)
 
 
-def predict(history: History, settings: DelaySettings, model: DelayModel, rows: Indices) -> Array:
+def predict(
+    history: DepartureHistory, settings: DelaySettings, model: DelayModel, rows: Indices
+) -> Array:
     """The chances an hour ahead, for rows of the sheet. NaN for one that could not be read."""
     table = Timetable(history.departures, settings)
     wanted = np.flatnonzero(np.isin(history.rows, rows))
@@ -78,14 +80,14 @@ def predict(history: History, settings: DelaySettings, model: DelayModel, rows: 
     return chances[rows]
 
 
-def count_beyond(history: History, rows: Indices) -> int:
+def count_after_last_departure(history: DepartureHistory, rows: Indices) -> int:
     """How many of those rows are looked at after the last departure that the file reports."""
     last_t = max(each.off_block_t or 0 for each in history.departures)
     wanted = compress(history.departures, np.isin(history.rows, rows))
     return sum(each.scheduled_t - LEAD_S > last_t for each in wanted)
 
 
-def rows_since(history: History, since: date | None) -> Indices:
+def rows_since(history: DepartureHistory, since: date | None) -> Indices:
     """By the local date of the schedule."""
     if since is None:
         return np.arange(len(history.sheet))
@@ -94,7 +96,9 @@ def rows_since(history: History, since: date | None) -> Indices:
     return rows
 
 
-def lines_between(history: History, since: date | None, until: date | None) -> list[InputRecord]:
+def lines_between(
+    history: DepartureHistory, since: date | None, until: date | None
+) -> list[InputRecord]:
     """The flights of those dates as a feed, with the weather from a day before to a day after."""
     dates_t = history.dates_t[history.rows]
     is_kept = dates_t >= (midnight_of(since) if since else 0)

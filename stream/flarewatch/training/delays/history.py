@@ -14,7 +14,7 @@ from flarewatch.features.delay.timetable import Departure
 from flarewatch.records.delays import Weather
 from flarewatch.tables import cells, messages
 from flarewatch.tables.columns import Floats
-from flarewatch.tables.text_table import Sheet, open_sheet
+from flarewatch.tables.csv_sheet import CsvSheet, open_sheet
 from flarewatch.training.delays import clocks
 from flarewatch.training.delays.clocks import DAY_S
 from flarewatch_models.arrays import Indices
@@ -37,10 +37,10 @@ _WEATHER_COLUMNS: dict[str, tuple[str, Callable[[Floats], Floats]]] = {
 _REPORTED_AFTER_S = 3599
 
 
-class History(NamedTuple):
+class DepartureHistory(NamedTuple):
     departures: list[Departure]
     weather: list[Weather]
-    sheet: Sheet
+    sheet: CsvSheet
     rows: Indices
     """Each departure's row in the sheet of flights."""
     dates_t: Floats
@@ -49,20 +49,20 @@ class History(NamedTuple):
 
 def read_history(
     flights: Path, weather: Path, settings: DelaySettings, decimal: str | None = None
-) -> History:
+) -> DepartureHistory:
     with open_sheet(flights, _FLIGHT_COLUMNS, decimal) as sheet:
         for name in (*_FLIGHT_COLUMNS, *["taxi_out"] * (settings.rule == "take_off")):
-            sheet.words(name)
+            sheet.column(name)
         dates_t = clocks.midnights(sheet)
         departures, rows = _departures(sheet, dates_t)
     with open_sheet(weather, ("origin", *_DATE, "hour"), decimal) as reports:
         observed = _weather(reports)
         if unseen := {each.origin for each in departures} - {each.airport for each in observed}:
             messages.warn(f"it has no weather for {_some(unseen)}")
-    return History(departures, observed, sheet, rows, dates_t)
+    return DepartureHistory(departures, observed, sheet, rows, dates_t)
 
 
-def _departures(sheet: Sheet, dates_t: Floats) -> tuple[list[Departure], Indices]:
+def _departures(sheet: CsvSheet, dates_t: Floats) -> tuple[list[Departure], Indices]:
     """Actual times come from the delays, as `dep_time` and `arr_time` do not say which day."""
     origins = _airports(sheet, "origin", "its rows are left out")
     destinations = _airports(sheet, "dest", "its flights' arrivals are not used")
@@ -103,7 +103,7 @@ def _flight_number(word: str, decimal: str) -> str:
     return word.replace(" ", "") if figure is None or figure % 1 else f"{figure:.0f}"
 
 
-def _arrivals(sheet: Sheet, dates_t: Floats, scheduled_t: Floats, airports: list[str]) -> Floats:
+def _arrivals(sheet: CsvSheet, dates_t: Floats, scheduled_t: Floats, airports: list[str]) -> Floats:
     """The first time after departure at which the destination's clock shows `sched_arr_time`."""
     if not sheet.header.has("sched_arr_time"):
         return np.full(len(sheet), np.nan)
@@ -112,7 +112,7 @@ def _arrivals(sheet: Sheet, dates_t: Floats, scheduled_t: Floats, airports: list
     return clocks.to_utc(local_t + days * DAY_S, airports)
 
 
-def _weather(sheet: Sheet) -> list[Weather]:
+def _weather(sheet: CsvSheet) -> list[Weather]:
     airports, hours = _airports(sheet, "origin", "its rows are left out"), sheet.numbers("hour")
     local_t = clocks.midnights(sheet) + np.where((hours >= 0) & (hours <= 24), hours * 3600, np.nan)
     times_t = clocks.settled(sheet, local_t, airports, is_second=True) // 1 + _REPORTED_AFTER_S
@@ -139,7 +139,7 @@ def _usable(times_t: Floats, needs: str) -> Indices:
     return np.flatnonzero(~np.isnan(times_t))
 
 
-def _airports(sheet: Sheet, name: str, cost: str) -> list[str]:
+def _airports(sheet: CsvSheet, name: str, cost: str) -> list[str]:
     codes = _labels(sheet, name, icao_of)
     if unknown := {code for code in set(codes) if code and find_airport(code) is None}:
         message = f"column {name!r} has an unknown airport code: {_some(unknown)}"
@@ -149,16 +149,16 @@ def _airports(sheet: Sheet, name: str, cost: str) -> list[str]:
     return codes
 
 
-def _labels(sheet: Sheet, name: str, tidy: Callable[[str], str] = str) -> list[str]:
+def _labels(sheet: CsvSheet, name: str, tidy: Callable[[str], str] = str) -> list[str]:
     """In capitals. An empty cell, or a column that is absent, gives an empty string."""
     if not sheet.header.has(name):
         return [""] * len(sheet)
-    column = sheet.words(name)
+    column = sheet.column(name)
     words = [code and tidy(code) for code in map(cells.code, column.words or ())]
     return [words[index] for index in column.values[:, 0].astype(int).tolist()]
 
 
-def _minutes_as_s(sheet: Sheet, name: str, least: float, most: float) -> Floats:
+def _minutes_as_s(sheet: CsvSheet, name: str, least: float, most: float) -> Floats:
     if not sheet.header.has(name):
         return np.full(len(sheet), np.nan)
     return (_within(sheet.numbers(name), least, most, name) * 60).round()

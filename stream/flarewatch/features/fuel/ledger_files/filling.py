@@ -57,13 +57,13 @@ class Filling:
         """Every cell that held something keeps its text."""
         sheet, filled = self.ledger.sheet, self.filled
         fuel = np.array(sheet.texts(FUEL), object)
-        fuel[filled] = sheet.spell(self.estimates.fuel_kg[filled], 1)
+        fuel[filled] = sheet.format_numbers(self.estimates.fuel_kg[filled], 1)
         low_kg, high_kg = self.interval()
         columns = {
             FUEL: fuel.tolist(),
             "source": self.sources.tolist(),
-            "fuel_low_kg": sheet.spell(low_kg, 1),
-            "fuel_high_kg": sheet.spell(high_kg, 1),
+            "fuel_low_kg": sheet.format_numbers(low_kg, 1),
+            "fuel_high_kg": sheet.format_numbers(high_kg, 1),
             "fuel_flag": self.flags.tolist(),
             "fuel_note": self.notes.tolist(),
         }

@@ -14,8 +14,8 @@ from flarewatch.errors import FlarewatchError
 from flarewatch.records.ledger import FuelSource
 from flarewatch.tables import cells, dates
 from flarewatch.tables.columns import Column, Floats, Ints, key
+from flarewatch.tables.csv_sheet import CsvSheet, open_sheet, replacing_advice
 from flarewatch.tables.messages import warn
-from flarewatch.tables.text_table import Sheet, advising, open_sheet
 from flarewatch_models.arrays import Flags
 from flarewatch_models.fuel.flights import FUEL_RANGE_KG, Flight, operator_of
 
@@ -39,7 +39,7 @@ _SERIAL, _SERIAL_OF_1970 = re.compile(r"[3-6]\d{4}([.,]\d+)?"), 25_569
 class Ledger:
     """Each array has an entry for every row of the sheet."""
 
-    sheet: Sheet
+    sheet: CsvSheet
     table: pd.DataFrame
     """A column for each field of a `Flight`. `day` is NaN in a row with no date."""
     fuel_kg: Floats
@@ -76,7 +76,7 @@ def open_ledger(path: Path, date_format: str | None, decimal: str | None) -> Ite
     """Only the date and the fuel are needed. Errors and warnings within name the file."""
     wanted = (FUEL, *_DATE, *(name for names in _TEXTS.values() for name in names))
     with open_sheet(path, wanted, decimal) as sheet:
-        fuel_kg, fuel = sheet.numbers(FUEL), sheet.words(FUEL)
+        fuel_kg, fuel = sheet.numbers(FUEL), sheet.column(FUEL)
         is_empty = fuel.translate([*map(cells.is_empty, fuel.words or ())])[:, 0] == 1
         _check_kilograms(fuel_kg)
         table = _table(sheet, date_format)
@@ -96,7 +96,7 @@ def _check_kilograms(fuel_kg: Floats) -> None:
         )
 
 
-def _table(sheet: Sheet, date_format: str | None) -> pd.DataFrame:
+def _table(sheet: CsvSheet, date_format: str | None) -> pd.DataFrame:
     texts = {field: _texts(sheet, sheet.first_of(*names)) for field, names in _TEXTS.items()}
     codes, numbers = pd.factorize(texts["number"])
     operators = np.array([*map(operator_of, numbers)], object)[codes]
@@ -110,20 +110,20 @@ def _table(sheet: Sheet, date_format: str | None) -> pd.DataFrame:
     return table
 
 
-def _days(sheet: Sheet, name: str, date_format: str | None) -> Floats:
+def _days(sheet: CsvSheet, name: str, date_format: str | None) -> Floats:
     """Since 1970. A date cell that has lost its format holds a spreadsheet's day number."""
-    column = sheet.words(name)
+    column = sheet.column(name)
     filled = [word for word in column.words or () if not cells.is_empty(word)]
     if not date_format and all(map(_SERIAL.fullmatch, filled)):
         return np.floor(sheet.numbers(name)) - _SERIAL_OF_1970
-    with advising('give its form with --date-format, such as "%d/%m/%Y"'):
+    with replacing_advice('give its form with --date-format, such as "%d/%m/%Y"'):
         return dates.midnights(column, date_format)[:, 0] // _DAY_S
 
 
-def _texts(sheet: Sheet, name: str | None) -> np.ndarray:
+def _texts(sheet: CsvSheet, name: str | None) -> np.ndarray:
     if name is None:
         return np.full(len(sheet), "", object)
-    column = sheet.words(name)
+    column = sheet.column(name)
     return _spread(column, [*map(cells.code, column.words or ())])
 
 
@@ -131,18 +131,18 @@ def _spread(column: Column, meanings: Sequence[object]) -> np.ndarray:
     return np.array(meanings, object).take(column.values[:, 0].astype(int))
 
 
-def _numbers(sheet: Sheet, name: str) -> Floats:
+def _numbers(sheet: CsvSheet, name: str) -> Floats:
     return sheet.numbers(name) if sheet.header.has(name) else np.full(len(sheet), np.nan)
 
 
-def _sources(sheet: Sheet) -> np.ndarray:
+def _sources(sheet: CsvSheet) -> np.ndarray:
     if not sheet.header.has("source"):
         return np.full(len(sheet), "", object)
-    column, known = sheet.words("source"), {key(source): source for source in get_args(FuelSource)}
+    column, known = sheet.column("source"), {key(source): source for source in get_args(FuelSource)}
     sources = ["" if cells.is_empty(word) else known.get(key(word)) for word in column.words or ()]
     if None in sources:
         raise FlarewatchError(
-            f"{column.cite(sources.index(None))}, which is not one of {', '.join(known.values())}; "
+            f"{column.describe_cell(sources.index(None))}, which is not one of {', '.join(known.values())}; "
             "rename that column if it means something else"
         )
     return _spread(column, sources)

@@ -8,9 +8,9 @@ import numpy as np
 from flarewatch.errors import FlarewatchError
 from flarewatch.tables import cells, messages
 from flarewatch.tables.columns import Floats, key
-from flarewatch.tables.text_table import Sheet, open_sheet
+from flarewatch.tables.csv_sheet import CsvSheet, open_sheet
 from flarewatch.training.columns import MOST_WORDS, feature_table, features_of
-from flarewatch.training.source import Source
+from flarewatch.training.training_data import TrainingData
 from flarewatch_models.arrays import Indices
 from flarewatch_models.pipeline.dataset import Dataset
 
@@ -20,12 +20,12 @@ _LABEL_WORDS = {"true": 1, "yes": 1, "abnormal": 1, "false": 0, "no": 0, "normal
 
 def read_table(
     path: Path, label: str, group: str | None, ignored: Sequence[str], decimal: str | None
-) -> Source:
+) -> TrainingData:
     """Every other column is a feature. Rows with no label are left out."""
     with open_sheet(path, [label, *ignored], decimal) as sheet:
         labels = _labels(sheet, label)
         group = group or sheet.first_of(*_GROUPS)
-        unused = {key(sheet.words(name).name) for name in (label, group, *ignored) if name}
+        unused = {key(sheet.column(name).name) for name in (label, group, *ignored) if name}
         features = {n: features_of(sheet, n) for n in sheet.names if key(n) not in unused}
         names = [feature for each in features.values() for feature in each]
         if not names:
@@ -41,20 +41,20 @@ def read_table(
         for note in notes:
             messages.warn(note)
     origin = f"{path.name}, labelled by {label}"
-    return Source(data.rows(~np.isnan(labels)), origin, group or "row", notes)
+    return TrainingData(data.rows(~np.isnan(labels)), origin, group or "row", notes)
 
 
-def _labels(sheet: Sheet, name: str) -> Floats:
-    column = sheet.words(name)
+def _labels(sheet: CsvSheet, name: str) -> Floats:
+    column = sheet.column(name)
     meanings: list[float] = []
     for index, word in enumerate(column.words or ()):
         value = _LABEL_WORDS.get(key(word), cells.number(word, sheet.decimal))
         if value not in (0, 1) and not cells.is_empty(word):
             advice = "a label is 1 or 0, true or false, yes or no, or abnormal or normal"
-            raise FlarewatchError(f"{column.cite(index)}; {advice}")
+            raise FlarewatchError(f"{column.describe_cell(index)}; {advice}")
         meanings.append(np.nan if value is None else value)
     return column.translate(meanings)[:, 0]
 
 
-def _groups(sheet: Sheet, name: str) -> Indices:
+def _groups(sheet: CsvSheet, name: str) -> Indices:
     return np.unique([key(text) for text in sheet.texts(name)], return_inverse=True)[1]

@@ -11,7 +11,7 @@ from flarewatch.recordings.clock import DAY_S
 from flarewatch.records.inputs import utc_text
 from flarewatch.tables import dates
 from flarewatch.tables.columns import Floats, key
-from flarewatch.tables.text_table import Sheet, advising, open_sheet
+from flarewatch.tables.csv_sheet import CsvSheet, open_sheet, replacing_advice
 
 _TAIL = ("tail", "registration", "reg", "aircraft", "tail number")
 _START = (
@@ -26,7 +26,7 @@ _UNIX_S = (1e8, 1e10)
 """From 1973 on. A smaller number is a spreadsheet's day or an offset; a larger, milliseconds."""
 
 
-class Exceedance(NamedTuple):
+class LoggedExceedance(NamedTuple):
     row: int
     tail: str
     start_t: float
@@ -46,7 +46,7 @@ def tail_key(tail: str) -> str:
     return re.sub(r"\W", "", key(tail))
 
 
-def read_log(path: Path, date_format: str | None, decimal: str | None) -> list[Exceedance]:
+def read_log(path: Path, date_format: str | None, decimal: str | None) -> list[LoggedExceedance]:
     """Times are UTC unless they give a zone."""
     with open_sheet(path, (*_TAIL, *_START, *_EVENT), decimal) as sheet:
         tails = sheet.texts(_required(sheet, _TAIL))
@@ -55,16 +55,16 @@ def read_log(path: Path, date_format: str | None, decimal: str | None) -> list[E
         event = sheet.first_of(*_EVENT)
         events = sheet.texts(event) if event else [""] * len(tails)
     rows = zip(tails, starts.tolist(), ends.tolist(), events, strict=True)
-    return [Exceedance(number, *row) for number, row in enumerate(rows, 1)]
+    return [LoggedExceedance(number, *row) for number, row in enumerate(rows, 1)]
 
 
-def _required(sheet: Sheet, names: tuple[str, ...]) -> str:
+def _required(sheet: CsvSheet, names: tuple[str, ...]) -> str:
     if (name := sheet.first_of(*names)) is None:
         raise FlarewatchError(f"it has no {names[0]} column; name one {', '.join(names)}")
     return name
 
 
-def _ends(sheet: Sheet, starts: Floats, date_format: str | None) -> Floats:
+def _ends(sheet: CsvSheet, starts: Floats, date_format: str | None) -> Floats:
     if name := sheet.first_of(*_END):
         ends = _times(sheet, name, date_format)
         # Under one date, an event that runs past midnight seems to end before it starts.
@@ -76,23 +76,25 @@ def _ends(sheet: Sheet, starts: Floats, date_format: str | None) -> Floats:
     return starts + sheet.numbers(name) if name else starts
 
 
-def _times(sheet: Sheet, name: str, date_format: str | None) -> Floats:
-    column = sheet.words(name)
+def _times(sheet: CsvSheet, name: str, date_format: str | None) -> Floats:
+    column = sheet.column(name)
     if sheet.holds_numbers(name):
         times = sheet.numbers(name)
         if (wrong := (times < _UNIX_S[0]) | (times > _UNIX_S[1])).any():
-            place = column.cite(int(column.values[wrong][0, 0]))
+            place = column.describe_cell(int(column.values[wrong][0, 0]))
             raise FlarewatchError(f"{place}, which is neither Unix seconds nor a date and time")
         return times
-    with advising("give every time to the second"):
+    with replacing_advice("give every time to the second"):
         seconds = dates.times_of_day(column)
     words = column.words or ()
     if coarse := [i for i, word in enumerate(words) if re.search(r"^[^:]*\d:\d\d(?!:)", word)]:
-        raise FlarewatchError(f"{column.cite(coarse[0])}, with no seconds; a window lasts 40 s")
+        raise FlarewatchError(
+            f"{column.describe_cell(coarse[0])}, with no seconds; a window lasts 40 s"
+        )
     date = sheet.first_of(*_DATE)
     is_bare = all(re.match(r"\d\d? ?:|\W*$", word) for word in words)
-    with advising('give its form with --date-format, such as "%d/%m/%Y"'):
-        midnights = dates.midnights(sheet.words(date) if date and is_bare else column, date_format)
+    with replacing_advice('give its form with --date-format, such as "%d/%m/%Y"'):
+        midnights = dates.midnights(sheet.column(date) if date and is_bare else column, date_format)
     if is_bare and not date:
         raise FlarewatchError(f"column {column.name!r} has no dates; add a column named date")
     return np.asarray(midnights + seconds)[:, 0]

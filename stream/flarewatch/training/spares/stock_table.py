@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from flarewatch.errors import FlarewatchError
 from flarewatch.tables import cells, messages
 from flarewatch.tables.columns import Floats, key
-from flarewatch.tables.text_table import Sheet, advising, open_sheet
+from flarewatch.tables.csv_sheet import CsvSheet, open_sheet, replacing_advice
 from flarewatch.training.columns import MOST_WORDS
 from flarewatch_models.arrays import Flags, Indices
 from flarewatch_models.spares.columns import FLAGS, Column, cleaned, describe, place_of
@@ -31,7 +31,7 @@ def read_examples(
     """The table, its columns, which rows ran short, and a number for each row's id."""
     named = [name for name in (label, id_, *ignored) if name]
     with open_sheet(path, named, decimal) as sheet:
-        unused = {key(sheet.words(name).name) for name in named}
+        unused = {key(sheet.column(name).name) for name in named}
         labels = _labels(sheet, label)
         known = ~np.isnan(labels)
         if not known.all():
@@ -52,7 +52,7 @@ def read_examples(
     return np.column_stack(values), columns, short, groups
 
 
-def table_for(model: SparesModel, sheet: Sheet) -> Floats:
+def table_for(model: SparesModel, sheet: CsvSheet) -> Floats:
     """A column that training often saw empty may be absent."""
     sources = list(zip(model.sources(sheet.names), model.columns, strict=True))
     absent = [column for source, column in sources if source is None]
@@ -69,7 +69,7 @@ def table_for(model: SparesModel, sheet: Sheet) -> Floats:
     return table
 
 
-def _read(sheet: Sheet, source: Source | None, column: Column) -> Floats:
+def _read(sheet: CsvSheet, source: Source | None, column: Column) -> Floats:
     if source is None:
         return np.full(len(sheet), np.nan)
     values = _values(sheet, source.name, column.words)
@@ -78,12 +78,12 @@ def _read(sheet: Sheet, source: Source | None, column: Column) -> Floats:
     return cleaned(values[:, None], [column])[:, 0] * source.factor
 
 
-def _learn_column(sheet: Sheet, name: str, rows: Flags) -> tuple[Column, Floats] | None:
+def _learn_column(sheet: CsvSheet, name: str, rows: Flags) -> tuple[Column, Floats] | None:
     """Only labelled rows count."""
     if _NOT_FEATURES.fullmatch(plain_name(name)):
         messages.warn(f"left out, as it names or dates the row: {name}")
         return None
-    column = sheet.words(name)
+    column = sheet.column(name)
     used = np.array(column.words, object)[np.unique(column.values[rows]).astype(int)]
     entries = [word for word in used if not cells.is_empty(word)]
     flags = sum(key(word) in FLAGS for word in entries)
@@ -109,35 +109,35 @@ def _counts_rows(values: Floats) -> bool:
     return bool(is_dense and not (values % 1).any() and len(np.unique(values)) == len(values) > 50)
 
 
-def _values(sheet: Sheet, name: str, words: Sequence[str]) -> Floats:
-    column = sheet.words(name)
+def _values(sheet: CsvSheet, name: str, words: Sequence[str]) -> Floats:
+    column = sheet.column(name)
     entries = column.words or ()
     if words:
         places = [np.nan if cells.is_empty(entry) else place_of(entry, words) for entry in entries]
         return column.translate(places)[:, 0]
     if any(key(entry) in FLAGS for entry in entries[:200]):
-        with advising("write yes or no, or empty the cell"):
+        with replacing_advice("write yes or no, or empty the cell"):
             return cells.translate(column, _flags(sheet, entries), "is not yes or no")[:, 0]
     return sheet.numbers(name)
 
 
-def _flags(sheet: Sheet, entries: Sequence[str]) -> list[float | None]:
+def _flags(sheet: CsvSheet, entries: Sequence[str]) -> list[float | None]:
     return [
         np.nan if cells.is_empty(word) else FLAGS.get(key(word), cells.number(word, sheet.decimal))
         for word in entries
     ]
 
 
-def _labels(sheet: Sheet, name: str) -> Floats:
-    column = sheet.words(name)
+def _labels(sheet: CsvSheet, name: str) -> Floats:
+    column = sheet.column(name)
     meanings = np.array([-1 if m is None else m for m in _flags(sheet, column.words or ())])
     if (wrong := ~(np.isin(meanings, (0, 1)) | np.isnan(meanings))).any():
         advice = "a label is yes or no, true or false, or 1 or 0"
-        raise FlarewatchError(f"{column.cite(int(wrong.argmax()))}; {advice}")
+        raise FlarewatchError(f"{column.describe_cell(int(wrong.argmax()))}; {advice}")
     return column.translate(meanings.tolist())[:, 0]
 
 
-def _groups(sheet: Sheet, name: str | None) -> Indices:
+def _groups(sheet: CsvSheet, name: str | None) -> Indices:
     """Numbered by first appearance. A row with no id is a group of its own."""
     texts = sheet.texts(name) if name else [""] * len(sheet)
     numbers: dict[str | int, int] = {}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from flarewatch_models.pipeline.dataset import Dataset
 
 
-class Source(NamedTuple):
+class TrainingData(NamedTuple):
     data: Dataset
     origin: str
     grouped_by: str

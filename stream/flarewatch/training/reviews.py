@@ -21,7 +21,7 @@ from flarewatch.records.inputs import Feed, InputRecord, read_object
 from flarewatch.records.outputs import Alert, Landing
 from flarewatch.records.reviews import Review, read_review
 from flarewatch.settings import Settings
-from flarewatch.training.exceedances import tail_key
+from flarewatch.training.exceedance_log import tail_key
 from flarewatch.training.observing import Observation
 
 _BEFORE_CONTACT_S = 240

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from flarewatch.errors import FlarewatchError
 from flarewatch.tables import cells, file_formats, messages
 from flarewatch.tables.archives import unpacked
-from flarewatch.tables.columns import Column, DefaultDialect, Floats, Header, Ints, key
+from flarewatch.tables.columns import Column, DefaultDialect, Floats, HeaderRow, Ints, key
 from flarewatch.tables.delimited import DelimitedText
 from flarewatch.tables.formulas import escape_formula
 from flarewatch.tables.non_data_rows import (
@@ -36,10 +36,10 @@ _SAMPLE_ROWS = 200
 
 
 @dataclass(frozen=True)
-class Sheet:
+class CsvSheet:
     """Its rows are those of data: not the empty ones, nor units, totals or notes."""
 
-    header: Header
+    header: HeaderRow
     table: pa.Table
     """The text of each cell, with a column for each place in the header."""
     given_decimal: str | None
@@ -59,7 +59,7 @@ class Sheet:
     def first_of(self, *names: str) -> str | None:
         return next((name for name in names if self.header.has(name)), None)
 
-    def words(self, name: str) -> Column:
+    def column(self, name: str) -> Column:
         """A column as text."""
         places = self.header.positions.get(key(name), [])
         if len(places) > 1:
@@ -70,20 +70,20 @@ class Sheet:
         return self._column(places[0])
 
     def texts(self, name: str) -> list[str]:
-        column = self.words(name)
+        column = self.column(name)
         return list(np.array(column.words, object)[column.values[:, 0].astype(int)])
 
     def numbers(self, name: str) -> Floats:
         """NaN where a cell is empty."""
-        column = self.words(name)
+        column = self.column(name)
         if self.decimal == "." and (plain := _as_plain_numbers(column)).words is None:
             return cells.without(plain.values[:, 0], ())
-        with advising("empty the cell, or correct it"):
+        with replacing_advice("empty the cell, or correct it"):
             return cells.without(cells.numbers(column, self.decimal)[:, 0], ())
 
     def holds_numbers(self, name: str) -> bool:
         """Whether most of a column's distinct entries are numbers."""
-        words = [word for word in (self.words(name).words or ())[:200] if not cells.is_empty(word)]
+        words = [word for word in (self.column(name).words or ())[:200] if not cells.is_empty(word)]
         return 2 * sum(map(_is_number, words)) >= len(words)
 
     @cached_property
@@ -93,17 +93,17 @@ class Sheet:
         if not any(pc.any(pc.match_substring(each, ",")).as_py() for each in self.table.columns):
             return "."
         columns = [_as_plain_numbers(self._column(at)) for at in range(len(self.header.names))]
-        with advising('say which with --decimal "," or "."'):
+        with replacing_advice('say which with --decimal "," or "."'):
             return cells.decimal_mark(columns)
 
-    def spell(self, values: Floats, digits: int = 6) -> list[str]:
+    def format_numbers(self, values: Floats, digits: int = 6) -> list[str]:
         """Numbers as cells, with the sheet's decimal mark. NaN is an empty cell."""
         form, mark = f".{digits}f", self.decimal
         return [format(v, form).replace(".", mark) if v == v else "" for v in values.tolist()]
 
     def write(self, path: Path, name: str, values: Floats) -> None:
         """Save it with one more column, keeping its delimiter and decimal mark."""
-        self.save(path, {name: self.spell(values)})
+        self.save(path, {name: self.format_numbers(values)})
 
     def save(
         self, path: Path, columns: Mapping[str, Sequence[str]], rows: Ints | None = None
@@ -149,19 +149,19 @@ class Sheet:
 
 
 @contextmanager
-def open_sheet(path: Path, wanted: Sequence[str], decimal: str | None = None) -> Iterator[Sheet]:
+def open_sheet(path: Path, wanted: Sequence[str], decimal: str | None = None) -> Iterator[CsvSheet]:
     """Its header is the row with most of the `wanted` names. Errors within name the file."""
-    with messages.naming(path), messages.about(path):
+    with messages.errors_about(path), messages.warnings_about(path):
         with unpacked(path) as plain:
             header, table = _read(plain, wanted)
             with plain.open("rb") as file:
                 has_mark = file.read(3) == BOM_UTF8
         non_data_rows = _non_data_rows(table)
         data = table.filter(_data_flags(len(table), non_data_rows)) if non_data_rows else table
-        yield Sheet(header, data, decimal, table, non_data_rows, has_mark)
+        yield CsvSheet(header, data, decimal, table, non_data_rows, has_mark)
 
 
-def _read(path: Path, wanted: Sequence[str]) -> tuple[Header, pa.Table]:
+def _read(path: Path, wanted: Sequence[str]) -> tuple[HeaderRow, pa.Table]:
     if (kind := file_formats.identify(path)) != file_formats.TEXT:
         raise FlarewatchError(f"it is {kind}; save it as CSV")
     source = DelimitedText(path)
@@ -193,7 +193,7 @@ def _non_data_rows(table: pa.Table) -> dict[int, RowKind]:
 
 
 @contextmanager
-def advising(advice: str) -> Iterator[None]:
+def replacing_advice(advice: str) -> Iterator[None]:
     """The readers of cells advise changing a layout, which a sheet does not have."""
 
     def without_advice(record: logging.LogRecord) -> bool:
