@@ -22,7 +22,7 @@ from flarewatch.records.reviews import Review
 from flarewatch.settings import Settings
 from flarewatch.simulation.corpus import fly_corpus
 from flarewatch.simulation.kinds import Kind
-from flarewatch.simulation.truth import Measures, Truth
+from flarewatch.simulation.truth import TrueMeasurements, Truth
 from flarewatch_models.landing.model import LandingModel
 
 BEFORE = 600
@@ -33,7 +33,7 @@ _LATE_LANDINGS = 100
 class Case(NamedTuple):
     landing: Landing
     truth: Truth
-    true: Measures
+    true: TrueMeasurements
 
 
 Rule = Callable[[Case], bool]

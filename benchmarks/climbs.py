@@ -6,7 +6,7 @@ import numpy as np
 
 from flarewatch.training.climbs.simulated import TYPES, fly_climbs
 from flarewatch_models.climb.curve import CONDITIONS
-from flarewatch_models.climb.fitting import Trial, compare
+from flarewatch_models.climb.fitting import SamplerTrial, compare
 from flarewatch_models.climb.model import ClimbModel
 
 TEST_SEED = 7001
@@ -27,7 +27,7 @@ def confusion_of(model, name, flown, conditions=True, history=True):
 
 
 def show(title, counts):
-    trial = Trial("all inputs", "kmsmote", counts)
+    trial = SamplerTrial("all inputs", "kmsmote", counts)
     recalls = " ".join(f"{recall:.1%}" for recall in trial.recalls)
     print(f"{title:36} {trial.accuracy:.1%}; recall {recalls}; of {counts.sum(axis=1)}", flush=True)
 

@@ -15,7 +15,7 @@ from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.training.delays.examples import examples_of, predict, rows_since
 from flarewatch.training.delays.history import read_history
 from flarewatch_models.delay.fitting import PAPER_EPOCHS, fit
-from flarewatch_models.delay.inputs import Encoding
+from flarewatch_models.delay.inputs import InputEncoding
 from flarewatch_models.delay.levels import levels_of, measure
 
 SPLIT = date(2013, 10, 1)
@@ -52,7 +52,7 @@ def paper_order(examples, epochs):
     chance = np.random.default_rng(0)
     rows = examples.is_first & ~examples.is_held
     inputs, levels = examples.inputs.rows(rows), examples.levels[rows]
-    table = Encoding.of(inputs, inputs.words).standardised(inputs)
+    table = InputEncoding.of(inputs, inputs.words).standardised(inputs)
 
     def accuracy(table, levels, is_smote_first):
         if is_smote_first:
@@ -62,7 +62,7 @@ def paper_order(examples, epochs):
         trained = network.build(table.shape[1])
         learning = network.balanced(table[~is_test], levels[~is_test])
         trained.fit(*learning, batch_size=512, epochs=epochs, verbose=0)
-        chosen = network.exported(trained).chances(table[is_test]).argmax(axis=1)
+        chosen = network.exported(trained).predict_proba(table[is_test]).argmax(axis=1)
         recalls = [(chosen[levels[is_test] == level] == level).mean() for level in range(4)]
         return f"{np.mean(recalls):.1%}"
 

@@ -16,14 +16,14 @@ import xgboost
 
 from flarewatch.features.fuel.ledger_files.reading import open_ledger
 from flarewatch_models.arrays import Array, Flags
-from flarewatch_models.fuel.flights import Estimates, Flight, is_suspect
+from flarewatch_models.fuel.flights import LedgerEstimates, LedgerFlight, is_suspect
 from flarewatch_models.fuel.levels import estimate_by_levels
 from flarewatch_models.fuel.methods import estimate_ledger
 
 SHARES = (0.01, 0.02, 0.03, 0.04, 0.05)
 FIRST_UNTUNED_DAY = 18_193
 """24 October 2019. The priors were chosen on errors before it, and on even days after it."""
-Estimator = Callable[[Sequence[Flight], Array], Estimates]
+Estimator = Callable[[Sequence[LedgerFlight], Array], LedgerEstimates]
 
 
 class Score(NamedTuple):
@@ -34,13 +34,13 @@ class Score(NamedTuple):
     refused: int
 
 
-def read(path: Path) -> tuple[list[Flight], Array]:
+def read(path: Path) -> tuple[list[LedgerFlight], Array]:
     with open_ledger(path, None, None) as ledger:
         rows = np.flatnonzero(ledger.counts & np.isfinite(ledger.fuel_kg))
         return ledger.flights(rows), ledger.fuel_kg[rows]
 
 
-def mask(flights: Sequence[Flight], share: float, seed: int) -> Flags:
+def mask(flights: Sequence[LedgerFlight], share: float, seed: int) -> Flags:
     """Half of the hidden figures are in runs of 2 to 7 of one flight number on one route."""
     rng, hidden = np.random.default_rng(seed), np.zeros(len(flights), bool)
     table = pd.DataFrame([(f.number, f.route, f.day) for f in flights]).sort_values([0, 1, 2])
@@ -56,7 +56,7 @@ def mask(flights: Sequence[Flight], share: float, seed: int) -> Flags:
 
 
 def score(
-    estimator: Estimator, flights: Sequence[Flight], fuel_kg: Array, masks: Sequence[Flags]
+    estimator: Estimator, flights: Sequence[LedgerFlight], fuel_kg: Array, masks: Sequence[Flags]
 ) -> Score:
     """Over all the masks together."""
     parts = []
@@ -76,7 +76,7 @@ def score(
     )
 
 
-def boosted(flights: Sequence[Flight], fuel_kg: Array) -> Estimates:
+def boosted(flights: Sequence[LedgerFlight], fuel_kg: Array) -> LedgerEstimates:
     """A peer: untuned XGBoost on the ratio to the route's median. It has no intervals."""
     texts = ["route", "type", "tail", "operator", "number"]
     names = [*texts, "day", "distance_km", "airborne_min", "payload_kg"]
@@ -86,12 +86,12 @@ def boosted(flights: Sequence[Flight], fuel_kg: Array) -> Estimates:
     known = np.isfinite(fuel_kg)
     table[texts] = table[texts].apply(lambda column: column.cat.codes)
     trees = xgboost.train({}, xgboost.DMatrix(table[known], (fuel_kg / medians_kg)[known]), 100)
-    estimates = Estimates.blank(len(flights))
+    estimates = LedgerEstimates.blank(len(flights))
     estimates.fuel_kg[:] = trees.predict(xgboost.DMatrix(table)) * medians_kg
     return estimates
 
 
-def flagged(flights: Sequence[Flight], fuel_kg: Array, past_only: bool) -> str:
+def flagged(flights: Sequence[LedgerFlight], fuel_kg: Array, past_only: bool) -> str:
     """One figure in fifty is turned into litres."""
     is_litres = np.arange(len(flights)) % 50 == 49
     given_kg = np.where(is_litres, fuel_kg / 0.8, fuel_kg)

@@ -10,23 +10,23 @@ import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from flarewatch.training.labelled_table import read_table
-from flarewatch_models.pipeline.boosting import Recipe
+from flarewatch_models.pipeline.boosting import BoostingConfig
 from flarewatch_models.pipeline.dataset import Dataset
-from flarewatch_models.pipeline.fitting import Options, choose, fit
+from flarewatch_models.pipeline.fitting import TrainingOptions, choose, fit
 
-SHALLOW = Recipe(
+SHALLOW = BoostingConfig(
     {"max_depth": 3, "learning_rate": 0.03, "subsample": 0.8, "colsample_bytree": 0.6}, rounds=200
 )
 
 
 def figures(data: Dataset, seed: int) -> list[list[float]]:
     """For each method, ROC-AUC and PR-AUC with the folds pooled, then as the mean of the folds."""
-    options = Options(seed=seed)
+    options = TrainingOptions(seed=seed)
     folds, ours = list(data.folds(options.folds, seed)), np.empty(len(data.labels))
     for unseen in folds:
         seen = data.rows(~unseen)
         trees = fit(seen, choose(seen, options, lambda _: None), options, {}).trees
-        ours[unseen] = trees.chances(data.columns(trees.names).table[unseen])[:, 0]
+        ours[unseen] = trees.predict_proba(data.columns(trees.names).table[unseen])[:, 0]
     shallow = SHALLOW.held_out(data.table, data.labels, folds, seed)[:, 0]
     return [
         [

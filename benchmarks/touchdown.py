@@ -9,7 +9,7 @@ from math import inf
 
 import numpy as np
 
-from flarewatch.simulation.flights import Flight, simulate_fleet
+from flarewatch.simulation.flights import SimulatedFlight, simulate_fleet
 from flarewatch.training.observing import observe
 
 CUES = (
@@ -23,7 +23,7 @@ CUES = (
 )
 
 
-def error_s(flight: Flight, *without: str) -> float:
+def error_s(flight: SimulatedFlight, *without: str) -> float:
     """Infinite unless exactly one landing is found."""
     found = observe(flight.frames(flight.recorder.without(*without)))
     return abs(found[0].landing.t - (flight.truth.contact_t or 0)) if len(found) == 1 else inf

@@ -65,7 +65,7 @@ class Forest(NamedTuple):
         np.savez_compressed(file, **self._asdict())
         return file.getvalue()
 
-    def chances(self, table: Array) -> Array:
+    def predict_proba(self, table: Array) -> Array:
         """One column a class. Each row's result is the same whatever else is in the batch."""
         with np.errstate(over="ignore"):
             values = table.astype(np.float32)

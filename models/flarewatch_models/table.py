@@ -5,7 +5,7 @@ from typing import Self
 
 from flarewatch_models.arrays import Array
 from flarewatch_models.errors import ModelError
-from flarewatch_models.saving import Saved
+from flarewatch_models.tree_model import SavedTreeModel
 
 ROWS = "rows"
 
@@ -13,14 +13,14 @@ ROWS = "rows"
 class TableModel:
     """`columns` names what it reads, in order. NaN is a missing cell."""
 
-    def __init__(self, saved: Saved) -> None:
+    def __init__(self, saved: SavedTreeModel) -> None:
         self._trees = saved.part(ROWS)
         self.columns = self._trees.names
         self.threshold = saved.manifest.threshold
 
     @classmethod
     def load(cls, directory: Path) -> Self:
-        saved = Saved.load(directory)
+        saved = SavedTreeModel.load(directory)
         if saved.manifest.method != "table":
             raise ModelError(
                 f"{directory} scores recordings, not tables: use it with `analyze --model`"
@@ -29,4 +29,4 @@ class TableModel:
 
     def score(self, table: Array) -> Array:
         """The chance that each row is abnormal."""
-        return self._trees.chances(table)[:, 0]
+        return self._trees.predict_proba(table)[:, 0]

@@ -13,7 +13,7 @@ from flarewatch_models.arrays import Array
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
-class Term(msgspec.Struct, frozen=True):
+class LinearTerm(msgspec.Struct, frozen=True):
     """A straight line in one column, level beyond `low` and `high`. It is 0 for a missing value."""
 
     weight: float
@@ -26,14 +26,14 @@ class Term(msgspec.Struct, frozen=True):
         return np.asarray(np.nan_to_num(moved))
 
 
-class Input(msgspec.Struct, frozen=True, omit_defaults=True):
+class InputColumn(msgspec.Struct, frozen=True, omit_defaults=True):
     """One column that the trees read."""
 
     name: str
     unit: str = ""
     usual: tuple[float, float, float] | None = None
     """Its 5th, 50th and 95th percentiles on normal landings."""
-    term: Term | None = None
+    term: LinearTerm | None = None
     """What it adds to the trees' margins."""
 
 
@@ -45,18 +45,18 @@ class Head(msgspec.Struct, frozen=True):
     intercept: float = 0.0
 
 
-class Description(msgspec.Struct, frozen=True):
+class TreesDescription(msgspec.Struct, frozen=True):
     """What the manifest says about one file of trees."""
 
-    features: list[Input]
+    features: list[InputColumn]
     heads: list[Head]
     sha256: str
 
 
-class Trees:
+class BoostedTrees:
     """Each row's result is the same whatever else is in the batch."""
 
-    def __init__(self, data: bytes, description: Description) -> None:
+    def __init__(self, data: bytes, description: TreesDescription) -> None:
         self.data = data
         self.description = description
         self.names = [feature.name for feature in description.features]
@@ -67,11 +67,13 @@ class Trees:
         self._intercepts = np.array([head.intercept for head in description.heads])
 
     @classmethod
-    def of(cls, booster: xgboost.Booster, features: Sequence[Input], heads: Sequence[Head]) -> Self:
+    def of(
+        cls, booster: xgboost.Booster, features: Sequence[InputColumn], heads: Sequence[Head]
+    ) -> Self:
         data = bytes(booster.save_raw("ubj"))
-        return cls(data, Description(list(features), list(heads), sha256(data).hexdigest()))
+        return cls(data, TreesDescription(list(features), list(heads), sha256(data).hexdigest()))
 
-    def chances(self, table: Array) -> Array:
+    def predict_proba(self, table: Array) -> Array:
         """One row for each of the table's, and one column a head."""
         margin = margins(self.booster, table)
         for place, term in self._terms:

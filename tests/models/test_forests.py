@@ -27,8 +27,8 @@ def test_a_saved_forest_votes_as_scikit_learn_does(kind, tmp_path):
     forest = reread(Forest.of(grown.estimators_), tmp_path)
     on_limits = np.repeat(grown.estimators_[0].tree_.threshold[:, None], 6, axis=1)
     rows = np.vstack([ROWS, on_limits])
-    assert forest.chances(rows) == pytest.approx(grown.predict_proba(rows), abs=1e-6)
-    assert (forest.chances(rows[7:8]) == forest.chances(rows)[7]).all()
+    assert forest.predict_proba(rows) == pytest.approx(grown.predict_proba(rows), abs=1e-6)
+    assert (forest.predict_proba(rows[7:8]) == forest.predict_proba(rows)[7]).all()
 
 
 @pytest.mark.parametrize(("field", "change"), [("skips", -1), ("skips", 1), ("columns", 6)])

@@ -8,11 +8,11 @@ import pytest
 
 from flarewatch_models.errors import ModelError
 from flarewatch_models.landing.features import FEATURES, extremes
-from flarewatch_models.landing.history import CHANNELS, CONTACT, STEPS, WINDOW, History
+from flarewatch_models.landing.history import CHANNELS, CONTACT, STEPS, WINDOW, TimeHistory
 from flarewatch_models.landing.model import SHIPPED, LandingModel
-from flarewatch_models.landing.reasons import Evidence, word_reasons
+from flarewatch_models.landing.reasons import Attribution, format_reasons
 from flarewatch_models.table import TableModel
-from flarewatch_models.trees import Input
+from flarewatch_models.trees import InputColumn
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def landing(rng, peak_g=1.3):
         "gear_down": np.ones(STEPS),
         "normal_g": g,
     }
-    return History(steps, {"peak_g": peak_g, "touchdown_sink_rate_fpm": 150})
+    return TimeHistory(steps, {"peak_g": peak_g, "touchdown_sink_rate_fpm": 150})
 
 
 def features(history):
@@ -89,7 +89,9 @@ def test_a_roughly_timed_contact_is_not_taken_for_a_hard_one(model):
         "vertical_speed_fpm": np.where(seconds_left, -750.0, 0),
         "groundspeed_kt": np.full(STEPS, 135.0),
     }
-    rough, timed = model.assess([History(steps), History(steps, {"touchdown_sink_rate_fpm": 750})])
+    rough, timed = model.assess(
+        [TimeHistory(steps), TimeHistory(steps, {"touchdown_sink_rate_fpm": 750})]
+    )
     assert rough.score < model.threshold <= timed.score
 
 
@@ -97,7 +99,7 @@ def test_no_result_depends_on_the_batch(rng, model):
     histories = [landing(rng, peak_g) for peak_g in rng.uniform(1.1, 2.4, 20)]
     for history in histories:
         history.steps["cas_kt"][rng.random(STEPS) < 0.3] = np.nan
-    for judge in (model.assess, model.foresee):
+    for judge in (model.assess, model.assess_approaches):
         assert judge(histories) == [judge([history])[0] for history in histories]
 
 
@@ -111,12 +113,12 @@ def test_the_score_rises_in_the_second_of_the_impact(rng, model):
 
 @pytest.mark.filterwarnings("error")
 def test_any_parameter_may_be_absent_or_wild(rng, model):
-    histories = [History({})] + [
-        History(landing(rng).steps | {name: np.full(STEPS, value)})
+    histories = [TimeHistory({})] + [
+        TimeHistory(landing(rng).steps | {name: np.full(STEPS, value)})
         for name in CHANNELS
         for value in (np.nan, np.inf, 0.0, 1e300)
     ]
-    for judge in (model.assess, model.foresee):
+    for judge in (model.assess, model.assess_approaches):
         said = judge(histories)
         assert all(0 <= each.score <= 1 for each in said)
         assert said[0].score < model.threshold
@@ -124,14 +126,14 @@ def test_any_parameter_may_be_absent_or_wild(rng, model):
 
 
 def test_reasons_give_the_value_the_height_and_the_usual_range():
-    sink = Input("sink", "ft/min", (648, 750, 853))
-    bank = Input("bank", "deg", (0.5, 1.5, 3))
+    sink = InputColumn("sink", "ft/min", (648, 750, 853))
+    bank = InputColumn("bank", "deg", (0.5, 1.5, 3))
     evidence = [
-        Evidence(bank, "bank {}", 2.0, 20, contribution=9),
-        Evidence(sink, "losing {}", 1300, 200, contribution=2),
-        Evidence(sink, "descending {}", 1417.3, 183, contribution=3),
+        Attribution(bank, "bank {}", 2.0, 20, contribution=9),
+        Attribution(sink, "losing {}", 1300, 200, contribution=2),
+        Attribution(sink, "descending {}", 1417.3, 183, contribution=3),
     ]
-    assert word_reasons(evidence) == ["descending 1,420 ft/min at 180 ft; usual 650 to 850"]
+    assert format_reasons(evidence) == ["descending 1,420 ft/min at 180 ft; usual 650 to 850"]
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,14 @@ import pytest
 from sklearn.metrics import log_loss
 
 from flarewatch_models.errors import ModelError
-from flarewatch_models.pipeline.boosting import Recipe
+from flarewatch_models.pipeline.boosting import BoostingConfig
 from flarewatch_models.pipeline.calibration import calibrate, chances_of, threshold_for
+from flarewatch_models.pipeline.cross_validation import count_steps, cross_validate
 from flarewatch_models.pipeline.dataset import Dataset
-from flarewatch_models.pipeline.fitting import Options
+from flarewatch_models.pipeline.fitting import TrainingOptions
 from flarewatch_models.pipeline.linear import fit_terms
 from flarewatch_models.pipeline.loss import FocalLoss
 from flarewatch_models.pipeline.selection import drop_redundant, eliminate
-from flarewatch_models.pipeline.study import count_steps, study
 from flarewatch_models.pipeline.tuning import tune
 from flarewatch_models.trees import logistic
 
@@ -100,11 +100,15 @@ def test_a_study_finds_no_skill_where_only_a_leak_could_give_any(rng):
     """Each tail has its own columns and its own label, which a split by row would learn."""
     groups = np.arange(60).repeat(4)
     table = rng.normal(size=(60, 4))[groups] + rng.normal(0, 0.01, (240, 4))
-    data, options, steps = dataset(table, groups % 2 == 0, groups), Options(trials=1, folds=3), []
+    data, options, steps = (
+        dataset(table, groups % 2 == 0, groups),
+        TrainingOptions(trials=1, folds=3),
+        [],
+    )
     with ThreadPoolExecutor(1) as pool:
-        found = study(data, options, {}, steps.append, pool)
+        found = cross_validate(data, options, {}, steps.append, pool)
     assert found.full.figures.roc_auc < 0.7
-    assert (len(found.ablation), len(found.rivals)) == (6, 5)
+    assert (len(found.ablation), len(found.baselines)) == (6, 5)
     assert len(steps) == count_steps(data, options)
 
 
@@ -112,8 +116,8 @@ def test_a_study_finds_no_skill_where_only_a_leak_could_give_any(rng):
 def test_a_small_table_is_searched_only_if_bolder_settings_gain(monkeypatch, has_signal, tried):
     table = np.random.default_rng(0).normal(size=(150, 2))
     labels = abs(table[:, 0] - table[:, 1]) < 0.15 if has_signal else np.arange(150) % 9 == 0
-    recipes, steps, held_out = [], [], Recipe.held_out
-    monkeypatch.setattr(Recipe, "held_out", lambda *a: recipes.append(a[0]) or held_out(*a))
+    recipes, steps, held_out = [], [], BoostingConfig.held_out
+    monkeypatch.setattr(BoostingConfig, "held_out", lambda *a: recipes.append(a[0]) or held_out(*a))
     tune(dataset(table * has_signal, labels), 4, 0, lambda: steps.append(1))
     assert (len(recipes), len(steps)) == (tried, 4)
 

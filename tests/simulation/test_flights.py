@@ -130,7 +130,7 @@ import numpy, psutil
 from flarewatch.simulation import aircraft, airframes, kinds, scenario
 rng = numpy.random.default_rng(0)
 approach = scenario.draw_scenario(rng, airframes.NARROWBODY, kinds.Ending.FULL_STOP)
-loaded = aircraft.Aircraft(approach)
+loaded = aircraft.FlightDynamics(approach)
 loaded.start(1000, 140, (0, 0, 0), aircraft.Controls(flap=1, gear=1))
 loaded.advance(0.01)
 assert not psutil.Process().net_connections()

@@ -13,7 +13,7 @@ from flarewatch.records.spares import read_stock
 from flarewatch.settings import load_settings
 from flarewatch.training.spares.stock_table import read_examples
 from flarewatch_models.spares import fitting, learners
-from flarewatch_models.spares.model import Costs, Method, SparesModel
+from flarewatch_models.spares.model import Costs, SparesMethod, SparesModel
 from flarewatch_models.spares.names import role_of
 from flarewatch_models.spares.precedents import Precedents
 from flarewatch_models.trees import Head, logistic
@@ -61,7 +61,7 @@ def test_the_best_method_is_saved_with_the_threshold_of_the_costs(trained):
     folder, printed, _ = trained
     manifest = SparesModel.load(folder).manifest
     rows = [line.split() for line in printed.splitlines()[3:7]]
-    assert {row[0] for row in rows} == set(get_args(Method))
+    assert {row[0] for row in rows} == set(get_args(SparesMethod))
     assert {row[0]: row[1] for row in rows}[manifest.method] == max(row[1] for row in rows)
     assert manifest.costs.threshold == 0.1
     assert manifest.columns[3].low >= 0
@@ -132,10 +132,10 @@ def test_a_saved_blend_scores_as_it_did_in_the_folds_whatever_the_batch(monkeypa
     monkeypatch.setattr(learners, "_ROUNDS", 30)
     monkeypatch.setattr(learners, "_SOUND_ROWS", (100, 100))
     stock_table(500, 0).to_csv(tmp_path / "in.csv", index=False)
-    examples = fitting.Examples(*read_examples(tmp_path / "in.csv", "short", "item", (), None))
-    trial = fitting.Trial("blend", Head("shortage"), None, None, None)
+    examples = fitting.DelayExamples(*read_examples(tmp_path / "in.csv", "short", "item", (), None))
+    trial = fitting.SamplerTrial("blend", Head("shortage"), None, None, None)
     fitting.fit(examples, trial, Costs(), "simulated", seed=0).save(tmp_path)
-    model, lesson = SparesModel.load(tmp_path), fitting._lesson(examples, 0)
+    model, lesson = SparesModel.load(tmp_path), fitting._training_set(examples, 0)
     risks = model.risks(examples.table)
     grown = learners.grow("blend", lesson).margins(lesson.inputs)
     assert risks == pytest.approx(logistic(grown), abs=1e-5)
@@ -175,7 +175,7 @@ def test_train_names_what_is_wrong(change, cause, tmp_path):
 
 def test_no_part_is_on_both_sides_of_a_fold():
     groups = np.arange(90) // 3
-    folds = fitting._folds(fitting.Examples(None, [], groups < 6, groups), 0)
+    folds = fitting._folds(fitting.DelayExamples(None, [], groups < 6, groups), 0)
     assert (np.ptp(folds.reshape(30, 3), axis=1) == 0).all()
     assert np.bincount(folds[groups < 6]).tolist() == [6, 6, 6]
 
@@ -196,9 +196,9 @@ def test_backorders_that_training_never_saw(reference_data, tmp_path):
                 [header, *(r for r in rows if (int(r[0]) % 4 == 0) == is_test)]
             )
     label = "went_on_backorder"
-    examples = fitting.Examples(*read_examples(tmp_path / "train.csv", label, "sku", (), None))
+    examples = fitting.DelayExamples(*read_examples(tmp_path / "train.csv", label, "sku", (), None))
     # The folds choose the blend and calibrate it. They are slow, and change no row's rank.
-    chosen = fitting.Trial("blend", Head("shortage", slope=0.5), None, None, None)
+    chosen = fitting.SamplerTrial("blend", Head("shortage", slope=0.5), None, None, None)
     fitting.fit(examples, chosen, Costs(), "backorders", seed=0).save(tmp_path)
     scored = predict(tmp_path / "test.csv", tmp_path, tmp_path / "scored.csv")
     pr_auc, (_, recall_at_5_pct, _) = fitting.ranking(scored["risk"], scored[label] == "Yes")

@@ -28,7 +28,7 @@ _BEND_SCALE = 0.3
 TERMS = len(COLUMNS) + len(_PAIRS[0])
 
 
-class Span(msgspec.Struct, frozen=True):
+class CoordinateRange(msgspec.Struct, frozen=True):
     """What one coordinate did in training."""
 
     low: float
@@ -37,10 +37,10 @@ class Span(msgspec.Struct, frozen=True):
     spread: float
 
 
-class Curve(msgspec.Struct, frozen=True):
+class FuelFlowCurve(msgspec.Struct, frozen=True):
     """A forest gives steps, and cannot reach past its data. The excess in kg needs a slope."""
 
-    spans: list[Span]
+    spans: list[CoordinateRange]
     weights: list[float]
     intercept: float
 
@@ -66,7 +66,7 @@ def coordinates(table: Array) -> Array:
     return np.column_stack([speed_kt, height_ft, rate_fpm, weight_kg, table[:, len(FEATURES) :]])
 
 
-def terms(table: Array, spans: Sequence[Span]) -> Array:
+def terms(table: Array, spans: Sequence[CoordinateRange]) -> Array:
     """Outside training's range the curve stops bending. A missing condition counts as usual."""
     low, centre, high, spread = np.array([msgspec.structs.astuple(span) for span in spans]).T
     values = coordinates(table)

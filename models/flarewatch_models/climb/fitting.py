@@ -12,9 +12,16 @@ from sklearn.metrics import confusion_matrix
 from sklearn.preprocessing import StandardScaler
 
 from flarewatch_models.arrays import Array, Flags, Indices
-from flarewatch_models.climb.curve import FEATURES, Curve, Span, coordinates, tail_excess, terms
+from flarewatch_models.climb.curve import (
+    FEATURES,
+    CoordinateRange,
+    FuelFlowCurve,
+    coordinates,
+    tail_excess,
+    terms,
+)
 from flarewatch_models.climb.kmsmote import KMSMOTE
-from flarewatch_models.climb.model import CLASSES, Fitted, classes_of, forest_inputs
+from flarewatch_models.climb.model import CLASSES, FittedClimbType, classes_of, forest_inputs
 from flarewatch_models.forests import Forest
 
 Sampler = Literal["plain", "smote", "kmsmote"]
@@ -24,7 +31,7 @@ _OWN_FOREST = {"max_features": 0.8, "max_depth": 4, "min_samples_leaf": 5}
 """The curve has done most of the work, and deeper trees would learn the noise."""
 
 
-class Flown(NamedTuple):
+class ClimbDataset(NamedTuple):
     """Climbs of one type, in time order."""
 
     table: Array
@@ -37,7 +44,7 @@ class Flown(NamedTuple):
         return type(self)(self.table[chosen], self.flow_kgh[chosen], self.tail[chosen])
 
 
-class Trial(NamedTuple):
+class SamplerTrial(NamedTuple):
     """How one forest did on climbs that it had not seen."""
 
     inputs: Literal["four features", "all inputs"]
@@ -56,14 +63,14 @@ class Trial(NamedTuple):
             return np.asarray(self.confusion.diagonal() / self.confusion.sum(axis=1))
 
 
-def fit(flown: Flown, sampler: Sampler, seed: int) -> Fitted:
+def fit(flown: ClimbDataset, sampler: Sampler, seed: int) -> FittedClimbType:
     curve, edges_kgh = fit_curve(flown), _edges_kgh(flown)
     classes = classes_of(flown.flow_kgh, edges_kgh)
     forest = _grow(_inputs(flown, curve), classes, sampler, seed, _OWN_FOREST)
-    return Fitted(len(classes), edges_kgh, curve, forest)
+    return FittedClimbType(len(classes), edges_kgh, curve, forest)
 
 
-def compare(flown: Flown, unseen: Flags, seed: int) -> Iterator[Trial]:
+def compare(flown: ClimbDataset, unseen: Flags, seed: int) -> Iterator[SamplerTrial]:
     """The classes, the curve and the oversampling all come from the rows that are not unseen."""
     known = flown.rows(~unseen)
     classes = classes_of(flown.flow_kgh, _edges_kgh(known))
@@ -71,36 +78,36 @@ def compare(flown: Flown, unseen: Flags, seed: int) -> Iterator[Trial]:
 
     def confusion(table: Array, sampler: Sampler, shape: dict[str, Any]) -> Any:
         forest = _grow(table[~unseen], classes[~unseen], sampler, seed, shape)
-        expected = forest.chances(table[unseen]).argmax(axis=1)
+        expected = forest.predict_proba(table[unseen]).argmax(axis=1)
         return confusion_matrix(classes[unseen], expected, labels=range(len(CLASSES)))
 
     for sampler in get_args(Sampler):
         four = inputs[:, : len(FEATURES)]
-        yield Trial("four features", sampler, confusion(four, sampler, _PAPERS_FOREST))
+        yield SamplerTrial("four features", sampler, confusion(four, sampler, _PAPERS_FOREST))
     for sampler in get_args(Sampler):
-        yield Trial("all inputs", sampler, confusion(inputs, sampler, _OWN_FOREST))
+        yield SamplerTrial("all inputs", sampler, confusion(inputs, sampler, _OWN_FOREST))
 
 
-def fit_curve(flown: Flown) -> Curve:
+def fit_curve(flown: ClimbDataset) -> FuelFlowCurve:
     spans = [_span(column[np.isfinite(column)]) for column in coordinates(flown.table).T]
     ridge = RidgeCV(np.logspace(-2, 2, 9)).fit(terms(flown.table, spans), np.log(flown.flow_kgh))
-    return Curve(spans, ridge.coef_.round(7).tolist(), round(float(ridge.intercept_), 7))
+    return FuelFlowCurve(spans, ridge.coef_.round(7).tolist(), round(float(ridge.intercept_), 7))
 
 
-def _span(values: Array) -> Span:
+def _span(values: Array) -> CoordinateRange:
     if not len(values):
-        return Span(0, 0, 0, 1)
+        return CoordinateRange(0, 0, 0, 1)
     figures = (values.min(), values.mean(), values.max(), values.std().round(5) or 1)
-    return Span(*(round(float(figure), 5) for figure in figures))
+    return CoordinateRange(*(round(float(figure), 5) for figure in figures))
 
 
-def _edges_kgh(flown: Flown) -> tuple[float, float]:
+def _edges_kgh(flown: ClimbDataset) -> tuple[float, float]:
     """Three classes of equal width."""
     _, middle, high, _ = np.linspace(flown.flow_kgh.min(), flown.flow_kgh.max(), 4).round(1)
     return float(middle), float(high)
 
 
-def _inputs(flown: Flown, curve: Curve) -> Array:
+def _inputs(flown: ClimbDataset, curve: FuelFlowCurve) -> Array:
     """As on a live stream, a climb knows only of its tail's earlier ones."""
     expected_kgh = curve.flows_kgh(flown.table)
     earlier: dict[int, list[float]] = defaultdict(list)

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from flarewatch_models.arrays import Array, Indices
-from flarewatch_models.climb.curve import COLUMNS, FEATURES, TERMS, Curve, tail_excess
+from flarewatch_models.climb.curve import COLUMNS, FEATURES, TERMS, FuelFlowCurve, tail_excess
 from flarewatch_models.errors import ModelError
 from flarewatch_models.folders import (
     Versioned,
@@ -24,33 +24,33 @@ FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "pretrained"
 CLASSES = ("low", "middle", "high")
 NO_TYPE = "GENERIC"
-BELIEVABLE = (0.6, 1.8)
+PLAUSIBLE_RATIOS = (0.6, 1.8)
 """Flow over expected flow. One engine of two gives 0.5, and pounds for kilograms 2.2."""
 
 _FOREST_INPUTS = len(FEATURES) + 1
 
 
-class TypeModel(msgspec.Struct, frozen=True):
+class ClimbTypeEntry(msgspec.Struct, frozen=True):
     """What the manifest says about one aircraft type."""
 
     climbs: int
     edges_kgh: tuple[float, float]
     """Where the middle and the high class begin."""
-    curve: Curve
+    curve: FuelFlowCurve
     forest_sha256: str
 
 
-class Manifest(Versioned, frozen=True, tag="climb", tag_field="kind"):
+class ClimbManifest(Versioned, frozen=True, tag="climb", tag_field="kind"):
     version: str
     data_origin: str
     simulated: bool
     sampler: str
     features: tuple[str, ...]
     """Each name ends in its unit."""
-    types: dict[str, TypeModel]
+    types: dict[str, ClimbTypeEntry]
 
 
-class Expectation(NamedTuple):
+class ClimbPrediction(NamedTuple):
     """Either the first three, or the reason that there are none."""
 
     expected_class: int | None = None
@@ -62,7 +62,7 @@ class Expectation(NamedTuple):
 
 
 class ClimbModel:
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
+    def __init__(self, folder: Path, manifest: ClimbManifest) -> None:
         self.manifest = manifest
         self.version = manifest.version
         self.simulated = manifest.simulated
@@ -73,7 +73,7 @@ class ClimbModel:
     def load(cls, folder: Path | None = None) -> Self:
         """Read a folder, by default the shipped one, or raise `ModelError` with the cause."""
         source = folder or SHIPPED
-        manifest = read_manifest(source, Manifest, "climb", FORMAT_VERSION)
+        manifest = read_manifest(source, ClimbManifest, "climb", FORMAT_VERSION)
         shapes = {(len(t.curve.spans), len(t.curve.weights)) for t in manifest.types.values()}
         if manifest.features != COLUMNS or shapes != {(len(COLUMNS), TERMS)}:
             raise ModelError(f"{source} was made for other features; train it again")
@@ -95,27 +95,29 @@ class ClimbModel:
         warmer_k: float | None = None,
         field_ft: float | None = None,
         earlier_excess: Sequence[float] = (),
-    ) -> Expectation:
+    ) -> ClimbPrediction:
         """`earlier_excess` holds flow / expected flow - 1 of the tail's climbs, oldest first."""
         name = type_name(type)
         if name not in self.manifest.types:
             unknown = "the aircraft's type is not given" if name == NO_TYPE else None
-            return Expectation(declined=unknown or f"the model does not know the type {type}")
+            return ClimbPrediction(declined=unknown or f"the model does not know the type {type}")
         given = (distance_km, duration_s, mean_rate_fpm, start_weight_kg, fuel_flow_kgh)
         for label, value in zip((*FEATURES, "fuel_flow_kgh"), given, strict=True):
             if value is None or not 0 < value < np.inf:
-                return Expectation(declined=f"it has no usable {label}")
+                return ClimbPrediction(declined=f"it has no usable {label}")
         own = self.manifest.types[name]
         table = np.array([[*given[:-1], warmer_k, field_ft]], float)
         if strangeness := own.curve.strangeness(table[0]):
-            return Expectation(declined=strangeness)
+            return ClimbPrediction(declined=strangeness)
         actual, expected = np.array(given[-1:], float), own.curve.flows_kgh(table)
-        if not BELIEVABLE[0] <= (ratio := actual[0] / expected[0]) <= BELIEVABLE[1]:
+        if not PLAUSIBLE_RATIOS[0] <= (ratio := actual[0] / expected[0]) <= PLAUSIBLE_RATIOS[1]:
             advice = "check its unit, and that it is for all engines"
-            return Expectation(declined=f"its flow is {ratio:.2g} times the expected; {advice}")
+            return ClimbPrediction(declined=f"its flow is {ratio:.2g} times the expected; {advice}")
         inputs = forest_inputs(table, expected * (1 + tail_excess(earlier_excess)))
-        likeliest = int(self._forest(name).chances(inputs).argmax())
-        return Expectation(likeliest, int(classes_of(actual, own.edges_kgh)[0]), float(expected[0]))
+        likeliest = int(self._forest(name).predict_proba(inputs).argmax())
+        return ClimbPrediction(
+            likeliest, int(classes_of(actual, own.edges_kgh)[0]), float(expected[0])
+        )
 
     def _forest(self, name: str) -> Forest:
         if name not in self._forests:
@@ -125,25 +127,29 @@ class ClimbModel:
         return self._forests[name]
 
 
-class Fitted(NamedTuple):
+class FittedClimbType(NamedTuple):
     """One type, ready to be saved."""
 
     climbs: int
     edges_kgh: tuple[float, float]
-    curve: Curve
+    curve: FuelFlowCurve
     forest: Forest
 
 
 def save(
-    folder: Path, fitted: Mapping[str, Fitted], sampler: str, origin: str, simulated: bool = False
-) -> Manifest:
+    folder: Path,
+    fitted: Mapping[str, FittedClimbType],
+    sampler: str,
+    origin: str,
+    simulated: bool = False,
+) -> ClimbManifest:
     types, files = {}, {}
     for name, (climbs, edges_kgh, curve, forest) in fitted.items():
         data = forest.to_bytes()
-        types[name] = TypeModel(climbs, edges_kgh, curve, checksum(data))
+        types[name] = ClimbTypeEntry(climbs, edges_kgh, curve, checksum(data))
         files[_forest_file(name)] = data
     version = version_of("climb-simulated" if simulated else "climb", types)
-    manifest = Manifest(FORMAT_VERSION, version, origin, simulated, sampler, COLUMNS, types)
+    manifest = ClimbManifest(FORMAT_VERSION, version, origin, simulated, sampler, COLUMNS, types)
     write_folder(folder, manifest, files)
     return manifest
 

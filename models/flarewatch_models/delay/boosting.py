@@ -11,7 +11,7 @@ import xgboost
 
 from flarewatch_models.arrays import Array, Flags, Indices
 from flarewatch_models.delay.inputs import Table
-from flarewatch_models.trees import Head, Input, Trees
+from flarewatch_models.trees import BoostedTrees, Head, InputColumn
 
 STAGES = ("minor", "moderate", "severe")
 
@@ -29,21 +29,23 @@ _DEPTHS_AND_ROUNDS = ((6, 400), (5, 200), (4, 150))
 _PATIENCE = 30
 
 
-def staged_chances(stages: Mapping[str, Trees], table: Table) -> Array:
-    passes = np.hstack([stages[name].chances(table) for name in STAGES])  # type: ignore[arg-type]
+def staged_chances(stages: Mapping[str, BoostedTrees], table: Table) -> Array:
+    passes = np.hstack([stages[name].predict_proba(table) for name in STAGES])  # type: ignore[arg-type]
     reaches = np.pad(passes.cumprod(axis=1), ((0, 0), (1, 1)), constant_values=(1, 0))
     return np.asarray(-np.diff(reaches, axis=1))
 
 
 def fit_stages(
     table: Table, columns: list[str], levels: Indices, reached: Indices, is_held: Flags
-) -> dict[str, Trees]:
+) -> dict[str, BoostedTrees]:
     """`reached` is the level that each flight was already sure of. Held rows say when to stop."""
     stages = {}
     for stage, name in enumerate(STAGES):
         is_open, passed = (levels >= stage) & (reached <= stage), levels > stage
         booster = _fit(table, passed, is_open & ~is_held, is_open & is_held, stage)
-        stages[name] = Trees.of(booster, [Input(column) for column in columns], [Head(name)])
+        stages[name] = BoostedTrees.of(
+            booster, [InputColumn(column) for column in columns], [Head(name)]
+        )
     return stages
 
 

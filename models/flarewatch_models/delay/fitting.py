@@ -7,20 +7,20 @@ from msgspec.structs import replace
 
 from flarewatch_models.arrays import Flags, Indices
 from flarewatch_models.delay.boosting import fit_stages
-from flarewatch_models.delay.inputs import OVERDUE, Encoding, Inputs
-from flarewatch_models.delay.layers import Layers
-from flarewatch_models.delay.levels import Figures, best_weights, levels_of, measure
-from flarewatch_models.delay.model import FORMAT_VERSION, DelayModel, Manifest, Method
+from flarewatch_models.delay.inputs import OVERDUE, DelayInputs, InputEncoding
+from flarewatch_models.delay.layers import DenseNetwork
+from flarewatch_models.delay.levels import DelayMetrics, best_weights, levels_of, measure
+from flarewatch_models.delay.model import FORMAT_VERSION, DelayManifest, DelayMethod, DelayModel
 from flarewatch_models.folders import checksum, version_of
-from flarewatch_models.trees import Trees
+from flarewatch_models.trees import BoostedTrees
 
 PAPER_EPOCHS = 400
 
 
-class Examples(NamedTuple):
+class DelayExamples(NamedTuple):
     """Looks at departures, with the level that each departure came to."""
 
-    inputs: Inputs
+    inputs: DelayInputs
     levels: Indices
     is_first: Flags
     """The look an hour ahead, by which the model is judged."""
@@ -32,24 +32,24 @@ class Examples(NamedTuple):
 
 
 def fit(
-    examples: Examples, method: Method = "xgboost", epochs: int = PAPER_EPOCHS
-) -> tuple[DelayModel, Figures]:
+    examples: DelayExamples, method: DelayMethod = "xgboost", epochs: int = PAPER_EPOCHS
+) -> tuple[DelayModel, DelayMetrics]:
     """The model, and its figures on the held rows, which flatter it a little."""
     inputs, levels, is_first, is_held = examples[:4]
-    fitted: Mapping[str, Trees] | Layers
+    fitted: Mapping[str, BoostedTrees] | DenseNetwork
     if method == "xgboost":
-        # Trees find a destination by its distance and bearing.
-        encoding = Encoding.of(inputs, ("carrier", "origin"))
+        # BoostedTrees find a destination by its distance and bearing.
+        encoding = InputEncoding.of(inputs, ("carrier", "origin"))
         reached = levels_of(inputs.column(OVERDUE), examples.bands_min)
         fitted = fit_stages(encoding.plain(inputs), encoding.columns, levels, reached, is_held)
         stages, network_sha256 = {name: trees.description for name, trees in fitted.items()}, None
     else:
         from flarewatch_models.delay.network import fit_network
 
-        encoding, smote = Encoding.of(inputs, inputs.words), method == "smote-dnn"
+        encoding, smote = InputEncoding.of(inputs, inputs.words), method == "smote-dnn"
         fitted = fit_network(encoding.standardised(inputs), levels, is_held, smote, epochs)
         stages, network_sha256 = {}, checksum(fitted.encode())
-    draft = Manifest(
+    draft = DelayManifest(
         format_version=FORMAT_VERSION,
         method=method,
         version="",
@@ -62,7 +62,7 @@ def fit(
         network_sha256=network_sha256,
     )
     judged = is_first & is_held
-    chances = DelayModel(draft, fitted).chances(inputs.rows(judged))
+    chances = DelayModel(draft, fitted).predict_proba(inputs.rows(judged))
     draft = replace(draft, level_weights=best_weights(chances, levels[judged]))
     model = DelayModel(replace(draft, version=version_of("delay", draft)), fitted)
     return model, measure(levels[judged], chances, model.levels(chances))

@@ -19,7 +19,7 @@ _LEAST_WORD_COUNT = 30
 _FARTHEST = 6
 
 
-class Inputs(NamedTuple):
+class DelayInputs(NamedTuple):
     """One row for each look at a departure. NaN is a number that was not known."""
 
     names: list[str]
@@ -35,7 +35,7 @@ class Inputs(NamedTuple):
         return self.numbers[:, self.names.index(name)]
 
 
-class Feature(msgspec.Struct, frozen=True):
+class ColumnStatistics(msgspec.Struct, frozen=True):
     """A column of numbers, as it was in training. Its unit ends its name."""
 
     name: str
@@ -45,14 +45,14 @@ class Feature(msgspec.Struct, frozen=True):
     spread: Annotated[float, msgspec.Meta(gt=0)]
 
 
-class Encoding(msgspec.Struct, frozen=True):
+class InputEncoding(msgspec.Struct, frozen=True):
     """Turns inputs into a table. A word that training never saw has no column, and sets none."""
 
-    features: list[Feature]
+    features: list[ColumnStatistics]
     words: dict[str, list[str]]
 
     @classmethod
-    def of(cls, inputs: Inputs, kinds: Iterable[str]) -> Self:
+    def of(cls, inputs: DelayInputs, kinds: Iterable[str]) -> Self:
         least = max(_LEAST_WORD_SHARE * len(inputs.numbers), _LEAST_WORD_COUNT)
         counts = {kind: Counter(inputs.words[kind].tolist()) for kind in kinds}
         words = {k: sorted(w for w, n in c.items() if w and n >= least) for k, c in counts.items()}
@@ -63,7 +63,7 @@ class Encoding(msgspec.Struct, frozen=True):
         flags = (f"{kind}={word}" for kind, words in self.words.items() for word in words)
         return [*(feature.name for feature in self.features), *flags]
 
-    def plain(self, inputs: Inputs) -> Table:
+    def plain(self, inputs: DelayInputs) -> Table:
         """The numbers as they are, then the words one-hot."""
         flags = []
         for kind, words in self.words.items():
@@ -72,16 +72,18 @@ class Encoding(msgspec.Struct, frozen=True):
             flags.append(found[:, None] == np.arange(len(words)))
         return np.hstack([inputs.numbers, *flags], dtype=np.float32)
 
-    def standardised(self, inputs: Inputs) -> Table:
+    def standardised(self, inputs: DelayInputs) -> Table:
         """An unknown number becomes the mean."""
         means, spreads = np.array([(f.mean, f.spread) for f in self.features], np.float32).T
         numbers = np.nan_to_num((inputs.numbers - means) / spreads).clip(-_FARTHEST, _FARTHEST)
         return self.plain(inputs._replace(numbers=numbers))
 
 
-def _describe(name: str, column: Table) -> Feature:
+def _describe(name: str, column: Table) -> ColumnStatistics:
     known = column[np.isfinite(column)].astype(float)
     if not len(known):
-        return Feature(name, None, 0.0, 1.0)
+        return ColumnStatistics(name, None, 0.0, 1.0)
     median = round(float(np.median(known)), 4) if 2 * len(known) > len(column) else None
-    return Feature(name, median, round(float(known.mean()), 4), round(float(known.std()), 4) or 1.0)
+    return ColumnStatistics(
+        name, median, round(float(known.mean()), 4), round(float(known.std()), 4) or 1.0
+    )

@@ -11,7 +11,7 @@ from flarewatch_models.delay.inputs import Table
 from flarewatch_models.errors import ModelError
 
 
-class Layers(NamedTuple):
+class DenseNetwork(NamedTuple):
     """Dense layers with ReLU between them. The last row of each matrix is its bias."""
 
     matrices: list[Array]
@@ -37,7 +37,7 @@ class Layers(NamedTuple):
             values = (np.maximum(values, 0) if depth else values) @ matrix[:-1] + matrix[-1]
         return values
 
-    def chances(self, table: Table) -> Array:
+    def predict_proba(self, table: Table) -> Array:
         return softmax(self.logits(table))
 
 

@@ -13,7 +13,7 @@ _WEIGHTS = (1.0, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0, 7.0, 8.0, 10.0)
 _LEAST_CHANCE = 1e-9
 
 
-class Figures(NamedTuple):
+class DelayMetrics(NamedTuple):
     auc: float
     """For any delay against none."""
     log_loss: float
@@ -56,11 +56,11 @@ def macro_f1(levels: Indices, chosen: Indices) -> float:
     return float(np.mean(2 * counts.diagonal() / np.maximum(counts.sum(0) + counts.sum(1), 1)))
 
 
-def measure(levels: Indices, chances: Array, chosen: Indices) -> Figures:
+def measure(levels: Indices, chances: Array, chosen: Indices) -> DelayMetrics:
     late, timely = 1 - chances[levels > 0, 0], np.sort(1 - chances[levels == 0, 0])
     beaten = (timely.searchsorted(late, "left") + timely.searchsorted(late, "right")).sum() / 2
     given = np.maximum(chances[np.arange(len(levels)), levels], _LEAST_CHANCE)
-    return Figures(
+    return DelayMetrics(
         auc=float(beaten / (len(late) * len(timely))) if len(late) and len(timely) else np.nan,
         log_loss=float(-np.log(given).mean()),
         macro_f1=macro_f1(levels, chosen),

@@ -9,51 +9,53 @@ import numpy as np
 
 from flarewatch_models.arrays import Array, Indices
 from flarewatch_models.delay.boosting import STAGES, staged_chances
-from flarewatch_models.delay.inputs import OVERDUE, Encoding, Inputs
-from flarewatch_models.delay.layers import Layers
+from flarewatch_models.delay.inputs import OVERDUE, DelayInputs, InputEncoding
+from flarewatch_models.delay.layers import DenseNetwork
 from flarewatch_models.delay.levels import choose_levels, given_overdue
 from flarewatch_models.errors import ModelError
 from flarewatch_models.folders import Versioned, read_checked, read_manifest, write_folder
-from flarewatch_models.saving import read_trees
-from flarewatch_models.trees import Description, Trees
+from flarewatch_models.tree_model import read_trees
+from flarewatch_models.trees import BoostedTrees, TreesDescription
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "pretrained"
 
-Method = Literal["xgboost", "dnn", "smote-dnn"]
+DelayMethod = Literal["xgboost", "dnn", "smote-dnn"]
 _Weight = Annotated[float, msgspec.Meta(gt=0)]
 _NETWORK_FILE = "network.bin"
 _BATCH_ROWS = 50_000
 
 
-class Manifest(Versioned, frozen=True, tag="delay", tag_field="kind"):
+class DelayManifest(Versioned, frozen=True, tag="delay", tag_field="kind"):
     """What a model was trained on, and how to read its chances."""
 
-    method: Method
+    method: DelayMethod
     version: str
     data_origin: str
     definition: str
     bands_min: tuple[int, int, int]
     level_weights: tuple[_Weight, _Weight, _Weight, _Weight]
     """The level is the one with the greatest chance times weight."""
-    encoding: Encoding
-    stages: dict[str, Description]
+    encoding: InputEncoding
+    stages: dict[str, TreesDescription]
     network_sha256: str | None
 
 
 class DelayModel:
-    def __init__(self, manifest: Manifest, fitted: Mapping[str, Trees] | Layers) -> None:
+    def __init__(
+        self, manifest: DelayManifest, fitted: Mapping[str, BoostedTrees] | DenseNetwork
+    ) -> None:
         self.manifest, self.fitted = manifest, fitted
 
     @classmethod
     def load(cls, folder: Path | None = None) -> Self:
         """Read a folder, by default the shipped one, or raise `ModelError` with the cause."""
         folder = folder or SHIPPED
-        manifest = read_manifest(folder, Manifest, "delay", FORMAT_VERSION)
+        manifest = read_manifest(folder, DelayManifest, "delay", FORMAT_VERSION)
         columns = manifest.encoding.columns
         if manifest.network_sha256 is not None:
             data = read_checked(folder / _NETWORK_FILE, manifest.network_sha256)
-            return cls(manifest, Layers.decode(data, len(columns)))
+            return cls(manifest, DenseNetwork.decode(data, len(columns)))
         listed = {name: [f.name for f in each.features] for name, each in manifest.stages.items()}
         if listed != dict.fromkeys(STAGES, columns):
             raise ModelError(f"{folder} is corrupt: its trees are not for the features it lists")
@@ -62,13 +64,13 @@ class DelayModel:
         )
 
     def save(self, folder: Path) -> None:
-        if isinstance(self.fitted, Layers):
+        if isinstance(self.fitted, DenseNetwork):
             files = {_NETWORK_FILE: self.fitted.encode()}
         else:
             files = {f"{name}.ubj": trees.data for name, trees in self.fitted.items()}
         write_folder(folder, self.manifest, files)
 
-    def chances(self, inputs: Inputs) -> Array:
+    def predict_proba(self, inputs: DelayInputs) -> Array:
         """One column a level, from on time to severe, for a flight that does fly."""
         if inputs.names != [feature.name for feature in self.manifest.encoding.features]:
             raise ModelError(f"{self.manifest.version} was made for other features: train it again")
@@ -80,20 +82,22 @@ class DelayModel:
     def levels(self, chances: Array) -> Indices:
         return choose_levels(chances, np.array(self.manifest.level_weights))
 
-    def effects(self, inputs: Inputs, subjects: Mapping[str, tuple[str, ...]]) -> dict[str, Array]:
+    def effects(
+        self, inputs: DelayInputs, subjects: Mapping[str, tuple[str, ...]]
+    ) -> dict[str, Array]:
         """By how many levels the expected one would fall, were a subject's features all usual.
 
         A subject is the features whose names start with any of its prefixes.
         """
         medians = np.array([each.median for each in self.manifest.encoding.features], np.float32)
-        expected, effects = self.chances(inputs) @ np.arange(4), {}
+        expected, effects = self.predict_proba(inputs) @ np.arange(4), {}
         for subject, prefixes in subjects.items():
             is_its = np.array([name.startswith(prefixes) for name in inputs.names])
             usual = inputs._replace(numbers=np.where(is_its, medians, inputs.numbers))
-            effects[subject] = expected - self.chances(usual) @ np.arange(4)
+            effects[subject] = expected - self.predict_proba(usual) @ np.arange(4)
         return effects
 
-    def _raw(self, inputs: Inputs) -> Array:
-        if isinstance(self.fitted, Layers):
-            return self.fitted.chances(self.manifest.encoding.standardised(inputs))
+    def _raw(self, inputs: DelayInputs) -> Array:
+        if isinstance(self.fitted, DenseNetwork):
+            return self.fitted.predict_proba(self.manifest.encoding.standardised(inputs))
         return staged_chances(self.fitted, self.manifest.encoding.plain(inputs))

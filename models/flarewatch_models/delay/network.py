@@ -10,7 +10,7 @@ import numpy as np
 
 from flarewatch_models.arrays import Array, Flags, Indices
 from flarewatch_models.delay.inputs import Table
-from flarewatch_models.delay.layers import Layers, softmax
+from flarewatch_models.delay.layers import DenseNetwork, softmax
 from flarewatch_models.errors import ModelError
 
 os.environ.setdefault("KERAS_BACKEND", "jax")
@@ -51,7 +51,9 @@ def balanced(table: Table, levels: Indices) -> tuple[Table, Indices]:
     return more, their_levels
 
 
-def fit_network(table: Table, levels: Indices, is_held: Flags, smote: bool, epochs: int) -> Layers:
+def fit_network(
+    table: Table, levels: Indices, is_held: Flags, smote: bool, epochs: int
+) -> DenseNetwork:
     """Only the rows that are learnt from are oversampled. Held rows stop it, and calibrate it."""
     keras.utils.set_random_seed(0)
     learning, held, held_levels = (
@@ -74,7 +76,7 @@ def fit_network(table: Table, levels: Indices, is_held: Flags, smote: bool, epoc
     return _calibrated(exported(network), held, held_levels)
 
 
-def exported(network: Any) -> Layers:
+def exported(network: Any) -> DenseNetwork:
     """A trained batch normalisation is a scale and a shift, which the next layer absorbs."""
     matrices: list[Array] = []
     scale, shift = np.ones(network.input_shape[1]), np.zeros(network.input_shape[1])
@@ -86,10 +88,10 @@ def exported(network: Any) -> Layers:
             gamma, beta, mean, variance = layer.get_weights()
             scale = gamma / np.sqrt(variance + layer.epsilon)
             shift = beta - mean * scale
-    return Layers(matrices)
+    return DenseNetwork(matrices)
 
 
-def _calibrated(layers: Layers, table: Table, levels: Indices) -> Layers:
+def _calibrated(layers: DenseNetwork, table: Table, levels: Indices) -> DenseNetwork:
     """SMOTE teaches that a quarter of flights are severe. A slope and offsets undo that."""
     logits, rows = layers.logits(table), np.arange(len(levels))
 
@@ -99,4 +101,4 @@ def _calibrated(layers: Layers, table: Table, levels: Indices) -> Layers:
     terms = minimize(loss, [1.0, 0, 0, 0, 0], method="L-BFGS-B", bounds=[(-8, 8)] * 5).x
     last = layers.matrices[-1] * terms[0]
     last[-1] += terms[1:]
-    return Layers([*layers.matrices[:-1], last])
+    return DenseNetwork([*layers.matrices[:-1], last])

@@ -26,7 +26,7 @@ NEW_TYPE = "no flight of this type has a figure yet"
 NO_SIZE = "no flight on this route has a figure yet, and it has no time or distance"
 
 
-class Flight(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+class LedgerFlight(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """What is known of a flight besides its fuel. Unknown text is empty; an unknown number, NaN."""
 
     day: int
@@ -53,7 +53,7 @@ class Flight(msgspec.Struct, frozen=True, kw_only=True, gc=False):
         return " ".join(ends) if all(ends) and self.origin != self.destination else ""
 
 
-class Estimate(NamedTuple):
+class LedgerEstimate(NamedTuple):
     """With its 90% interval. The numbers are NaN if it is refused."""
 
     fuel_kg: float = math.nan
@@ -62,8 +62,8 @@ class Estimate(NamedTuple):
     refusal: str = ""
 
 
-class Estimates(NamedTuple):
-    """An `Estimate` for each flight of a ledger, in columns."""
+class LedgerEstimates(NamedTuple):
+    """An `LedgerEstimate` for each flight of a ledger, in columns."""
 
     fuel_kg: Array
     low_kg: Array
@@ -71,15 +71,15 @@ class Estimates(NamedTuple):
     refusals: list[str]
 
     @classmethod
-    def blank(cls, count: int) -> "Estimates":
+    def blank(cls, count: int) -> "LedgerEstimates":
         fuel_kg, low_kg, high_kg = np.full((3, count), np.nan)
         return cls(fuel_kg, low_kg, high_kg, [""] * count)
 
-    def at(self, row: int) -> Estimate:
+    def at(self, row: int) -> LedgerEstimate:
         numbers = self.fuel_kg.item(row), self.low_kg.item(row), self.high_kg.item(row)
-        return Estimate(*numbers, self.refusals[row])
+        return LedgerEstimate(*numbers, self.refusals[row])
 
-    def put(self, row: int, estimate: Estimate) -> None:
+    def put(self, row: int, estimate: LedgerEstimate) -> None:
         self.fuel_kg[row], self.low_kg[row], self.high_kg[row], self.refusals[row] = estimate
 
 
@@ -97,7 +97,7 @@ def are_possible(fuel_kg: Array) -> Flags:
     return (fuel_kg >= FUEL_RANGE_KG[0]) & (fuel_kg <= FUEL_RANGE_KG[1])
 
 
-def is_suspect(fuel_kg: float, estimate: Estimate) -> bool:
+def is_suspect(fuel_kg: float, estimate: LedgerEstimate) -> bool:
     """Whether a figure is far from its estimate, both in percent and for the interval's width."""
     if math.isnan(estimate.fuel_kg):
         return False
@@ -106,12 +106,12 @@ def is_suspect(fuel_kg: float, estimate: Estimate) -> bool:
     return abs(math.log(fuel_kg / estimate.fuel_kg)) > limit
 
 
-def is_wild(fuel_kg: float, expected_kg: float) -> bool:
+def is_gross_outlier(fuel_kg: float, expected_kg: float) -> bool:
     """Whether a doubted figure is too far out to be counted."""
     return not expected_kg / _WILD_RATIO <= fuel_kg <= expected_kg * _WILD_RATIO
 
 
-def expectation(fuel_kg: float, estimate: Estimate) -> str:
+def describe_expected(fuel_kg: float, estimate: LedgerEstimate) -> str:
     """What to tell someone about a suspect figure."""
     units = (u for u, kg in _KG_IN.items() if estimate.low_kg < kg * fuel_kg < estimate.high_kg)
     hint = f", so it may be {unit}" if (unit := next(units, None)) else ""

@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from flarewatch_models.arrays import Array, Indices
-from flarewatch_models.fuel.flights import COVERAGE, Estimates, Flight, are_possible
-from flarewatch_models.fuel.warping import best_match
+from flarewatch_models.fuel.dtw import best_match
+from flarewatch_models.fuel.flights import COVERAGE, LedgerEstimates, LedgerFlight, are_possible
 from flarewatch_models.medoids import k_medoids, nearest
 
-Method = Literal["nb", "dtw", "nb-dtw"]
+LevelMethod = Literal["nb", "dtw", "nb-dtw"]
 LEVELS = 35
 NO_HISTORY = "no flight on this route has a figure"
 
@@ -108,10 +108,10 @@ class _Ledger:
 
 
 def estimate_by_levels(
-    flights: Sequence[Flight], fuel_kg: Array, method: Method, levels: int = LEVELS
-) -> Estimates:
+    flights: Sequence[LedgerFlight], fuel_kg: Array, method: LevelMethod, levels: int = LEVELS
+) -> LedgerEstimates:
     """Only gaps are estimated. The interval is that of the errors on figures hidden for a trial."""
-    estimates = Estimates.blank(len(flights))
+    estimates = LedgerEstimates.blank(len(flights))
     figures = np.where(are_possible(fuel_kg), fuel_kg, np.nan)
     if not np.isnan(figures).all():
         table = _table(flights)
@@ -124,7 +124,7 @@ def estimate_by_levels(
     return estimates
 
 
-def _table(flights: Sequence[Flight]) -> pd.DataFrame:
+def _table(flights: Sequence[LedgerFlight]) -> pd.DataFrame:
     rows = ((flight.day, flight.number, flight.route, flight.airframe) for flight in flights)
     table = pd.DataFrame(rows, columns=["day", "number", "route", "airframe"])
     dates = pd.to_datetime(table["day"], unit="D").dt
@@ -154,7 +154,7 @@ def _historical_kg(table: pd.DataFrame, fuel_kg: Array) -> Array:
     return means.bfill(axis=1).iloc[:, 0].to_numpy(float)
 
 
-def _fill(table: pd.DataFrame, fuel_kg: Array, method: Method, levels: int) -> Array:
+def _fill(table: pd.DataFrame, fuel_kg: Array, method: LevelMethod, levels: int) -> Array:
     ledger, filled_kg = _Ledger(table, fuel_kg, levels), np.full(len(fuel_kg), np.nan)
     for run in ledger.runs():
         warps = method == "dtw" or (method == "nb-dtw" and len(run) > 1)
@@ -164,7 +164,7 @@ def _fill(table: pd.DataFrame, fuel_kg: Array, method: Method, levels: int) -> A
 
 
 def _error_ratios(
-    table: pd.DataFrame, fuel_kg: Array, method: Method, levels: int
+    table: pd.DataFrame, fuel_kg: Array, method: LevelMethod, levels: int
 ) -> tuple[float, float]:
     """The trial hides half of its figures singly and half in runs of three."""
     known = np.flatnonzero(np.isfinite(fuel_kg))

@@ -6,30 +6,32 @@ from typing import Literal
 import numpy as np
 
 from flarewatch_models.arrays import Array
-from flarewatch_models.fuel.flights import Estimates, Flight, are_possible
-from flarewatch_models.fuel.levels import Method, estimate_by_levels
-from flarewatch_models.fuel.online import estimate_from_the_past
-from flarewatch_models.fuel.smoothing import estimate_from_all
+from flarewatch_models.fuel.batch import estimate_batch
+from flarewatch_models.fuel.flights import LedgerEstimates, LedgerFlight, are_possible
+from flarewatch_models.fuel.levels import LevelMethod, estimate_by_levels
+from flarewatch_models.fuel.online import estimate_online
 
 _PAST_FLIGHTS = 20_000
 
 
 def estimate_ledger(
-    flights: Sequence[Flight],
+    flights: Sequence[LedgerFlight],
     fuel_kg: Array,
-    method: Literal["default"] | Method = "default",
+    method: Literal["default"] | LevelMethod = "default",
     past_only: bool = False,
-) -> Estimates:
+) -> LedgerEstimates:
     """NaN in `fuel_kg` is a gap. The default method also estimates the flights with figures."""
     if method == "default":
-        return (estimate_from_the_past if past_only else estimate_from_all)(flights, fuel_kg)
+        return (estimate_online if past_only else estimate_batch)(flights, fuel_kg)
     return (_by_levels_daily if past_only else estimate_by_levels)(flights, fuel_kg, method)
 
 
-def _by_levels_daily(flights: Sequence[Flight], fuel_kg: Array, method: Method) -> Estimates:
+def _by_levels_daily(
+    flights: Sequence[LedgerFlight], fuel_kg: Array, method: LevelMethod
+) -> LedgerEstimates:
     """The method has no online form, so it is fitted anew for each day that has a gap."""
     days = np.array([flight.day for flight in flights])
-    order, estimates = np.argsort(days, kind="stable"), Estimates.blank(len(flights))
+    order, estimates = np.argsort(days, kind="stable"), LedgerEstimates.blank(len(flights))
     days, is_gap = days[order], ~are_possible(fuel_kg[order])
     for day in np.unique(days[is_gap]):
         start, stop = days.searchsorted([day, day + 1])

@@ -16,9 +16,9 @@ from flarewatch_models.fuel.flights import (
     NEW_TYPE,
     NO_SIZE,
     SIGMAS,
-    Estimate,
-    Estimates,
-    Flight,
+    LedgerEstimate,
+    LedgerEstimates,
+    LedgerFlight,
     is_possible,
 )
 
@@ -33,7 +33,7 @@ _USUAL_FLIGHTS, _USUAL_STEP = 200, 0.3
 _LOST_SIGMAS, _LOST_FLIGHTS = 4.0, 3
 
 
-class Group(msgspec.Struct, array_like=True, gc=False):
+class GroupEffects(msgspec.Struct, array_like=True, gc=False):
     """What has been learnt about one group of flights."""
 
     means: list[float]
@@ -93,7 +93,7 @@ class _View(NamedTuple):
     """A flight as the filter sees it before learning from it."""
 
     keys: list[str]
-    groups: list[Group]
+    groups: list[GroupEffects]
     covariates: terms.Covariates
     mean: float
     variance: float
@@ -105,37 +105,37 @@ class _View(NamedTuple):
         return math.sqrt(self.variance + self.noise**2)
 
     @property
-    def estimate(self) -> Estimate:
+    def estimate(self) -> LedgerEstimate:
         if self.refusal:
-            return Estimate(refusal=self.refusal)
+            return LedgerEstimate(refusal=self.refusal)
         fuel_kg, ratio = math.exp(self.mean), math.exp(SIGMAS * self.sd)
-        return Estimate(fuel_kg, fuel_kg / ratio, fuel_kg * ratio)
+        return LedgerEstimate(fuel_kg, fuel_kg / ratio, fuel_kg * ratio)
 
 
 class OnlineEstimator:
     """Its whole state is `groups`. It adds the key of each one that it alters to `changed`.
 
     >>> estimator = OnlineEstimator()
-    >>> hop = Flight(day=0, type="A320", origin="CGH", destination="SDU", airborne_min=35)
+    >>> hop = LedgerFlight(day=0, type="A320", origin="CGH", destination="SDU", airborne_min=35)
     >>> estimator.learn(hop, 2000).refusal
     'no flight of this type has a figure yet'
     >>> round(estimator.estimate(hop).fuel_kg, -2)
     2000.0
     """
 
-    def __init__(self, groups: MutableMapping[str, Group] | None = None) -> None:
+    def __init__(self, groups: MutableMapping[str, GroupEffects] | None = None) -> None:
         self.groups = {} if groups is None else groups
         self.changed: set[str] = set()
 
-    def estimate(self, flight: Flight) -> Estimate:
+    def estimate(self, flight: LedgerFlight) -> LedgerEstimate:
         return self._view(flight).estimate
 
-    def experience(self, flight: Flight) -> int:
+    def training_count(self, flight: LedgerFlight) -> int:
         """How many figures of this type have been learnt from."""
         group = self.groups.get(_KINDS[_AIRFRAME].key_form.format(flight))
         return group.count if group else 0
 
-    def tail_ratio(self, flight: Flight) -> float:
+    def tail_ratio(self, flight: LedgerFlight) -> float:
         """Its estimate over that of an ordinary tail."""
         view = self._view(flight)
         effects = (
@@ -146,7 +146,7 @@ class OnlineEstimator:
         )
         return math.exp(sum(effects))
 
-    def learn(self, flight: Flight, fuel_kg: float) -> Estimate:
+    def learn(self, flight: LedgerFlight, fuel_kg: float) -> LedgerEstimate:
         """Take a flight's figure, and give the estimate from before that. NaN teaches nothing."""
         view = self._view(flight)
         if is_possible(fuel_kg):
@@ -162,13 +162,13 @@ class OnlineEstimator:
             self.changed.update(view.keys)
         return view.estimate
 
-    def _view(self, flight: Flight) -> _View:
+    def _view(self, flight: LedgerFlight) -> _View:
         keys = [kind.key_form.format(flight) for kind in _KINDS]
         groups, day = [], flight.day
         for kind, key in zip(_KINDS, keys, strict=True):
             group, days = self.groups.get(key), kind.period_days
             if group is None or (days and group.day // days != day // days):
-                group = Group(kind.means[:], kind.variances[:], day)
+                group = GroupEffects(kind.means[:], kind.variances[:], day)
             groups.append(group)
         route, airframe, today = groups[_ROUTE], groups[_AIRFRAME], groups[_ROUTE_DAY]
         wind = today.usual * today.usual_count / (today.usual_count + terms.CALM_FLIGHTS)
@@ -222,11 +222,11 @@ def _clip(value: float, reach: float) -> float:
     return max(-reach, min(value, reach))
 
 
-def estimate_from_the_past(
-    flights: Sequence[Flight], fuel_kg: Array, estimator: OnlineEstimator | None = None
-) -> Estimates:
+def estimate_online(
+    flights: Sequence[LedgerFlight], fuel_kg: Array, estimator: OnlineEstimator | None = None
+) -> LedgerEstimates:
     """Each flight's estimate from earlier days, and from the earlier rows of its own day."""
-    estimator, estimates = estimator or OnlineEstimator(), Estimates.blank(len(flights))
+    estimator, estimates = estimator or OnlineEstimator(), LedgerEstimates.blank(len(flights))
     for row in sorted(range(len(flights)), key=lambda row: flights[row].day):
         estimates.put(row, estimator.learn(flights[row], fuel_kg.item(row)))
         estimator.changed.clear()

@@ -16,7 +16,7 @@ from flarewatch_models.folders import (
     write_folder,
 )
 from flarewatch_models.fuel import terms
-from flarewatch_models.fuel.online import Group
+from flarewatch_models.fuel.online import GroupEffects
 
 FORMAT_VERSION = 1
 _GROUPS_FILE = "groups.json"
@@ -26,7 +26,7 @@ _FEATURES = {
 }
 
 
-class Manifest(Versioned, frozen=True, tag="fuel", tag_field="kind"):
+class FuelManifest(Versioned, frozen=True, tag="fuel", tag_field="kind"):
     version: str
     data_origin: str
     features: dict[str, list[str]]
@@ -36,22 +36,22 @@ class Manifest(Versioned, frozen=True, tag="fuel", tag_field="kind"):
 
 
 class FuelModel(NamedTuple):
-    manifest: Manifest
+    manifest: FuelManifest
     data: bytes
 
     @classmethod
-    def of(cls, groups: Mapping[str, Group], data_origin: str) -> Self:
+    def of(cls, groups: Mapping[str, GroupEffects], data_origin: str) -> Self:
         data = msgspec.json.encode(groups)
         sha256 = checksum(data)
         version = version_of("fuel", sha256)
         return cls(
-            Manifest(FORMAT_VERSION, version, data_origin, _FEATURES, "log kg", sha256), data
+            FuelManifest(FORMAT_VERSION, version, data_origin, _FEATURES, "log kg", sha256), data
         )
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         """Read a folder, or raise `ModelError` with the cause."""
-        manifest = read_manifest(folder, Manifest, "fuel", FORMAT_VERSION)
+        manifest = read_manifest(folder, FuelManifest, "fuel", FORMAT_VERSION)
         if manifest.features != _FEATURES:
             raise ModelError(f"{folder} has other features than this release: train it again")
         return cls(manifest, read_checked(folder / _GROUPS_FILE, manifest.sha256))
@@ -59,6 +59,6 @@ class FuelModel(NamedTuple):
     def save(self, folder: Path) -> None:
         write_folder(folder, self.manifest, {_GROUPS_FILE: self.data})
 
-    def groups(self) -> dict[str, Group]:
+    def groups(self) -> dict[str, GroupEffects]:
         """A fresh copy, for an estimator to go on from."""
-        return msgspec.json.decode(self.data, type=dict[str, Group])
+        return msgspec.json.decode(self.data, type=dict[str, GroupEffects])

@@ -8,7 +8,7 @@ is normal, so a group with few figures stays near zero and one with none widens 
 import math
 from typing import NamedTuple
 
-from flarewatch_models.fuel.flights import Flight
+from flarewatch_models.fuel.flights import LedgerFlight
 
 
 class Covariates(NamedTuple):
@@ -102,25 +102,25 @@ _MOST_KM = 18_000.0
 _MOST_PAYLOAD_KG = 150_000.0
 
 
-def log_hours(flight: Flight) -> float:
+def log_hours(flight: LedgerFlight) -> float:
     """Of its airborne time. NaN if that is unknown or impossible."""
     is_sound = _MINUTES[0] <= flight.airborne_min <= _MINUTES[1]
     return math.log(flight.airborne_min / 60) if is_sound else math.nan
 
 
-def log_payload(flight: Flight) -> float:
+def log_payload(flight: LedgerFlight) -> float:
     """Ledgers write 0 for a payload that nobody entered, more often than for an empty aircraft."""
     return math.log(flight.payload_kg) if 0 < flight.payload_kg <= _MOST_PAYLOAD_KG else math.nan
 
 
-def lateness(flight: Flight, usual_log_hours: float) -> float:
+def lateness(flight: LedgerFlight, usual_log_hours: float) -> float:
     """As much of the logarithm of its time over its route's usual as wind could explain, or NaN."""
     extra = log_hours(flight) - usual_log_hours
     return extra if math.isnan(extra) else max(-_MOST_WIND, min(extra, _MOST_WIND))
 
 
 def covariates(
-    flight: Flight, usual_log_hours: float, usual_log_payload: float, wind: float
+    flight: LedgerFlight, usual_log_hours: float, usual_log_payload: float, wind: float
 ) -> Covariates:
     """The usual values are those of its route and its type, or NaN."""
     own, length = log_hours(flight), usual_log_hours

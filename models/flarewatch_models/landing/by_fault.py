@@ -9,14 +9,14 @@ from flarewatch_models.errors import ModelError
 from flarewatch_models.landing.assessment import Assessment, rounded
 from flarewatch_models.landing.explaining import check_features, explain
 from flarewatch_models.landing.features import FEATURES, Extremes, extremes
-from flarewatch_models.landing.history import WINDOW, History
-from flarewatch_models.saving import Saved
+from flarewatch_models.landing.history import WINDOW, TimeHistory
+from flarewatch_models.tree_model import SavedTreeModel
 
 OVERALL, DIRECT = "overall", "direct"
 _SIGNS = np.array([feature.sign for feature in FEATURES])
 
 
-def chance_of_each(overall: Array, direct: Array) -> Array:
+def fault_probabilities(overall: Array, direct: Array) -> Array:
     """The direct trees see only what measures a fault itself, and are a floor under the others.
 
     In simulation a 2.2 g impact always follows a fast descent. A gentle one must not outvote it.
@@ -24,14 +24,14 @@ def chance_of_each(overall: Array, direct: Array) -> Array:
     return np.maximum(overall, direct**2)
 
 
-def chance_of_any(chances: Array) -> Array:
+def probability_of_any(chances: Array) -> Array:
     return np.asarray(1 - np.cumprod(1 - chances, axis=-1)[..., -1])
 
 
-class ByFault:
+class PerFaultScorer:
     recorded: tuple[str, ...] = ()
 
-    def __init__(self, saved: Saved) -> None:
+    def __init__(self, saved: SavedTreeModel) -> None:
         self._overall, self._direct = saved.part(OVERALL), saved.part(DIRECT)
         inputs = self._overall.description.features
         check_features(inputs, FEATURES)
@@ -41,17 +41,17 @@ class ByFault:
             raise ModelError("its two sets of trees are for different faults")
         self._usual = np.array([each.usual[1] if each.usual else np.nan for each in inputs])
 
-    def assess(self, histories: Sequence[History], threshold: float) -> list[Assessment]:
+    def assess(self, histories: Sequence[TimeHistory], threshold: float) -> list[Assessment]:
         found = extremes(histories)
         by_second = self._known_by_second(found)
         # A second that brings nothing new has the score of the one before.
         is_new = np.ones(by_second.shape[:2], bool)
         is_new[:, 1:] = (np.abs(np.diff(by_second, axis=1)) > 0).any(axis=2)
         rows, row_of = by_second[is_new], is_new.cumsum().reshape(is_new.shape) - 1
-        overall = self._overall.chances(rows)
-        chances = chance_of_each(overall, self._direct.chances(rows))
+        overall = self._overall.predict_proba(rows)
+        chances = fault_probabilities(overall, self._direct.predict_proba(rows))
         assessments = []
-        for row, scores in enumerate(rounded(chance_of_any(chances))[row_of].tolist()):
+        for row, scores in enumerate(rounded(probability_of_any(chances))[row_of].tolist()):
             last = row_of[row, -1]
             head, reasons = int(chances[last].argmax()), []
             if scores[-1] >= threshold:

@@ -9,10 +9,10 @@ from flarewatch_models.errors import ModelError
 from flarewatch_models.landing.assessment import Assessment, rounded
 from flarewatch_models.landing.explaining import check_unit, evidence_of
 from flarewatch_models.landing.features import FEATURES, Extremes, extremes
-from flarewatch_models.landing.history import WINDOW, History, stack
-from flarewatch_models.landing.reasons import Evidence, word_reasons
+from flarewatch_models.landing.history import WINDOW, TimeHistory, stack
+from flarewatch_models.landing.reasons import Attribution, format_reasons
 from flarewatch_models.landing.steps import SECONDS
-from flarewatch_models.saving import Saved
+from flarewatch_models.tree_model import SavedTreeModel
 
 SECONDS_PART, KINDS_PART = "seconds", "kinds"
 TIME = "time from contact"
@@ -22,7 +22,9 @@ DERIVED_UNITS = {TIME: "s"} | {_SO_FAR + feature.name: feature.unit for feature 
 """The columns that are added to the recorded parameters."""
 
 
-def rows_by_second(histories: Sequence[History], found: Extremes, names: Sequence[str]) -> Array:
+def rows_by_second(
+    histories: Sequence[TimeHistory], found: Extremes, names: Sequence[str]
+) -> Array:
     """By history, step of the window and name."""
     columns = stack(histories, [name for name in names if name not in DERIVED_UNITS])
     columns[TIME] = np.zeros_like(found.height_ft) + SECONDS
@@ -30,8 +32,8 @@ def rows_by_second(histories: Sequence[History], found: Extremes, names: Sequenc
     return np.stack([columns[name][:, WINDOW] for name in names], axis=2)
 
 
-class BySecond:
-    def __init__(self, saved: Saved) -> None:
+class PerSecondScorer:
+    def __init__(self, saved: SavedTreeModel) -> None:
         self._trees, self._kinds = saved.part(SECONDS_PART), saved.parts.get(KINDS_PART)
         if self._kinds and self._kinds.names != self._trees.names:
             raise ModelError("its two sets of trees read different features")
@@ -40,10 +42,10 @@ class BySecond:
                 check_unit(each.name.removeprefix(_SO_FAR), each.unit)
         self.recorded = tuple(name for name in self._trees.names if name not in DERIVED_UNITS)
 
-    def assess(self, histories: Sequence[History], threshold: float) -> list[Assessment]:
+    def assess(self, histories: Sequence[TimeHistory], threshold: float) -> list[Assessment]:
         found = extremes(histories)
         rows = rows_by_second(histories, found, self._trees.names)
-        chances = self._trees.chances(rows.reshape(-1, rows.shape[2])).reshape(rows.shape[:2])
+        chances = self._trees.predict_proba(rows.reshape(-1, rows.shape[2])).reshape(rows.shape[:2])
         steps = chances.argmax(axis=1)
         worst = rows[np.arange(len(rows)), steps]
         assessments = []
@@ -59,7 +61,7 @@ class BySecond:
         if self._kinds is None:
             return [None] * len(worst)
         heads = self._kinds.description.heads
-        return [heads[place].name for place in self._kinds.chances(worst).argmax(axis=1)]
+        return [heads[place].name for place in self._kinds.predict_proba(worst).argmax(axis=1)]
 
     def _explain(self, values: Array, found: Extremes, row: int, step: int) -> list[str]:
         step += WINDOW.start
@@ -71,5 +73,5 @@ class BySecond:
                 evidence.append(evidence_of(FEATURES[place], each, value, height_ft, share))
             elif each.name != TIME:
                 height_ft = found.height_ft[row, step]
-                evidence.append(Evidence(each, f"{each.name} {{}}", value, height_ft, share))
-        return word_reasons(evidence)
+                evidence.append(Attribution(each, f"{each.name} {{}}", value, height_ft, share))
+        return format_reasons(evidence)

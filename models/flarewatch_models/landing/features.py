@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from flarewatch_models.arrays import Array
-from flarewatch_models.landing.history import STEPS, History
-from flarewatch_models.landing.signals import HIGHEST_FT, THRESHOLD_FT, Signals
+from flarewatch_models.landing.history import STEPS, TimeHistory
+from flarewatch_models.landing.signals import HIGHEST_FT, THRESHOLD_FT, DerivedSeries
 from flarewatch_models.landing.steps import (
     SECONDS,
     ago,
@@ -23,7 +23,7 @@ from flarewatch_models.landing.steps import (
     only,
 )
 
-Series = Callable[[Signals], Array]
+Series = Callable[[DerivedSeries], Array]
 
 _M_PER_KT_S = 0.514444
 _FLAP_MOVED_DEG = 0.6
@@ -32,7 +32,7 @@ _ON_RUNWAY = during(-2, 10)
 _AFTER_IMPACT = during(2, 10)
 
 
-class Feature(NamedTuple):
+class LandingFeature(NamedTuple):
     """One input of the model."""
 
     name: str
@@ -44,19 +44,19 @@ class Feature(NamedTuple):
     """1 for the series' highest value, -1 for its lowest."""
 
 
-def _high(name: str, unit: str, series: Series, words: str | None) -> Feature:
-    return Feature(name, unit, series, words, 1)
+def _high(name: str, unit: str, series: Series, words: str | None) -> LandingFeature:
+    return LandingFeature(name, unit, series, words, 1)
 
 
-def _low(name: str, unit: str, series: Series, words: str | None) -> Feature:
-    return Feature(name, unit, series, words, -1)
+def _low(name: str, unit: str, series: Series, words: str | None) -> LandingFeature:
+    return LandingFeature(name, unit, series, words, -1)
 
 
-def _measure(name: str, unit: str, second: int, words: str | None) -> Feature:
+def _measure(name: str, unit: str, second: int, words: str | None) -> LandingFeature:
     return _high(name, unit, lambda s: at(second, s.measured(name)), words)
 
 
-def _range(name: str, unit: str, series: Series, words: str | None) -> list[Feature]:
+def _range(name: str, unit: str, series: Series, words: str | None) -> list[LandingFeature]:
     """Both extremes on final approach."""
     return [
         extreme(f"{prefix}_{name}", unit, lambda s: s.on_final(series(s)), words)
@@ -64,18 +64,18 @@ def _range(name: str, unit: str, series: Series, words: str | None) -> list[Feat
     ]
 
 
-def _unset_down_to_ft(s: Signals, unset: Array) -> Array:
+def _unset_down_to_ft(s: DerivedSeries, unset: Array) -> Array:
     """The height while a configuration is not yet set; otherwise the highest that is seen."""
     height_ft = np.where(unset > 0, s.height_ft, HIGHEST_FT)
     return only(s.aloft & ~np.isnan(unset), height_ft)
 
 
-def _flap_to_go_deg(s: Signals) -> Array:
+def _flap_to_go_deg(s: DerivedSeries) -> Array:
     flap_deg = only(s.aloft, s.recorded["flap_deg"])
     return latest(flap_deg) - flap_deg
 
 
-def _float_s(s: Signals) -> Array:
+def _float_s(s: DerivedSeries) -> Array:
     """The time since passing 50 ft, which fell between two steps."""
     first = s.flare & ~np.roll(s.flare, 1, axis=1)
     share = (THRESHOLD_FT - s.height_ft) / (ago(1, s.height_ft) - s.height_ft)
@@ -83,29 +83,29 @@ def _float_s(s: Signals) -> Array:
     return s.if_timed(only(s.flare, SECONDS - passed_s))
 
 
-def _float_m(s: Signals) -> Array:
+def _float_m(s: DerivedSeries) -> Array:
     return _float_s(s) * mean(only(s.flare, s.speed_kt)) * _M_PER_KT_S
 
 
-def _gear_unloaded_s(s: Signals) -> Array:
+def _gear_unloaded_s(s: DerivedSeries) -> Array:
     switch = only(during(0, 6), s.recorded["main_gear_on_ground"])
     unloaded = np.fmax.accumulate(switch, axis=1) - switch
     return np.asarray(np.nancumsum(unloaded, axis=1) + 0 * unloaded)
 
 
-def _rebound_ft(s: Signals) -> Array:
+def _rebound_ft(s: DerivedSeries) -> Array:
     """The height after contact from which the aircraft came down again."""
     height_ft = only(SECONDS >= 0, s.wheels_ft)
     lowest_later_ft = np.fmin.accumulate(height_ft[:, ::-1], axis=1)[:, ::-1]
     return np.asarray(height_ft - np.maximum(lowest_later_ft, 0))
 
 
-def _turn_dps(s: Signals) -> Array:
+def _turn_dps(s: DerivedSeries) -> Array:
     heading_deg = s.recorded["heading_deg"]
     return only(s.flare, np.abs((heading_deg - ago(2, heading_deg) + 180) % 360 - 180) / 2)
 
 
-def _spoilers_in_s(s: Signals) -> Array:
+def _spoilers_in_s(s: DerivedSeries) -> Array:
     stowed = only(during(0, 5), 1 - s.recorded["spoilers_out"])
     return np.asarray(np.nancumsum(stowed, axis=1) + 0 * stowed)
 
@@ -228,11 +228,13 @@ class Extremes(NamedTuple):
         return float(self.height_ft[row, (series == series[step]).argmax()])
 
 
-def extremes(histories: Sequence[History], features: Sequence[Feature] = FEATURES) -> Extremes:
+def extremes(
+    histories: Sequence[TimeHistory], features: Sequence[LandingFeature] = FEATURES
+) -> Extremes:
     series = np.empty((len(histories), len(features), STEPS))
     signs = np.array([[feature.sign] for feature in features])
     with np.errstate(all="ignore"):
-        signals = Signals(histories)
+        signals = DerivedSeries(histories)
         for place, feature in enumerate(features):
             series[:, place] = feature.series(signals)
     series[np.isinf(series)] = np.nan

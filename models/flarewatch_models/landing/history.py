@@ -38,7 +38,7 @@ CHANNELS = (
 """The parameters that the features read. Selected speed is not one: crews leave it stale."""
 
 
-class History(NamedTuple):
+class TimeHistory(NamedTuple):
     """Any parameter or measurement may be absent."""
 
     steps: Mapping[str, Array]
@@ -47,7 +47,7 @@ class History(NamedTuple):
     """The monitor's, which it takes at the full recorded rate."""
 
 
-def stack(histories: Sequence[History], names: Sequence[str]) -> dict[str, Array]:
+def stack(histories: Sequence[TimeHistory], names: Sequence[str]) -> dict[str, Array]:
     """For each parameter, one row a history. Whatever is absent or infinite becomes NaN."""
     batch = np.full((len(names), len(histories), STEPS), np.nan)
     for row, history in enumerate(histories):

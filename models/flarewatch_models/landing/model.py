@@ -8,11 +8,11 @@ import numpy as np
 
 from flarewatch_models.errors import ModelError
 from flarewatch_models.landing.assessment import Assessment
-from flarewatch_models.landing.by_fault import ByFault
-from flarewatch_models.landing.by_second import BySecond
-from flarewatch_models.landing.early import EARLY, Early
-from flarewatch_models.landing.history import CHANNELS, History
-from flarewatch_models.saving import Saved
+from flarewatch_models.landing.by_fault import PerFaultScorer
+from flarewatch_models.landing.by_second import PerSecondScorer
+from flarewatch_models.landing.early_warning import EARLY, EarlyWarningScorer
+from flarewatch_models.landing.history import CHANNELS, TimeHistory
+from flarewatch_models.tree_model import SavedTreeModel
 
 SHIPPED = Path(__file__).parent / "pretrained"
 
@@ -20,7 +20,7 @@ SHIPPED = Path(__file__).parent / "pretrained"
 class LandingModel:
     """A score of at least `threshold` is anomalous. No result depends on its batch."""
 
-    def __init__(self, saved: Saved) -> None:
+    def __init__(self, saved: SavedTreeModel) -> None:
         self._saved = saved
         self.manifest = manifest = saved.manifest
         if manifest.method == "table":
@@ -31,8 +31,10 @@ class LandingModel:
         self.version: str = manifest.version
         self.threshold: float = manifest.threshold
         self.early_threshold: float | None = manifest.early_threshold
-        self._method = ByFault(saved) if manifest.method == "faults" else BySecond(saved)
-        self._early = Early(saved.part(EARLY)) if manifest.early_threshold else None
+        self._method = (
+            PerFaultScorer(saved) if manifest.method == "faults" else PerSecondScorer(saved)
+        )
+        self._early = EarlyWarningScorer(saved.part(EARLY)) if manifest.early_threshold else None
         self.parameters: tuple[str, ...] = tuple(dict.fromkeys(CHANNELS + self._method.recorded))
         """All that it reads from frames, with an operator's own."""
 
@@ -40,7 +42,7 @@ class LandingModel:
     def load(cls, directory: Path | None = None) -> Self:
         """Load a saved model, by default the shipped one, or raise `ModelError` with the cause."""
         directory = directory or SHIPPED
-        saved = Saved.load(directory)
+        saved = SavedTreeModel.load(directory)
         try:
             return cls(saved)
         except ModelError as error:
@@ -49,11 +51,11 @@ class LandingModel:
     def save(self, directory: Path) -> None:
         self._saved.save(directory)
 
-    def assess(self, histories: Sequence[History]) -> list[Assessment]:
+    def assess(self, histories: Sequence[TimeHistory]) -> list[Assessment]:
         """Reasons cost far more than scores, so only an anomalous landing gets them."""
         return self._method.assess(histories, self.threshold) if histories else []
 
-    def foresee(self, approaches: Sequence[History]) -> list[Assessment]:
+    def assess_approaches(self, approaches: Sequence[TimeHistory]) -> list[Assessment]:
         """The chance that each approach so far ends in an abnormal landing."""
         if self._early is None or self.early_threshold is None or not approaches:
             return [Assessment(np.nan)] * len(approaches)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from flarewatch_models.trees import Input
+from flarewatch_models.trees import InputColumn
 
 _MOST = 3
 _LEAST_SHARE = 0.15
@@ -11,10 +11,10 @@ _LEAST_SHARE = 0.15
 _ALOFT_FT = 10
 
 
-class Evidence(NamedTuple):
+class Attribution(NamedTuple):
     """One feature of one landing."""
 
-    input: Input
+    input: InputColumn
     words: str
     """With {} for the value."""
     value: float
@@ -33,12 +33,12 @@ class Evidence(NamedTuple):
         return (self.value > high and self.sign >= 0) or (self.value < low and self.sign <= 0)
 
 
-def word_reasons(evidence: Iterable[Evidence]) -> list[str]:
+def format_reasons(evidence: Iterable[Attribution]) -> list[str]:
     """What raised the score most, preferring what lies outside its usual range."""
     raising = [e for e in evidence if e.contribution > 0 and e.value == e.value]
     raising.sort(key=lambda each: -each.contribution)
     ranked = [each for each in raising if each.is_unusual] or raising[:1]
-    told: dict[str, Evidence] = {}
+    told: dict[str, Attribution] = {}
     for each in ranked:
         # Two features in one unit are nearly always one fact, measured twice.
         fact = each.input.unit or each.input.name
@@ -49,7 +49,7 @@ def word_reasons(evidence: Iterable[Evidence]) -> list[str]:
     return [_sentence(each) for each in told.values()][:_MOST]
 
 
-def _sentence(evidence: Evidence) -> str:
+def _sentence(evidence: Attribution) -> str:
     unit, usual = evidence.input.unit, evidence.input.usual
     text = evidence.words.replace("{}", f"{_number(evidence.value, unit)} {unit}".strip())
     is_placed = unit == "ft" or "contact" in evidence.words

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from flarewatch_models.arrays import Array, Flags
-from flarewatch_models.landing.history import CHANNELS, History, stack
+from flarewatch_models.landing.history import CHANNELS, TimeHistory, stack
 from flarewatch_models.landing.steps import (
     SECONDS,
     ago,
@@ -28,8 +28,8 @@ _DEG_PER_SPEED = 36.0
 """Lift goes with speed squared, and is lost some 18 degrees below the approach's angle."""
 
 
-class Signals:
-    def __init__(self, histories: Sequence[History]) -> None:
+class DerivedSeries:
+    def __init__(self, histories: Sequence[TimeHistory]) -> None:
         self._histories = histories
         self.recorded = recorded = stack(histories, CHANNELS)
         radio_ft, pressure_ft = recorded["radio_alt_ft"], recorded["pressure_alt_ft"]

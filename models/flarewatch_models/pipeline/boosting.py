@@ -11,7 +11,7 @@ from flarewatch_models.pipeline.loss import FocalLoss
 from flarewatch_models.trees import as_float32, margins
 
 
-class Recipe(NamedTuple):
+class BoostingConfig(NamedTuple):
     """How trees are grown. The defaults are XGBoost's own."""
 
     settings: Mapping[str, Any] = {}

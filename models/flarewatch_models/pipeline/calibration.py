@@ -7,7 +7,7 @@ from scipy.special import entr
 from sklearn.linear_model import LogisticRegression
 
 from flarewatch_models.arrays import Array, Flags
-from flarewatch_models.trees import Head, Input, logistic
+from flarewatch_models.trees import Head, InputColumn, logistic
 
 _STANDARD_ERRORS = 2
 _LEAST_SLOPE = 0.05
@@ -36,7 +36,9 @@ def skill(margin: Array, labels: Flags) -> float:
     return float(1 - _losses(margin, labels).mean() / by_chance)
 
 
-def clear_winner(margins: Sequence[Array], labels: Flags, errors: float = _STANDARD_ERRORS) -> int:
+def significantly_best(
+    margins: Sequence[Array], labels: Flags, errors: float = _STANDARD_ERRORS
+) -> int:
     """The place of the best margins; but 0, the default, unless they beat it by more than noise."""
     losses = np.array([_losses(margin, labels) for margin in margins])
     best = int(losses.mean(axis=1).argmin())
@@ -64,7 +66,9 @@ def threshold_for(
     return min(int(middle * 10_000) + 1, 9_999) / 10_000
 
 
-def describe_inputs(normal: Array, names: Sequence[str], units: Mapping[str, str]) -> list[Input]:
+def describe_inputs(
+    normal: Array, names: Sequence[str], units: Mapping[str, str]
+) -> list[InputColumn]:
     """Each column, with the range that it has on normal landings."""
     inputs = []
     for name, column in zip(names, normal.T, strict=True):
@@ -73,5 +77,5 @@ def describe_inputs(normal: Array, names: Sequence[str], units: Mapping[str, str
         if len(known):
             low, middle, high = (float(f"{q:.6g}") for q in np.percentile(known, (5, 50, 95)))
             usual = (low, middle, high)
-        inputs.append(Input(name, units.get(name, ""), usual))
+        inputs.append(InputColumn(name, units.get(name, ""), usual))
     return inputs

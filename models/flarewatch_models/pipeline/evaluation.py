@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from flarewatch_models.arrays import Array, Flags
 
 
-class Figures(NamedTuple):
+class ClassifierMetrics(NamedTuple):
     """Weights let a sample that is rich in faults stand for landings in service."""
 
     abnormal_share: float
@@ -29,12 +29,12 @@ class Figures(NamedTuple):
 
 def evaluate(
     scores: Array, flagged: Flags, abnormal: Flags, weights: Array | None = None
-) -> Figures:
+) -> ClassifierMetrics:
     def share(landings: Flags) -> float:
         return float(np.average(landings, weights=weights))
 
     caught = share(flagged & abnormal)
-    return Figures(
+    return ClassifierMetrics(
         abnormal_share=share(abnormal),
         pr_auc=float(average_precision_score(abnormal, scores, sample_weight=weights)),
         roc_auc=float(roc_auc_score(abnormal, scores, sample_weight=weights)),

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from flarewatch_models.arrays import Array
 from flarewatch_models.pipeline import linear
-from flarewatch_models.pipeline.boosting import Recipe
+from flarewatch_models.pipeline.boosting import BoostingConfig
 from flarewatch_models.pipeline.calibration import (
     calibrate,
     chances_of,
-    clear_winner,
     describe_inputs,
+    significantly_best,
     threshold_for,
 )
 from flarewatch_models.pipeline.dataset import Dataset
@@ -25,7 +25,7 @@ from flarewatch_models.pipeline.selection import (
     eliminate,
 )
 from flarewatch_models.pipeline.tuning import tune
-from flarewatch_models.trees import Trees
+from flarewatch_models.trees import BoostedTrees
 
 Progress = Callable[[str], None]
 """Called with the name of each step as it ends."""
@@ -33,7 +33,7 @@ Progress = Callable[[str], None]
 _LINEAR_SHARES = (0.5, 0.0, 0.25, 0.75)
 
 
-class Options(NamedTuple):
+class TrainingOptions(NamedTuple):
     false_alert_budget: float = 0.01
     """The share of normal landings that may be flagged."""
     trials: int = 20
@@ -41,24 +41,24 @@ class Options(NamedTuple):
     seed: int = 0
 
 
-class Choices(NamedTuple):
+class ModelChoices(NamedTuple):
     """What selection and tuning settled on, and the CPU time that each took."""
 
     distinct: list[str]
     elimination: Elimination
-    recipe: Recipe
+    recipe: BoostingConfig
     redundancy_s: float
     elimination_s: float
     tuning_s: float
 
 
-class Fitted(NamedTuple):
-    trees: Trees
+class FittedClassifier(NamedTuple):
+    trees: BoostedTrees
     threshold: float
     linear_share: float
 
 
-def choose(data: Dataset, options: Options, progress: Progress) -> Choices:
+def choose(data: Dataset, options: TrainingOptions, progress: Progress) -> ModelChoices:
     """Select the columns, then tune on them."""
     started = process_time()
     distinct = drop_redundant(data)
@@ -69,10 +69,12 @@ def choose(data: Dataset, options: Options, progress: Progress) -> Choices:
     kept = data.columns(elimination.kept)
     recipe = tune(kept, options.trials, options.seed, lambda: progress("tuning"))
     times_s = (filtered - started, selected - filtered, process_time() - selected)
-    return Choices(distinct, elimination, recipe, *times_s)
+    return ModelChoices(distinct, elimination, recipe, *times_s)
 
 
-def fit(data: Dataset, choices: Choices, options: Options, units: Mapping[str, str]) -> Fitted:
+def fit(
+    data: Dataset, choices: ModelChoices, options: TrainingOptions, units: Mapping[str, str]
+) -> FittedClassifier:
     """Grow the trees. Calibration and the threshold are by landing, on held-out margins."""
     data, kept, seed = data.columns(choices.distinct), choices.elimination.kept, options.seed
     folds = data.folds(INNER_FOLDS, seed + 2)
@@ -81,7 +83,7 @@ def fit(data: Dataset, choices: Choices, options: Options, units: Mapping[str, s
     # The trees' own margins flatter them, as their columns were chosen on these very rows.
     fair = choices.elimination.held_out
     blends = [fair + _weight(share, fair, by_terms) * by_terms for share in _LINEAR_SHARES]
-    share = _LINEAR_SHARES[clear_winner([*map(data.by_landing, blends)], data.abnormal)]
+    share = _LINEAR_SHARES[significantly_best([*map(data.by_landing, blends)], data.abnormal)]
     weight = _weight(share, by_trees, by_terms)
     margin = data.by_landing(by_trees + weight * by_terms)
     head = calibrate("abnormal", margin, data.abnormal)
@@ -95,7 +97,7 @@ def fit(data: Dataset, choices: Choices, options: Options, units: Mapping[str, s
         for each in describe_inputs(normal, data.names, units)
     ]
     booster = choices.recipe.grow(data.table, data.labels, seed)
-    return Fitted(Trees.of(booster, inputs, [head]), threshold, share)
+    return FittedClassifier(BoostedTrees.of(booster, inputs, [head]), threshold, share)
 
 
 def _weight(share: float, by_trees: Array, by_terms: Array) -> float:

@@ -1,4 +1,4 @@
-"""Trees over a landing's features, with one calibrated head for each label."""
+"""BoostedTrees over a landing's features, with one calibrated head for each label."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from flarewatch_models.arrays import Array, Flags, Indices
-from flarewatch_models.landing.features import MEASURES_A_FAULT, Feature, extremes
-from flarewatch_models.landing.history import History
-from flarewatch_models.pipeline.boosting import Recipe
+from flarewatch_models.landing.features import MEASURES_A_FAULT, LandingFeature, extremes
+from flarewatch_models.landing.history import TimeHistory
+from flarewatch_models.pipeline.boosting import BoostingConfig
 from flarewatch_models.pipeline.calibration import calibrate, chances_of, describe_inputs
 from flarewatch_models.pipeline.dataset import Dataset
 from flarewatch_models.pipeline.loss import FocalLoss
 from flarewatch_models.pipeline.selection import INNER_FOLDS
-from flarewatch_models.trees import Trees
+from flarewatch_models.trees import BoostedTrees
 
 _BATCH = 1_000
 _SETTINGS = {
@@ -26,10 +26,10 @@ _SETTINGS = {
 }
 
 
-class Examples(NamedTuple):
+class LandingExamples(NamedTuple):
     """One row for each recording of a landing."""
 
-    features: Sequence[Feature]
+    features: Sequence[LandingFeature]
     table: Array
     labels: dict[str, Flags]
     groups: Indices
@@ -43,19 +43,21 @@ class Examples(NamedTuple):
         return np.asarray(np.any(list(self.labels.values()), axis=0))
 
 
-def feature_table(histories: Sequence[History], features: Sequence[Feature]) -> Array:
+def feature_table(histories: Sequence[TimeHistory], features: Sequence[LandingFeature]) -> Array:
     batches = (histories[start : start + _BATCH] for start in range(0, len(histories), _BATCH))
     return np.vstack([extremes(batch, features).table.copy() for batch in batches])
 
 
-def fit_heads(examples: Examples, depth: int, rounds: int, seed: int) -> tuple[Trees, Array]:
+def fit_heads(
+    examples: LandingExamples, depth: int, rounds: int, seed: int
+) -> tuple[BoostedTrees, Array]:
     """The trees, and each row's chances from a fold that had not seen its group."""
     features, table, _, groups, weights, sound = examples
     names, labels = [f.name for f in features], np.column_stack(list(examples.labels.values()))
     # These keep the score sensible beyond the range of the training data.
     monotone = tuple(f.sign * (f.name in MEASURES_A_FAULT) for f in features)
     settings = _SETTINGS | {"max_depth": depth, "monotone_constraints": monotone}
-    recipe = Recipe(settings, rounds, FocalLoss())
+    recipe = BoostingConfig(settings, rounds, FocalLoss())
     data = Dataset(table, names, examples.abnormal, groups, np.arange(len(table)))
     held_out = recipe.held_out(table, labels, data.folds(INNER_FOLDS, seed), seed).T
     heads = [
@@ -66,4 +68,4 @@ def fit_heads(examples: Examples, depth: int, rounds: int, seed: int) -> tuple[T
     usual = table[~examples.abnormal & sound & (weights == weights.max())]
     inputs = describe_inputs(usual, names, {feature.name: feature.unit for feature in features})
     chances = np.column_stack([chances_of(*each) for each in zip(heads, held_out, strict=True)])
-    return Trees.of(recipe.grow(table, labels, seed), inputs, heads), chances
+    return BoostedTrees.of(recipe.grow(table, labels, seed), inputs, heads), chances

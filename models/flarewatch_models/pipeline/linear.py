@@ -10,9 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from flarewatch_models.arrays import Array, Flags
 from flarewatch_models.pipeline.dataset import Dataset
 from flarewatch_models.pipeline.selection import INNER_FOLDS
-from flarewatch_models.trees import Term
+from flarewatch_models.trees import LinearTerm
 
-Terms = dict[str, Term]
+Terms = dict[str, LinearTerm]
 
 _CLIPPED_PCT = 0.1
 """At each end. One wild reading would otherwise set its column's scale."""
@@ -26,8 +26,8 @@ def fit_terms(data: Dataset) -> Terms:
     for name, column in zip(data.names, data.table.T, strict=True):
         if len(known := column[np.isfinite(column)]):
             bounds = np.percentile(known, (_CLIPPED_PCT, 50, 100 - _CLIPPED_PCT)).tolist()
-            if (spread := float(Term(1, *bounds).of(column).std())) > 1e-9:
-                terms[name] = Term(1 / spread, *bounds)
+            if (spread := float(LinearTerm(1, *bounds).of(column).std())) > 1e-9:
+                terms[name] = LinearTerm(1 / spread, *bounds)
     for penalty in (_PENALTY, _PENALTY / 2):
         if terms:
             weights = _lasso(_values(terms, data), data.labels, penalty)
@@ -49,8 +49,8 @@ def held_out_margin(data: Dataset, seed: int) -> Array:
     return margin
 
 
-def scaled(term: Term, factor: float) -> Term:
-    return Term(float(term.weight * factor), term.low, term.centre, term.high)
+def scaled(term: LinearTerm, factor: float) -> LinearTerm:
+    return LinearTerm(float(term.weight * factor), term.low, term.centre, term.high)
 
 
 def _values(terms: Terms, data: Dataset) -> Array:

@@ -7,7 +7,7 @@ from scipy.stats import rankdata
 
 from flarewatch_models.arrays import Array
 from flarewatch_models.errors import ModelError
-from flarewatch_models.pipeline.boosting import Recipe, importances
+from flarewatch_models.pipeline.boosting import BoostingConfig, importances
 from flarewatch_models.pipeline.calibration import skill
 from flarewatch_models.pipeline.dataset import Dataset
 from flarewatch_models.trees import margins
@@ -15,7 +15,7 @@ from flarewatch_models.trees import margins
 REDUNDANT_ABOVE = 0.95
 INNER_FOLDS = 3
 _KEPT_EACH_STEP = 0.75
-_RANKER = Recipe(
+_RANKER = BoostingConfig(
     {
         "max_depth": 3,
         "learning_rate": 0.15,

@@ -5,8 +5,8 @@ from typing import Any
 
 import optuna
 
-from flarewatch_models.pipeline.boosting import Recipe
-from flarewatch_models.pipeline.calibration import clear_winner, skill
+from flarewatch_models.pipeline.boosting import BoostingConfig
+from flarewatch_models.pipeline.calibration import significantly_best, skill
 from flarewatch_models.pipeline.dataset import Dataset
 from flarewatch_models.pipeline.loss import FocalLoss
 from flarewatch_models.pipeline.selection import INNER_FOLDS
@@ -34,7 +34,7 @@ _FINAL_FOREST = 6
 """Trees averaged in each round of the final fit. It only steadies, so tuning does without it."""
 
 
-def tune(data: Dataset, trials: int, seed: int, on_trial: Callable[[], None]) -> Recipe:
+def tune(data: Dataset, trials: int, seed: int, on_trial: Callable[[], None]) -> BoostingConfig:
     """The first trial has the paper's weight and gamma, and stands unless clearly beaten."""
     folds = list(data.folds(INNER_FOLDS, seed + 1))
     margins = []
@@ -54,11 +54,11 @@ def tune(data: Dataset, trials: int, seed: int, on_trial: Callable[[], None]) ->
         study.enqueue_trial(settings)
     study.optimize(validate, n_trials=len(first))
     # With few abnormal landings, and no gain from being bolder, a search would find only noise.
-    if not has_few or clear_winner(margins, data.abnormal, _PROMISING_ERRORS):
+    if not has_few or significantly_best(margins, data.abnormal, _PROMISING_ERRORS):
         study.optimize(validate, n_trials=trials - len(first))
     for _ in range(trials - len(margins)):
         on_trial()
-    chosen = study.trials[clear_winner(margins, data.abnormal)].params
+    chosen = study.trials[significantly_best(margins, data.abnormal)].params
     return _recipe(chosen | {"num_parallel_tree": _FINAL_FOREST})
 
 
@@ -74,7 +74,7 @@ def _suggest(trial: optuna.Trial) -> dict[str, Any]:
     return trial.params
 
 
-def _recipe(chosen: Mapping[str, Any]) -> Recipe:
+def _recipe(chosen: Mapping[str, Any]) -> BoostingConfig:
     settings = {"max_bin": 64, **chosen}
     loss = FocalLoss(settings.pop("weight"), settings.pop("gamma"))
-    return Recipe(settings, _ROUNDS, loss)
+    return BoostingConfig(settings, _ROUNDS, loss)

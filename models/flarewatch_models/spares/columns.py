@@ -20,7 +20,7 @@ from flarewatch_models.spares.names import (
     ON_HAND,
     OWED,
     ROLES,
-    plain_name,
+    normalise_name,
     role_of,
 )
 
@@ -31,7 +31,7 @@ _LARGEST = 1e30
 _LESSON_ROWS = 20
 
 
-class Column(msgspec.Struct, frozen=True, omit_defaults=True):
+class StockColumn(msgspec.Struct, frozen=True, omit_defaults=True):
     """What training saw of one column."""
 
     name: str
@@ -47,22 +47,22 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     """Whether training saw enough empty cells to learn what one means. If not, `usual` fills it."""
 
 
-def places_by_role(columns: Sequence[Column]) -> dict[str, list[int]]:
+def places_by_role(columns: Sequence[StockColumn]) -> dict[str, list[int]]:
     roles = [None if column.words else role_of(column.name) for column in columns]
     return {role: [place for place, own in enumerate(roles) if own == role] for role in ROLES}
 
 
 def place_of(word: str, words: Sequence[str]) -> float:
-    return words.index(plain) if (plain := plain_name(word)) in words else -1
+    return words.index(plain) if (plain := normalise_name(word)) in words else -1
 
 
-def cleaned(table: Array, columns: Sequence[Column]) -> Array:
+def cleaned(table: Array, columns: Sequence[StockColumn]) -> Array:
     """With no-data codes as NaN."""
     is_code = np.isin(table, NO_DATA) & [not column.is_signed for column in columns]
     return np.where(is_code | (abs(table) > _LARGEST), np.nan, table)
 
 
-def features(table: Array, columns: Sequence[Column]) -> dict[str, Array]:
+def features(table: Array, columns: Sequence[StockColumn]) -> dict[str, Array]:
     """Each column, and then the comparisons between them that trees are slow to find."""
     fills = [np.nan if column.may_lack else column.usual for column in columns]
     table = cleaned(table, columns)
@@ -80,7 +80,7 @@ def features(table: Array, columns: Sequence[Column]) -> dict[str, Array]:
     return found | _comparisons(by_role)
 
 
-def feature_table(table: Array, columns: Sequence[Column]) -> Array:
+def feature_table(table: Array, columns: Sequence[StockColumn]) -> Array:
     return np.column_stack([*features(table, columns).values()]).astype(float)
 
 
@@ -112,7 +112,7 @@ def _log_ratio(one: Array, other: Array) -> Array:
     return np.asarray(np.log((one.clip(min=0) + 0.5) / (other.clip(min=0) + 0.5)))
 
 
-def describe(name: str, values: Array, words: tuple[str, ...] = ()) -> Column:
+def describe(name: str, values: Array, words: tuple[str, ...] = ()) -> StockColumn:
     """A column with at least one value."""
     is_code = np.isin(values, NO_DATA)
     is_signed = bool((values[~is_code] < 0).any())
@@ -120,7 +120,7 @@ def describe(name: str, values: Array, words: tuple[str, ...] = ()) -> Column:
     may_lack = len(values) - len(known) >= _LESSON_ROWS
     if words:
         commonest = float(np.bincount(known.astype(int)).argmax())
-        return Column(name, commonest, commonest, commonest, words, may_lack=may_lack)
+        return StockColumn(name, commonest, commonest, commonest, words, may_lack=may_lack)
     percentiles = np.percentile(known, (2, 50, 98), method="nearest") if len(known) else np.zeros(3)
     low, usual, high = percentiles.tolist()
-    return Column(name, low, usual, high, is_signed=is_signed, may_lack=may_lack)
+    return StockColumn(name, low, usual, high, is_signed=is_signed, may_lack=may_lack)

@@ -13,11 +13,17 @@ from flarewatch_models.arrays import Array, Flags, Indices
 from flarewatch_models.folders import checksum, version_of
 from flarewatch_models.forests import Forest
 from flarewatch_models.pipeline.calibration import calibrate, chances_of
-from flarewatch_models.spares.columns import Column, feature_table, features
-from flarewatch_models.spares.learners import Lesson, grow, sound_share
-from flarewatch_models.spares.model import FORMAT_VERSION, Costs, Manifest, Method, SparesModel
+from flarewatch_models.spares.columns import StockColumn, feature_table, features
+from flarewatch_models.spares.learners import TrainingSet, grow, sound_share
+from flarewatch_models.spares.model import (
+    FORMAT_VERSION,
+    Costs,
+    SparesManifest,
+    SparesMethod,
+    SparesModel,
+)
 from flarewatch_models.spares.precedents import NAMES
-from flarewatch_models.trees import Head, Input, Trees
+from flarewatch_models.trees import BoostedTrees, Head, InputColumn
 
 FOLDS = 3
 FALSE_ALARM_SHARES = (0.01, 0.05, 0.1)
@@ -25,18 +31,18 @@ _MOST_THREADS = 4
 """Each holds a copy of the table."""
 
 
-class Examples(NamedTuple):
+class SparesExamples(NamedTuple):
     table: Array
-    columns: list[Column]
+    columns: list[StockColumn]
     short: Flags
     groups: Indices
     """Rows of one group are never on both sides of a fold."""
 
 
-class Trial(NamedTuple):
+class MethodTrial(NamedTuple):
     """A method's calibrated risks for rows that its trees had not seen."""
 
-    method: Method
+    method: SparesMethod
     head: Head
     risks: Array
     pr_auc: float
@@ -45,16 +51,16 @@ class Trial(NamedTuple):
 
 
 def compare(
-    examples: Examples,
-    methods: Sequence[Method] = get_args(Method),
+    examples: SparesExamples,
+    methods: Sequence[SparesMethod] = get_args(SparesMethod),
     seed: int = 0,
     on_step: Callable[[], None] = lambda: None,
-) -> list[Trial]:
+) -> list[MethodTrial]:
     """The best comes first. There is a step for each fold of each method."""
-    lesson, folds, short = _lesson(examples, seed), _folds(examples, seed), examples.short
+    lesson, folds, short = _training_set(examples, seed), _folds(examples, seed), examples.short
     held_out = {method: np.empty(len(short)) for method in methods}
 
-    def hold_out(task: tuple[Method, int]) -> None:
+    def hold_out(task: tuple[SparesMethod, int]) -> None:
         method, unseen = task[0], folds == task[1]
         held_out[method][unseen] = grow(method, lesson.only(~unseen)).margins(lesson.inputs[unseen])
 
@@ -64,7 +70,7 @@ def compare(
     trials = []
     for method, margin in held_out.items():
         head = calibrate("shortage", margin, short)
-        trials.append(Trial(method, head, chances_of(head, margin), *ranking(margin, short)))
+        trials.append(MethodTrial(method, head, chances_of(head, margin), *ranking(margin, short)))
     return sorted(trials, key=lambda trial: -trial.pr_auc)
 
 
@@ -76,28 +82,35 @@ def ranking(risks: Array, short: Flags) -> tuple[float, list[float]]:
 
 
 def fit(
-    examples: Examples, trial: Trial, costs: Costs, origin: str, seed: int, simulated: bool = False
+    examples: SparesExamples,
+    trial: MethodTrial,
+    costs: Costs,
+    origin: str,
+    seed: int,
+    simulated: bool = False,
 ) -> SparesModel:
     """Grow a trial's method again on every row, and keep its calibration."""
     columns, names = examples.columns, [*features(examples.table[:1], examples.columns)]
-    booster, grown, precedents = grow(trial.method, _lesson(examples, seed))
-    inputs = [*map(Input, names + NAMES * bool(precedents))]
-    trees = Trees.of(booster, inputs, [Head("shortage")]) if booster else None
+    booster, grown, precedents = grow(trial.method, _training_set(examples, seed))
+    inputs = [*map(InputColumn, names + NAMES * bool(precedents))]
+    trees = BoostedTrees.of(booster, inputs, [Head("shortage")]) if booster else None
     forest = Forest.of(grown.estimators_) if grown else None
     digests = [checksum(part.to_bytes()) if part else None for part in (forest, precedents)]
     parts = (trees.description if trees else None, digests[0], digests[1])
     version = version_of("spares-simulated" if simulated else "spares", parts, columns, trial.head)
     about = (version, origin, simulated, trial.method, costs, columns, names, trial.head)
-    return SparesModel(Manifest(FORMAT_VERSION, *about, *parts), trees, forest, precedents)
+    return SparesModel(SparesManifest(FORMAT_VERSION, *about, *parts), trees, forest, precedents)
 
 
-def _lesson(examples: Examples, seed: int) -> Lesson:
+def _training_set(examples: SparesExamples, seed: int) -> TrainingSet:
     table, columns, short, groups = examples
     width = sum(len(column.words) or 1 for column in columns)
-    return Lesson(feature_table(table, columns), short, groups, width, sound_share(short), seed)
+    return TrainingSet(
+        feature_table(table, columns), short, groups, width, sound_share(short), seed
+    )
 
 
-def _folds(examples: Examples, seed: int) -> Indices:
+def _folds(examples: SparesExamples, seed: int) -> Indices:
     """Groups are dealt out like cards, those with a shortage first."""
     has_shortage = np.bincount(examples.groups, examples.short) > 0
     shuffled = np.random.default_rng(seed).permutation(len(has_shortage))

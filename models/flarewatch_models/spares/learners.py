@@ -8,7 +8,7 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from flarewatch_models.arrays import Array, Flags, Indices
 from flarewatch_models.spares.cost_sensitive import CostSensitiveForest
-from flarewatch_models.spares.model import Method, vote_margins
+from flarewatch_models.spares.model import SparesMethod, vote_margins
 from flarewatch_models.spares.precedents import Precedents
 from flarewatch_models.trees import as_float32, logistic, margins
 
@@ -21,7 +21,7 @@ _LEAST_OF_THE_SHARE = 0.2
 """However sound a row looks, it is drawn at least this often, against the mean."""
 
 
-class Lesson(NamedTuple):
+class TrainingSet(NamedTuple):
     inputs: Array
     short: Flags
     groups: Indices
@@ -31,15 +31,15 @@ class Lesson(NamedTuple):
     """Of the sound rows to learn from; it may exceed 1. Folds share it, so calibration holds."""
     seed: int
 
-    def only(self, rows: Flags) -> "Lesson":
-        return Lesson(self.inputs[rows], self.short[rows], self.groups[rows], *self[3:])
+    def only(self, rows: Flags) -> "TrainingSet":
+        return TrainingSet(self.inputs[rows], self.short[rows], self.groups[rows], *self[3:])
 
     def drawn(self, chances: Array | float) -> Flags:
         """Every shortage, and each other row by its chance."""
         return self.short | (np.random.default_rng(self.seed).random(len(self.short)) < chances)
 
 
-class Grown(NamedTuple):
+class FittedEnsemble(NamedTuple):
     booster: xgboost.Booster | None = None
     forest: Any = None
     precedents: Precedents | None = None
@@ -61,12 +61,12 @@ def sound_share(short: Flags) -> float:
     return float(wanted / (~short).sum())
 
 
-def grow(method: Method, lesson: Lesson) -> Grown:
+def grow(method: SparesMethod, lesson: TrainingSet) -> FittedEnsemble:
     """On one thread, so that any machine grows the same trees."""
     if method in ("forest", "cost-sensitive"):
         kind = RandomForestClassifier if method == "forest" else CostSensitiveForest
         # These search every split, so are slow.
-        return Grown(forest=_forest(kind, lesson, lesson.share / 2, min_samples_leaf=3))
+        return FittedEnsemble(forest=_forest(kind, lesson, lesson.share / 2, min_samples_leaf=3))
     chances = _doubts(lesson)
     rows = lesson.drawn(chances)
     inputs, short, groups, *_ = lesson.only(rows)
@@ -80,10 +80,10 @@ def grow(method: Method, lesson: Lesson) -> Grown:
     # Deep trees need many shortages to learn from.
     settings = _BOOSTING | {"max_depth": int(np.clip(np.log2(short.sum()) - 1, 3, 8))}
     booster = _boost(settings, _ROUNDS, inputs, short, chances[rows], lesson.seed)
-    return Grown(booster, forest, precedents)
+    return FittedEnsemble(booster, forest, precedents)
 
 
-def _doubts(lesson: Lesson) -> Array:
+def _doubts(lesson: TrainingSet) -> Array:
     """Each row's chance of being drawn: the more it looks short to a few small trees, the more."""
     chances = np.full(len(lesson.short), lesson.share)
     if lesson.share >= 1:
@@ -109,7 +109,7 @@ def _boost(
     return xgboost.train(settings | fixed, matrix, rounds)
 
 
-def _forest(kind: Any, lesson: Lesson, share: float, **settings: float) -> Any:
+def _forest(kind: Any, lesson: TrainingSet, share: float, **settings: float) -> Any:
     inputs, short, *_ = lesson.only(lesson.drawn(share))
     forest = kind(_TREES, criterion="entropy", random_state=lesson.seed, **settings)
     # A missing value is the lowest, as a saved forest sends it left.

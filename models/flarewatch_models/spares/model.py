@@ -11,18 +11,24 @@ from flarewatch_models.arrays import Array
 from flarewatch_models.errors import ModelError
 from flarewatch_models.folders import Versioned, read_manifest, write_folder
 from flarewatch_models.forests import Forest
-from flarewatch_models.saving import read_trees
 from flarewatch_models.spares import columns as stock
-from flarewatch_models.spares.columns import Column
-from flarewatch_models.spares.names import DEMAND, ON_HAND, Source, plain_name, stand_in
-from flarewatch_models.trees import Description, Head, Trees, logistic, margins
+from flarewatch_models.spares.columns import StockColumn
+from flarewatch_models.spares.names import (
+    DEMAND,
+    ON_HAND,
+    ColumnSource,
+    normalise_name,
+    substitute_for,
+)
+from flarewatch_models.tree_model import read_trees
+from flarewatch_models.trees import BoostedTrees, Head, TreesDescription, logistic, margins
 
 if TYPE_CHECKING:
     from flarewatch_models.spares.precedents import Precedents
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "pretrained"
-Method = Literal["forest", "cost-sensitive", "xgboost", "blend"]
+SparesMethod = Literal["forest", "cost-sensitive", "xgboost", "blend"]
 
 _TREES_FILE, _FOREST_FILE, _PRECEDENTS_FILE = "trees.ubj", "forest.npz", "precedents.npz"
 _BATCH_ROWS = 50_000
@@ -40,21 +46,21 @@ class Costs(msgspec.Struct, frozen=True):
         """An order pays when risk * grounding is at least (1 - risk) * order."""
         return float(f"{self.order / (self.order + self.grounding):.4g}")
 
-    def changed(self, grounding: float | None, order: float | None) -> "Costs":
+    def with_overrides(self, grounding: float | None, order: float | None) -> "Costs":
         return Costs(grounding or self.grounding, order or self.order)
 
 
-class Manifest(Versioned, frozen=True, tag="spares", tag_field="kind"):
+class SparesManifest(Versioned, frozen=True, tag="spares", tag_field="kind"):
     version: str
     data_origin: str
     simulated: bool
-    method: Method
+    method: SparesMethod
     costs: Costs
     """They give the threshold."""
-    columns: list[Column]
+    columns: list[StockColumn]
     features: list[str]
     calibration: Head
-    trees: Description | None
+    trees: TreesDescription | None
     forest_sha256: str | None
     precedents_sha256: str | None
 
@@ -64,8 +70,8 @@ class SparesModel:
 
     def __init__(
         self,
-        manifest: Manifest,
-        trees: Trees | None,
+        manifest: SparesManifest,
+        trees: BoostedTrees | None,
         forest: Forest | None,
         precedents: "Precedents | None",
     ) -> None:
@@ -79,7 +85,7 @@ class SparesModel:
     def load(cls, folder: Path | None = None) -> Self:
         """Read a folder, by default the shipped one, or raise `ModelError` with the cause."""
         folder = folder or SHIPPED
-        manifest = read_manifest(folder, Manifest, "spares", FORMAT_VERSION)
+        manifest = read_manifest(folder, SparesManifest, "spares", FORMAT_VERSION)
         names = list(stock.features(np.zeros((1, len(manifest.columns))), manifest.columns))
         if names != manifest.features or not (manifest.trees or manifest.forest_sha256):
             raise ModelError(f"{folder} was made for other features; train it again")
@@ -105,13 +111,13 @@ class SparesModel:
         margin, head = np.concatenate([*map(self._margins, batches)]), self.manifest.calibration
         return logistic(head.slope * margin + head.intercept).round(6)
 
-    def sources(self, names: Sequence[str]) -> list[Source | None]:
+    def sources(self, names: Sequence[str]) -> list[ColumnSource | None]:
         """For each column, its own name; or a stand-in, if no other column has its role."""
-        by_plain = {plain_name(name): Source(name) for name in names}
-        found = [by_plain.get(plain_name(column.name)) for column in self.columns]
+        by_plain = {normalise_name(name): ColumnSource(name) for name in names}
+        found = [by_plain.get(normalise_name(column.name)) for column in self.columns]
         for place, *others in filter(None, self.roles.values()):
             if not others and found[place] is None:
-                found[place] = stand_in(self.columns[place].name, names)
+                found[place] = substitute_for(self.columns[place].name, names)
         return found
 
     def row_of(self, cells: Mapping[str, float | str]) -> list[float]:
@@ -134,7 +140,7 @@ class SparesModel:
             shown = self._precedents.added_to(inputs) if self._precedents else inputs
             total += margins(self._trees.booster, shown)[:, 0]
         if self._forest:
-            total += vote_margins(self._forest.chances(inputs))
+            total += vote_margins(self._forest.predict_proba(inputs))
         return total
 
 
@@ -146,7 +152,7 @@ def vote_margins(chances: Array) -> Array:
     return np.asarray(np.log((chances[:, 1] + 0.01) / (chances[:, 0] + 0.01)) / 2)
 
 
-def _number(cell: float | str, column: Column) -> float:
+def _number(cell: float | str, column: StockColumn) -> float:
     if column.words:
         return stock.place_of(str(cell), column.words)
     try:

@@ -32,30 +32,30 @@ _PERIODS_DAYS = {
 }
 
 
-class Source(NamedTuple):
+class ColumnSource(NamedTuple):
     name: str
     factor: float = 1
     """Brings its values to the unit that is wanted."""
 
 
 @lru_cache(maxsize=4096)
-def plain_name(text: str) -> str:
+def normalise_name(text: str) -> str:
     """`Lead time (days)` is `lead_time_days`."""
     return "_".join(re.findall(r"[^\W_]+", normalize("NFKC", text).casefold())) or text.strip()
 
 
 @lru_cache(maxsize=4096)
 def role_of(name: str) -> str | None:
-    plain = plain_name(name)
+    plain = normalise_name(name)
     return next((role for role, names in _ROLE_NAMES.items() if re.search(names, plain)), None)
 
 
-def stand_in(wanted: str, names: Iterable[str]) -> Source | None:
+def substitute_for(wanted: str, names: Iterable[str]) -> ColumnSource | None:
     """The one name that means the same, in a unit that can be converted. A field comes first."""
     if (role := role_of(wanted)) in (None, OWED):  # What is owed is often the label.
         return None
     found = [
-        Source(name, factor)
+        ColumnSource(name, factor)
         for name in names
         if role_of(name) == role and (factor := _factor(name, wanted))
     ]
@@ -66,7 +66,7 @@ def stand_in(wanted: str, names: Iterable[str]) -> Source | None:
 def _factor(given: str, wanted: str) -> float | None:
     """A bare `demand` or `lead_time` is in the unit that is wanted. The other roles are counts."""
     role = role_of(given)
-    if role not in (DEMAND, LEAD_TIME) or plain_name(given) == role:
+    if role not in (DEMAND, LEAD_TIME) or normalise_name(given) == role:
         return 1
     if not (given_days := _period_days(given)) or not (wanted_days := _period_days(wanted)):
         return None
@@ -76,6 +76,8 @@ def _factor(given: str, wanted: str) -> float | None:
 def _period_days(name: str) -> int | None:
     """`usage_3_months` spans 90 days, and `lead_time_weeks` counts in 7."""
     for words, days in _PERIODS_DAYS.items():
-        if match := re.search(rf"(?:^|_)(?:(\d{{1,4}})_?)?(?:{words})(?:_|$)", plain_name(name)):
+        if match := re.search(
+            rf"(?:^|_)(?:(\d{{1,4}})_?)?(?:{words})(?:_|$)", normalise_name(name)
+        ):
             return int(match[1] or 1) * days
     return None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from flarewatch_models.arrays import Array
-from flarewatch_models.spares.columns import Column, cleaned
+from flarewatch_models.spares.columns import StockColumn, cleaned
 from flarewatch_models.spares.model import SparesModel
 from flarewatch_models.spares.names import DEMAND, IN_TRANSIT, ON_HAND
 
@@ -56,7 +56,7 @@ def _first_given(row: Array, places: list[int]) -> int:
     return next((place for place in places if row[place] > 0), places[0])
 
 
-def _phrase(column: Column, value: float, more_is_better: bool) -> str:
+def _phrase(column: StockColumn, value: float, more_is_better: bool) -> str:
     if column.words:
         return f"{column.name} is {column.words[int(value)] if value >= 0 else 'new to the model'}"
     if column.is_flag:

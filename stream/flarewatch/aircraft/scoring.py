@@ -16,7 +16,7 @@ from flarewatch.flight.segments import Segment
 from flarewatch.flight.signals import Signals
 from flarewatch.records.parameters import PARAMETERS
 from flarewatch_models.landing.assessment import Assessment
-from flarewatch_models.landing.history import APPROACH_CHANNELS, History
+from flarewatch_models.landing.history import APPROACH_CHANNELS, TimeHistory
 
 
 class Scorer(Protocol):
@@ -36,9 +36,9 @@ class Scorer(Protocol):
     def parameters(self) -> Sequence[str] | None:
         """Those that it reads. None is all that the frames carry."""
 
-    def assess(self, histories: Sequence[History]) -> list[Assessment]: ...
+    def assess(self, histories: Sequence[TimeHistory]) -> list[Assessment]: ...
 
-    def foresee(self, approaches: Sequence[History]) -> list[Assessment]: ...
+    def assess_approaches(self, approaches: Sequence[TimeHistory]) -> list[Assessment]: ...
 
 
 def extras_of(scorer: Scorer) -> list[str] | None:
@@ -70,9 +70,9 @@ def warn_early(cuts: Sequence[Segment], scorer: Scorer) -> list[Findings | None]
         signals, end_t = Signals(cut.frames), cut.lowest_t + 1
         remove_spikes(signals)
         # The model takes an approach so far to end with the step before contact.
-        approaches.append(History(resample_history(signals, end_t + 0.5, APPROACH_CHANNELS)))
+        approaches.append(TimeHistory(resample_history(signals, end_t + 0.5, APPROACH_CHANNELS)))
         heights_ft.append(signals["radio_alt_ft"].at(end_t))
-    for place, said in enumerate(scorer.foresee(approaches)):
+    for place, said in enumerate(scorer.assess_approaches(approaches)):
         if said.score >= threshold:
             t, height_ft, reasons = float(cuts[place].lowest_t), heights_ft[place], [*said.reasons]
             warning = EarlyWarning(t, height_ft, said.score, threshold, scorer.version, reasons)
@@ -80,6 +80,6 @@ def warn_early(cuts: Sequence[Segment], scorer: Scorer) -> list[Findings | None]
     return found
 
 
-def _history(cut: Segment, arrival: MeasuredLanding, extras: list[str] | None) -> History:
+def _history(cut: Segment, arrival: MeasuredLanding, extras: list[str] | None) -> TimeHistory:
     own = {} if extras == [] else resample_extras(cut.frames, arrival.section.t, extras)
-    return History(own | arrival.history, arrival.section.values)
+    return TimeHistory(own | arrival.history, arrival.section.values)

@@ -11,7 +11,7 @@ from flarewatch.errors import FlarewatchError
 
 if TYPE_CHECKING:
     from flarewatch.recordings import ReadOptions
-    from flarewatch_models.climb.fitting import Flown, Trial
+    from flarewatch_models.climb.fitting import ClimbDataset, SamplerTrial
 
 train_app = typer.Typer()
 
@@ -73,7 +73,7 @@ def climb(
 
 def _observe(
     recordings: list[Path], options: "ReadOptions", aircraft: str | None
-) -> "dict[str, Flown]":
+) -> "dict[str, ClimbDataset]":
     from flarewatch.analysis.api import new_monitor
     from flarewatch.analysis.run import run_files
     from flarewatch.cli.training import reading
@@ -85,7 +85,7 @@ def _observe(
         return from_records(run_files(monitor, paths, options, on_file), aircraft)
 
 
-def _show(title: str, trials: "list[Trial]") -> None:
+def _show(title: str, trials: "list[SamplerTrial]") -> None:
     from flarewatch.cli.training import print_table
     from flarewatch_models.climb.model import CLASSES
 

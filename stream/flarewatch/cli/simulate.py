@@ -13,7 +13,7 @@ from flarewatch.simulation.airframes import AIRFRAMES
 from flarewatch.simulation.kinds import Ending, Kind
 
 if TYPE_CHECKING:
-    from flarewatch.simulation.flights import Flight
+    from flarewatch.simulation.flights import SimulatedFlight
 
 
 def simulate(
@@ -73,7 +73,9 @@ def _create(path: Path) -> BinaryIO:
         raise FlarewatchError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _noting_truth(fleet: Iterable["Flight"], file: BinaryIO) -> Iterator["Flight"]:
+def _noting_truth(
+    fleet: Iterable["SimulatedFlight"], file: BinaryIO
+) -> Iterator["SimulatedFlight"]:
     import msgspec
 
     for flight in fleet:

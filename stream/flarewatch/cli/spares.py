@@ -11,7 +11,7 @@ from flarewatch.errors import FlarewatchError
 
 if TYPE_CHECKING:
     from flarewatch_models.arrays import Flags
-    from flarewatch_models.spares.fitting import Trial
+    from flarewatch_models.spares.fitting import MethodTrial
     from flarewatch_models.spares.model import Costs
 
 train_app = typer.Typer()
@@ -55,19 +55,19 @@ def train(
     from flarewatch.features.spares.settings import SparesSettings
     from flarewatch.settings import load_settings
     from flarewatch.training.spares.stock_table import read_examples
-    from flarewatch_models.spares.fitting import FOLDS, Examples, compare, fit
-    from flarewatch_models.spares.model import Costs, Method
+    from flarewatch_models.spares.fitting import FOLDS, SparesExamples, compare, fit
+    from flarewatch_models.spares.model import Costs, SparesMethod
 
     show_file_warnings()
     given = load_settings(
         config, spares_grounding_cost=grounding_cost, spares_order_cost=order_cost
     )
     spares = given.table(SparesSettings)
-    costs = Costs().changed(spares.grounding_cost, spares.order_cost)
-    examples = Examples(*read_examples(table, label, id_, ignore or (), decimal))
+    costs = Costs().with_overrides(spares.grounding_cost, spares.order_cost)
+    examples = SparesExamples(*read_examples(table, label, id_, ignore or (), decimal))
     out.mkdir(parents=True, exist_ok=True)
     with progress_bar() as progress:
-        methods = [method] if method else get_args(Method)
+        methods = [method] if method else get_args(SparesMethod)
         task = progress.add_task("Training", total=FOLDS * len(methods) + 1)
         trials = compare(examples, methods, seed, lambda: progress.advance(task))
         model = fit(examples, trials[0], costs, f"{table.name}, labelled by {label}", seed)
@@ -110,12 +110,14 @@ def predict(
             raise FlarewatchError(f"it already has a column {_ADDED!r}; rename or remove it")
         risks = scorer.risks(table_for(scorer, sheet))
     sheet.write(out, _ADDED, risks)
-    threshold = scorer.manifest.costs.changed(given.grounding_cost, given.order_cost).threshold
+    threshold = scorer.manifest.costs.with_overrides(
+        given.grounding_cost, given.order_cost
+    ).threshold
     over = (risks >= threshold).sum()
     err.print(plain(f"{over:,} of {len(risks):,} positions reach the threshold, {threshold}"))
 
 
-def _show(trials: "list[Trial]", short: "Flags", costs: "Costs") -> None:
+def _show(trials: "list[MethodTrial]", short: "Flags", costs: "Costs") -> None:
     from flarewatch.cli.training import print_table
     from flarewatch_models.spares.fitting import FALSE_ALARM_SHARES
 
@@ -129,6 +131,6 @@ def _show(trials: "list[Trial]", short: "Flags", costs: "Costs") -> None:
     recalls = [f"Recall at {share:.0%}" for share in FALSE_ALARM_SHARES]
     print_table(
         f"{len(short):,} positions, {short.sum():,} short. Held out, at equal false-alarm rates:",
-        ["Method", "PR-AUC", *recalls, "Cost saved"],
+        ["SparesMethod", "PR-AUC", *recalls, "Cost saved"],
         rows,
     )

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     from flarewatch.training.training_data import TrainingData
-    from flarewatch_models.pipeline.fitting import Options
-    from flarewatch_models.pipeline.study import Study
+    from flarewatch_models.pipeline.cross_validation import CrossValidation
+    from flarewatch_models.pipeline.fitting import TrainingOptions
 
 app = typer.Typer(no_args_is_help=True, help="Train a model on your own data.")
 
@@ -80,16 +80,18 @@ def landing(
     from flarewatch.training.observing import observe_files
     from flarewatch.training.report import write_report
     from flarewatch.training.reviews import read_review_file, read_review_topics
-    from flarewatch_models.pipeline.fitting import Options
-    from flarewatch_models.saving import Saved
+    from flarewatch_models.pipeline.fitting import TrainingOptions
     from flarewatch_models.table import ROWS
+    from flarewatch_models.tree_model import SavedTreeModel
 
     show_file_warnings()
-    options = Options(false_alerts / 1000, trials, folds, seed)
+    options = TrainingOptions(false_alerts / 1000, trials, folds, seed)
     if table and label:
         source = read_table(table, label, group, ignore or (), decimal)
         study = _study(source, options, out)
-        saved = Saved.of("table", {ROWS: study.fitted.trees}, source.origin, study.fitted.threshold)
+        saved = SavedTreeModel.of(
+            "table", {ROWS: study.fitted.trees}, source.origin, study.fitted.threshold
+        )
     elif recordings:
         log = ExceedanceLog(events, read_log(events, date_format, decimal)) if events else None
         verdicts = read_review_file(reviews) if reviews else None
@@ -107,9 +109,9 @@ def landing(
     _summarise(study, saved.manifest.version, out)
 
 
-def _study(source: "TrainingData", options: "Options", out: Path) -> "Study":
+def _study(source: "TrainingData", options: "TrainingOptions", out: Path) -> "CrossValidation":
     from flarewatch.cli.terminal import err, plain, progress_bar
-    from flarewatch_models.pipeline.study import count_steps, study
+    from flarewatch_models.pipeline.cross_validation import count_steps, cross_validate
 
     source.data.check_trainable(source.grouped_by)
     # A folder that cannot be made should fail now, not after minutes of training.
@@ -122,11 +124,11 @@ def _study(source: "TrainingData", options: "Options", out: Path) -> "Study":
                 err.print(plain(step))
             progress.update(task, advance=1, description=step)
 
-        return study(source.data, options, source.units, on_step, pool)
+        return cross_validate(source.data, options, source.units, on_step, pool)
 
 
 @contextmanager
-def _pool(options: "Options") -> Iterator["Executor | None"]:
+def _pool(options: "TrainingOptions") -> Iterator["Executor | None"]:
     import loky
 
     processes = min(loky.cpu_count(), options.folds)
@@ -143,7 +145,7 @@ def _pool(options: "Options") -> Iterator["Executor | None"]:
         pool.shutdown(kill_workers=True)
 
 
-def _summarise(study: "Study", version: str, folder: Path) -> None:
+def _summarise(study: "CrossValidation", version: str, folder: Path) -> None:
     from flarewatch.cli.training import say
     from flarewatch.training.report import REPORT_FILE
 

@@ -6,7 +6,7 @@ import msgspec
 
 from flarewatch.records.base import Record
 from flarewatch.records.inputs import InputSchema, Name, UnixSeconds, convert, read_object
-from flarewatch_models.spares.names import FIELDS, stand_in
+from flarewatch_models.spares.names import FIELDS, substitute_for
 
 STOCK_TOPIC = "parts.stock"
 
@@ -64,7 +64,7 @@ def read_stock(data: bytes) -> Stock:
     further = {name: value for name, value in sorted(given.items()) if _is_cell(value)}
     numbers = {n: value for n, value in further.items() if _is_amount(value)}
     for name in FIELDS:
-        if name not in fields and (source := stand_in(name, numbers)):
+        if name not in fields and (source := substitute_for(name, numbers)):
             fields[name] = numbers[source.name] * source.factor
     return convert(dict(sorted(fields.items()), further=further), Stock, "stock position")
 

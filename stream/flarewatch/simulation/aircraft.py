@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.simulation.rigging import rigged_definition
+from flarewatch.simulation.aircraft_definition import rigged_definition
 from flarewatch.simulation.scenario import Scenario
 from flarewatch.simulation.units import FPS_PER_KT
 
@@ -29,7 +29,7 @@ TICK_HZ = 16
 """How often the controls move."""
 
 
-class State(NamedTuple):
+class TrueState(NamedTuple):
     """The true state at one instant."""
 
     t_s: float
@@ -149,13 +149,15 @@ _CONTROL_PROPERTIES = (
 )
 
 
-class Aircraft:
+class FlightDynamics:
     """One JSBSim instance, used for one flight so that none inherits another's state."""
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
         self._fdm = _load(scenario)
-        self._readers = [self._node(_STATE_PROPERTIES[f]).get_double_value for f in State._fields]
+        self._readers = [
+            self._node(_STATE_PROPERTIES[f]).get_double_value for f in TrueState._fields
+        ]
         self._writers = [
             (control, self._node(path).set_double_value) for control, path in _CONTROL_PROPERTIES
         ]
@@ -199,11 +201,11 @@ class Aircraft:
         for write, component_fps in zip(self._wind_writers, wind_fps, strict=True):
             write(component_fps)
 
-    def advance(self, step_s: float, steps: int = 1) -> State:
+    def advance(self, step_s: float, steps: int = 1) -> TrueState:
         self._fdm.set_dt(step_s)
         for _ in range(steps):
             self._fdm.run()
-        return State._make([read() for read in self._readers])
+        return TrueState._make([read() for read in self._readers])
 
 
 def _load(scenario: Scenario) -> jsbsim.FGFDMExec:

@@ -11,7 +11,7 @@ import pandas as pd
 import typer
 
 from flarewatch.simulation.airframes import NARROWBODY
-from flarewatch.simulation.flights import Flight, simulate_fleet
+from flarewatch.simulation.flights import SimulatedFlight, simulate_fleet
 from flarewatch.simulation.kinds import Kind
 from flarewatch.simulation.trajectory import RATE_HZ
 from flarewatch.simulation.units import M_PER_FT
@@ -33,7 +33,7 @@ COLUMNS = {
 """The real table's columns, and what they hold."""
 
 
-def measure_like_table(flight: Flight) -> dict[str, float]:
+def measure_like_table(flight: SimulatedFlight) -> dict[str, float]:
     """A simulated landing's true values, under the real table's column names."""
     trajectory, measures = flight.trajectory, flight.truth.measures
     if measures is None:

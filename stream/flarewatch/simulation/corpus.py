@@ -28,7 +28,7 @@ SERVICE_FAULT_SHARE = 0.07
 KEY_SENSORS = ("radio_alt_ft", "normal_g", "vertical_speed_fpm", "pitch_deg", "roll_deg", "cas_kt")
 
 
-class Flown(msgspec.Struct, frozen=True):
+class CorpusLanding(msgspec.Struct, frozen=True):
     """One landing. Its events and frames are JSON."""
 
     truth: Truth
@@ -45,7 +45,7 @@ def service_weight(truth: Truth) -> float:
     return SERVICE_FAULT_SHARE / FAULT_SHARE
 
 
-def fly_corpus(flights: int, seed: int, cache: Path | None = None) -> Iterator[Flown]:
+def fly_corpus(flights: int, seed: int, cache: Path | None = None) -> Iterator[CorpusLanding]:
     """The first `flights` landings of a seed. Two seeds share no aircraft."""
     for first in range(0, flights, FLIGHTS_PER_BATCH):
         numbers = range(first, min(first + FLIGHTS_PER_BATCH, flights))
@@ -55,7 +55,7 @@ def fly_corpus(flights: int, seed: int, cache: Path | None = None) -> Iterator[F
             yield from _cached(seed, numbers, cache / _simulator_version())
 
 
-def _fly(seed: int, number: int) -> Flown:
+def _fly(seed: int, number: int) -> CorpusLanding:
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number,)))
     kind = FAULTS[rng.integers(len(FAULTS))] if rng.random() < FAULT_SHARE else Kind.ORDINARY
     ending = Ending.TOUCH_AND_GO if rng.random() < TOUCH_AND_GO_SHARE else Ending.FULL_STOP
@@ -63,7 +63,7 @@ def _fly(seed: int, number: int) -> Flown:
     flight = simulate_flight(seed, number, kind=kind, ending=ending, aircraft=aircraft)
     events = [msgspec.json.encode(event) for event in flight.events()]
     degraded = flight.frames(_degrade(flight.recorder, rng))
-    return Flown(flight.truth, aircraft, events, flight.frames(), degraded)
+    return CorpusLanding(flight.truth, aircraft, events, flight.frames(), degraded)
 
 
 def _degrade(recorder: Recorder, rng: Generator) -> Recorder:
@@ -72,11 +72,11 @@ def _degrade(recorder: Recorder, rng: Generator) -> Recorder:
     return (recorder.at_1hz(), without_one, without_one.at_1hz())[rng.integers(3)]
 
 
-def _cached(seed: int, numbers: range, folder: Path) -> list[Flown]:
+def _cached(seed: int, numbers: range, folder: Path) -> list[CorpusLanding]:
     path = folder / f"{seed}-{numbers.start}-{numbers.stop}.msgpack.zst"
     if path.exists():
         with pa.input_stream(path, compression="zstd") as stream:
-            return msgspec.msgpack.decode(stream.read(), type=list[Flown])
+            return msgspec.msgpack.decode(stream.read(), type=list[CorpusLanding])
     batch = [_fly(seed, number) for number in numbers]
     folder.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_suffix(".part")

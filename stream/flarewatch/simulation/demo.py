@@ -4,7 +4,7 @@ import gzip
 
 from flarewatch.simulation import DEMO_FLEET
 from flarewatch.simulation.airframes import NARROWBODY, REGIONAL, WIDEBODY
-from flarewatch.simulation.flights import START_T, Flight, simulate_flight
+from flarewatch.simulation.flights import START_T, SimulatedFlight, simulate_flight
 from flarewatch.simulation.kinds import Kind
 from flarewatch.simulation.timeline import in_time_order
 
@@ -23,7 +23,7 @@ ARRIVALS = (
 """Airframe, kind and severity, in order of arrival."""
 
 
-def demo_flights() -> list[Flight]:
+def demo_flights() -> list[SimulatedFlight]:
     return [
         simulate_flight(
             SEED,

@@ -49,7 +49,7 @@ def _rng(seed: int, stream: _Stream, number: int) -> Generator:
 
 
 @dataclass(frozen=True)
-class Flight:
+class SimulatedFlight:
     """One simulated approach, from about 1,200 ft."""
 
     truth: Truth
@@ -106,7 +106,7 @@ def simulate_flight(
     airframe: Airframe | None = None,
     aircraft: int = 0,
     start_t: int = START_T,
-) -> Flight:
+) -> SimulatedFlight:
     """Fly one approach.
 
     `seed` and `number` pick the weather and the pilot. `seed` and `aircraft` pick the tail, its
@@ -138,7 +138,7 @@ def simulate_flight(
         abnormal=bool(faults),
     )
     recorder = draw_recorder(aircraft_rng, airframe)
-    return Flight(truth, scenario, trajectory, recorder, start_t, start_s, seed, number)
+    return SimulatedFlight(truth, scenario, trajectory, recorder, start_t, start_s, seed, number)
 
 
 def simulate_fleet(
@@ -150,7 +150,7 @@ def simulate_fleet(
     ending: Ending = Ending.FULL_STOP,
     airframe: Airframe | None = None,
     aircraft: int = 100,
-) -> Iterator[Flight]:
+) -> Iterator[SimulatedFlight]:
     """Fly approaches in order of their start, 30 s apart, with the aircraft taking turns.
 
     A fault is provoked in `fault_share` of them, unless `kind` says how all are flown.

@@ -2,7 +2,7 @@
 
 from numpy.random import Generator
 
-from flarewatch.simulation.aircraft import TICK_HZ, Aircraft, State
+from flarewatch.simulation.aircraft import TICK_HZ, FlightDynamics, TrueState
 from flarewatch.simulation.pilot import Pilot
 from flarewatch.simulation.scenario import Scenario
 from flarewatch.simulation.units import FPS_PER_KT
@@ -18,11 +18,11 @@ FINE_STEPS = 4
 """Steps to a tick near the runway, where the impact lasts only a few ticks."""
 
 
-def fly(scenario: Scenario, rng: Generator) -> list[State]:
+def fly(scenario: Scenario, rng: Generator) -> list[TrueState]:
     """The true states: 16 a second, and 64 a second around every contact."""
     wind = Wind(scenario.weather, rng, MAX_TICKS, TICK_HZ)
     pilot = Pilot(scenario, rng, MAX_TICKS)
-    aircraft = Aircraft(scenario)
+    aircraft = FlightDynamics(scenario)
     cas_kt = pilot.target_cas_kt(START_FT, pilot.controls.flap)
     aircraft.start(START_FT, cas_kt, wind.at(0, START_FT), pilot.controls)
     aircraft.command(pilot.controls, wind.at(0, START_FT))

@@ -8,10 +8,10 @@ import math
 
 from numpy.random import Generator
 
-from flarewatch.simulation.aircraft import REVERSER_RAD, TICK_HZ, Controls, State
+from flarewatch.simulation.aircraft import REVERSER_RAD, TICK_HZ, Controls, TrueState
+from flarewatch.simulation.aircraft_definition import LIFT_PER_RAD, WING_AREA_FT2
 from flarewatch.simulation.kinds import Ending
 from flarewatch.simulation.noise import wander
-from flarewatch.simulation.rigging import LIFT_PER_RAD, WING_AREA_FT2
 from flarewatch.simulation.scenario import Scenario
 from flarewatch.simulation.units import GRAVITY_FPS2, LB_PER_KG
 
@@ -35,7 +35,7 @@ def _clip(value: float, low: float, high: float) -> float:
     return low if value < low else high if value > high else value
 
 
-def _speed_gain_g(state: State) -> float:
+def _speed_gain_g(state: TrueState) -> float:
     """Acceleration along the flight path."""
     return state.longitudinal_g - state.normal_g * state.alpha_rad - state.climb_fps / state.tas_fps
 
@@ -59,7 +59,7 @@ class Pilot:
         self._idle = False
         self._floated_s = 0.0
         self._wing_drop_s = 0.0
-        self._contact: State | None = None
+        self._contact: TrueState | None = None
         self._rolled_s = 0.0
 
     def target_cas_kt(self, height_ft: float, flap: float) -> float:
@@ -68,7 +68,7 @@ class Pilot:
         flap_kt = APPROACH_FLAP_EXTRA_KT * (1 - flap) / (1 - APPROACH_FLAP)
         return self._scenario.vref_kt + technique.over_vref_kt + error_kt + flap_kt
 
-    def fly(self, tick: int, state: State) -> None:
+    def fly(self, tick: int, state: TrueState) -> None:
         height_ft = state.height_ft
         if self._contact is None and state.on_main_gear:
             self._contact = state
@@ -81,14 +81,14 @@ class Pilot:
             self._roll_out(state, self._contact)
         self._steer(tick, state, height_ft)
 
-    def _decides_to_climb(self, state: State, height_ft: float) -> bool:
+    def _decides_to_climb(self, state: TrueState, height_ft: float) -> bool:
         if self._scenario.ending is Ending.GO_AROUND:
             return height_ft < self._technique.go_around_ft
         if self._scenario.ending is Ending.TOUCH_AND_GO and self._contact is not None:
             return state.t_s - self._contact.t_s > self._technique.ground_roll_s
         return False
 
-    def _approach(self, tick: int, state: State, height_ft: float) -> None:
+    def _approach(self, tick: int, state: TrueState, height_ft: float) -> None:
         technique, controls = self._technique, self.controls
         if height_ft < technique.configure_ft:
             controls.flap = controls.gear = 1.0
@@ -107,7 +107,7 @@ class Pilot:
             least = 0.5 if self._floated_s < technique.float_s - 2 else 0.0
             controls.throttle = max(least, controls.throttle - 0.3 / TICK_HZ)
 
-    def _path_climb_fps(self, tick: int, state: State, height_ft: float) -> float:
+    def _path_climb_fps(self, tick: int, state: TrueState, height_ft: float) -> float:
         technique = self._technique
         path_fps = -state.along_fps * self._slope
         if technique.dive_to_ft < height_ft < technique.dive_from_ft:
@@ -117,7 +117,7 @@ class Pilot:
         correction_fps = _clip(0.12 * (self._path_ft - height_ft), -3, 3)
         return float(path_fps + correction_fps + self._path_wander_fps[tick])
 
-    def _flare(self, state: State, height_ft: float) -> None:
+    def _flare(self, state: TrueState, height_ft: float) -> None:
         """Sink in proportion to height, down to the rate that is meant for contact."""
         technique = self._technique
         if height_ft < 2 * FLOAT_FT and self._floated_s < technique.float_s:
@@ -129,7 +129,7 @@ class Pilot:
         climb_fps = -technique.contact_sink_fps - per_s * height_ft
         self._hold_climb(state, climb_fps, -per_s * state.climb_fps)
 
-    def _roll_out(self, state: State, contact: State) -> None:
+    def _roll_out(self, state: TrueState, contact: TrueState) -> None:
         technique, controls = self._technique, self.controls
         since_s = state.t_s - contact.t_s
         self._rolled_s += state.on_main_gear / TICK_HZ
@@ -152,7 +152,7 @@ class Pilot:
         if controls.spoilers:
             self._slow_down(state)
 
-    def _slow_down(self, state: State) -> None:
+    def _slow_down(self, state: TrueState) -> None:
         technique, controls = self._technique, self.controls
         if not self._scenario.airframe.airbrake and self._rolled_s > 3:
             controls.reverser_rad = REVERSER_RAD
@@ -161,7 +161,7 @@ class Pilot:
             shortfall_g = technique.braking_g + state.longitudinal_g
             controls.brakes = _clip(controls.brakes + 1.5 * shortfall_g / TICK_HZ, 0.02, 1)
 
-    def _climb(self, state: State, height_ft: float) -> None:
+    def _climb(self, state: TrueState, height_ft: float) -> None:
         controls = self.controls
         controls.airbrake = 0.0
         if height_ft < 200:
@@ -175,12 +175,12 @@ class Pilot:
         if height_ft > 100 and state.climb_fps > 10:
             controls.gear = 0.0
 
-    def _hold_speed(self, state: State, cas_kt: float) -> None:
+    def _hold_speed(self, state: TrueState, cas_kt: float) -> None:
         wanted_g = _clip(0.006 * (cas_kt - state.cas_kt), -0.08, 0.08)
         throttle = self.controls.throttle + 2.0 * (wanted_g - _speed_gain_g(state)) / TICK_HZ
         self.controls.throttle = _clip(throttle, 0, 1)
 
-    def _hold_climb(self, state: State, climb_fps: float, lead_fps2: float = 0.0) -> None:
+    def _hold_climb(self, state: TrueState, climb_fps: float, lead_fps2: float = 0.0) -> None:
         wanted_fps2 = _clip(0.55 * (climb_fps - state.climb_fps) + lead_fps2, -6, 9)
         upward_g = state.normal_g * math.cos(state.roll_rad) * math.cos(state.pitch_rad)
         upward_g += state.longitudinal_g * state.pitch_rad
@@ -195,10 +195,10 @@ class Pilot:
         floor_rps = 1.5 * (floor_rad - state.pitch_rad)
         self._hold_pitch_rate(state, max(1.2 * alpha_change_rad + turn_rps, floor_rps))
 
-    def _hold_pitch(self, state: State, pitch_rad: float) -> None:
+    def _hold_pitch(self, state: TrueState, pitch_rad: float) -> None:
         self._hold_pitch_rate(state, min(1.5 * (pitch_rad - state.pitch_rad), math.radians(3.5)))
 
-    def _hold_pitch_rate(self, state: State, pitch_rps: float) -> None:
+    def _hold_pitch_rate(self, state: TrueState, pitch_rps: float) -> None:
         limit_deg = self._scenario.airframe.tail_strike_deg - self._technique.pitch_margin_deg
         limit_rad = math.radians(limit_deg + max(state.height_ft - 5, 0) / 4)
         pitch_rps = min(pitch_rps, 1.5 * (limit_rad - state.pitch_rad))
@@ -206,7 +206,7 @@ class Pilot:
         pull = 0.6 * shortfall_rps2 / (PITCH_RPS2_PER_PSF * state.pressure_psf)
         self.controls.elevator = _clip(self.controls.elevator - _clip(pull, -0.15, 0.15), -1, 1)
 
-    def _steer(self, tick: int, state: State, height_ft: float) -> None:
+    def _steer(self, tick: int, state: TrueState, height_ft: float) -> None:
         controls = self.controls
         self._off_centre_ft += state.across_fps / TICK_HZ
         drift = 0.02 * self._off_centre_ft + 0.35 * state.across_fps

@@ -18,7 +18,7 @@ DIRECTIONS = ("heading_deg", "wind_dir_deg")
 CONTACT_PITCH_DEG = 4.5
 
 
-class Channel(NamedTuple):
+class RecorderChannel(NamedTuple):
     """One parameter on one aircraft."""
 
     rate_hz: int
@@ -32,7 +32,7 @@ class Channel(NamedTuple):
 class Recorder:
     """One aircraft's recorder. It is the same on each of that aircraft's flights."""
 
-    channels: Mapping[str, Channel]
+    channels: Mapping[str, RecorderChannel]
     installation: Installation
     switch_stroke_ft: float
     """How far a strut closes before its squat switch does."""
@@ -102,7 +102,7 @@ def _terrain_ft(trajectory: Trajectory, rng: Generator) -> Array:
     return np.asarray(np.minimum(beyond_fence * (ground_ft + clutter_ft), highest_ft))
 
 
-def _digitise(name: str, values: Array, channel: Channel, rng: Generator) -> Array:
+def _digitise(name: str, values: Array, channel: RecorderChannel, rng: Generator) -> Array:
     if PARAMETERS[name].is_discrete:
         return values.round()
     values = values + channel.offset + channel.noise * rng.standard_normal(len(values))
@@ -121,7 +121,7 @@ def draw_recorder(rng: Generator, airframe: Airframe) -> Recorder:
         "radio_alt_ft": SENSORS["radio_alt_ft"]._replace(step=installation.radio_step_ft),
     }
     channels = {
-        name: Channel(
+        name: RecorderChannel(
             rate_hz=sensor.rates_hz[installation.column],
             lag_s=rng.uniform(*sensor.lag_s),
             noise=sensor.noise * math.exp(rng.normal(0, 0.3)),

@@ -14,7 +14,7 @@ from flarewatch.simulation.runways import RUNWAYS, Runway
 
 
 @dataclass
-class Weather:
+class ApproachWeather:
     """Wind along and across the runway, as measured 30 ft above it."""
 
     headwind_kt: float
@@ -75,7 +75,7 @@ class Scenario:
     vref_kt: float
     approach_pitch_deg: float
     glidepath_deg: float
-    weather: Weather
+    weather: ApproachWeather
     technique: Technique
 
 
@@ -99,10 +99,10 @@ def draw_scenario(rng: Generator, airframe: Airframe, ending: Ending) -> Scenari
     )
 
 
-def _draw_weather(rng: Generator) -> Weather:
+def _draw_weather(rng: Generator) -> ApproachWeather:
     wind_kt = min(rng.gamma(2.6, 2.4), 30)
     off_nose_rad = rng.vonmises(0, 1.2)
-    return Weather(
+    return ApproachWeather(
         # Beyond 10 kt of tailwind the other runway would be in use.
         headwind_kt=max(wind_kt * math.cos(off_nose_rad), -10),
         crosswind_kt=wind_kt * math.sin(off_nose_rad),
@@ -114,7 +114,7 @@ def _draw_weather(rng: Generator) -> Weather:
     )
 
 
-def _draw_technique(rng: Generator, airframe: Airframe, weather: Weather) -> Technique:
+def _draw_technique(rng: Generator, airframe: Airframe, weather: ApproachWeather) -> Technique:
     def usual(bounds: tuple[float, float]) -> float:
         return rng.triangular(bounds[0], sum(bounds) / 2, bounds[1])
 

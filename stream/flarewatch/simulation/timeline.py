@@ -3,10 +3,10 @@
 import heapq
 from collections.abc import Iterable, Iterator
 
-from flarewatch.simulation.flights import Flight
+from flarewatch.simulation.flights import SimulatedFlight
 
 
-def in_time_order(flights: Iterable[Flight]) -> Iterator[bytes]:
+def in_time_order(flights: Iterable[SimulatedFlight]) -> Iterator[bytes]:
     """Merge flights that come in order of their start. Only those in the air are held."""
     waiting: list[tuple[float, int, bytes]] = []
     for place, flight in enumerate(flights):

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from numpy.random import Generator
 
-from flarewatch.simulation.aircraft import State
+from flarewatch.simulation.aircraft import TrueState
 from flarewatch.simulation.noise import Array, ring
 from flarewatch.simulation.scenario import Scenario
 from flarewatch.simulation.units import FPS_PER_KT, LB_PER_KG, M_PER_FT
@@ -39,10 +39,10 @@ class Trajectory:
     """Each time that a main wheel touched when neither was touching."""
 
 
-def trace(states: list[State], scenario: Scenario, rng: Generator) -> Trajectory:
+def trace(states: list[TrueState], scenario: Scenario, rng: Generator) -> Trajectory:
     """Put the states on an even clock, and add the vibration that a rigid body lacks."""
     table = np.fromiter(chain.from_iterable(states), np.float64).reshape(len(states), -1)
-    flown = dict(zip(State._fields, table.T, strict=True))
+    flown = dict(zip(TrueState._fields, table.T, strict=True))
     flown["height_ft"] = np.array([state.height_ft for state in states])
     flown["yaw_rad"] = (flown["yaw_rad"] + math.pi) % math.tau - math.pi
     flown["stroke_ft"] = np.maximum(flown["left_stroke_ft"], flown["right_stroke_ft"])

@@ -21,7 +21,7 @@ SLOW_KT = -8.0
 STEEP_FPM = 1_300.0
 
 
-class Measures(msgspec.Struct, frozen=True):
+class TrueMeasurements(msgspec.Struct, frozen=True):
     """The true values on which a landing is labelled."""
 
     peak_g: float
@@ -53,7 +53,7 @@ class Truth(msgspec.Struct, frozen=True):
     contact_t: float | None
     """First contact; None in a go-around, as are `measures`."""
     contacts_t: tuple[float, ...]
-    measures: Measures | None
+    measures: TrueMeasurements | None
     faults: tuple[Kind, ...]
     """Every limit that was really passed."""
     abnormal: bool
@@ -63,7 +63,7 @@ class Truth(msgspec.Struct, frozen=True):
         return self.measures.peak_g if self.measures else None
 
 
-def measure(trajectory: Trajectory, scenario: Scenario) -> Measures | None:
+def measure(trajectory: Trajectory, scenario: Scenario) -> TrueMeasurements | None:
     """Measure a landing. An approach with no contact has no measures."""
     if not trajectory.contacts_s:
         return None
@@ -77,7 +77,7 @@ def measure(trajectory: Trajectory, scenario: Scenario) -> Measures | None:
     configured = (series["flap_deg"] > scenario.airframe.landing_flap_deg - 0.5) * series[
         "gear_down"
     ]
-    return Measures(
+    return TrueMeasurements(
         peak_g=float(series["normal_g"][landing][height_ft[landing] < BOUNCE_FT].max()),
         contact_sink_fps=float(-series["vertical_speed_fpm"][contact] / 60),
         bounces=int((np.maximum.reduceat(height_ft, touches)[:-1] >= BOUNCE_FT).sum()),
@@ -97,7 +97,7 @@ def _over_a_second(values: Array) -> Array:
     return (total[RATE_HZ:] - total[:-RATE_HZ]) / RATE_HZ
 
 
-def faults_in(measures: Measures | None, scenario: Scenario) -> tuple[Kind, ...]:
+def faults_in(measures: TrueMeasurements | None, scenario: Scenario) -> tuple[Kind, ...]:
     """The limits that a landing passed."""
     if measures is None:
         return ()

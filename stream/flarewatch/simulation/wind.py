@@ -5,7 +5,7 @@ import math
 from numpy.random import Generator
 
 from flarewatch.simulation.noise import wander
-from flarewatch.simulation.scenario import Weather
+from flarewatch.simulation.scenario import ApproachWeather
 from flarewatch.simulation.units import FPS_PER_KT
 
 SHEAR_HALF_DEPTH_FT = 25.0
@@ -14,7 +14,7 @@ SHEAR_HALF_DEPTH_FT = 25.0
 class Wind:
     """The wind at each tick of one flight."""
 
-    def __init__(self, weather: Weather, rng: Generator, ticks: int, tick_hz: int) -> None:
+    def __init__(self, weather: ApproachWeather, rng: Generator, ticks: int, tick_hz: int) -> None:
         self._weather = weather
         gust_fps = weather.gust_kt * FPS_PER_KT
         self._along_fps, self._across_fps, self._down_fps = (

@@ -8,7 +8,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from flarewatch_models.arrays import Array, Flags
-from flarewatch_models.pipeline.study import FULL, Outcome, Study
+from flarewatch_models.pipeline.cross_validation import FULL, CrossValidation, MethodResult
 
 Figure = dict[str, Any]
 
@@ -16,7 +16,7 @@ _MOST_POINTS = 500
 _BOLD = {"color": "#1c2127", "width": 3}
 
 
-def roc_and_pr(outcomes: Mapping[str, Outcome], abnormal: Flags) -> list[Figure]:
+def roc_and_pr(outcomes: Mapping[str, MethodResult], abnormal: Flags) -> list[Figure]:
     roc, pr = [], []
     for name, outcome in outcomes.items():
         false_share, recall, _ = roc_curve(abnormal, outcome.scores)
@@ -29,13 +29,13 @@ def roc_and_pr(outcomes: Mapping[str, Outcome], abnormal: Flags) -> list[Figure]
     ]
 
 
-def elimination(study: Study) -> Figure:
+def elimination(study: CrossValidation) -> Figure:
     sizes, skills = np.array(list(study.choices.elimination.curve.items())).T
     line = _line(FULL, sizes, skills) | {"mode": "lines+markers"}
     return _figure([line], "Recursive elimination", "Features kept", "Share of log loss removed")
 
 
-def reliability(study: Study) -> Figure:
+def reliability(study: CrossValidation) -> Figure:
     """The bins hold equal numbers, as a few high scores alone would say nothing."""
     bins = min(max(len(study.abnormal) // 100, 3), 25)
     seen, scores = calibration_curve(

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.random import Generator
 
 from flarewatch.flight.measurements import MEASUREMENTS
-from flarewatch.simulation.corpus import Flown, service_weight
+from flarewatch.simulation.corpus import CorpusLanding, service_weight
 from flarewatch.simulation.kinds import FAULTS
 from flarewatch.simulation.truth import Truth
 from flarewatch.training.observing import observe
-from flarewatch_models.landing.features import Feature
-from flarewatch_models.landing.history import CHANNELS, History
-from flarewatch_models.pipeline.heads import Examples, feature_table
+from flarewatch_models.landing.features import LandingFeature
+from flarewatch_models.landing.history import CHANNELS, TimeHistory
+from flarewatch_models.pipeline.heads import LandingExamples, feature_table
 
 _THINNED_COPIES = 2
 
@@ -24,13 +24,13 @@ class SimulatedRecording(NamedTuple):
     truth: Truth
     aircraft: int
     degraded: bool
-    history: History | None
-    approach: History | None
+    history: TimeHistory | None
+    approach: TimeHistory | None
     levels: dict[str, int]
     """The level of each rule's alert."""
 
 
-def record(flown: Flown, degraded: bool) -> SimulatedRecording:
+def record(flown: CorpusLanding, degraded: bool) -> SimulatedRecording:
     found = observe(flown.degraded if degraded else flown.sound, flown.events)
     if not found:
         return SimulatedRecording(flown.truth, flown.aircraft, degraded, None, None, {})
@@ -41,8 +41,10 @@ def record(flown: Flown, degraded: bool) -> SimulatedRecording:
 
 
 def examples_of(
-    shown: Sequence[tuple[SimulatedRecording, History]], features: Sequence[Feature], seed: int
-) -> Examples:
+    shown: Sequence[tuple[SimulatedRecording, TimeHistory]],
+    features: Sequence[LandingFeature],
+    seed: int,
+) -> LandingExamples:
     """Operators record different parameters, so sound histories are also learnt with fewer.
 
     Those are drawn in the mix of service, so that a lack of evidence is not taken for a fault.
@@ -62,19 +64,19 @@ def examples_of(
     }
     groups = np.array([each.aircraft for each in recordings])
     table = feature_table(histories, features)
-    return Examples(features, table, labels, groups, np.array(weights), np.array(sound))
+    return LandingExamples(features, table, labels, groups, np.array(weights), np.array(sound))
 
 
-def _thinned(history: History, rng: Generator) -> History:
+def _thinned(history: TimeHistory, rng: Generator) -> TimeHistory:
     """Most lose a few parameters, and some nearly all."""
     chance = rng.random() ** 2
     return _keeping(history, [name for name in CHANNELS if rng.random() >= chance])
 
 
-def _keeping(history: History, kept: Sequence[str]) -> History:
+def _keeping(history: TimeHistory, kept: Sequence[str]) -> TimeHistory:
     lost = set(CHANNELS) - set(kept)
     measurements = history.measurements.items()
-    return History(
+    return TimeHistory(
         {name: steps for name, steps in history.steps.items() if name in kept},
         {name: value for name, value in measurements if lost.isdisjoint(MEASUREMENTS[name].inputs)},
     )

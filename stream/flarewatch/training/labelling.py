@@ -24,14 +24,14 @@ from flarewatch_models.landing.by_second import (
     TIME,
     rows_by_second,
 )
-from flarewatch_models.landing.early import EARLY
+from flarewatch_models.landing.early_warning import EARLY
 from flarewatch_models.landing.features import APPROACH, extremes
-from flarewatch_models.landing.history import History
+from flarewatch_models.landing.history import TimeHistory
 from flarewatch_models.pipeline.dataset import FEWEST_GROUPS, Dataset
-from flarewatch_models.pipeline.fitting import Fitted, Options
-from flarewatch_models.pipeline.heads import Examples, feature_table
+from flarewatch_models.pipeline.fitting import FittedClassifier, TrainingOptions
+from flarewatch_models.pipeline.heads import LandingExamples, feature_table
 from flarewatch_models.pipeline.landings import fit_early, fit_kinds
-from flarewatch_models.saving import Saved
+from flarewatch_models.tree_model import SavedTreeModel
 
 _FEWEST_TAILS = 5
 """With fewer, folds of whole tails would be too uneven."""
@@ -42,9 +42,9 @@ _WARNED_ROWS = 20
 class LabelledLandings:
     source: TrainingData
     matches: Matches
-    approaches: list[History | None]
+    approaches: list[TimeHistory | None]
 
-    def model(self, fitted: Fitted, options: Options) -> Saved:
+    def model(self, fitted: FittedClassifier, options: TrainingOptions) -> SavedTreeModel:
         """Add to the detector the likely kind and the early warning, where the data allow."""
         data, parts, early_threshold = self.source.data, {SECONDS_PART: fitted.trees}, None
         if kinds := {name: steps.ravel() for name, steps in self.matches.by_event.items()}:
@@ -55,9 +55,11 @@ class LabelledLandings:
         if examples := self._early_examples():
             budget = options.false_alert_budget
             parts[EARLY], early_threshold = fit_early(examples, budget, options.seed)
-        return Saved.of("seconds", parts, self.source.origin, fitted.threshold, early_threshold)
+        return SavedTreeModel.of(
+            "seconds", parts, self.source.origin, fitted.threshold, early_threshold
+        )
 
-    def _early_examples(self) -> Examples | None:
+    def _early_examples(self) -> LandingExamples | None:
         data = self.source.data
         data = data.rows(np.array([each is not None for each in self.approaches])[data.landings])
         if not len(data.labels) or min(data.count_groups()) < FEWEST_GROUPS:
@@ -65,7 +67,9 @@ class LabelledLandings:
         table = feature_table([each for each in self.approaches if each is not None], APPROACH)
         groups = data.by_landing(data.groups.astype(float)).astype(np.intp)
         alike = np.ones(len(table))
-        return Examples(APPROACH, table, {"abnormal": data.abnormal}, groups, alike, alike > 0)
+        return LandingExamples(
+            APPROACH, table, {"abnormal": data.abnormal}, groups, alike, alike > 0
+        )
 
 
 class ExceedanceLog(NamedTuple):
@@ -133,7 +137,7 @@ def _reviewed(
     return [seen[n] for n in kept], [verdicts[n] for n in kept]
 
 
-def _feature_names(histories: Sequence[History], ignored: Sequence[str]) -> list[str]:
+def _feature_names(histories: Sequence[TimeHistory], ignored: Sequence[str]) -> list[str]:
     """Of two redundant columns the earlier is kept, so time comes first and an operator's last."""
     recorded = {name for history in histories for name in history.steps}
     own = sorted(recorded - PARAMETERS.keys() - DERIVED_UNITS.keys())

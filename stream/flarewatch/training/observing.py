@@ -13,7 +13,7 @@ from flarewatch.records.base import Record
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import EARLY_WARNING, Alert, Landing, final_revisions
 from flarewatch_models.landing.assessment import Assessment
-from flarewatch_models.landing.history import History
+from flarewatch_models.landing.history import TimeHistory
 
 _shipped_profiles = cache(load_profiles)
 
@@ -24,9 +24,9 @@ class Observation(NamedTuple):
     landing: Landing
     alerts: list[Alert]
     """Those of the rules."""
-    history: History | None
+    history: TimeHistory | None
     """None if too little was recorded to score it."""
-    approach: History | None
+    approach: TimeHistory | None
     """As it stood at 100 ft."""
     alert_ids: Sequence[str] = ()
     """Those of its alerts, and the two that any model would give it."""
@@ -44,14 +44,14 @@ class _Witness:
 
     def __init__(self, parameters: Sequence[str] | None) -> None:
         self.parameters = parameters
-        self.shown: list[History] = []
+        self.shown: list[TimeHistory] = []
 
-    def assess(self, histories: Sequence[History]) -> list[Assessment]:
+    def assess(self, histories: Sequence[TimeHistory]) -> list[Assessment]:
         first = len(self.shown)
         self.shown += histories
         return [Assessment(float(ticket)) for ticket in range(first, len(self.shown))]
 
-    def foresee(self, approaches: Sequence[History]) -> list[Assessment]:
+    def assess_approaches(self, approaches: Sequence[TimeHistory]) -> list[Assessment]:
         return self.assess(approaches)
 
     def observations(self, revisions: Iterable[Record]) -> list[Observation]:
@@ -77,7 +77,7 @@ class _Witness:
             for landing in landings
         ]
 
-    def _redeem(self, ticket: float | None) -> History | None:
+    def _redeem(self, ticket: float | None) -> TimeHistory | None:
         return None if ticket is None else self.shown[int(ticket)]
 
 

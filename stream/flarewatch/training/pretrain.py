@@ -13,11 +13,11 @@ from flarewatch.simulation.corpus import fly_corpus
 from flarewatch.training.baseline import best_levels
 from flarewatch.training.examples import SimulatedRecording, examples_of, record
 from flarewatch.training.scorecard import Scorecard
-from flarewatch_models.landing.early import EARLY
+from flarewatch_models.landing.early_warning import EARLY
 from flarewatch_models.landing.features import APPROACH, FEATURES
 from flarewatch_models.landing.model import SHIPPED, LandingModel
 from flarewatch_models.pipeline.landings import fit_early, fit_faults
-from flarewatch_models.saving import Saved
+from flarewatch_models.tree_model import SavedTreeModel
 
 FALSE_ALERT_BUDGET = 0.005
 """Of normal landings with a sound recording. Degraded ones raise more."""
@@ -42,12 +42,12 @@ def pretrain(
     print_figures(LandingModel.load(out), seen, _record_corpus(test_flights, test_seed, cache))
 
 
-def train(seen: Sequence[SimulatedRecording], seed: int, origin: str) -> Saved:
+def train(seen: Sequence[SimulatedRecording], seed: int, origin: str) -> SavedTreeModel:
     landings = examples_of([(r, r.history) for r in seen if r.history], FEATURES, seed)
     parts, threshold = fit_faults(landings, FALSE_ALERT_BUDGET, seed)
     approaches = examples_of([(r, r.approach) for r in seen if r.approach], APPROACH, seed)
     parts[EARLY], early_threshold = fit_early(approaches, FALSE_ALERT_BUDGET, seed)
-    return Saved.of("faults", parts, origin, threshold, early_threshold)
+    return SavedTreeModel.of("faults", parts, origin, threshold, early_threshold)
 
 
 def print_figures(

@@ -8,18 +8,22 @@ from flarewatch.reports.page import write_page
 from flarewatch.training import curves
 from flarewatch.training.training_data import TrainingData
 from flarewatch_models.pipeline.boosting import importances
-from flarewatch_models.pipeline.fitting import Options
-from flarewatch_models.pipeline.study import FULL, Study
-from flarewatch_models.saving import Manifest
+from flarewatch_models.pipeline.cross_validation import FULL, CrossValidation
+from flarewatch_models.pipeline.fitting import TrainingOptions
+from flarewatch_models.tree_model import TreeModelManifest
 
 REPORT_FILE = "report.html"
 FIGURES_FILE = "figures.json"
 
 
 def write_report(
-    study: Study, source: TrainingData, options: Options, manifest: Manifest, folder: Path
+    study: CrossValidation,
+    source: TrainingData,
+    options: TrainingOptions,
+    manifest: TreeModelManifest,
+    folder: Path,
 ) -> None:
-    ablation, rivals = (each | {FULL: study.full} for each in (study.ablation, study.rivals))
+    ablation, rivals = (each | {FULL: study.full} for each in (study.ablation, study.baselines))
     trees, recipe = study.fitted.trees, study.choices.recipe
     features = zip(importances(trees.booster).tolist(), trees.description.features, strict=True)
     write_page(

@@ -10,10 +10,10 @@ from flarewatch.training.baseline import Levels, flagged_by
 from flarewatch.training.examples import SimulatedRecording
 from flarewatch_models.arrays import Array, Flags
 from flarewatch_models.landing.assessment import Assessment
-from flarewatch_models.landing.history import History
+from flarewatch_models.landing.history import TimeHistory
 from flarewatch_models.landing.model import LandingModel
 from flarewatch_models.pipeline.calibration import threshold_for
-from flarewatch_models.pipeline.evaluation import Figures, evaluate
+from flarewatch_models.pipeline.evaluation import ClassifierMetrics, evaluate
 
 _ON_APPROACH = {Kind.FAST, Kind.SLOW, Kind.STEEP, Kind.LATE_CONFIGURED}
 _BANDS = (0, 0.01, 0.1, 0.5, 0.9, 1.01)
@@ -59,7 +59,7 @@ class Scorecard:
         yield f"{name}: {_rates(rules)}; the model at that rate: {_rates(model)}"
 
     def early_warning(self) -> Iterator[str]:
-        said = _ask(self._model.foresee, [each.approach for each in self._recordings])
+        said = _ask(self._model.assess_approaches, [each.approach for each in self._recordings])
         scores = np.array([each.score for each in said])
         early = np.array([bool(_ON_APPROACH & set(e.truth.faults)) for e in self._recordings])
         for name, warned in (
@@ -76,17 +76,17 @@ class Scorecard:
     def _at(self, scores: Array, false_alert_share: float) -> Flags:
         return scores >= threshold_for(scores, self._abnormal, false_alert_share, self._weights)
 
-    def _figures(self, flagged: Flags) -> Figures:
+    def _figures(self, flagged: Flags) -> ClassifierMetrics:
         return evaluate(self._scores, flagged, self._abnormal, self._weights)
 
 
 def _ask(
-    judge: Callable[[Sequence[History]], list[Assessment]], shown: Sequence[History | None]
+    judge: Callable[[Sequence[TimeHistory]], list[Assessment]], shown: Sequence[TimeHistory | None]
 ) -> list[Assessment]:
     """What the monitor never showed to the model is something that nobody was told of."""
     said = iter(judge([each for each in shown if each is not None]))
     return [Assessment(0.0) if each is None else next(said) for each in shown]
 
 
-def _rates(figures: Figures) -> str:
+def _rates(figures: ClassifierMetrics) -> str:
     return f"recall {figures.recall:.3f}, false alerts {figures.false_alert_share:.2%}"

@@ -91,7 +91,9 @@ def test_changing_everything_after_a_moment_moves_no_earlier_prediction(history,
     is_early = now_t <= moment_t
     np.testing.assert_array_equal(one.numbers[is_early], other.numbers[is_early])
     near = abs(now_t - moment_t) < 4 * 3600
-    moved = (MODEL.chances(one.rows(near)) != MODEL.chances(other.rows(near))).any(axis=1)
+    moved = (MODEL.predict_proba(one.rows(near)) != MODEL.predict_proba(other.rows(near))).any(
+        axis=1
+    )
     assert not moved[is_early[near]].any()
     assert moved.any()
 

@@ -59,4 +59,6 @@ def test_the_exported_network_gives_what_keras_gives():
     kinds = [type(layer).__name__ for layer in trained.layers]
     assert kinds == [*["Dense", "BatchNormalization", "Dropout"] * 3, "Dense"]
     trained.fit(table, levels, batch_size=len(levels), epochs=5, verbose=0)
-    np.testing.assert_allclose(network.exported(trained).chances(table), trained(table), atol=1e-4)
+    np.testing.assert_allclose(
+        network.exported(trained).predict_proba(table), trained(table), atol=1e-4
+    )

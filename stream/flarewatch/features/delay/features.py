@@ -16,7 +16,7 @@ from flarewatch.features.delay.traffic import DAY_S, HOUR_S, Asked, Columns, tra
 from flarewatch.flight.series import Floats
 from flarewatch.records.delays import Weather
 from flarewatch_models.arrays import Flags, Indices
-from flarewatch_models.delay.inputs import OVERDUE, Inputs
+from flarewatch_models.delay.inputs import OVERDUE, DelayInputs
 
 MEMORY_S = 11 * DAY_S
 """Features look back 7.5 days, at flights that may have left three days late."""
@@ -26,13 +26,15 @@ _SILENCE_S, _SILENCE_FLIGHTS = 2 * HOUR_S, 40
 _WEATHER_FIELDS = Weather.__struct_fields__[2:-1]
 
 
-def features(table: Timetable, weather: Sequence[Weather], rows: Indices, now_t: Floats) -> Inputs:
+def features(
+    table: Timetable, weather: Sequence[Weather], rows: Indices, now_t: Floats
+) -> DelayInputs:
     """One row for each pair of a departure and a moment. A name starts with its subject."""
     asked = Asked(table, rows, now_t, _is_heard(table, rows, now_t))
     parts = (_schedule(asked), traffic(asked), _aircraft(asked), _weather(asked, weather))
     columns = {name: values.astype(np.float32) for part in parts for name, values in part}
     named = {"carrier": table.carriers, "origin": table.origins, "destination": table.destinations}
-    return Inputs(
+    return DelayInputs(
         list(columns),
         np.stack(list(columns.values()), axis=1),
         {kind: np.array(names, object)[rows] for kind, names in named.items()},

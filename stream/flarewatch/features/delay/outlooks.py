@@ -15,7 +15,7 @@ from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.features.delay.timetable import Timetable
 from flarewatch.records.base import Record
 from flarewatch.records.delays import LEVELS, Delay
-from flarewatch_models.delay.inputs import Inputs
+from flarewatch_models.delay.inputs import DelayInputs
 
 _EARLY = "The input ended over an hour before this departure, so this outlook is provisional"
 
@@ -36,7 +36,7 @@ class Forecaster:
         Looks that fall after the input has ended are as of that end, and raise no alert.
         """
         inputs = self._inputs(looks, board, ended_t or np.inf)
-        chances = self._model.chances(inputs)
+        chances = self._model.predict_proba(inputs)
         levels = [LEVELS[level] for level in self._model.levels(chances)]
         # Where departures are not reported, a flight that seems overdue may long have left.
         is_heard = np.isfinite(inputs.column("airport_overdue"))
@@ -84,7 +84,7 @@ class Forecaster:
                 yield outlook
                 yield from alerts
 
-    def _inputs(self, looks: Sequence[Look], board: Board, ended_t: float) -> Inputs:
+    def _inputs(self, looks: Sequence[Look], board: Board, ended_t: float) -> DelayInputs:
         now_t = np.array([min(look.t, ended_t) for look in looks], float)
         pages = list(board.between(now_t[0] - MEMORY_S, looks[-1].t + 2 * LEAD_S))
         entries = [entry for page in pages for entry in page.entries.values()]

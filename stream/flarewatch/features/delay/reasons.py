@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from math import isnan
 from typing import TYPE_CHECKING
 
-from flarewatch_models.delay.inputs import OVERDUE, Inputs
+from flarewatch_models.delay.inputs import OVERDUE, DelayInputs
 
 if TYPE_CHECKING:
     from flarewatch_models.delay.model import DelayModel
@@ -19,7 +19,7 @@ _NO_REASON = "No single cause of delay stands out"
 _UNHEARD = "No departure from this airport has been reported lately, so live delays are unknown"
 
 
-def explain(model: "DelayModel", inputs: Inputs, is_late: Sequence[bool]) -> list[list[str]]:
+def explain(model: "DelayModel", inputs: DelayInputs, is_late: Sequence[bool]) -> list[list[str]]:
     """For each row, the subjects that raise its expected level most, each with its facts."""
     effects = model.effects(inputs, {name: prefixes for name, (prefixes, _) in _SUBJECTS.items()})
     explained = []

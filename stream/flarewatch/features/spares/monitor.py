@@ -78,7 +78,9 @@ class SparesMonitor(FleetMonitor):
     @cached_property
     def _threshold(self) -> float:
         given = self.settings.table(SparesSettings)
-        return self._model.manifest.costs.changed(given.grounding_cost, given.order_cost).threshold
+        return self._model.manifest.costs.with_overrides(
+            given.grounding_cost, given.order_cost
+        ).threshold
 
     def take(self, record: FleetInput) -> None:
         assert isinstance(record, Stock)

@@ -48,7 +48,7 @@ _LANDING = b'"SIM007"'
 _WARMER_K = 6.0
 
 
-class Plan(NamedTuple):
+class ScriptedFlight(NamedTuple):
     tail: str
     flight: str
     origin: str
@@ -58,8 +58,8 @@ class Plan(NamedTuple):
 
 
 PLANS = (
-    Plan("SIMG1", "SM601", "KFSD", (43.582, -96.742), 58_000, 5_600),
-    Plan("SIMG2", "SM602", "KDLH", (46.842, -92.194), 60_000, 6_400),
+    ScriptedFlight("SIMG1", "SM601", "KFSD", (43.582, -96.742), 58_000, 5_600),
+    ScriptedFlight("SIMG2", "SM602", "KDLH", (46.842, -92.194), 60_000, 6_400),
 )
 
 
@@ -80,7 +80,7 @@ def lines(now_t: int) -> list[InputRecord]:
     ]
 
 
-def fly(plan: Plan, end_t: int) -> tuple[list[Frame], list[Frame]]:
+def fly(plan: ScriptedFlight, end_t: int) -> tuple[list[Frame], list[Frame]]:
     """The frames of a sound flight, and its off-block and on-block."""
     fleet = gzip.decompress(DEMO_FLEET.read_bytes()).splitlines()
     event, *arrival, _ = (msgspec.json.decode(line) for line in fleet if _LANDING in line)

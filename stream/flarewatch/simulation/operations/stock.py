@@ -4,7 +4,7 @@ import msgspec
 
 from flarewatch.records.inputs import InputRecord
 from flarewatch.records.spares import STOCK_TOPIC
-from flarewatch.simulation.operations.stores import Stores
+from flarewatch.simulation.operations.inventory import InventorySimulator
 
 _STATIONS = ("KMSP", "KORD", "KDEN")
 _PARTS = {
@@ -26,7 +26,7 @@ _SEED = 9
 def lines(now_t: int) -> list[InputRecord]:
     """Some parts run low and are restocked, and some are still at risk at the end."""
     places = [(part, station) for part in _PARTS for station in _STATIONS]
-    stores, records = Stores(len(places), _SEED), []
+    stores, records = InventorySimulator(len(places), _SEED), []
     for weeks_ago in reversed(range(_WEEKS)):
         t, columns = now_t - weeks_ago * 7 * 86_400, stores.positions()
         for row, (part, station) in enumerate(places):

@@ -8,8 +8,8 @@ import numpy as np
 from flarewatch.errors import FlarewatchError
 from flarewatch_models.arrays import Flags
 from flarewatch_models.climb.curve import FEATURES, coordinates
-from flarewatch_models.climb.fitting import Flown
-from flarewatch_models.climb.model import BELIEVABLE
+from flarewatch_models.climb.fitting import ClimbDataset
+from flarewatch_models.climb.model import PLAUSIBLE_RATIOS
 
 Split = Literal["aircraft", "time"]
 LEAST_CLIMBS = 50
@@ -19,7 +19,9 @@ _WILD_RATIOS = np.array([1.8, 15, 5, 1.8])
 """Of speed, height, rate and weight to their medians. Knots for km/h give 1.85, pounds 2.2."""
 
 
-def usable(by_type: Mapping[str, Flown], warn: Callable[[str], None]) -> dict[str, Flown]:
+def usable(
+    by_type: Mapping[str, ClimbDataset], warn: Callable[[str], None]
+) -> dict[str, ClimbDataset]:
     """One wild flow would stretch classes of equal width until all the rest shared one."""
     kept = {}
     for name, flown in by_type.items():
@@ -49,7 +51,7 @@ def usable(by_type: Mapping[str, Flown], warn: Callable[[str], None]) -> dict[st
     return kept
 
 
-def hold_out(flown: Flown, split: Split | None, seed: int) -> tuple[Split, Flags]:
+def hold_out(flown: ClimbDataset, split: Split | None, seed: int) -> tuple[Split, Flags]:
     """A fifth of the tails where there are enough, or else the last fifth of the climbs."""
     count, tails = len(flown.tail), np.unique(flown.tail[flown.tail >= 0])
     if split != "time" and len(tails) >= (2 if split else _LEAST_TAILS):
@@ -62,8 +64,8 @@ def hold_out(flown: Flown, split: Split | None, seed: int) -> tuple[Split, Flags
     return "time", np.arange(count) >= (1 - _HELD_OUT_SHARE) * count
 
 
-def _wild(flown: Flown) -> Flags:
+def _wild(flown: ClimbDataset) -> Flags:
     logs = coordinates(flown.table)[:, : len(FEATURES)]
     strange = (abs(logs - np.median(logs, axis=0)) > np.log(_WILD_RATIOS)).any(axis=1)
     ratio = flown.flow_kgh / np.median(flown.flow_kgh)
-    return np.asarray(strange | (ratio < BELIEVABLE[0]) | (ratio > BELIEVABLE[1]))
+    return np.asarray(strange | (ratio < PLAUSIBLE_RATIOS[0]) | (ratio > PLAUSIBLE_RATIOS[1]))

@@ -14,7 +14,7 @@ from openap import FuelFlow, aero
 from scipy.optimize import brentq
 
 from flarewatch_models.arrays import Array, Indices
-from flarewatch_models.climb.fitting import Flown
+from flarewatch_models.climb.fitting import ClimbDataset
 
 # fmt: off
 TYPES = (
@@ -52,7 +52,7 @@ class Conditions(NamedTuple):
     level_ft: Array
 
 
-def fly_climbs(type_: str, count: int, seed: int, short_share: float = 0.15) -> Flown:
+def fly_climbs(type_: str, count: int, seed: int, short_share: float = 0.15) -> ClimbDataset:
     """As recorded, with the errors of a load sheet, flow meters and a thermometer.
 
     Each seed has its own tails. A short sector cruises between 15,000 and 30,000 ft.
@@ -66,7 +66,9 @@ def fly_climbs(type_: str, count: int, seed: int, short_share: float = 0.15) -> 
     flow_kgh = 3600 * fuel_kg / duration_s * random.normal(1, 0.005, count)
     warmer_k = given.warmer_k + random.normal(0, 1, count)
     features = (distance_m / 1000, duration_s, 60 * gain_ft / duration_s, weight_kg)
-    return Flown(np.column_stack([*features, warmer_k, given.field_ft]), flow_kgh, given.tail)
+    return ClimbDataset(
+        np.column_stack([*features, warmer_k, given.field_ft]), flow_kgh, given.tail
+    )
 
 
 def _draw(model: Any, count: int, short_share: float, random: Generator) -> Conditions:

@@ -15,7 +15,7 @@ from flarewatch.tables.csv_sheet import CsvSheet, open_sheet, replacing_advice
 from flarewatch.training.exceedance_log import tail_key
 from flarewatch_models.arrays import Indices
 from flarewatch_models.climb.curve import COLUMNS, CONDITIONS, FEATURES
-from flarewatch_models.climb.fitting import Flown
+from flarewatch_models.climb.fitting import ClimbDataset
 from flarewatch_models.climb.model import type_name
 
 _FLOW = "fuel_flow_kgh"
@@ -23,7 +23,7 @@ _TAIL = ("tail", "registration")
 _TIME = ("t", "time", "date")
 
 
-def from_records(records: Iterable[Record], aircraft: str | None) -> dict[str, Flown]:
+def from_records(records: Iterable[Record], aircraft: str | None) -> dict[str, ClimbDataset]:
     revisions = (record for record in records if record.kind == "climb")
     climbs = [record for record in final_revisions(revisions) if isinstance(record, Climb)]
     if not climbs:
@@ -35,7 +35,7 @@ def from_records(records: Iterable[Record], aircraft: str | None) -> dict[str, F
 
 def from_table(
     path: Path, aircraft: str | None, decimal: str | None, date_format: str | None
-) -> dict[str, Flown]:
+) -> dict[str, ClimbDataset]:
     """Columns are named as the fields of a `climb` record. With no times, rows are in order."""
     with open_sheet(path, (*FEATURES, _FLOW), decimal) as sheet:
         unknown = np.full(len(sheet), np.nan)
@@ -72,9 +72,9 @@ def _times(sheet: CsvSheet, date_format: str | None) -> Floats:
 
 def _by_type(
     values: Floats, types: Sequence[str | None], tails: Sequence[str], order: Indices
-) -> dict[str, Flown]:
+) -> dict[str, ClimbDataset]:
     keys = np.array([tail_key(tail) for tail in tails])
     numbers = np.where(keys == "", -1, np.unique(keys, return_inverse=True)[1])
-    every = Flown(values[:, :-1], values[:, -1], numbers).rows(order)
+    every = ClimbDataset(values[:, :-1], values[:, -1], numbers).rows(order)
     names = np.array([type_name(each) for each in types])[order]
     return {str(name): every.rows(names == name) for name in np.unique(names)}

@@ -16,8 +16,8 @@ from flarewatch.records.inputs import InputRecord
 from flarewatch.training.delays.clocks import DAY_S, midnight_of
 from flarewatch.training.delays.history import DepartureHistory
 from flarewatch_models.arrays import Array, Flags, Indices
-from flarewatch_models.delay.fitting import Examples
-from flarewatch_models.delay.inputs import Inputs
+from flarewatch_models.delay.fitting import DelayExamples
+from flarewatch_models.delay.inputs import DelayInputs
 from flarewatch_models.delay.levels import levels_of
 from flarewatch_models.delay.model import DelayModel
 
@@ -37,7 +37,7 @@ _UNSEEN_SHARE = 0.05
 
 def examples_of(
     history: DepartureHistory, settings: DelaySettings, until: date | None, data_origin: str
-) -> Examples:
+) -> DelayExamples:
     """Each flown departure an hour ahead, and a sample of the later looks at it."""
     table, dates_t = Timetable(history.departures, settings), history.dates_t[history.rows]
     is_early = dates_t < (midnight_of(until) if until else np.inf)
@@ -64,7 +64,7 @@ def examples_of(
     inputs = features(table, history.weather, rows, looks_t[is_taken])
     _blank(inputs, ~is_held, chance)
     definition, bands_min = settings.definition, settings.bands_min
-    return Examples(inputs, levels, looks == 0, is_held, definition, bands_min, data_origin)
+    return DelayExamples(inputs, levels, looks == 0, is_held, definition, bands_min, data_origin)
 
 
 def predict(
@@ -76,7 +76,7 @@ def predict(
     chances = np.full((len(history.sheet), len(LEVELS)), np.nan)
     if len(wanted):
         inputs = features(table, history.weather, wanted, table.scheduled_t[wanted] - LEAD_S)
-        chances[history.rows[wanted]] = model.chances(inputs)
+        chances[history.rows[wanted]] = model.predict_proba(inputs)
     return chances[rows]
 
 
@@ -128,7 +128,7 @@ def _check_levels(levels: Indices, settings: DelaySettings) -> None:
         )
 
 
-def _blank(inputs: Inputs, is_learnt: Flags, chance: np.random.Generator) -> None:
+def _blank(inputs: DelayInputs, is_learnt: Flags, chance: np.random.Generator) -> None:
     for share, parts in _BLANKS:
         rows = is_learnt & (chance.random(len(is_learnt)) < share)
         columns = [any(part in name for part in parts) for name in inputs.names]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from flarewatch.simulation.operations.stores import HORIZON_DAYS, Stores
+from flarewatch.simulation.operations.inventory import HORIZON_DAYS, InventorySimulator
 from flarewatch_models.spares.columns import describe
-from flarewatch_models.spares.fitting import Examples, compare, fit, ranking
+from flarewatch_models.spares.fitting import SparesExamples, compare, fit, ranking
 from flarewatch_models.spares.model import SHIPPED, Costs
 
 POSITIONS = 40_000
@@ -13,14 +13,14 @@ _BLANK_SHARES = {"in_transit": 0.03, "lead_time_days": 0.03, "min_stock": 0.3, "
 """Not every stock system reports these, so the model must learn to do without."""
 
 
-def simulate(count: int, seed: int) -> Examples:
-    stores, random = Stores(count, seed), np.random.default_rng([seed, 1])
+def simulate(count: int, seed: int) -> SparesExamples:
+    stores, random = InventorySimulator(count, seed), np.random.default_rng([seed, 1])
     cells = stores.positions()
     for name, share in _BLANK_SHARES.items():
         cells[name][random.random(count) < share] = np.nan
     columns = [describe(name, values) for name, values in cells.items()]
     table = np.column_stack([*cells.values()])
-    return Examples(table, columns, stores.run(HORIZON_DAYS), np.arange(count))
+    return SparesExamples(table, columns, stores.run(HORIZON_DAYS), np.arange(count))
 
 
 def pretrain() -> None:

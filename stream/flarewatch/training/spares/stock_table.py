@@ -13,9 +13,9 @@ from flarewatch.tables.columns import Floats, key
 from flarewatch.tables.csv_sheet import CsvSheet, open_sheet, replacing_advice
 from flarewatch.training.columns import MOST_WORDS
 from flarewatch_models.arrays import Flags, Indices
-from flarewatch_models.spares.columns import FLAGS, Column, cleaned, describe, place_of
+from flarewatch_models.spares.columns import FLAGS, StockColumn, cleaned, describe, place_of
 from flarewatch_models.spares.model import SparesModel
-from flarewatch_models.spares.names import Source, plain_name, role_of
+from flarewatch_models.spares.names import ColumnSource, normalise_name, role_of
 
 LEAST_OF_A_CLASS = 6
 _NOT_FEATURES = re.compile(
@@ -27,7 +27,7 @@ _NOT_FEATURES = re.compile(
 
 def read_examples(
     path: Path, label: str, id_: str | None, ignored: Sequence[str], decimal: str | None
-) -> tuple[Floats, list[Column], Flags, Indices]:
+) -> tuple[Floats, list[StockColumn], Flags, Indices]:
     """The table, its columns, which rows ran short, and a number for each row's id."""
     named = [name for name in (label, id_, *ignored) if name]
     with open_sheet(path, named, decimal) as sheet:
@@ -47,7 +47,7 @@ def read_examples(
                 _check_leak(name, found[1], short)
         if not columns:
             raise FlarewatchError("it has no column to learn from")
-        if len({plain_name(column.name) for column in columns}) < len(columns):
+        if len({normalise_name(column.name) for column in columns}) < len(columns):
             raise FlarewatchError("two columns' names differ only in punctuation; rename one")
     return np.column_stack(values), columns, short, groups
 
@@ -69,7 +69,7 @@ def table_for(model: SparesModel, sheet: CsvSheet) -> Floats:
     return table
 
 
-def _read(sheet: CsvSheet, source: Source | None, column: Column) -> Floats:
+def _read(sheet: CsvSheet, source: ColumnSource | None, column: StockColumn) -> Floats:
     if source is None:
         return np.full(len(sheet), np.nan)
     values = _values(sheet, source.name, column.words)
@@ -78,9 +78,9 @@ def _read(sheet: CsvSheet, source: Source | None, column: Column) -> Floats:
     return cleaned(values[:, None], [column])[:, 0] * source.factor
 
 
-def _learn_column(sheet: CsvSheet, name: str, rows: Flags) -> tuple[Column, Floats] | None:
+def _learn_column(sheet: CsvSheet, name: str, rows: Flags) -> tuple[StockColumn, Floats] | None:
     """Only labelled rows count."""
-    if _NOT_FEATURES.fullmatch(plain_name(name)):
+    if _NOT_FEATURES.fullmatch(normalise_name(name)):
         messages.warn(f"left out, as it names or dates the row: {name}")
         return None
     column = sheet.column(name)
@@ -90,7 +90,7 @@ def _learn_column(sheet: CsvSheet, name: str, rows: Flags) -> tuple[Column, Floa
     is_flag = flags > 0 and all(key(word) in (*FLAGS, "0", "1") for word in entries)
     words: tuple[str, ...] = ()
     if not is_flag and not sheet.holds_numbers(name):
-        words = tuple(sorted({plain_name(word) for word in entries}))
+        words = tuple(sorted({normalise_name(word) for word in entries}))
         if len(words) > MOST_WORDS:
             messages.warn(f"left out, as text with over {MOST_WORDS} entries: {name}")
             return None

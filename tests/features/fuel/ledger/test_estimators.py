@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from benchmarks import fuel_ledger
-from flarewatch_models.fuel.flights import NEW_TYPE, NO_SIZE, Flight
+from flarewatch_models.fuel.dtw import best_match
+from flarewatch_models.fuel.flights import NEW_TYPE, NO_SIZE, LedgerFlight
 from flarewatch_models.fuel.levels import estimate_by_levels
 from flarewatch_models.fuel.methods import estimate_ledger
-from flarewatch_models.fuel.warping import best_match
 from tests.features.fuel.ledger.ledgers import simulated_ledger
 
 both_modes = pytest.mark.parametrize("past_only", [False, True])
@@ -62,7 +62,7 @@ def test_a_days_wind_is_read_from_the_other_flights_when_clocks_are_poor():
     rng = np.random.default_rng(0)
     winds = np.repeat(rng.normal(1, 0.03, 60), 10)
     minutes = 100 * winds * rng.normal(1, 0.04, 600)
-    hop = Flight(day=0, type="A320", origin="A", destination="B")
+    hop = LedgerFlight(day=0, type="A320", origin="A", destination="B")
     flights = [replace(hop, day=row // 10, airborne_min=minutes[row]) for row in range(600)]
     # The last flight of each of two more days takes the usual time, and the others do not.
     for day, others_min in ((60, 95), (61, 105)):
@@ -85,7 +85,7 @@ def test_past_only_is_blind_to_later_days_wherever_their_rows_are(simulated, met
 def series(number, values, days=None):
     days = days or range(len(values))
     return [
-        (Flight(day=d, number=number, origin="A", destination="B"), v)
+        (LedgerFlight(day=d, number=number, origin="A", destination="B"), v)
         for d, v in zip(days, values, strict=True)
     ]
 

@@ -10,7 +10,7 @@ from flarewatch.features.fuel.ledger.tanks import Chain
 from flarewatch.features.fuel.ledger.verdicts import Verdict
 from flarewatch.records.ledger import FlightFuel, Superseded
 from flarewatch.records.outputs import Alert, record_id
-from flarewatch_models.fuel.flights import Flight, operator_of
+from flarewatch_models.fuel.flights import LedgerFlight, operator_of
 
 _MOST_HISTORY = 20
 _USEFUL_RATIO = 1.5
@@ -21,9 +21,9 @@ def id_of(tail: str, leg: Leg) -> str:
     return record_id("flight_fuel", tail, leg.anchor)
 
 
-def flight_of(tail: str, leg: Leg, type_: str | None) -> Flight:
+def flight_of(tail: str, leg: Leg, type_: str | None) -> LedgerFlight:
     number = (leg.flight or "").upper()
-    return Flight(
+    return LedgerFlight(
         day=day_of(leg.t),
         number=number,
         operator=operator_of(number),

@@ -23,8 +23,8 @@ from flarewatch.records.events import FUEL_EVENTS, FlightEvent
 from flarewatch.records.ledger import FlightFuel
 from flarewatch.records.outputs import Landing
 from flarewatch.settings import Settings
-from flarewatch_models.fuel.flights import SETTLED_FLIGHTS, Estimate, is_possible
-from flarewatch_models.fuel.online import Group, OnlineEstimator
+from flarewatch_models.fuel.flights import SETTLED_FLIGHTS, LedgerEstimate, is_possible
+from flarewatch_models.fuel.online import GroupEffects, OnlineEstimator
 from flarewatch_models.fuel.saving import FuelModel
 
 CACHED_GROUPS = 100_000
@@ -44,7 +44,7 @@ class LedgerMonitor(FleetMonitor):
 
     def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
         super().__init__(settings, new_store)
-        self.estimator = OnlineEstimator(SpillingDict(Group, new_store(), CACHED_GROUPS))
+        self.estimator = OnlineEstimator(SpillingDict(GroupEffects, new_store(), CACHED_GROUPS))
         self._fuel = fuel = settings.table(FuelSettings)
         self._model = FuelModel.load(Path(fuel.model)) if fuel.model else None
         self._start: str | None = None
@@ -97,7 +97,7 @@ class LedgerMonitor(FleetMonitor):
     def restore(self, key: str, data: bytes, version: int) -> None:
         kind, _, name = key.partition("/")
         if kind == "model":
-            self.estimator.groups[name] = msgspec.msgpack.decode(data, type=Group)
+            self.estimator.groups[name] = msgspec.msgpack.decode(data, type=GroupEffects)
         elif kind == "start":
             self._start = msgspec.msgpack.decode(data, type=str)
         elif kind == "age":
@@ -172,9 +172,9 @@ class LedgerMonitor(FleetMonitor):
             found = self.estimator.estimate(flight)
             page.basis, page.estimate = basis, found.refusal or found[:3]
             page.tail_ratio = self.estimator.tail_ratio(flight)
-            page.is_settled = self.estimator.experience(flight) >= SETTLED_FLIGHTS
+            page.is_settled = self.estimator.training_count(flight) >= SETTLED_FLIGHTS
         chain = Chain(legs[at - 1] if at else None, leg, following, self._fuel)
-        verdict = judge(chain, page.read_estimate() if page.is_settled else Estimate())
+        verdict = judge(chain, page.read_estimate() if page.is_settled else LedgerEstimate())
         fuel = entries.entry(tail, chain, verdict, page)
         self.emit(
             revise(page.said, entries.with_history(fuel, next(iter(source.said.values()), None)))

@@ -14,7 +14,7 @@ from flarewatch.records.burns import FuelBurn
 from flarewatch.records.events import FlightEvent
 from flarewatch.records.ledger import FlightFuel
 from flarewatch.records.outputs import Alert
-from flarewatch_models.fuel.flights import Estimate
+from flarewatch_models.fuel.flights import LedgerEstimate
 
 MAX_RECORDS = 800
 MAX_RECORDS_A_DAY = 200
@@ -48,9 +48,9 @@ class Page(msgspec.Struct, omit_defaults=True):
         self.estimate, self.is_settled = other.estimate, other.is_settled
         self.tail_ratio, self.is_learnt = other.tail_ratio, other.is_learnt
 
-    def read_estimate(self) -> Estimate:
+    def read_estimate(self) -> LedgerEstimate:
         found = self.estimate
-        return Estimate(refusal=found) if isinstance(found, str) else Estimate(*found)
+        return LedgerEstimate(refusal=found) if isinstance(found, str) else LedgerEstimate(*found)
 
 
 class Cover(msgspec.Struct):

@@ -5,7 +5,13 @@ from typing import NamedTuple
 from flarewatch.features.fuel.ledger.tanks import Chain, Figure
 from flarewatch.records.burns import FuelBurn
 from flarewatch.records.ledger import FuelSource
-from flarewatch_models.fuel.flights import Estimate, expectation, is_possible, is_suspect, is_wild
+from flarewatch_models.fuel.flights import (
+    LedgerEstimate,
+    describe_expected,
+    is_gross_outlier,
+    is_possible,
+    is_suspect,
+)
 
 _NAMES = {
     "a": "method A",
@@ -28,7 +34,7 @@ class Verdict(NamedTuple):
     code: str | None = None
 
 
-def judge(chain: Chain, estimate: Estimate) -> Verdict:
+def judge(chain: Chain, estimate: LedgerEstimate) -> Verdict:
     """A sound measurement comes first, then the operator's figure, then another method's."""
     method, witness = chain.settings.method, _Witness(chain, estimate)
     figures = [witness.examine(figure) for figure in chain.figures()]
@@ -80,7 +86,7 @@ def _without_a_figure(verdict: Verdict, chain: Chain, burn: FuelBurn | None) -> 
 class _Witness:
     """What else is known of the flight: its recorded flow and its estimate."""
 
-    def __init__(self, chain: Chain, estimate: Estimate) -> None:
+    def __init__(self, chain: Chain, estimate: LedgerEstimate) -> None:
         leg, self.estimate = chain.leg, estimate
         self.burn = leg.burns[0] if len(leg.burns) == 1 and leg.burns[0].is_whole else None
         self.flow_kg = self.burn and self.burn.flow_kg
@@ -96,7 +102,7 @@ class _Witness:
             return figure._replace(fault=f"{_gives(figure)}, which no flight can burn")
         doubt = self.doubt(figure)
         expected_kg = self.flow_kg if self.flow() else self.estimate.fuel_kg
-        if doubt and expected_kg and is_wild(figure.kg, expected_kg):
+        if doubt and expected_kg and is_gross_outlier(figure.kg, expected_kg):
             return figure._replace(fault=doubt)
         return figure
 
@@ -110,7 +116,7 @@ class _Witness:
             return f"{_gives(figure)} but {_gives(flow)}"
         if not is_suspect(figure.kg, self.estimate):
             return None
-        return f"{_gives(figure)}, where {expectation(figure.kg, self.estimate)}"
+        return f"{_gives(figure)}, where {describe_expected(figure.kg, self.estimate)}"
 
 
 def _gives(figure: Figure) -> str:

@@ -12,15 +12,15 @@ from flarewatch.tables.columns import Floats, Ints
 from flarewatch_models.arrays import Flags
 from flarewatch_models.fuel.flights import (
     SETTLED_FLIGHTS,
-    Estimate,
-    Estimates,
-    Flight,
+    LedgerEstimate,
+    LedgerEstimates,
+    LedgerFlight,
     are_possible,
-    expectation,
+    describe_expected,
+    is_gross_outlier,
     is_suspect,
-    is_wild,
 )
-from flarewatch_models.fuel.levels import Method
+from flarewatch_models.fuel.levels import LevelMethod
 from flarewatch_models.fuel.methods import estimate_ledger
 
 
@@ -29,7 +29,7 @@ class Filling:
     """Each array has an entry for every row of the ledger."""
 
     ledger: Ledger
-    estimates: Estimates
+    estimates: LedgerEstimates
     """NaN, except for gaps and flagged figures."""
     flags: np.ndarray
     """`suspect`, `impossible`, `duplicate`, `refused`, or empty."""
@@ -71,7 +71,7 @@ class Filling:
 
 
 def fill(
-    ledger: Ledger, method: Literal["default"] | Method = "default", past_only: bool = False
+    ledger: Ledger, method: Literal["default"] | LevelMethod = "default", past_only: bool = False
 ) -> Filling:
     """Nothing is learnt from a duplicate, or from what an earlier filling estimated."""
     count, rows = len(ledger.fuel_kg), np.flatnonzero(ledger.counts)
@@ -85,7 +85,7 @@ def fill(
     )
 
     flags, notes = np.full((2, count), "", object)
-    filling = Filling(ledger, Estimates.blank(count), flags, notes)
+    filling = Filling(ledger, LedgerEstimates.blank(count), flags, notes)
     is_gap = ledger.is_empty | ~are_possible(ledger.fuel_kg)
     is_outside = (figures_kg[rows] < checks.low_kg) | (figures_kg[rows] > checks.high_kg)
     experience = _experience(flights, are_possible(figures_kg[rows]), past_only)
@@ -107,7 +107,7 @@ def fill(
     return filling
 
 
-def _experience(flights: list[Flight], has_figure: Flags, past_only: bool) -> Ints:
+def _experience(flights: list[LedgerFlight], has_figure: Flags, past_only: bool) -> Ints:
     """How many other figures of its type each flight's estimate rests on."""
     types = np.array([flight.airframe for flight in flights], object)
     order = np.argsort([flight.day for flight in flights], kind="stable")
@@ -116,20 +116,20 @@ def _experience(flights: list[Flight], has_figure: Flags, past_only: bool) -> In
     return np.asarray(counts.sort_index() - has_figure)
 
 
-def _note_gap(filling: Filling, row: int, estimate: Estimate) -> None:
+def _note_gap(filling: Filling, row: int, estimate: LedgerEstimate) -> None:
     filling.estimates.put(row, estimate)
     if not filling.ledger.is_empty[row]:
         filling.flags[row] = "impossible"
         filling.notes[row] = (
-            "no flight can burn this" if estimate.refusal else expectation(0, estimate)
+            "no flight can burn this" if estimate.refusal else describe_expected(0, estimate)
         )
     elif estimate.refusal:
         filling.flags[row], filling.notes[row] = "refused", estimate.refusal
 
 
-def _note_suspect(filling: Filling, row: int, estimate: Estimate, is_settled: bool) -> None:
+def _note_suspect(filling: Filling, row: int, estimate: LedgerEstimate, is_settled: bool) -> None:
     fuel_kg = filling.ledger.fuel_kg[row]
     filling.estimates.put(row, estimate)
-    is_impossible = is_settled and is_wild(fuel_kg, estimate.fuel_kg)
+    is_impossible = is_settled and is_gross_outlier(fuel_kg, estimate.fuel_kg)
     filling.flags[row] = "impossible" if is_impossible else "suspect"
-    filling.notes[row] = expectation(fuel_kg, estimate)
+    filling.notes[row] = describe_expected(fuel_kg, estimate)

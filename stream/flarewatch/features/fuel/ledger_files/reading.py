@@ -17,7 +17,7 @@ from flarewatch.tables.columns import Column, Floats, Ints, key
 from flarewatch.tables.csv_sheet import CsvSheet, open_sheet, replacing_advice
 from flarewatch.tables.messages import warn
 from flarewatch_models.arrays import Flags
-from flarewatch_models.fuel.flights import FUEL_RANGE_KG, Flight, operator_of
+from flarewatch_models.fuel.flights import FUEL_RANGE_KG, LedgerFlight, operator_of
 
 FUEL = "fuel_kg"
 KM_PER_NM = 1.852
@@ -41,7 +41,7 @@ class Ledger:
 
     sheet: CsvSheet
     table: pd.DataFrame
-    """A column for each field of a `Flight`. `day` is NaN in a row with no date."""
+    """A column for each field of a `LedgerFlight`. `day` is NaN in a row with no date."""
     fuel_kg: Floats
     is_empty: Flags
     """Of its fuel cell. An unreadable cell is NaN in `fuel_kg`, but is not empty."""
@@ -55,7 +55,7 @@ class Ledger:
         """Whether a row is a flight of its own."""
         return np.asarray(self.table["day"].notna() & (self.originals == self.table.index))
 
-    def flights(self, rows: Ints, past_only: bool = False) -> list[Flight]:
+    def flights(self, rows: Ints, past_only: bool = False) -> list[LedgerFlight]:
         """A row with no type takes that of its tail's flight before, or else of the one after."""
         table = self.table.iloc[rows].astype({"day": int})
         if ((table["type"] == "") & (table["tail"] != "")).any():
@@ -65,7 +65,7 @@ class Ledger:
             table.loc[found.index, "type"] = found.fillna("")
         names = list(table.columns)
         values = zip(*(table[name].tolist() for name in names), strict=True)
-        return [Flight(**dict(zip(names, row, strict=True))) for row in values]
+        return [LedgerFlight(**dict(zip(names, row, strict=True))) for row in values]
 
     def numbers(self, name: str) -> Floats:
         return _numbers(self.sheet, name)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from flarewatch.errors import FlarewatchError
 from flarewatch.features.fuel.ledger_files.reading import Ledger
 from flarewatch_models.fuel.flights import are_possible, operator_of
-from flarewatch_models.fuel.online import OnlineEstimator, estimate_from_the_past
+from flarewatch_models.fuel.online import OnlineEstimator, estimate_online
 from flarewatch_models.fuel.saving import FuelModel
 
 
@@ -30,7 +30,7 @@ def train_estimator(ledger: Ledger, name: str) -> Lesson:
     # The stream knows an operator only by its flight numbers.
     flights = [replace(f, operator=operator_of(f.number)) for f in ledger.flights(rows)]
     estimator, fuel_kg = OnlineEstimator(), ledger.fuel_kg[rows]
-    found = estimate_from_the_past(flights, fuel_kg, estimator)
+    found = estimate_online(flights, fuel_kg, estimator)
     errors_pct = 100 * np.abs(found.fuel_kg / fuel_kg - 1)[len(rows) * 3 // 4 :]
     first, last = (np.datetime64(flights[at].day, "D") for at in (0, -1))
     return Lesson(

@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 from flarewatch_models.arrays import Array
 from flarewatch_models.pipeline.dataset import Dataset
 
-RIVALS: dict[str, Callable[[int], Any]] = {
+BASELINES: dict[str, Callable[[int], Any]] = {
     "K nearest neighbours": lambda rows: KNeighborsClassifier(min(5, rows)),
     "Decision tree": lambda _: DecisionTreeClassifier(random_state=0),
     "Random forest": lambda _: RandomForestClassifier(random_state=0),
@@ -27,10 +27,10 @@ RIVALS: dict[str, Callable[[int], Any]] = {
 }
 
 
-def rival_chances(name: str, seen: Dataset, unseen: Dataset) -> Array:
+def baseline_probabilities(name: str, seen: Dataset, unseen: Dataset) -> Array:
     """Most of them cannot take a missing value, or columns of different scales."""
     imputer = SimpleImputer(strategy="median", keep_empty_features=True)
-    rival = make_pipeline(imputer, StandardScaler(), RIVALS[name](len(seen.labels)))
+    rival = make_pipeline(imputer, StandardScaler(), BASELINES[name](len(seen.labels)))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         rival.fit(seen.table, seen.labels)
     return np.asarray(rival.predict_proba(unseen.table)[:, 1])

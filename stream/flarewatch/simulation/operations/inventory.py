@@ -15,7 +15,7 @@ _SETTLING_DAYS = 240
 _LONGEST_DAYS = 256
 
 
-class Stores:
+class InventorySimulator:
     """All positions move together, as arrays."""
 
     def __init__(self, count: int, seed: int) -> None:

@@ -19,8 +19,8 @@ from flarewatch_models.fuel.flights import (
     NEW_TYPE,
     NO_SIZE,
     SIGMAS,
-    Estimates,
-    Flight,
+    LedgerEstimates,
+    LedgerFlight,
     are_possible,
 )
 
@@ -56,7 +56,7 @@ class _Fit(NamedTuple):
     sd: Array
 
 
-def estimate_from_all(flights: Sequence[Flight], fuel_kg: Array) -> Estimates:
+def estimate_batch(flights: Sequence[LedgerFlight], fuel_kg: Array) -> LedgerEstimates:
     """Every flight's estimate. A flight's own figure has little say in it, and a wild one none."""
     known = are_possible(fuel_kg)
     design = _design(flights)
@@ -68,7 +68,7 @@ def estimate_from_all(flights: Sequence[Flight], fuel_kg: Array) -> Estimates:
     mean_kg, low_kg, high_kg = np.exp([mean, mean - reach, mean + reach])
     read_kg = _as_gauged(mean_kg, np.where(known, fuel_kg, np.nan), design.groups["tail",])
     is_read = ~known & (low_kg < read_kg) & (read_kg < high_kg)
-    return Estimates(np.where(is_read, read_kg, mean_kg), low_kg, high_kg, refusals.tolist())
+    return LedgerEstimates(np.where(is_read, read_kg, mean_kg), low_kg, high_kg, refusals.tolist())
 
 
 def _as_gauged(estimate_kg: Array, fuel_kg: Array, tails: Indices) -> Array:
@@ -81,7 +81,7 @@ def _as_gauged(estimate_kg: Array, fuel_kg: Array, tails: Indices) -> Array:
     return read_kg
 
 
-def _design(flights: Sequence[Flight]) -> _Design:
+def _design(flights: Sequence[LedgerFlight]) -> _Design:
     count = len(flights)
     codes = {
         name: pd.factorize(np.array([*map(attrgetter(name), flights)], object))[0]

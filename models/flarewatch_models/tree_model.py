@@ -17,38 +17,38 @@ from flarewatch_models.folders import (
     version_of,
     write_folder,
 )
-from flarewatch_models.trees import Description, Trees, margins
+from flarewatch_models.trees import BoostedTrees, TreesDescription, margins
 
 FORMAT_VERSION = 2
 
-Method = Literal["faults", "seconds", "table"]
+ScoringMethod = Literal["faults", "seconds", "table"]
 """What the trees score: each fault of a landing, each second of one, or a row of a table."""
 _Threshold = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 _PartName = Annotated[str, msgspec.Meta(pattern=r"^[a-z]+\Z")]
 
 
-class Manifest(Versioned, frozen=True):
+class TreeModelManifest(Versioned, frozen=True):
     """What a model was trained on, and how to read its scores."""
 
-    method: Method
+    method: ScoringMethod
     version: str
     data_origin: str
     threshold: _Threshold
     early_threshold: _Threshold | None
-    parts: dict[_PartName, Description]
+    parts: dict[_PartName, TreesDescription]
 
 
-class Saved(NamedTuple):
+class SavedTreeModel(NamedTuple):
     """A manifest with its trees."""
 
-    manifest: Manifest
-    parts: Mapping[str, Trees]
+    manifest: TreeModelManifest
+    parts: Mapping[str, BoostedTrees]
 
     @classmethod
     def of(
         cls,
-        method: Method,
-        parts: Mapping[str, Trees],
+        method: ScoringMethod,
+        parts: Mapping[str, BoostedTrees],
         data_origin: str,
         threshold: float,
         early_threshold: float | None = None,
@@ -56,7 +56,7 @@ class Saved(NamedTuple):
         """The version changes whenever the trees, their calibration or a threshold do."""
         descriptions = {name: trees.description for name, trees in parts.items()}
         version = version_of("landing", descriptions, threshold, early_threshold)
-        manifest = Manifest(
+        manifest = TreeModelManifest(
             FORMAT_VERSION, method, version, data_origin, threshold, early_threshold, descriptions
         )
         return cls(manifest, parts)
@@ -64,7 +64,7 @@ class Saved(NamedTuple):
     @classmethod
     def load(cls, directory: Path) -> Self:
         """Read a folder, or raise `ModelError` with the cause."""
-        manifest = read_manifest(directory, Manifest, "landing", FORMAT_VERSION)
+        manifest = read_manifest(directory, TreeModelManifest, "landing", FORMAT_VERSION)
         parts = {n: read_trees(directory / f"{n}.ubj", d) for n, d in manifest.parts.items()}
         return cls(manifest, parts)
 
@@ -72,17 +72,17 @@ class Saved(NamedTuple):
         files = {f"{name}.ubj": trees.data for name, trees in self.parts.items()}
         write_folder(directory, self.manifest, files)
 
-    def part(self, name: str) -> Trees:
+    def part(self, name: str) -> BoostedTrees:
         if name not in self.parts:
             raise ModelError(f"{MANIFEST_FILE} is corrupt: it lists no {name!r} trees")
         return self.parts[name]
 
 
-def read_trees(path: Path, description: Description) -> Trees:
+def read_trees(path: Path, description: TreesDescription) -> BoostedTrees:
     """Read one file of trees, or raise `ModelError` if it is not as described."""
     data = read_checked(path, description.sha256)
     try:
-        trees = Trees(data, description)
+        trees = BoostedTrees(data, description)
     except xgboost.core.XGBoostError:
         raise ModelError(f"{path} is not a model that this XGBoost can read") from None
     if (count := trees.booster.num_features()) != len(trees.names):
