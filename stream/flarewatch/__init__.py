@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Alert", "Analysis", "Client", "FlarewatchError", "Landing", "Record", "analyze"]
 
-_HOMES = {
+_MODULES = {
     "Alert": "records.outputs",
     "Analysis": "analysis.api",
     "Client": "consumers.client",
@@ -25,6 +25,6 @@ _HOMES = {
 
 def __getattr__(name: str) -> object:
     """Import each part on first use, so that the command line starts quickly."""
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -10,7 +10,7 @@ class BadRecordError(FlarewatchError):
 
 
 class LateFrameError(BadRecordError):
-    """A sound frame that came after its place in the order was given up."""
+    """A valid frame that arrived too late to be put in order."""
 
 
 class LostCheckpointError(FlarewatchError):
@@ -21,4 +21,4 @@ class LostCheckpointError(FlarewatchError):
 
 
 class UnreachableError(FlarewatchError):
-    """Kafka or Redis is away. A worker that is already running waits for it."""
+    """Kafka or Redis cannot be reached. A worker that is already running waits for it."""

@@ -166,7 +166,7 @@ def test_a_session_ends_with_log_out_or_with_its_user(site):
 
 
 def test_failed_log_ins_are_limited(site, monkeypatch):
-    monkeypatch.setattr(authentication, "_FAILURES_A_NAME", 2)
+    monkeypatch.setattr(authentication, "_MAX_FAILURES_PER_NAME", 2)
     attempt = {"name": "analyst", "password": ""}
     assert [Client(site.url)("/api/session", attempt).status for _ in range(3)] == [401, 401, 429]
 

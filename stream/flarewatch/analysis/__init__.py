@@ -1,1 +1,1 @@
-"""The monitors run on files, with no servers."""
+"""Batch analysis: the monitors run on files, with no servers."""

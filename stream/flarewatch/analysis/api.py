@@ -1,4 +1,4 @@
-"""`flarewatch.analyze`."""
+"""The Python API for files: `flarewatch.analyze`."""
 
 import os
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Which aircraft types a user may name. One with no profile is judged as its frames would be."""
+"""The ICAO type designators that `--aircraft` accepts."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -36,7 +36,7 @@ _DESIGNATORS = frozenset(" ".join(_BY_MAKER.values()).split())
 
 
 def profiles_for_type(files: Sequence[Path], aircraft: str | None) -> Profiles:
-    """Profiles that take every flight to be of that type, which must not be a slip of the hand."""
+    """Load profiles that treat every flight as one type. A misspelt type is an error."""
     profiles = load_profiles(files)
     if aircraft is None:
         return profiles

@@ -1,4 +1,4 @@
-"""Reads the next files on other cores, while the monitor works through this one."""
+"""Prefetching: the next files are decoded on other cores while the monitor analyses this one."""
 
 import logging
 from collections import deque
@@ -15,9 +15,9 @@ from flarewatch.records.inputs import InputRecord
 from flarewatch.tables.file_formats import JSON_LINES, kind_by_name
 
 # Starting the processes costs about as much as reading this many flights.
-_FEWEST_FILES = 12
+_MIN_FILES = 12
 # One monitor cannot keep up with more readers than this.
-_MOST_READERS = 4
+_MAX_READERS = 4
 
 _log = logging.getLogger("flarewatch.recordings")
 _Packed = tuple[bytes, list[str]]
@@ -27,10 +27,10 @@ def read_all(
     paths: Sequence[Path], options: ReadOptions
 ) -> Iterator[tuple[Path, Iterator[InputRecord]]]:
     """Each file with its lines, in order. A file's error is raised when its lines are read."""
-    readers = min(loky.cpu_count(), _MOST_READERS)
+    readers = min(loky.cpu_count(), _MAX_READERS)
     # JSON Lines need no decoding, and may be too large to hold.
     to_decode = deque(path for path in paths if kind_by_name(path) != JSON_LINES)
-    if readers < 2 or len(to_decode) < _FEWEST_FILES:
+    if readers < 2 or len(to_decode) < _MIN_FILES:
         yield from ((path, read(path, options)) for path in paths)
         return
     with loky.ProcessPoolExecutor(readers) as pool:

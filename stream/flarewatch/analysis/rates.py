@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 from flarewatch.flight.measurements import measured_in
@@ -11,15 +12,17 @@ from flarewatch.records.outputs import Alert, FlightSummary, Landing, Movement, 
 from flarewatch.records.undated import UNDATED, is_undated
 
 # Past this, a stretch with no flights is a wrong clock or another era, not a quiet season.
-_LONGEST_LULL_MONTHS = 12
+_MAX_GAP_MONTHS = 12
 
-_UNRULED_EVENTS = ("abnormal_landing", "hard_landing_reported")
+_EVENTS_WITHOUT_RULES = ("abnormal_landing", "hard_landing_reported")
 _TAXI_MEASUREMENTS = {row.name for row in measured_in("taxi")}
 
 _Group = TypeVar("_Group")
 
 
 class Rate(NamedTuple):
+    """The event rate of one group of flights."""
+
     label: str
     assessed: int
     by_level: tuple[int, int, int]
@@ -31,7 +34,7 @@ class Rate(NamedTuple):
 
 
 class Rates:
-    """Takes final revisions, in any order."""
+    """The event rates of a set of final revisions, which may come in any order."""
 
     def __init__(self, records: Iterable[Record]) -> None:
         self.flights = 0
@@ -39,7 +42,7 @@ class Rates:
         self._types: dict[str, str] = {}
         self._assessed_for: dict[str, set[str]] = defaultdict(set)
         self._levels: dict[str, dict[str, int]] = defaultdict(dict)
-        self._of_taxi: set[str] = set()
+        self._taxi_codes: set[str] = set()
         for record in records:
             if isinstance(record, FlightSummary):
                 self._add_flight(record)
@@ -47,7 +50,8 @@ class Rates:
                 for code in assessed_codes(record):
                     self._assessed_for[code].add(record.flight_id)
             elif isinstance(record, Alert) and record.flight_id and is_event(record):
-                self._of_taxi |= {record.code} if is_of_taxi(record) else set()
+                if is_of_taxi(record):
+                    self._taxi_codes.add(record.code)
                 levels = self._levels[record.code]
                 levels[record.flight_id] = max(record.level, levels.get(record.flight_id, 0))
 
@@ -56,15 +60,15 @@ class Rates:
         return len(self._months)
 
     def by_event(self) -> list[Rate]:
-        """Commonest first. A flight that lacked a rule's data is left out of that rule's rate."""
+        """Each event's rate, commonest first, over the flights that had the data for its rule."""
         rates = []
         for code, levels in self._levels.items():
-            flights = self._months.keys() if code in self._of_taxi else self._assessed_for[code]
+            flights = self._months.keys() if code in self._taxi_codes else self._assessed_for[code]
             rates.append(_rate(code, flights | levels.keys(), levels))
         return commonest_first(rates)
 
     def by_month(self) -> list[Rate]:
-        """Flights with any event. A month with no event, or no flight, keeps its row."""
+        """The rate of any event, by month. A month with no event, or no flight, keeps its row."""
         groups, worst = _grouped(self._months.items()), self._worst_levels()
         months = fill_month_gaps(sorted(month for month in groups if month is not None))
         rates = [_rate(month_label(month), groups.get(month, ()), worst) for month in months]
@@ -90,11 +94,11 @@ class Rates:
 
 def is_event(alert: Alert) -> bool:
     """Whether it is about how a flight was flown, not about its data, its fuel or a reminder."""
-    return alert.standing is not None or alert.code in _UNRULED_EVENTS
+    return alert.standing is not None or alert.code in _EVENTS_WITHOUT_RULES
 
 
 def is_of_taxi(alert: Alert) -> bool:
-    """Taxiing has no result to say which rules applied, so its rates are over all flights."""
+    """Whether it is a taxi event. No result lists those rules, so their rates cover all flights."""
     return alert.measurement in _TAXI_MEASUREMENTS
 
 
@@ -103,7 +107,7 @@ def commonest_first(rates: Iterable[Rate]) -> list[Rate]:
 
 
 def assessed_codes(movement: Movement) -> set[str]:
-    """The events that it could have shown."""
+    """The codes of the events that a movement had the data to show."""
     codes = movement.limits.keys() - movement.unassessed
     # A take-off could have been rejected, and an approach that landed could have been given up.
     if isinstance(movement, Takeoff):
@@ -130,6 +134,7 @@ def _grouped(pairs: Iterable[tuple[str, _Group]]) -> dict[_Group, list[str]]:
 
 
 def fill_month_gaps(months: list[int]) -> Iterator[int]:
-    for month, following in zip(months, [*months[1:], None], strict=False):
-        is_lull = following is not None and following - month <= _LONGEST_LULL_MONTHS
-        yield from range(month, following if following and is_lull else month + 1)
+    """The sorted months, and those between them unless the gap is over a year."""
+    for month, following in pairwise(months):
+        yield from range(month, following if following - month <= _MAX_GAP_MONTHS else month + 1)
+    yield from months[-1:]

@@ -1,4 +1,4 @@
-"""Collects final revisions in a temporary file, so that memory does not grow with them."""
+"""The store of a batch analysis's results, in a temporary file so that memory stays bounded."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -15,7 +15,7 @@ _Kind = TypeVar("_Kind", bound=Record)
 _SCHEMA = """
     CREATE TABLE revisions (id TEXT PRIMARY KEY, revision, t, kind, result_id, withdrawn, json);
     CREATE INDEX by_result ON revisions (result_id);
-    CREATE VIEW standing AS SELECT * FROM revisions AS own
+    CREATE VIEW final AS SELECT * FROM revisions AS own
     WHERE NOT withdrawn AND NOT (
         kind = 'trace' AND EXISTS (SELECT 1 FROM revisions WHERE id = own.result_id AND withdrawn)
     );
@@ -28,7 +28,7 @@ _KEEP_HIGHEST = """
 
 
 class ResultStore:
-    """What `final_revisions` gives, for more records than memory should hold."""
+    """The equivalent of `final_revisions`, for more records than memory should hold."""
 
     def __init__(self) -> None:
         self._store = sqlite3.connect("")
@@ -39,7 +39,7 @@ class ResultStore:
 
     def as_json(self, **wanted: object) -> Iterator[bytes]:
         where = " AND ".join(f"{column} = :{column}" for column in wanted) or "1"
-        query = f"SELECT json FROM standing WHERE {where} ORDER BY t, kind != 'landing', kind, id"
+        query = f"SELECT json FROM final WHERE {where} ORDER BY t, kind != 'landing', kind, id"
         return (json for (json,) in self._store.execute(query, wanted))
 
     def records(self) -> Iterator[Record]:

@@ -1,4 +1,4 @@
-"""Feeds files to the monitors, as the worker feeds them topics."""
+"""The loop that feeds files to the monitors, as the worker feeds them topics."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -27,7 +27,7 @@ def run_files(
     on_file: OnFile,
     fleet_monitors: FleetMonitors | None = None,
 ) -> Iterator[Record]:
-    """Every revision of every record. The monitors see all files, so a flight may span several."""
+    """Yield every revision of every record. A flight may span several files."""
     options = replace(options, extras=options.extras or monitor.reads_extras)
     fleet_monitors = fleet_monitors or FleetMonitors([])
     for path, lines in read_all(paths, options):
@@ -39,13 +39,13 @@ def run_files(
             on_file(path, None)
     for each in (monitor, fleet_monitors):
         each.finish()
-        yield from _pass_on(each.drain(), fleet_monitors)
+        yield from _emit(each.drain(), fleet_monitors)
 
 
 def run_lines(
     monitor: Monitor, fleet_monitors: FleetMonitors, source: str, lines: Iterator[InputRecord]
 ) -> Iterator[Record]:
-    """The outputs from the records of one file, which `source` names."""
+    """Yield the outputs for the records of one file, which `source` names."""
     feed, frames = monitor.feed, Feed.FRAMES
     for count, line in enumerate(lines, 1):
         try:
@@ -60,17 +60,17 @@ def run_lines(
                         yield reject(str(error), source, None, line.number, line.data)
                 if line.feed == Feed.REVIEWS:
                     # A review can only follow what it answers.
-                    yield from _pass_on(monitor.drain(), fleet_monitors)
+                    yield from _emit(monitor.drain(), fleet_monitors)
                 fleet_monitors.feed(line.feed, line.data)
         except BadRecordError as error:
             yield reject(str(error), source, None, line.number, line.data)
         if count % _BATCH_LINES == 0:
-            yield from _pass_on(monitor.drain(), fleet_monitors)
-    yield from _pass_on(monitor.drain(), fleet_monitors)
+            yield from _emit(monitor.drain(), fleet_monitors)
+    yield from _emit(monitor.drain(), fleet_monitors)
 
 
-def _pass_on(outputs: list[Record], fleet_monitors: FleetMonitors) -> Iterator[Record]:
-    """The fleet monitors read all that is said, their own words too, as they do on Kafka."""
+def _emit(outputs: list[Record], fleet_monitors: FleetMonitors) -> Iterator[Record]:
+    """Yield outputs and feed them to the fleet monitors, whose own outputs follow, as on Kafka."""
     while outputs := outputs or fleet_monitors.drain():
         yield from outputs
         for record in outputs:

@@ -21,7 +21,7 @@ _NOT_TABLES = ("trace", "signal_series")
 
 
 def to_dataframe(records: Iterable[Record], kind: str) -> pd.DataFrame:
-    """`time` is `t` as a UTC timestamp, or empty if undated. An empty table still has columns."""
+    """Tabulate one kind of record. `time` is `t` as a UTC timestamp, or empty if undated."""
     if kind not in KINDS:
         raise FlarewatchError(f"unknown kind {kind!r}: choose from {', '.join(KINDS)}")
     rows = [_row(record) for record in records if record.kind == kind]
@@ -34,7 +34,7 @@ def to_dataframe(records: Iterable[Record], kind: str) -> pd.DataFrame:
 
 
 def export_tables(results: ResultStore, path: Path) -> None:
-    """Landings go to `path`, and each other kind beside it, as in `out.alert.csv`."""
+    """Write the landings to `path`, and each other kind beside it, as in `out.alert.csv`."""
     for kind in (kind for kind in KINDS if kind not in _NOT_TABLES):
         file = path if kind == "landing" else path.with_suffix(f".{kind}{path.suffix}")
         records = list(results.of(KINDS[kind]))

@@ -1,4 +1,4 @@
-"""`flarewatch analyze`."""
+"""The `flarewatch analyze` command."""
 
 from contextlib import closing
 from pathlib import Path
@@ -78,7 +78,7 @@ def analyze(
 
 
 def _check_outputs(inputs: list[Path], report: Path | None, export: Path | None) -> None:
-    """Refuse before the analysis, which may be long, and never write over a recording."""
+    """Refuse bad output paths before the analysis, which may be long. None may be a recording."""
     if export and export.suffix.lower() not in (".csv", ".parquet"):
         raise FlarewatchError(f"--export {export}: the name must end in .csv or .parquet")
     recordings = {path.resolve() for path in inputs}

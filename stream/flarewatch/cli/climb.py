@@ -1,4 +1,4 @@
-"""`flarewatch train climb`."""
+"""The `flarewatch train climb` command."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal

@@ -1,4 +1,4 @@
-"""`flarewatch dashboard`, and `flarewatch user`."""
+"""The `flarewatch dashboard` and `flarewatch user` commands."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`flarewatch train delay`, `predict delay` and `delay-events`."""
+"""The `flarewatch train delay`, `predict delay` and `delay-events` commands."""
 
 from datetime import date
 from pathlib import Path

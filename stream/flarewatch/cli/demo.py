@@ -1,4 +1,4 @@
-"""`flarewatch demo`."""
+"""The `flarewatch demo` command."""
 
 import signal
 import sys
@@ -117,7 +117,7 @@ def _perform(
     speed: float,
     show_alerts: bool,
 ) -> None:
-    """Months of alerts come and go in the past's few seconds. Only those that stand are shown."""
+    """Play the simulated history, showing only the alerts that outlast it, then the arrivals."""
     from flarewatch.cli.terminal import err
 
     err.print("Playing a simulated airline's past, then eight arrivals, some of them bad.\n")
@@ -171,7 +171,7 @@ def _watching(
 
 
 def _stay(system: "Demo", is_simulated: bool, stay_s: float) -> None:
-    """Simulated aircraft keep flying, in real time, so that the pages stay alive."""
+    """Keep the dashboard up. Simulated aircraft fly on in real time, so the pages stay live."""
     from flarewatch.demo.scenario import shuttles
 
     until, now_t = time.monotonic() + stay_s, int(time.time())

@@ -1,4 +1,4 @@
-"""Records, as a person reads them in a terminal."""
+"""The terminal display of landings, alerts and the fleet."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -39,7 +39,7 @@ def show_results(results: ResultStore, as_json: bool, with_alerts: bool = True) 
 
 
 class AlertLog:
-    """Prints alerts as they come. A revision is shown only if it would read differently."""
+    """A printer of alerts as they arrive. It shows a revision only if its text differs."""
 
     def __init__(self) -> None:
         self._shown: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""`flarewatch fuel` and `flarewatch train fuel`."""
+"""The `flarewatch fuel` and `flarewatch train fuel` commands."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal

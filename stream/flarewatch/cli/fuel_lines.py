@@ -1,4 +1,4 @@
-"""What a terminal summary says of fuel: a few lines, however many flights there are."""
+"""The fuel lines of the terminal summary: a few, however many flights there are."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -52,7 +52,7 @@ def _gap(gap: FuelGap) -> str:
 
 
 def _ledger(results: ResultStore) -> Iterator[str]:
-    """Flights that send no fuel at all are not worth a line."""
+    """The total fuel by source, unless no flight has a figure."""
     flights: Counter[str] = Counter()
     burnt_kg: dict[str, float] = {}
     for fuel in results.of(FlightFuel):

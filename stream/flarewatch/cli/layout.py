@@ -1,4 +1,4 @@
-"""`flarewatch layout`: the files that say how to read an export."""
+"""The `flarewatch layout` commands, for the files that describe how to read an export."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`flarewatch predict`."""
+"""The `flarewatch predict` group, and `predict landing`."""
 
 from pathlib import Path
 from typing import Annotated

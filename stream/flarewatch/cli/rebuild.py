@@ -1,4 +1,4 @@
-"""`flarewatch rebuild`."""
+"""The `flarewatch rebuild` command."""
 
 from contextlib import closing
 

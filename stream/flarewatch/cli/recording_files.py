@@ -1,4 +1,4 @@
-"""The files that a command plays. One that cannot be read is reported, and the rest go on."""
+"""The input files of `replay` and `demo`. An unreadable one is reported, and the rest go on."""
 
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -16,7 +16,7 @@ _READ_AHEAD = 100_000
 
 
 class RecordingFiles:
-    """Opens the first readable file at once, so that a wrong name fails before servers start."""
+    """The files' records. The first is read at once, so a wrong name fails before servers start."""
 
     def __init__(self, files: list[Path], options: ReadOptions) -> None:
         show_file_warnings()

@@ -1,4 +1,4 @@
-"""`flarewatch recover`."""
+"""The `flarewatch recover` command."""
 
 from flarewatch.cli.options import Broker, Config, Model, Prefix, Profile
 

@@ -1,4 +1,4 @@
-"""`flarewatch replay`."""
+"""The `flarewatch replay` command."""
 
 import time
 from collections.abc import Iterator

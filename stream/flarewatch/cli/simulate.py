@@ -1,4 +1,4 @@
-"""`flarewatch simulate`: simulated flights as JSON Lines."""
+"""The `flarewatch simulate` command."""
 
 import sys
 from collections.abc import Iterable, Iterator

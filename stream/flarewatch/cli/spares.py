@@ -1,4 +1,4 @@
-"""`flarewatch train spares` and `predict spares`."""
+"""The `flarewatch train spares` and `predict spares` commands."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, get_args

@@ -1,4 +1,4 @@
-"""Standard output carries results. Progress, warnings and errors go to standard error."""
+"""Terminal output: results on standard output; progress, warnings and errors on standard error."""
 
 import logging
 import sys
@@ -20,7 +20,7 @@ err = Console(highlight=False, stderr=True)
 
 
 def plain(value: object, style: str = "") -> Text:
-    """Users' text as text: no markup, and no control character to move the cursor."""
+    """Make text safe to print: no markup, and no control character to move the cursor."""
     text = "-" if value is None else str(value)
     return Text("".join(each if each.isprintable() else "?" for each in text), style)
 

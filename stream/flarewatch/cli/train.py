@@ -1,4 +1,4 @@
-"""`flarewatch train`."""
+"""The `flarewatch train` group, and `train landing`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

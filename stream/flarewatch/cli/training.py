@@ -1,4 +1,4 @@
-"""What the `train` commands share."""
+"""The helpers that the `train` commands share."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -25,7 +25,7 @@ def warn(line: str) -> None:
 
 @contextmanager
 def reading(recordings: list[Path], options: ReadOptions) -> Iterator[tuple[list[Path], OnFile]]:
-    """The files, and what to call after each. One that cannot be read is left out."""
+    """Yield the files, and a callback for after each that shows progress and warns of errors."""
     paths = find(recordings, options)
     with progress_bar() as progress:
         task = progress.add_task("Reading", total=len(paths))

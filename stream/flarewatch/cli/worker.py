@@ -1,4 +1,4 @@
-"""`flarewatch worker`."""
+"""The `flarewatch worker` command."""
 
 from typing import Annotated
 

@@ -1,1 +1,1 @@
-"""The ways in which other systems get alerts: a Python client, a webhook, and the schemas."""
+"""The consumers that pass alerts to other systems: a Python client, a webhook, and the schemas."""

@@ -34,14 +34,14 @@ def wait_for(call: Coroutine[Any, Any, _Result]) -> _Result:
 def _loop() -> asyncio.AbstractEventLoop:
     for name in list(logging.root.manager.loggerDict):
         if name.partition(".")[0] == "aiokafka":
-            logging.getLogger(name).addFilter(_is_worth_logging)
+            logging.getLogger(name).addFilter(_should_log)
     loop = asyncio.new_event_loop()
     Thread(target=loop.run_forever, name=_THREAD_NAME, daemon=True).start()
     return loop
 
 
-def _is_worth_logging(record: logging.LogRecord) -> bool:
-    """aiokafka logs every retry, where we report an outage once. A program's own use is kept."""
+def _should_log(record: logging.LogRecord) -> bool:
+    """Drop aiokafka's log of every retry on our thread: a subscription logs an outage once."""
     is_debugging = logging.getLogger(record.name).isEnabledFor(logging.DEBUG)
     return is_debugging or record.threadName != _THREAD_NAME
 

@@ -1,4 +1,4 @@
-"""The Python client: follows alerts and results on Kafka, and sends reviews."""
+"""The Python client, which reads alerts and results from Kafka, and sends reviews."""
 
 import asyncio
 import os
@@ -116,24 +116,28 @@ class Client:
     ) -> AsyncGenerator[R, None]:
         topics: dict[type, str] = {Alert: names.ALERTS, Rejected: names.REJECTED}
         group, start = options.get("group"), options.get("start", "beginning")
-        source = Subscription(self._settings, topics.get(kind, names.RESULTS), group, start)
-        self._subscriptions.add(source)
+        subscription = Subscription(self._settings, topics.get(kind, names.RESULTS), group, start)
+        self._subscriptions.add(subscription)
         try:
-            await in_background(source.open())
-            while options.get("follow", True) or not await in_background(source.is_caught_up()):
+            await in_background(subscription.open())
+            while options.get("follow", True) or not await in_background(
+                subscription.is_caught_up()
+            ):
                 handled: list[Message] = []
-                for message in await in_background(source.poll()):
+                for message in await in_background(subscription.poll()):
                     if isinstance(message.record, kind) and wanted.passes(message.record):
                         yield message.record
-                        await asyncio.shield(in_background(source.acknowledge(*handled, message)))
+                        await asyncio.shield(
+                            in_background(subscription.acknowledge(*handled, message))
+                        )
                         handled = []
                     else:
                         handled.append(message)
                 if handled:
-                    await in_background(source.acknowledge(*handled))
+                    await in_background(subscription.acknowledge(*handled))
         finally:
-            await asyncio.shield(in_background(source.close()))
-            self._subscriptions.discard(source)
+            await asyncio.shield(in_background(subscription.close()))
+            self._subscriptions.discard(subscription)
 
 
 def _filter(options: SubscribeOptions, level: int = 1, code: Names = None) -> RecordFilter:

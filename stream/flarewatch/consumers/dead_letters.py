@@ -20,8 +20,8 @@ from flarewatch.topics import names
 from flarewatch.topics.async_clients import AsyncProducer
 from flarewatch.topics.reading import read_history
 
-# An endpoint that is still down should not cost a time-out for each of thousands of letters.
-_FAILURES_IN_A_ROW = 3
+# An endpoint that is still down should not cost a time-out for each of thousands of alerts.
+_MAX_CONSECUTIVE_FAILURES = 3
 
 log = logging.getLogger(__name__)
 
@@ -77,4 +77,6 @@ def _should_stop(failure: Failure, in_a_row: int) -> bool:
     """Whether the endpoint as a whole is failing, and not only refusing some alerts."""
     if failure.is_gone or (failure.is_rate_limit and failure.retry_after_s > LONGEST_BACKOFF_S):
         return True
-    return in_a_row >= _FAILURES_IN_A_ROW and (failure.is_rate_limit or failure.status is None)
+    return in_a_row >= _MAX_CONSECUTIVE_FAILURES and (
+        failure.is_rate_limit or failure.status is None
+    )

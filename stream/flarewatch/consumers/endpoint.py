@@ -52,14 +52,14 @@ class Endpoint:
         self._proxy = proxy_for(self._url)
         self._keys = read_keys(settings.secret or os.environ.get(variable, ""))
         if not self._keys:
-            raise self._setting_error(
+            raise self._error(
                 f"needs `secret` or {variable}: whsec_, then 24 to 64 bytes in base64; "
                 "`flarewatch webhook --new-secret` makes one"
             )
         try:
             self._tls = ssl.create_default_context(cafile=settings.ca_file)
         except OSError as error:
-            raise self._setting_error(f"cannot use {settings.ca_file}: {error.strerror}") from None
+            raise self._error(f"cannot use {settings.ca_file}: {error.strerror}") from None
 
     async def __aenter__(self) -> Self:
         self._open_requests = asyncio.Semaphore(_MAX_OPEN_REQUESTS)
@@ -112,14 +112,12 @@ class Endpoint:
         with suppress(ValueError):
             url = URL((self.settings.url or "").strip())
         if url.scheme not in ("http", "https") or not url.host:
-            raise self._setting_error("needs a `url` such as https://example.org/alerts")
+            raise self._error("needs a `url` such as https://example.org/alerts")
         if url.scheme == "http" and not (self.settings.allow_http or is_loopback(url.host)):
-            raise self._setting_error(
-                "would send tails in the clear: use https, or set `allow_http`"
-            )
+            raise self._error("would send tails in the clear: use https, or set `allow_http`")
         return url
 
-    def _setting_error(self, problem: str) -> FlarewatchError:
+    def _error(self, problem: str) -> FlarewatchError:
         return FlarewatchError(f"the webhook endpoint `{self.name}` {problem}")
 
 

@@ -60,13 +60,13 @@ class RecordFilter:
         """`unless_reviewed` refuses acknowledged alerts, and those with these ids."""
         given = {("code",): code, ("tail",): tail, ("type",): type, _AIRPORT_FIELDS: airport}
         self._names = {fields: names for fields, each in given.items() if (names := _split(each))}
-        self._level, self._answered = level, unless_reviewed
+        self._level, self._reviewed = level, unless_reviewed
         self._since_t = since.replace(tzinfo=since.tzinfo or UTC).timestamp() if since else -inf
         can_refuse = level > 1 or self._names or since or unless_reviewed is not None
         self._passed = IdSet() if can_refuse else None
 
     def matches(self, record: Record) -> bool:
-        if isinstance(record, Alert) and (record.level < self._level or self._is_answered(record)):
+        if isinstance(record, Alert) and (record.level < self._level or self._is_reviewed(record)):
             return False
         return record.t >= self._since_t and all(
             any((getattr(record, field, None) or "").casefold() in names for field in fields)
@@ -82,17 +82,17 @@ class RecordFilter:
         self._passed.add(record.id)
         return True
 
-    def _is_answered(self, alert: Alert) -> bool:
-        return self._answered is not None and (alert.acknowledged or alert.id in self._answered)
+    def _is_reviewed(self, alert: Alert) -> bool:
+        return self._reviewed is not None and (alert.acknowledged or alert.id in self._reviewed)
 
 
 def read_reviewed_ids(settings: Settings) -> IdSet:
     """The ids that have a review, including alerts too old for the workers to revise."""
-    answered = IdSet()
+    reviewed = IdSet()
     for message in read_history(settings, [Feed.REVIEWS]):
         with suppress(BadRecordError):
-            answered.add(read_review(message.value() or b"").alert_id)
-    return answered
+            reviewed.add(read_review(message.value() or b"").alert_id)
+    return reviewed
 
 
 def _split(names: Names) -> set[str]:

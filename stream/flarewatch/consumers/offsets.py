@@ -49,7 +49,7 @@ class OffsetBackup:
         self._has_warned = False
 
     async def create_topic(self) -> None:
-        """A consumer may be upgraded before the workers, which otherwise create it."""
+        """Create the topic if need be: a consumer may be upgraded before the workers."""
         _, cluster = await asyncio.to_thread(connect, self._settings)
         if self._settings.prefix + names.OFFSETS not in cluster.topics:
             # If the user may not create topics, the first `save` says what follows.
@@ -68,7 +68,7 @@ class OffsetBackup:
             raise FlarewatchError(f"cannot read the offsets of {self.group}: {error}") from None
 
     async def save(self, offsets: Mapping[TopicPartition, int]) -> None:
-        """Write those that have changed. A failure stops nothing, and the next call tries again."""
+        """Write the offsets that have changed. After a failure, the next call tries again."""
         try:
             for partition, offset in offsets.items() - self._saved.items():
                 value = msgspec.json.encode(SavedOffset(offset, time.time()))
@@ -88,23 +88,22 @@ class OffsetBackup:
         return f"{self.group}/{partition.topic}/{partition.partition}".encode()
 
     def _read_latest(self) -> dict[bytes | None, bytes | None]:
-        """Empty if this user has no such topic. An outage must not pass for that, so it raises."""
+        """The backup topic by key. It is empty if absent or forbidden, but an outage raises."""
         try:
             return {m.key(): m.value() for m in read_history(self._settings, [names.OFFSETS])}
         except KafkaException as error:
             if error.args[0].code() != KafkaError.TOPIC_AUTHORIZATION_FAILED:
                 raise UnreachableError(f"Kafka: {explain(error)}") from None
-        except UnreachableError:
-            raise
-        except FlarewatchError:
-            pass
+        except FlarewatchError as error:
+            if isinstance(error, UnreachableError):
+                raise
         return {}
 
 
 async def start_offsets(
     consumer: AIOKafkaConsumer, partitions: list[TopicPartition], start: Start
 ) -> Offsets:
-    """Where a reader with no history begins."""
+    """The offsets at which a consumer with none committed begins."""
     find = consumer.end_offsets if start == "now" else consumer.beginning_offsets
     return dict(await find(partitions))
 
@@ -122,10 +121,8 @@ async def prepare_group(
     if missing := [each for each in partitions if each not in offsets]:
         restored = await _restore(consumer, missing, backup)
         # A partition that a known group has never seen is new, and all of it is unread.
-        initial = await start_offsets(
-            consumer, missing, "beginning" if offsets or restored else start
-        )
-        offsets |= initial | restored
+        start = "beginning" if offsets or restored else start
+        offsets |= await start_offsets(consumer, missing, start) | restored
         # It is refused if the group has members. This one then commits once it has joined.
         with suppress(CommitFailedError):
             await consumer.commit({each: offsets[each] for each in missing})

@@ -14,7 +14,7 @@ from flarewatch.errors import FlarewatchError
 
 
 def proxy_for(url: URL) -> URL | None:
-    """None for a direct connection. A proxy's URL can hold a password, so no error quotes it."""
+    """The proxy, or None to connect directly. No error quotes it, as it can hold a password."""
     variables, host = urllib.request.getproxies_environment(), url.host or ""
     text = variables.get(url.scheme, "").strip()
     # Plain HTTP is allowed on loopback only because it does not leave the machine.

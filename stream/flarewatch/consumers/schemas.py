@@ -28,6 +28,8 @@ Shapes = dict[str, type[msgspec.Struct]]
 
 
 class AsyncApiChannel(NamedTuple):
+    """One topic, as the AsyncAPI document describes it."""
+
     action: str
     """What Flarewatch does with it."""
     description: str
@@ -131,7 +133,7 @@ def _field_notes(struct: type) -> dict[str, str]:
 
 
 def _as_draft_7(node: Any) -> Any:
-    """msgspec writes draft 2020-12, which spells a tuple differently."""
+    """Convert from msgspec's draft 2020-12, which spells a tuple differently."""
     if isinstance(node, list):
         return [_as_draft_7(item) for item in node]
     if not isinstance(node, dict):

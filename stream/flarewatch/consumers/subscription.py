@@ -37,7 +37,11 @@ _COMMIT_S = 0.5
 # An older backup only repeats a few more records, and only once Kafka has forgotten the group.
 _BACKUP_S = 10.0
 _RETRY_S = 1.0
-_REFUSALS = GroupAuthorizationFailedError, TopicAuthorizationFailedError, InvalidSessionTimeoutError
+_FATAL_ERRORS = (
+    GroupAuthorizationFailedError,
+    TopicAuthorizationFailedError,
+    InvalidSessionTimeoutError,
+)
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +57,7 @@ class Message(NamedTuple):
 class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
     """An aiokafka consumer that outlasts outages. `start` applies with no saved offset.
 
-    Its troubles are all `FlarewatchError`s. Use it on one event loop, which must not be blocked.
+    It raises only `FlarewatchError`. Use it on one event loop, which must not be blocked.
     """
 
     def __init__(self, settings: Settings, topic: str, group: str | None, start: Start) -> None:
@@ -62,7 +66,7 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
         self._settings, self._topic, self._start = settings, topic, start
         self._group = group and f"consumers.{group}"
         self._backup = OffsetBackup(settings, group) if group else None
-        self._patience_s = 2 * TIMEOUT_S + settings.group_timeout_s
+        self._outage_timeout_s = 2 * TIMEOUT_S + settings.group_timeout_s
         self._consumer: AIOKafkaConsumer | None = None
         self._tasks: list[asyncio.Task[None]] = []
         self._initial: Offsets = {}
@@ -70,10 +74,10 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
         self._positions: Offsets = {}
         self._unacknowledged: dict[TopicPartition, dict[int, None]] = {}
         self._committed: Offsets = {}
-        self._behind: set[TopicPartition] | None = None
+        self._lagging: set[TopicPartition] | None = None
         self._is_assigned = False
         self._closing: asyncio.Task[None] | None = None
-        self._silent_s, self._reconnect_at_s = 0.0, self._patience_s
+        self._silent_s, self._reconnect_at_s = 0.0, self._outage_timeout_s
         self._problem: str | None = None
 
     async def open(self) -> None:
@@ -82,7 +86,7 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
         found = await asyncio.to_thread(find_partitions, self._settings, [self._topic])
         partitions = [TopicPartition(name, number) for name in found for number in found[name]]
         try:
-            async with asyncio.timeout(self._patience_s + 2 * TIMEOUT_S):
+            async with asyncio.timeout(self._outage_timeout_s + 2 * TIMEOUT_S):
                 self._initial = await self._find_initial_offsets(partitions)
         except CLIENT_ERRORS as error:
             raise UnreachableError(f"Kafka: {describe(error)}") from None
@@ -94,10 +98,10 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def is_caught_up(self) -> bool:
         """Whether each of its partitions has been read to the end once. Raises if Kafka is gone."""
-        if self._behind != set() and self._silent_s > self._patience_s:
+        if self._lagging != set() and self._silent_s > self._outage_timeout_s:
             topic = self._settings.prefix + self._topic
-            raise UnreachableError(f"nothing came from {topic} for {self._patience_s:.0f} s")
-        return self._behind == set()
+            raise UnreachableError(f"nothing came from {topic} for {self._outage_timeout_s:.0f} s")
+        return self._lagging == set()
 
     async def poll(self) -> list[Message]:
         """The next records, or none after a short wait. It reconnects whenever it must."""
@@ -107,17 +111,21 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
         try:
             consumer = self._consumer or await self._connect()
             messages = await self._fetch(consumer)
-            if messages or self._is_in_contact(consumer):
-                self._silent_s, self._reconnect_at_s, self._problem = 0.0, self._patience_s, None
+            if messages or self._is_connected(consumer):
+                self._silent_s, self._reconnect_at_s, self._problem = (
+                    0.0,
+                    self._outage_timeout_s,
+                    None,
+                )
                 return messages
             if self._silent_s > self._reconnect_at_s:
                 # aiokafka never returns to the bootstrap servers by itself.
-                self._reconnect_at_s += self._patience_s
+                self._reconnect_at_s += self._outage_timeout_s
                 raise TimeoutError
-        except _REFUSALS as error:
+        except _FATAL_ERRORS as error:
             raise UnreachableError(f"Kafka: {describe(error)}") from None
         except CLIENT_ERRORS as error:
-            self._report(error)
+            self._log_outage(error)
             await self._disconnect()
             await asyncio.sleep(_RETRY_S)
         self._silent_s += time.monotonic() - began
@@ -138,15 +146,15 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
         self._is_assigned = False
 
     def on_partitions_assigned(self, partitions: Collection[TopicPartition]) -> None:
-        """A rebalance revokes every partition. Those that come back go on from where they were."""
+        """Resume the partitions that come back after a rebalance, which revokes them all."""
         if self._consumer is None:
             return
         kept = self._positions.keys() & partitions
         self._positions = {each: self._positions[each] for each in kept}
         self._unacknowledged = {each: self._unacknowledged.get(each, {}) for each in partitions}
         self._committed = {}
-        caught_up = set() if self._behind is None else kept - self._behind
-        self._behind = set(partitions) - caught_up
+        caught_up = set() if self._lagging is None else kept - self._lagging
+        self._lagging = set(partitions) - caught_up
         self._is_assigned = True
         for partition, offset in self._positions.items():
             self._consumer.seek(partition, offset)
@@ -210,14 +218,14 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
             # Known only after a fetch, so `position` has no need to wait.
             if (end := consumer.last_stable_offset(partition)) is not None:
                 self._positions[partition] = await consumer.position(partition)
-                if self._behind and self._positions[partition] >= end:
-                    self._behind.discard(partition)
+                if self._lagging and self._positions[partition] >= end:
+                    self._lagging.discard(partition)
         return messages
 
     async def _seek_to_retained(
         self, consumer: AIOKafkaConsumer, partition: TopicPartition, offset: int
     ) -> None:
-        """Go on from the oldest record that the partition still has, and say what is lost."""
+        """Seek to the oldest record that the partition still has, and log what is lost."""
         first = (await consumer.beginning_offsets([partition]))[partition]
         if offset < first:
             what = f"up to {first - offset:,} unread records were deleted, and are lost to it"
@@ -229,14 +237,14 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
             consumer.seek(partition, first)
             self._positions[partition] = first
 
-    def _is_in_contact(self, consumer: AIOKafkaConsumer) -> bool:
+    def _is_connected(self, consumer: AIOKafkaConsumer) -> bool:
         """Whether each partition's leader has answered a fetch lately, if only with nothing."""
         since_ms = (time.time() - TIMEOUT_S) * 1000
         answered_ms = map(consumer.last_poll_timestamp, consumer.assignment())
         return self._is_assigned and all((each or 0) > since_ms for each in answered_ms)
 
     async def _commit(self) -> bool:
-        """Whether Kafka now has its offsets. After a failure, the next commit covers them."""
+        """Commit, and return whether Kafka has the offsets. The next commit covers a failure."""
         if not (self._group and self._consumer and self._is_assigned):
             return False
         offsets = {
@@ -260,7 +268,7 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
             await asyncio.sleep(_BACKUP_S)
             await backup.save(self._committed)
 
-    def _report(self, error: BaseException) -> None:
+    def _log_outage(self, error: BaseException) -> None:
         problem = self._settings.redact(describe(error))
         if isinstance(error, InconsistentGroupProtocolError):
             problem = "its group has a member from an older release, or of another client"

@@ -43,7 +43,7 @@ class Throttle:
             return now
 
     def slow_down(self, started_at: float, retry_after_s: float) -> None:
-        """Requests that were open together are refused together, which counts as one refusal."""
+        """Note a 429. Requests that were open together are refused together, and count as one."""
         now, pause_s = time.monotonic(), min(retry_after_s, _LONGEST_PAUSE_S)
         if started_at > self._slowed_at:
             self._slowed_at, pause_s = now, max(pause_s, next(self._pauses_s))

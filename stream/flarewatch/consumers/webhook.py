@@ -62,31 +62,31 @@ class WebhookSender:
 
     async def _consume(self) -> None:
         group, start = f"webhook.{self._name}", self._endpoint.settings.start
-        source = Subscription(self._settings, names.ALERTS, group, start)
+        subscription = Subscription(self._settings, names.ALERTS, group, start)
         capacity = asyncio.Semaphore(_MAX_PENDING)
         async with AsyncExitStack() as stack:
             stack.push_async_callback(self._producer.close)
-            stack.push_async_callback(source.close)
-            await source.open()
+            stack.push_async_callback(subscription.close)
+            await subscription.open()
             log.info("%s is following the alerts", self._name)
             tasks = await stack.enter_async_context(asyncio.TaskGroup())
             while True:
-                for message in await source.poll():
+                for message in await subscription.poll():
                     if isinstance(alert := message.record, Alert) and self._wanted.passes(alert):
                         await capacity.acquire()
-                        task = tasks.create_task(self._deliver(alert, message, source))
+                        task = tasks.create_task(self._deliver(alert, message, subscription))
                         task.add_done_callback(lambda _: capacity.release())
                     else:
-                        await source.acknowledge(message)
+                        await subscription.acknowledge(message)
 
-    async def _deliver(self, alert: Alert, message: Message, source: Subscription) -> None:
+    async def _deliver(self, alert: Alert, message: Message, subscription: Subscription) -> None:
         deadline = time.monotonic() + self._endpoint.settings.retry_s
         # A lock is granted in order of asking, which keeps an alert's revisions in order.
         async with self._alert_locks.setdefault(alert.id, asyncio.Lock()):
             if letter := await self._retry_until(deadline, alert):
                 await self._producer.send(names.UNDELIVERED, letter.key, encode(letter))
                 log.error("%s never took %s: %s", self._name, alert.id, letter.reason)
-        await source.acknowledge(message)
+        await subscription.acknowledge(message)
 
     async def _retry_until(self, deadline: float, alert: Alert) -> DeadLetter | None:
         attempts, delays_s = 0, backoff_delays()
@@ -106,9 +106,7 @@ async def serve(settings: Settings, endpoints: Sequence[Endpoint]) -> None:
     """Run the webhook until SIGTERM or SIGINT."""
     # A subscription reports an outage once, where aiokafka would report every retry.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
-    senders = [
-        asyncio.create_task(WebhookSender(settings, endpoint).run()) for endpoint in endpoints
-    ]
+    senders = [asyncio.create_task(WebhookSender(settings, each).run()) for each in endpoints]
     running = asyncio.gather(*senders)
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, running.cancel)

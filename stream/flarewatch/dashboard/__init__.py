@@ -1,1 +1,1 @@
-"""Pages: the live dashboard with its API, and the HTML reports."""
+"""The live dashboard: its web server, JSON API and pages."""

@@ -1,4 +1,4 @@
-"""The dashboard's routes, and what stands in front of them all."""
+"""The dashboard's aiohttp application: its routes and middleware."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -14,7 +14,7 @@ from flarewatch.dashboard.access.cross_site import HEADERS, CrossSiteGuard
 from flarewatch.dashboard.access.role_view import GatekeeperView, Pseudonyms, RoleView
 from flarewatch.dashboard.access.users import Role
 from flarewatch.dashboard.api import details, lists, reviews, sessions, stream, summaries
-from flarewatch.dashboard.api.context import SERVICES, Handler, Services, answer, reading
+from flarewatch.dashboard.api.context import SERVICES, Handler, Services, json_response, read_route
 from flarewatch.dashboard.broadcaster import Broadcaster
 from flarewatch.dashboard.comparison import Comparisons
 from flarewatch.dashboard.errors import ApiError
@@ -25,9 +25,9 @@ from flarewatch.views.revocations import Revocations
 from flarewatch.views.store import ViewError, open_views
 
 _STATIC = Path(__file__).parent / "static"
-_LARGEST_BODY_BYTES = 32 * 1024
+_MAX_BODY_BYTES = 32 * 1024
 _ANSWERED_WITHOUT_REDIS = ("/api/session", "/api/health", "/api/stream")
-_SITES = web.AppKey("sites", CrossSiteGuard)
+_CROSS_SITE_GUARD = web.AppKey("sites", CrossSiteGuard)
 _ROLE_VIEWS: dict[Role, type[RoleView]] = {
     "operations": RoleView,
     "analyst": AnalystView,
@@ -36,7 +36,7 @@ _ROLE_VIEWS: dict[Role, type[RoleView]] = {
 
 
 def make_app(settings: Settings) -> web.Application:
-    """Raises at once if the users file or Redis cannot be read."""
+    """Build the application. Raises at once if the users file or Redis cannot be read."""
     producer, views = AsyncProducer(settings), open_views(settings)
     authenticator = Authenticator(settings.dashboard.users, Revocations(views))
     pseudonyms, broadcaster = Pseudonyms(views, authenticator.secret), Broadcaster(views, settings)
@@ -56,9 +56,11 @@ def make_app(settings: Settings) -> web.Application:
     async def end_streams(_: web.Application) -> None:
         broadcaster.end_streams()
 
-    app = web.Application(middlewares=[_guard], client_max_size=_LARGEST_BODY_BYTES)
+    app = web.Application(middlewares=[_middleware], client_max_size=_MAX_BODY_BYTES)
     app[SERVICES] = Services(authenticator, role_views, broadcaster, producer, Comparisons(views))
-    app[_SITES] = CrossSiteGuard(settings.dashboard.hosts, has_users=not authenticator.is_open)
+    app[_CROSS_SITE_GUARD] = CrossSiteGuard(
+        settings.dashboard.hosts, has_users=not authenticator.is_open
+    )
     app.cleanup_ctx.append(lifetime)
     app.on_shutdown.append(end_streams)
     app.on_response_prepare.append(_add_headers)
@@ -79,15 +81,15 @@ def _routes() -> list[web.AbstractRouteDef]:
         web.get("/api/health", stream.get_health),
         web.get("/api/stream", stream.stream, allow_head=False),
         web.post("/api/reviews", reviews.post_review),
-        web.get("/api/now", reading(summaries.read_now)),
-        web.get("/api/trends", reading(summaries.read_rates)),
+        web.get("/api/now", read_route(summaries.read_now)),
+        web.get("/api/trends", read_route(summaries.read_rates)),
         web.get("/api/trends.csv", summaries.export_rates),
-        web.get("/api/fuel", reading(summaries.read_fuel)),
-        web.get("/api/pseudonyms/{name}", reading(summaries.read_pseudonym)),
-        web.get("/api/values/{view}/{field}", reading(lists.read_choices)),
+        web.get("/api/fuel", read_route(summaries.read_fuel)),
+        web.get("/api/pseudonyms/{name}", read_route(summaries.read_pseudonym)),
+        web.get("/api/values/{view}/{field}", read_route(lists.read_choices)),
         web.get(r"/api/{view:\w+}.csv", lists.export, allow_head=False),
-        web.get(r"/api/{view:\w+}", reading(lists.read_list)),
-        web.get(r"/api/{view:\w+}/{id:.+}", reading(details.read_record)),
+        web.get(r"/api/{view:\w+}", read_route(lists.read_list)),
+        web.get(r"/api/{view:\w+}/{id:.+}", read_route(details.read_record)),
     ]
 
 
@@ -99,36 +101,36 @@ def _file(path: Path) -> Handler:
 
 
 async def _alive(_: web.Request) -> web.Response:
-    """It answers through an outage of anything else, since showing one is the dashboard's job."""
-    return answer({"dashboard": "up"})
+    """The liveness probe. It passes in any outage, since showing one is the dashboard's job."""
+    return json_response({"dashboard": "up"})
 
 
 @web.middleware
-async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         if request.path != "/healthz":
-            request.app[_SITES].check(request)
+            request.app[_CROSS_SITE_GUARD].check(request)
         if request.path.startswith("/api/"):
             await _read_log_outs(request)
         return await handler(request)
     except ApiError as error:
-        return answer({"error": str(error)}, error.status, error.headers)
+        return json_response({"error": str(error)}, error.status, error.headers)
     except FlarewatchError as error:
-        return answer({"error": str(error)}, 400)
+        return json_response({"error": str(error)}, 400)
     except web.HTTPClientError as error:
-        return answer({"error": error.reason.lower()}, error.status)
+        return json_response({"error": error.reason.lower()}, error.status)
     except ViewError:
         if request.writer.output_size and request.transport:
             request.transport.abort()  # Half an export must not pass for a whole one.
-        return answer({"error": "the dashboard cannot reach Redis"}, 503)
+        return json_response({"error": "the dashboard cannot reach Redis"}, 503)
 
 
 async def _read_log_outs(request: web.Request) -> None:
-    """While Redis is away, the routes that show the outage go by the log-outs already known."""
+    """Refresh the revoked sessions. Without Redis, the routes that show outages use those known."""
     services = request.app[SERVICES]
     if request.path not in _ANSWERED_WITHOUT_REDIS:
         await services.authenticator.read_log_outs(request)
-    elif services.broadcaster.pulse is not None:
+    elif services.broadcaster.live_status is not None:
         with suppress(ViewError):
             await services.authenticator.read_log_outs(request)
 

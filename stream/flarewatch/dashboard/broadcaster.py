@@ -1,10 +1,11 @@
-"""Watches Redis once, for all the open streams."""
+"""The fan-out of new alerts and health to the open event streams."""
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
+from typing import TypeVar
 
 from flarewatch.dashboard.health import Health, assess_health
 from flarewatch.settings import Settings
@@ -12,34 +13,37 @@ from flarewatch.views.alert_stream import StreamEntry, last_position, read_entri
 from flarewatch.views.heartbeats import LiveStatus, read_live_status
 from flarewatch.views.store import ViewError, Views
 
-_PULSE_S = 1.0
+_HEALTH_S = 1.0
 _WAIT_S = 0.5
-_MOST_QUEUED = 100
+_MAX_QUEUED = 100
 
-Inbox = asyncio.Queue[list[StreamEntry] | None]
-"""New alerts; an empty list when the health has been taken; None when the stream must end."""
+_Result = TypeVar("_Result")
+StreamQueue = asyncio.Queue[list[StreamEntry] | None]
+"""New alerts; an empty list when the health has been read; None when the stream must end."""
 
 
 class Broadcaster:
+    """The one reader of Redis on behalf of all open event streams."""
+
     def __init__(self, views: Views, settings: Settings) -> None:
         self._views, self._settings = views, settings
         # Its own threads, so that a crowd of requests cannot hold up an alert.
         self._threads = ThreadPoolExecutor(2, "broadcaster")
-        self._inboxes: set[Inbox] = set()
+        self._queues: set[StreamQueue] = set()
         self.position = last_position(views)
-        self.pulse: LiveStatus | None = read_live_status(views)
+        self.live_status: LiveStatus | None = read_live_status(views)
 
     @property
     def health(self) -> Health:
-        return assess_health(self.pulse, time.time(), self._settings)
+        return assess_health(self.live_status, time.time(), self._settings)
 
     @property
     def listeners(self) -> int:
-        return len(self._inboxes)
+        return len(self._queues)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        loops = (self._follow_alerts(), self._take_pulse(), self._beat())
+        loops = (self._follow_alerts(), self._poll_health(), self._keep_alive())
         tasks = [asyncio.create_task(loop) for loop in loops]
         try:
             yield
@@ -49,33 +53,34 @@ class Broadcaster:
             self._threads.shutdown()
 
     @contextmanager
-    def listening(self) -> Iterator[Inbox]:
-        inbox = Inbox()
-        self._inboxes.add(inbox)
+    def listening(self) -> Iterator[StreamQueue]:
+        queue = StreamQueue()
+        self._queues.add(queue)
         try:
-            yield inbox
+            yield queue
         finally:
-            self._inboxes.discard(inbox)
+            self._queues.discard(queue)
 
     def end_streams(self) -> None:
         self._publish(None)
 
-    def _publish(self, news: list[StreamEntry] | None) -> None:
-        for inbox in list(self._inboxes):
-            if inbox.qsize() < _MOST_QUEUED:
-                inbox.put_nowait(news)
+    def _publish(self, entries: list[StreamEntry] | None) -> None:
+        for queue in list(self._queues):
+            if queue.qsize() < _MAX_QUEUED:
+                queue.put_nowait(entries)
             else:
                 # A slow listener is let go, to come back and catch up from Redis.
-                inbox.put_nowait(None)
-                self._inboxes.remove(inbox)
+                queue.put_nowait(None)
+                self._queues.remove(queue)
+
+    def _read(self, read: Callable[..., _Result], *arguments: object) -> asyncio.Future[_Result]:
+        loop = asyncio.get_running_loop()
+        return loop.run_in_executor(self._threads, read, self._views, *arguments)
 
     async def _follow_alerts(self) -> None:
-        run = asyncio.get_running_loop().run_in_executor
         while True:
             try:
-                entries = await run(
-                    self._threads, read_entries, self._views, self.position, _WAIT_S
-                )
+                entries = await self._read(read_entries, self.position, _WAIT_S)
             except ViewError:
                 await asyncio.sleep(_WAIT_S)
                 continue
@@ -83,20 +88,19 @@ class Broadcaster:
                 self.position = entries[-1].position
                 self._publish(entries)
 
-    async def _take_pulse(self) -> None:
-        run = asyncio.get_running_loop().run_in_executor
+    async def _poll_health(self) -> None:
         while True:
-            pulse = None
-            with suppress(ViewError):
-                pulse = await run(self._threads, read_live_status, self._views)
-            self.pulse = pulse
+            try:
+                self.live_status = await self._read(read_live_status)
+            except ViewError:
+                self.live_status = None
             self._publish([])
-            await asyncio.sleep(_PULSE_S)
+            await asyncio.sleep(_HEALTH_S)
 
-    async def _beat(self) -> None:
-        """While Redis hangs, a page must still hear that the dashboard itself is there."""
+    async def _keep_alive(self) -> None:
+        """Send keep-alives while Redis hangs, so that pages know that the dashboard is up."""
         while True:
-            taken = self.pulse
-            await asyncio.sleep(2 * _PULSE_S)
-            if self.pulse is taken:
+            previous = self.live_status
+            await asyncio.sleep(2 * _HEALTH_S)
+            if self.live_status is previous:
                 self._publish([])

@@ -1,4 +1,4 @@
-"""Sets a landing's measurements beside those of recent landings of its type."""
+"""The comparison of a landing's measurements with those of recent landings of its type."""
 
 import time
 from bisect import bisect_left, bisect_right
@@ -11,12 +11,12 @@ from flarewatch.flight.measurements import MEASUREMENTS
 from flarewatch.views.connection import Connection
 from flarewatch.views.queries import FAR, Query, read_page
 
-_SAMPLE = 300
-_FEWEST = 5
+_SAMPLE_SIZE = 300
+_MIN_LANDINGS = 5
 _FRESH_S = 60
 
 
-class _Sample(NamedTuple):
+class _RecentLandings(NamedTuple):
     size: int
     values: dict[str, list[float]]
     """Sorted."""
@@ -24,47 +24,49 @@ class _Sample(NamedTuple):
 
 
 class Comparisons:
-    """Samples are read on demand, so a revised landing needs no counter put right."""
+    """A short-lived cache of recent landings. They are read on demand, so revisions count."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._samples: dict[tuple[str | None, float], _Sample] = {}
+        self._samples: dict[tuple[str | None, float], _RecentLandings] = {}
 
     def compare(
         self, type_: str | None, measured: Mapping[str, float | None], before_t: float | None
     ) -> dict[str, Any]:
-        """With too few of its type, the whole fleet stands in."""
+        """Rank each measurement within the type, or the whole fleet if the type has too few."""
         sample = self._sample(type_, before_t or FAR)
-        if type_ and sample.size < _FEWEST:
+        if type_ and sample.size < _MIN_LANDINGS:
             return self.compare(None, measured, before_t)
         rows = [
             {"name": name, "value": value, "unit": getattr(MEASUREMENTS.get(name), "unit", "")}
-            | _standing(value, sample.values.get(name, []))
+            | _percentiles(value, sample.values.get(name, []))
             for name, value in measured.items()
             if value is not None
         ]
         return {"among": "type" if type_ else "fleet", "landings": sample.size, "rows": rows}
 
-    def _sample(self, type_: str | None, before_t: float) -> _Sample:
+    def _sample(self, type_: str | None, before_t: float) -> _RecentLandings:
         now = time.monotonic()
         known = self._samples.get((type_, before_t))
-        if known and known.size == _SAMPLE and now - known.taken_at < _FRESH_S:
+        if known and known.size == _SAMPLE_SIZE and now - known.taken_at < _FRESH_S:
             return known
-        query = Query({"type": type_} if type_ else {}, high=before_t, limit=_SAMPLE)
+        query = Query({"type": type_} if type_ else {}, high=before_t, limit=_SAMPLE_SIZE)
         landings = read_page(self._connection, LANDINGS, query).records
         values = defaultdict(list)
         for landing in landings:
             for name, value in landing.measurements.items():
                 if value is not None:
                     values[name].append(value)
-        sample = _Sample(len(landings), {name: sorted(v) for name, v in values.items()}, now)
+        sample = _RecentLandings(
+            len(landings), {name: sorted(v) for name, v in values.items()}, now
+        )
         fresh = {key: each for key, each in self._samples.items() if now - each.taken_at < _FRESH_S}
         self._samples = fresh | {(type_, before_t): sample}
         return sample
 
 
-def _standing(value: float, others: list[float]) -> dict[str, float]:
-    if len(others) < _FEWEST:
+def _percentiles(value: float, others: list[float]) -> dict[str, float]:
+    if len(others) < _MIN_LANDINGS:
         return {}
     last = len(others) - 1
     rank = (bisect_left(others, value) + bisect_right(others, value)) / 2

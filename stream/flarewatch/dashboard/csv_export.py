@@ -1,4 +1,4 @@
-"""Rows as CSV that a spreadsheet shows, and never runs."""
+"""The CSV export of the API's lists, with formulas escaped."""
 
 import csv
 import io
@@ -8,12 +8,13 @@ from typing import Any
 import msgspec
 
 from flarewatch.records.undated import event_time_text
+from flarewatch.tables.formulas import escape_formula
 
 _FOR_PLOTS = ("limits", "score_by_second", "cues", "schema")
 
 
 class CsvExport:
-    """The first rows fix the columns. A measurement that only later rows have goes in `other`."""
+    """A CSV writer whose first rows fix the columns. Later rows' other values go in `other`."""
 
     def __init__(self) -> None:
         self._columns: list[str] = []
@@ -24,8 +25,6 @@ class CsvExport:
         return {"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": disposition}
 
     def lines(self, rows: Sequence[Mapping[str, Any]]) -> bytes:
-        from flarewatch.tables.formulas import escape_formula
-
         flat, text = [*map(_flattened, msgspec.to_builtins(rows))], io.StringIO()
         writer = csv.writer(text)
         if flat and not self._columns:

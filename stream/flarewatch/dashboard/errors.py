@@ -1,10 +1,10 @@
-"""How a request is turned down."""
+"""The error response of the API."""
 
 from flarewatch.errors import FlarewatchError
 
 
 class ApiError(FlarewatchError):
-    """Its message goes to the caller, so it never quotes a record."""
+    """A refused request. Its message goes to the caller, so it never quotes a record."""
 
     def __init__(self, status: int, message: str, headers: dict[str, str] | None = None) -> None:
         super().__init__(message)

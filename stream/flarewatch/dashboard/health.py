@@ -1,4 +1,4 @@
-"""Whether the screen can be believed. Each way of hearing nothing has its own name."""
+"""The health of the pipeline, which tells the user whether the pages are up to date."""
 
 from math import inf
 from typing import Literal, NamedTuple
@@ -23,19 +23,21 @@ _KAFKA_S = 4
 
 
 class Health(NamedTuple):
+    """The state of the pipeline: `live`, or the kind of outage."""
+
     state: State
     since_t: float | None = None
-    """The last sign of whatever is missing, if there ever was one."""
+    """The last heartbeat of the failing component, if there ever was one."""
 
 
-def assess_health(pulse: LiveStatus | None, now_t: float, settings: Settings) -> Health:
-    """The first broken link, counting from the dashboard towards the aircraft.
+def assess_health(live_status: LiveStatus | None, now_t: float, settings: Settings) -> Health:
+    """Find the first failing component, counting from the dashboard towards the aircraft.
 
-    The fleet stage comes last, as its banner says that landings are still watched.
+    The fleet stage comes last, as its banner says that landings are still monitored.
     """
-    if pulse is None:
+    if live_status is None:
         return Health("no_redis")
-    times, limits = pulse.times, settings.dashboard
+    times, limits = live_status.times, settings.dashboard
 
     def is_older(name: str, seconds: float) -> bool:
         return now_t - times.get(name, -inf) > seconds
@@ -44,7 +46,7 @@ def assess_health(pulse: LiveStatus | None, now_t: float, settings: Settings) ->
         return Health("no_worker", times.get("worker"))
     if times["worker"] - times.get("kafka", -inf) > _KAFKA_S:
         return Health("no_kafka", times.get("kafka"))
-    if not pulse.is_filled:
+    if not live_status.is_filled:
         return Health("rebuilding")
     stall_s = limits.worker_timeout_s + 2 * settings.status_s
     links: list[tuple[State, str, float]] = [

@@ -1,4 +1,4 @@
-"""Runs the dashboard: in the foreground, or on a thread beside the demo."""
+"""The dashboard's HTTP server: in the foreground, or on a thread beside the demo."""
 
 import asyncio
 import signal
@@ -24,7 +24,7 @@ def run_dashboard(settings: Settings, on_ready: Callable[[str], None]) -> None:
         stopping = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-        async with _serving(settings, may_move=False) as url:
+        async with _serving(settings, may_change_port=False) as url:
             on_ready(url)
             await stopping.wait()
 
@@ -33,12 +33,12 @@ def run_dashboard(settings: Settings, on_ready: Callable[[str], None]) -> None:
 
 @contextmanager
 def dashboard_in_background(settings: Settings) -> Iterator[str]:
-    """Yields the address. If the port is taken, it uses a free one."""
+    """Serve on a thread, and yield the address. If the port is taken, it uses a free one."""
     loop, stack = asyncio.new_event_loop(), AsyncExitStack()
     thread = Thread(target=loop.run_forever, name="dashboard", daemon=True)
     thread.start()
     try:
-        starting = stack.enter_async_context(_serving(settings, may_move=True))
+        starting = stack.enter_async_context(_serving(settings, may_change_port=True))
         yield asyncio.run_coroutine_threadsafe(starting, loop).result()
     finally:
         asyncio.run_coroutine_threadsafe(stack.aclose(), loop).result()
@@ -48,18 +48,18 @@ def dashboard_in_background(settings: Settings) -> Iterator[str]:
 
 
 @asynccontextmanager
-async def _serving(settings: Settings, may_move: bool) -> AsyncIterator[str]:
+async def _serving(settings: Settings, may_change_port: bool) -> AsyncIterator[str]:
     options = settings.dashboard
     (host, port), tls = _address(options), _tls(options)
     runner = web.AppRunner(make_app(settings), access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
-        for attempt in (port, 0) if may_move else (port,):
+        for attempt in (port, 0) if may_change_port else (port,):
             try:
                 await web.TCPSite(runner, host, attempt, ssl_context=tls).start()
                 break
             except OSError as error:
-                if not (may_move and attempt):
+                if not (may_change_port and attempt):
                     raise FlarewatchError(f"cannot listen on {options.listen}: {error}") from None
         scheme = "https" if tls else "http"
         yield str(URL.build(scheme=scheme, host=host, port=runner.addresses[0][1], path="/"))

@@ -1,4 +1,4 @@
-"""What all output records share."""
+"""The base classes of the output records."""
 
 import msgspec
 
@@ -6,7 +6,7 @@ OUTPUT_SCHEMA = 1
 
 
 class Record(msgspec.Struct, tag_field="kind", kw_only=True, frozen=True):
-    """A record that grows or is corrected comes again with its `id` and a higher `revision`."""
+    """An output record. If it changes, it is published again with a higher `revision`."""
 
     schema: int = OUTPUT_SCHEMA
     id: str
@@ -21,7 +21,7 @@ class Record(msgspec.Struct, tag_field="kind", kw_only=True, frozen=True):
 
 
 class RecordWithFlight(Record, kw_only=True, frozen=True):
-    """A record that names a flight, as far as one is known."""
+    """A record with the identity of a flight, as far as that is known."""
 
     flight: str | None = None
     type: str | None = None

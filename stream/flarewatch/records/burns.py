@@ -1,10 +1,10 @@
-"""What one aircraft's frames say about its fuel."""
+"""The records of fuel use that come from one aircraft's frames."""
 
 from flarewatch.records.base import FlightRecord
 
 
 class FuelGap(FlightRecord, tag="fuel_gap", kw_only=True, frozen=True):
-    """A stretch with no sound fuel reading. `t` is its start."""
+    """An interval with no valid fuel reading. `t` is its start."""
 
     duration_s: float
     channels: list[str]

@@ -1,4 +1,4 @@
-"""Airport weather in, and the outlook for a departure out."""
+"""The records of the delay feature: airport weather as input, and delay forecasts as output."""
 
 from typing import Annotated, Literal, get_args
 
@@ -15,7 +15,7 @@ LEVELS: tuple[DelayLevel, ...] = get_args(DelayLevel)
 
 
 class Weather(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
-    """An observation at `t`."""
+    """An airport's weather observation at `t`."""
 
     airport: Name
     t: UnixSeconds
@@ -33,7 +33,7 @@ class Weather(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class Delay(RecordWithFlight, tag="delay", kw_only=True, frozen=True):
-    """The outlook for one departure, as of `t`."""
+    """The delay forecast for one departure, as of `t`."""
 
     tail: str | None = None
     scheduled_t: float
@@ -46,7 +46,7 @@ class Delay(RecordWithFlight, tag="delay", kw_only=True, frozen=True):
     model_version: str
     outcome: DelayLevel | Literal["cancelled"] | None = None
     delay_min: float | None = None
-    """The outcome and the delay come in a last revision, which repeats the first outlook."""
+    """The outcome and the delay come in a last revision, which repeats the first forecast."""
 
 
 def read_weather(data: bytes) -> Weather:

@@ -1,4 +1,4 @@
-"""What the drift monitors say."""
+"""The records of the drift and runway monitors."""
 
 from typing import Literal
 
@@ -8,7 +8,7 @@ Scope = Literal["tail", "runway", "airport", "type", "fleet"]
 
 
 class Drift(Record, tag="drift", kw_only=True, frozen=True):
-    """One incident, however many signals it moved. `t` is its detection."""
+    """One drift incident, however many signals it moved. `t` is its detection."""
 
     scope: Scope
     tail: str | None = None
@@ -42,7 +42,7 @@ class SignalSeries(Record, tag="signal_series", kw_only=True, frozen=True):
 
 
 class RunwayNotice(Record, tag="runway_notice", kw_only=True, frozen=True):
-    """Several aircraft in succession met the same trouble on a runway. It names no flight."""
+    """A notice that several aircraft in turn met one condition on a runway. It names no flight."""
 
     airport: str
     runway: str

@@ -1,4 +1,4 @@
-"""Flight events: what an airline's operations systems say about a flight."""
+"""Flight events: schedules, movements, fuel and pilot reports from an airline's operations."""
 
 from typing import Literal
 
@@ -23,7 +23,7 @@ FUEL_EVENTS = ("fuel_reading", "fuel_uplift", "fuel_figure")
 
 
 class FlightEvent(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
-    """An event at `t`. For a schedule or a cancellation, `t` is the scheduled departure."""
+    """A flight event at `t`. For a schedule or a cancellation, `t` is the scheduled departure."""
 
     event: EventName
     t: UnixSeconds
@@ -40,7 +40,7 @@ class FlightEvent(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True,
     issued_t: UnixSeconds | None = None
     """On a schedule: when it was decided. Of two for one departure, the later stands."""
     scheduled_t: UnixSeconds | None = None
-    """On a movement: its scheduled departure, which spares guessing which day's flight it is."""
+    """On a movement: its scheduled departure, which identifies the day's flight."""
     fuel_kg: float | None = None
     """In the tanks; for `fuel_uplift`, put in; for `fuel_figure`, burnt, as the operator has it."""
     fuel_l: float | None = None

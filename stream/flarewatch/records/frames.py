@@ -1,8 +1,8 @@
-"""Frames: one JSON object per aircraft per second.
+"""Frames, which are one JSON object per aircraft per second, and their decoders.
 
-A frame travels, and waits in memory, as its bytes, so an operator's own parameters stay with it.
-Every frame has its `FrameHeader` read, and about one in five gets a `PhaseInputs`. Only the few near an event
-are decoded into a whole `Frame`.
+A frame is sent and buffered as its bytes, so an operator's own parameters stay with it. Every frame
+has its `FrameHeader` decoded, about one in five its `PhaseInputs`, and only the few near an event
+the whole `Frame`.
 """
 
 from collections.abc import Callable
@@ -28,7 +28,7 @@ DiscreteSamples = bool | float | list[bool | float | None] | None
 
 
 class FrameHeader(msgspec.Struct, gc=False):
-    """Whose frame this is, of which second, and the fuel readings that every frame adds to."""
+    """A frame's aircraft and time, and the fuel readings, which are needed from every frame."""
 
     tail: Name
     t: UnixSeconds
@@ -42,7 +42,7 @@ class FrameHeader(msgspec.Struct, gc=False):
 
 
 class PhaseInputs(FrameHeader, gc=False):
-    """The little that it takes to follow the phases of a flight."""
+    """The header, and the parameters from which the phase of flight is tracked."""
 
     radio_alt_ft: NumericSamples = None
     pressure_alt_ft: NumericSamples = None
@@ -71,7 +71,7 @@ Frame: type[FrameHeader] = msgspec.defstruct(  # type: ignore[assignment]
 
 
 class PerformanceInputs(msgspec.Struct, gc=False):
-    """What fuel flow and the climb depend on."""
+    """The parameters on which fuel flow and climb performance depend."""
 
     n1_pct: NumericSamples = None
     pressure_alt_ft: NumericSamples = None
@@ -82,22 +82,24 @@ class PerformanceInputs(msgspec.Struct, gc=False):
     gross_weight_kg: NumericSamples = None
 
 
-class _Load(msgspec.Struct, gc=False):
+class _NormalG(msgspec.Struct, gc=False):
     normal_g: NumericSamples = None
 
 
 class PositionInputs(PhaseInputs, gc=False):
+    """The phase inputs, and the aircraft's position."""
+
     lat_deg: NumericSamples = None
     lon_deg: NumericSamples = None
 
 
 _Shape = TypeVar("_Shape", bound=msgspec.Struct)
-_Sight = TypeVar("_Sight", bound=PhaseInputs)
+_Inputs = TypeVar("_Inputs", bound=PhaseInputs)
 _decode_header = msgspec.json.Decoder(FrameHeader).decode
-_decode_glance = msgspec.json.Decoder(PhaseInputs).decode
+_decode_phase_inputs = msgspec.json.Decoder(PhaseInputs).decode
 _decode_frame = msgspec.json.Decoder(Frame).decode
-_decode_conditions = msgspec.json.Decoder(PerformanceInputs).decode
-_decode_load = msgspec.json.Decoder(_Load).decode
+_decode_performance = msgspec.json.Decoder(PerformanceInputs).decode
+_decode_normal_g = msgspec.json.Decoder(_NormalG).decode
 
 
 def read_header(data: bytes) -> FrameHeader:
@@ -105,21 +107,21 @@ def read_header(data: bytes) -> FrameHeader:
     return read_if_valid(data, False) or _salvage(data, FrameHeader)
 
 
-def read_if_valid(data: bytes, as_glance: bool) -> FrameHeader | None:
-    """The header of a frame, or a glance at it. None if it needs repair."""
+def read_if_valid(data: bytes, with_phase_inputs: bool) -> FrameHeader | None:
+    """Decode a frame's header, or its phase inputs. Returns None if the frame needs repair."""
     try:
         if len(data) <= MAX_RECORD_BYTES:
-            return _decode_glance(data) if as_glance else _decode_header(data)
+            return _decode_phase_inputs(data) if with_phase_inputs else _decode_header(data)
     except (ValueError, RecursionError):
         pass
     return None
 
 
-def _sight_reader(shape: type[_Sight]) -> Callable[[bytes], _Sight]:
+def _inputs_reader(shape: type[_Inputs]) -> Callable[[bytes], _Inputs]:
     decode = msgspec.json.Decoder(shape).decode
 
-    def read(data: bytes) -> _Sight:
-        """Part of an accepted frame. Damage that its header did not show leaves it blank."""
+    def read(data: bytes) -> _Inputs:
+        """Decode part of an accepted frame. Damage beyond repair leaves the parameters blank."""
         try:
             return decode(data)
         except (ValueError, RecursionError):
@@ -131,8 +133,8 @@ def _sight_reader(shape: type[_Sight]) -> Callable[[bytes], _Sight]:
     return read
 
 
-read_phase_inputs = _sight_reader(PhaseInputs)
-read_position = _sight_reader(PositionInputs)
+read_phase_inputs = _inputs_reader(PhaseInputs)
+read_position = _inputs_reader(PositionInputs)
 
 
 def read_frame(data: bytes) -> FrameHeader:
@@ -144,9 +146,9 @@ def read_frame(data: bytes) -> FrameHeader:
 
 
 def read_performance_inputs(data: bytes) -> PerformanceInputs:
-    """The conditions in an accepted frame. Damage beyond repair leaves them blank."""
+    """Decode the performance inputs. Damage beyond repair leaves them blank."""
     try:
-        return _decode_conditions(data)
+        return _decode_performance(data)
     except (ValueError, RecursionError):
         with suppress(BadRecordError):
             return _salvage(data, PerformanceInputs)
@@ -154,9 +156,9 @@ def read_performance_inputs(data: bytes) -> PerformanceInputs:
 
 
 def read_peak_g(data: bytes) -> float:
-    """A quick sight of a frame's highest normal g, unvalidated. It is 0 if there is none."""
+    """The highest normal g of a frame, unvalidated, or 0 if it has none."""
     try:
-        samples = _decode_load(data).normal_g
+        samples = _decode_normal_g(data).normal_g
     except (ValueError, RecursionError):
         return 0.0
     return max(filter(None, samples if isinstance(samples, list) else [samples]), default=0.0)
@@ -168,7 +170,7 @@ def second_of(frame: FrameHeader) -> int:
 
 
 def _salvage(data: bytes, shape: type[_Shape]) -> _Shape:
-    """Read a frame that the fast decoder refused, losing only its bad samples."""
+    """Decode a frame that the fast decoder refused, losing only its bad samples."""
     fields = read_object(data)
     for name in PARAMETERS.keys() & fields.keys() & set(shape.__struct_fields__):
         kinds = (int, float, bool) if PARAMETERS[name].is_discrete else (int, float)
@@ -187,6 +189,6 @@ def _sample(value: Any, kinds: tuple[type, ...]) -> Any:
 
 
 def _label(value: Any) -> str | None:
-    """A flight number may be written as a number."""
+    """A valid type or flight number, which may have been written as a number, or None."""
     text = str(value) if type(value) in (str, int) else ""
     return text if 0 < len(text) <= 64 and text.isprintable() else None

@@ -1,4 +1,4 @@
-"""What all input records share: their feeds, their limits, and how their JSON is read."""
+"""The feeds, limits and JSON decoding that all input records share."""
 
 import json
 from datetime import UTC, datetime
@@ -21,14 +21,14 @@ _Record = TypeVar("_Record", bound=msgspec.Struct)
 
 
 class Feed(StrEnum):
-    """The topics that features share. A feature may declare an `InputTopic` of its own."""
+    """The input topics that features share. A feature may declare an `InputTopic` of its own."""
 
     FRAMES = "qar.frames"
     EVENTS = "flight.events"
     REVIEWS = "flight.reviews"
     RESULTS = "flight.results"
     ALERTS = "flight.alerts"
-    """The fleet monitors read what all monitors have published."""
+    """Results and alerts are inputs too, for the fleet monitors."""
 
 
 BY_TAIL = (Feed.FRAMES, Feed.EVENTS, Feed.REVIEWS)
@@ -81,11 +81,11 @@ def convert(fields: dict[str, Any], shape: type[_Record], noun: str) -> _Record:
 
 
 def check_tail(tail: str) -> None:
-    """Refuse a tail that could not be told from another, or shown safely, in a terminal."""
+    """Refuse a tail that would look like another in a terminal, or be unsafe to print."""
     if not tail.isprintable() or tail != tail.strip():
         raise BadRecordError(f"bad tail {tail!a}: it has control characters or outer spaces")
 
 
 def utc_text(t: float) -> str:
-    """Unix seconds as people read them."""
+    """Format Unix seconds as a UTC date and time."""
     return f"{datetime.fromtimestamp(t, UTC):%Y-%m-%d %H:%M:%S}"

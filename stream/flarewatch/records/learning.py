@@ -1,4 +1,4 @@
-"""What the models that learn from the stream say."""
+"""The records of the novelty and challenger models, which learn from the stream."""
 
 from flarewatch.records.base import FlightRecord, Record
 
@@ -12,7 +12,7 @@ class Novelty(FlightRecord, tag="novelty", kw_only=True, frozen=True):
 
 
 class ModelReport(Record, tag="model_report", kw_only=True, frozen=True):
-    """The landing model and its challenger, judged on the latest verdicts."""
+    """A comparison of the landing model and its challenger, on the latest verdicts."""
 
     reviews: int
     frozen: dict[str, float | None]

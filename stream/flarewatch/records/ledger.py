@@ -11,7 +11,7 @@ FUEL_CODES = ("fuel_missing", "fuel_impossible", "fuel_suspect")
 
 
 class Superseded(msgspec.Struct, frozen=True, gc=False):
-    """What a flight's record said before its figure changed."""
+    """A flight's earlier fuel figure, which a later one has replaced."""
 
     method: str
     source: FuelSource | None

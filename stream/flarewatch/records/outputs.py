@@ -103,7 +103,7 @@ class Trace(Record, tag="trace", kw_only=True, frozen=True):
 
 
 class Alert(RecordWithFlight, tag="alert", kw_only=True, frozen=True):
-    """Something that needs a person."""
+    """An alert: a finding that needs a person's attention."""
 
     tail: str | None = None
     """None if it is about a runway, a type, a part or a model."""
@@ -163,7 +163,7 @@ def record_id(kind: str, *parts: object) -> str:
 def reject(
     reason: str, source: str, partition: int | None, position: int, data: bytes, t: float = 0.0
 ) -> Rejected:
-    """The record of an input that was not used."""
+    """Build the `rejected` record for an input that was not used."""
     return Rejected(
         id=record_id("rejected", source, partition, position),
         t=t,
@@ -184,5 +184,5 @@ def final_revisions(records: Iterable[Record]) -> list[Record]:
             final[record.id] = record
     gone = {r.id for r in final.values() if r.withdrawn}
     gone |= {r.id for r in final.values() if isinstance(r, Trace) and r.result_id in gone}
-    standing = (record for record in final.values() if record.id not in gone)
-    return sorted(standing, key=lambda r: (r.t, r.kind != "landing", r.kind, r.id))
+    current = (record for record in final.values() if record.id not in gone)
+    return sorted(current, key=lambda r: (r.t, r.kind != "landing", r.kind, r.id))

@@ -11,10 +11,11 @@ Action = Literal["acknowledged", "closed", "confirmed", "dismissed", "accepted"]
 
 
 class Review(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
-    """Any review acknowledges its alert, which ends an inspection's escalation.
+    """A person's answer to an alert.
 
-    `closed` says that an inspection has been done. `confirmed` and `dismissed` are verdicts: the
-    event was valid, or was not. `accepted` makes a drift incident the new normal.
+    Any review acknowledges its alert, which ends an inspection's escalation. `closed` means that an
+    inspection has been done. `confirmed` and `dismissed` are verdicts: the event was valid, or was
+    not. `accepted` makes a drift incident the new normal.
     """
 
     tail: Name | None = None
@@ -29,7 +30,7 @@ class Review(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=F
 
 
 def verdict_of(reviews: Iterable[Review]) -> Literal["valid", "invalid", "none"]:
-    """Of reviews in time order, the last verdict stands."""
+    """The latest verdict among reviews that are in time order."""
     verdicts = [each.action for each in reviews if each.action in ("confirmed", "dismissed")]
     return "none" if not verdicts else "valid" if verdicts[-1] == "confirmed" else "invalid"
 

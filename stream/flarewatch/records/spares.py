@@ -1,4 +1,4 @@
-"""Stock positions in, and the risk of a shortage out."""
+"""The records of the spares feature: stock positions as input, and shortage risks as output."""
 
 from typing import Annotated
 
@@ -16,7 +16,7 @@ Cell = bool | int | float | str
 
 
 class Stock(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One part at one station, as of `t`."""
+    """The stock of one part at one station, as of `t`."""
 
     part: Name
     station: Name
@@ -70,10 +70,10 @@ def read_stock(data: bytes) -> Stock:
 
 
 def _is_amount(value: object) -> bool:
-    """A negative may be a code for no data, which is for the model to judge."""
+    """Whether it is a number of 0 or more. A negative may be a code for no data."""
     return isinstance(value, int | float) and not isinstance(value, bool) and value >= 0
 
 
 def _is_cell(value: object) -> bool:
-    """JSON can spell a number that no float can hold."""
+    """Whether it is text or a usable number: JSON can spell one that no float can hold."""
     return isinstance(value, str) or (isinstance(value, int | float) and abs(value) < 1e300)

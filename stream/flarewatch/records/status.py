@@ -1,4 +1,4 @@
-"""Where each aircraft is now. Unlike a result, a status is soon replaced and never revised."""
+"""Aircraft statuses. Unlike a result, a status is soon replaced and never revised."""
 
 from typing import Literal
 
@@ -11,7 +11,7 @@ SILENT_AFTER_S = 60
 
 
 class AircraftStatus(msgspec.Struct, frozen=True, gc=False):
-    """One aircraft, as of its latest frame."""
+    """The position and phase of one aircraft, as of its latest frame."""
 
     tail: str
     t: float
@@ -31,9 +31,9 @@ class AircraftStatus(msgspec.Struct, frozen=True, gc=False):
 
 
 class FleetStatus(msgspec.Struct, tag_field="kind", tag="fleet_status", frozen=True):
-    """Aircraft whose status has changed. They travel together, as a fleet's worth is many.
+    """A batch of the aircraft statuses that have changed.
 
-    One with no aircraft is a heartbeat: the flight monitor is running, and has nothing to say.
+    An empty one is a heartbeat: the flight monitor is running, and no status has changed.
     """
 
     aircraft: list[AircraftStatus]

@@ -1,6 +1,6 @@
-"""The times given to a recording that does not say when it was made.
+"""Placeholder times for a recording with no date.
 
-Every frame needs a time. These lie before 1990, so that whatever shows one can tell it from a date.
+Every frame needs a time. These lie before 1990, so that they cannot be taken for real dates.
 """
 
 from flarewatch.records.inputs import utc_text
@@ -13,16 +13,16 @@ _FIRST_S, _END_S = _YEAR_S, 20 * _YEAR_S
 
 
 def placeholder_start_s(checksum: int) -> int:
-    """Spread widely, as two recordings of one tail at one time would pass for copies."""
+    """A start time, spread over 19 years: two recordings of a tail at one time look like copies."""
     return _FIRST_S + checksum % (_END_S - _FIRST_S)
 
 
 def is_undated(t: float) -> bool:
-    """A recording that starts on the last day may run on into the next few."""
+    """Whether a time is a placeholder. One that starts on the last day may run on a few more."""
     return _FIRST_S <= t < _END_S + 5 * 86_400
 
 
 def event_time_text(t: float) -> str:
-    """With no date, the time of day still orders a flight's events."""
+    """Format an event time. An undated one keeps its time of day, which still orders events."""
     text = utc_text(t)
     return f"{UNDATED} {text[-8:]}" if is_undated(t) else text

@@ -13,7 +13,7 @@ from flarewatch.reports.plots import landing_figure
 
 
 def write_report(results: ResultStore, unread: Sequence[str], path: Path) -> None:
-    """`unread` says why each file that was left out could not be read."""
+    """Write the report. `unread` has the error of each file that could not be read."""
     verdicts, landing_ids = Counter[str](), set()
     for landing in results.of(Landing):
         verdicts[landing.inspection] += 1

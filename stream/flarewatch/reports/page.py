@@ -1,4 +1,4 @@
-"""Writes a template as one HTML file that needs no network."""
+"""The renderer of self-contained HTML reports, which need no network."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from flarewatch.records.undated import event_time_text
 
 
 def write_page(template: str, path: Path, **context: object) -> None:
-    """Templates escape whatever they are given, so users' text stays text."""
+    """Render a template to a file. Every value is escaped, so users' text stays text."""
     environment = Environment(
         loader=PackageLoader("flarewatch.reports"),
         autoescape=True,

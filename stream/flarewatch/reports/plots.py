@@ -1,4 +1,4 @@
-"""Figures for Plotly. It reads markup, so text from a record is escaped; a landing's has none."""
+"""The Plotly figures of landings and drift. Plotly reads markup, so records' text is escaped."""
 
 from collections.abc import Mapping, Sequence
 from html import escape
@@ -15,7 +15,7 @@ Figure = dict[str, Any]
 _ROW_PX = 190
 _GAPS = {"xgap": 0.14, "ygap": 0.32}
 # static/plot.js swaps these colours for those of the dark theme.
-_INK = "#222222"
+_TEXT = "#222222"
 _LINE = "#2563a8"
 _DOTS = {"mode": "markers", "marker": {"color": _LINE, "size": 7}}
 _LEVEL_STYLES = (("#8a8f98", "dot"), ("#c77700", "dash"), ("#c0262d", "longdash"))
@@ -23,6 +23,8 @@ _SIGNAL_TITLES = {each.name: each.title for source in SOURCES.values() for each 
 
 
 class _Panel(NamedTuple):
+    """One subplot of a landing's figure."""
+
     parameter: str
     title: str
     rule: str | None = None
@@ -64,13 +66,15 @@ def landing_figure(landing: Landing, trace: Trace, columns: int = 2) -> Figure |
             layout[f"yaxis{y[1:]}"]["range"] = [-0.05, 1.05]
         layout["annotations"].append(_heading(panel.title, x, y))
         for contact_s in dict.fromkeys([0, *landing.contacts_s[1:]]):
-            layout["shapes"].append(_upright(x, y, contact_s, "dot" if contact_s else "solid"))
+            layout["shapes"].append(
+                _vertical_line(x, y, contact_s, "dot" if contact_s else "solid")
+            )
         layout["shapes"] += _limits(panel, landing, trace, x, y)
     return {"data": data, "layout": layout}
 
 
 def drift_figure(drift: Drift, series: SignalSeries, columns: int = 2) -> Figure | None:
-    """Each signal that moved. The first has its levels before and after."""
+    """One panel for each signal that moved. The first has its levels before and after."""
     signals = [name for name in (drift.signal, *drift.also_moved) if series.points.get(name)]
     if not signals:
         return None
@@ -84,7 +88,10 @@ def drift_figure(drift: Drift, series: SignalSeries, columns: int = 2) -> Figure
         title = ", ".join(filter(None, (signal_title(name), series.units.get(name))))
         layout["annotations"].append(_heading(escape(title, quote=False), x, y))
         start, detection = utc_text(drift.start_t), utc_text(drift.t)
-        layout["shapes"] += [_upright(x, y, start, "solid"), _upright(x, y, detection, "dot")]
+        layout["shapes"] += [
+            _vertical_line(x, y, start, "solid"),
+            _vertical_line(x, y, detection, "dot"),
+        ]
         if name == drift.signal:
             first, last = utc_text(min(*times, drift.start_t)), utc_text(max(*times, drift.t))
             layout["shapes"] += [
@@ -129,8 +136,8 @@ def _curve(steps: Sequence[float | None], x: str, y: str) -> Figure:
     }
 
 
-def _upright(x: str, y: str, at: float | str, dash: str) -> Figure:
-    return _line(x, f"{y} domain", (at, at), (0, 1), _INK, dash)
+def _vertical_line(x: str, y: str, at: float | str, dash: str) -> Figure:
+    return _line(x, f"{y} domain", (at, at), (0, 1), _TEXT, dash)
 
 
 def _limits(panel: _Panel, landing: Landing, trace: Trace, x: str, y: str) -> list[Figure]:

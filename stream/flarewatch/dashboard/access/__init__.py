@@ -1,1 +1,1 @@
-"""Who may see what."""
+"""Authentication, and what each role may see and do."""

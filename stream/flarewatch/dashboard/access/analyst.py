@@ -1,4 +1,4 @@
-"""What an `analyst` sees: safety events and landings, under a pseudonym and a month.
+"""The de-identified view of the `analyst` role: events and landings, by pseudonym and month.
 
 A row is built from the fields named here and nothing else, so a field that a record gains later
 stays hidden. Four things besides the fields could tell which flight it was, and each is closed:
@@ -27,11 +27,11 @@ from flarewatch.views.queries import Position, Query
 
 _DAY_S = 24 * 3600
 # Numbers, and words that come from the product or from a profile, never from a feed.
-_OF_ALERT = (
+_ALERT_FIELDS = (
     *("kind", "code", "level", "value", "limit", "unit", "measurement", "height_ft"),
     *("duration_s", "standing"),
 )
-_OF_LANDING = (
+_LANDING_FIELDS = (
     *("kind", "outcome", "bounces", "peak_g", "score", "threshold", "anomalous", "inspection"),
     *("inspection_limit_g", "likely_kind", "limits", "unassessed", "score_by_second"),
     *("unassessed_criteria", "lower_bounds"),
@@ -41,6 +41,8 @@ _MEASURED = [name for name, row in MEASUREMENTS.items() if row.unit != "kg"]
 
 
 class AnalystView(RoleView):
+    """The role view that hides tails, flights and times."""
+
     views: Mapping[str, View] = {view.name: view for view in (ALERTS, LANDINGS)}
     is_identified = False
 
@@ -94,16 +96,16 @@ class AnalystView(RoleView):
         return bool(is_released and view.name in self.views and view.is_shared(record))
 
     def may(self, action: Action, alert: Alert | None) -> bool:
-        """Any review of an inspection ends its escalation, which is not an analyst's to do."""
+        """Allow only verdicts, and none on an inspection: any review would end its escalation."""
         is_inspection = alert is not None and alert.code in INSPECTION_CODES
         return action in ("confirmed", "dismissed") and not is_inspection
 
     def _alert(self, alert: Alert) -> Row:
         is_of_landing = alert.result_id.startswith("landing-")
         result_id = self._ids.encrypt(alert.result_id.encode()) if is_of_landing else None
-        return {name: getattr(alert, name) for name in _OF_ALERT} | {"result_id": result_id}
+        return {name: getattr(alert, name) for name in _ALERT_FIELDS} | {"result_id": result_id}
 
     def _landing(self, landing: Landing) -> Row:
         values = landing.measurements
-        row = {name: getattr(landing, name) for name in _OF_LANDING}
+        row = {name: getattr(landing, name) for name in _LANDING_FIELDS}
         return row | {"measurements": {name: values[name] for name in _MEASURED if name in values}}

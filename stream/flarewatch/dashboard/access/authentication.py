@@ -1,4 +1,4 @@
-"""Who is asking: by a bearer token, by a session cookie, or by being on this machine."""
+"""Authentication by bearer token or session cookie, with log-in rate limits and log-out."""
 
 import asyncio
 import getpass
@@ -22,16 +22,20 @@ COOKIE = "flarewatch_session"
 SESSION_S = 24 * 3600
 _REPAIR_S = 1
 _WINDOW_S = 60
-_FAILURES_A_NAME = 5
-_FAILURES_AN_ADDRESS = 20
+_MAX_FAILURES_PER_NAME = 5
+_MAX_FAILURES_PER_ADDRESS = 20
 
 
 class Caller(NamedTuple):
+    """The authenticated user of a request."""
+
     name: str
     role: Role
 
 
 class _Session(msgspec.Struct, array_like=True):
+    """The content of a session cookie."""
+
     name: str
     started_t: float
     fingerprint: bytes
@@ -40,7 +44,7 @@ class _Session(msgspec.Struct, array_like=True):
 
 
 class Authenticator:
-    """With no users file, everyone is the account that runs the dashboard, as `operations`."""
+    """The identifier of callers. With no users file, all are the local account, as `operations`."""
 
     def __init__(self, users_file: str | None, revocations: Revocations) -> None:
         self._file = UsersFile(Path(users_file)) if users_file else None
@@ -64,7 +68,7 @@ class Authenticator:
         return Caller(name, users.users[name].role) if name else None
 
     async def log_in(self, address: str, name: str, password: str) -> str:
-        """Returns the cookie. An attempt counts as failed until it has succeeded."""
+        """Check a password and return the cookie. An attempt counts as failed until it succeeds."""
         if self._file is None:
             raise ApiError(400, "this dashboard has no users, and needs no log-in")
         counts = self._count_attempt(address, name)
@@ -78,7 +82,7 @@ class Authenticator:
         return self._cipher.encrypt(msgspec.msgpack.encode(session))
 
     async def log_out(self, request: web.Request) -> None:
-        """A session that only this replica would refuse is ended all the same, for the others."""
+        """Revoke the session, even one that this replica refuses: another might accept it."""
         if (session := self._decrypt_session(request)) is None:
             return
         until_t = session.started_t + SESSION_S
@@ -89,19 +93,19 @@ class Authenticator:
             raise ApiError(503, message) from None
 
     async def read_log_outs(self, request: web.Request) -> None:
-        """Call it before `caller`, so that a log-out on another replica counts at once."""
+        """Refresh the revoked sessions, so that another replica's log-out counts in `caller`."""
         if self._decrypt_session(request):
             await asyncio.to_thread(self._revocations.read)
 
     async def share_log_outs(self) -> None:
-        """Runs until it is cancelled. It is what ends a stream that another replica logs out."""
+        """Sync the revoked sessions until cancelled, so that a log-out elsewhere ends streams."""
         while not self.is_open:
             with suppress(ViewError):
                 await asyncio.to_thread(self._revocations.repair)
             await asyncio.sleep(_REPAIR_S)
 
     def _decrypt_session(self, request: web.Request) -> _Session | None:
-        """None if there is no genuine cookie, or it has expired. It may have been logged out."""
+        """The request's session, even if logged out. None if missing, forged or expired."""
         if (data := self._cipher.decrypt(request.cookies.get(COOKIE, ""))) is None:
             return None
         session = msgspec.msgpack.decode(data, type=_Session)
@@ -115,7 +119,10 @@ class Authenticator:
     def _count_attempt(self, address: str, name: str) -> list[list[float]]:
         since = time.monotonic() - _WINDOW_S
         self._failures = {k: ts for k, ts in self._failures.items() if ts and ts[-1] > since}
-        limits = {("name", name): _FAILURES_A_NAME, ("address", address): _FAILURES_AN_ADDRESS}
+        limits = {
+            ("name", name): _MAX_FAILURES_PER_NAME,
+            ("address", address): _MAX_FAILURES_PER_ADDRESS,
+        }
         recent = {key: [t for t in self._failures.get(key, ()) if t > since] for key in limits}
         if any(len(recent[key]) >= most for key, most in limits.items()):
             message = "too many failed log-ins: wait a minute"

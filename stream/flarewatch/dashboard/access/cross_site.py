@@ -1,4 +1,4 @@
-"""Keeps other sites in the same browser out, and records' text from ever running."""
+"""The defences against cross-site requests, DNS rebinding and script injection."""
 
 import socket
 from ipaddress import ip_address
@@ -24,7 +24,7 @@ HEADERS = {
 
 
 class CrossSiteGuard:
-    """The names under which the dashboard may be reached."""
+    """The check of each request's Host and Origin headers."""
 
     def __init__(self, hosts: str, has_users: bool) -> None:
         self._has_users = has_users
@@ -32,7 +32,7 @@ class CrossSiteGuard:
         self._names |= {socket.gethostname().lower()} if has_users else set()
 
     def check(self, request: web.Request) -> None:
-        """A site that points its own name at this address is given away by its Host header."""
+        """Refuse a request from another site. With DNS rebinding, its Host header gives it away."""
         host = request.headers.get("Host", "")
         if not self._is_known(_host(host)):
             advice = "add it to the `hosts` setting, with a users file"

@@ -1,12 +1,13 @@
-"""What `operations` and the `gatekeeper` see: records as they are, with their reviews.
+"""Role views: the queries, records and actions that each role is allowed.
 
-Every route reads through its caller's role_view, so what a role_view does not give cannot be had.
+Every route reads through its caller's role view, so this is where access is enforced.
 """
 
 import hmac
 import time
 from base64 import b32encode
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from math import inf, isfinite, nextafter
 from typing import Any
@@ -27,16 +28,16 @@ from flarewatch.views.queries import FAR, Position, Query
 
 Row = dict[str, Any]
 
-MOST_ROWS = 500
+MAX_ROWS = 500
 _PAGING = ("q", "since", "until", "limit", "cursor")
-_OF_REVIEW = ("t", "action", "reviewer", "note")
-_LONGEST_VALUE = 200
-_MOST_TAILS = 1_000_000
+_REVIEW_FIELDS = ("t", "action", "reviewer", "note")
+_MAX_VALUE_LENGTH = 200
+_MAX_TAILS = 1_000_000
 _RELIST_S = 10
 
 
 class Pseudonyms:
-    """A keyed name for each tail. It stays the same for as long as the users file does."""
+    """The keyed pseudonym of each tail. It stays the same for as long as the users file does."""
 
     def __init__(self, connection: Connection, secret: bytes) -> None:
         self._connection, self._key = connection, hmac.digest(secret, b"sign pseudonym", "sha256")
@@ -53,12 +54,14 @@ class Pseudonyms:
         if name.upper() not in self._tails and time.monotonic() - self._listed_at > _RELIST_S:
             self._listed_at = time.monotonic()
             for view in (each for each in LISTED.values() if each.shuffled):
-                for tail in queries.read_values(self._connection, view, "tail", True, _MOST_TAILS):
+                for tail in queries.read_values(self._connection, view, "tail", True, _MAX_TAILS):
                     self.of(tail)
         return self._tails.get(name.upper())
 
 
 class RoleView:
+    """The full view of the `operations` role, which the other roles' views extend or narrow."""
+
     views: Mapping[str, View] = LISTED
     is_identified = True
     """Whether it may show tails, flights, times and places."""
@@ -78,11 +81,11 @@ class RoleView:
         if given.keys() - {*self.filters(view), *_PAGING}:
             names = ", ".join((*self.filters(view), *_PAGING))
             raise ApiError(400, f"unknown parameter: choose from {names}")
-        if any(len(v) > _LONGEST_VALUE for name, v in given.items() if name != "cursor"):
-            raise ApiError(400, f"a parameter is at most {_LONGEST_VALUE} characters")
+        if any(len(v) > _MAX_VALUE_LENGTH for name, v in given.items() if name != "cursor"):
+            raise ApiError(400, f"a parameter is at most {_MAX_VALUE_LENGTH} characters")
         limit = given.get("limit", "50")
-        if not (limit.isdecimal() and 1 <= int(limit) <= MOST_ROWS):
-            raise ApiError(400, f"`limit` is a number from 1 to {MOST_ROWS}")
+        if not (limit.isdecimal() and 1 <= int(limit) <= MAX_ROWS):
+            raise ApiError(400, f"`limit` is a number from 1 to {MAX_ROWS}")
         if view.order in ("risk", "rank") and given.keys() & {"since", "until"}:
             raise ApiError(400, "this list is not by time, so it has no `since` or `until`")
         return Query(
@@ -98,27 +101,22 @@ class RoleView:
         return (*view.fields, *view.derived)
 
     def score_at(self, text: str) -> float:
-        try:
+        with suppress(ValueError):
             if isfinite(seconds := float(text)):
                 return seconds
-        except ValueError:
-            pass
-        try:
+        with suppress(ValueError):
             moment = datetime.fromisoformat(f"{text}-01" if len(text) == len("2026-03") else text)
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        except ValueError:
-            raise ApiError(400, "write a time as 2026-03-01T14:05, or in Unix seconds") from None
+        raise ApiError(400, "write a time as 2026-03-01T14:05, or in Unix seconds")
 
     def cursor(self, position: Position) -> str:
         return f"{position[0]!r}~{position[1]}"
 
     def position(self, cursor: str) -> Position:
         score, _, id_ = cursor.partition("~")
-        try:
+        with suppress(ValueError):
             if isfinite(float(score)):
                 return float(score), id_
-        except ValueError:
-            pass
         raise ApiError(400, "that is not a cursor which this list gave")
 
     def find(self, view: View, id_: str) -> Any:
@@ -131,7 +129,9 @@ class RoleView:
         if view.is_reviewed:
             reviewed = queries.read_reviews(self.connection, [record.id for record in records])
             for row, record, reviews in zip(rows, records, reviewed, strict=True):
-                row["reviews"] = [{name: getattr(r, name) for name in _OF_REVIEW} for r in reviews]
+                row["reviews"] = [
+                    {name: getattr(r, name) for name in _REVIEW_FIELDS} for r in reviews
+                ]
                 row["verdict"] = verdict_of(reviews)
                 if view is ALERTS:
                     row["states"] = [*alert_states(record, reviews)]
@@ -139,25 +139,25 @@ class RoleView:
         for row in rows if view is DRIFTS else ():
             row["titles"] = [signal_title(name) for name in (row["signal"], *row["also_moved"])]
         if view is FLEET:
-            for row, heard_t in zip(
-                rows, queries.read_last_frame_times(self.connection, records), strict=True
-            ):
+            heard = queries.read_heard(self.connection, records)
+            for row, heard_t in zip(rows, heard, strict=True):
                 row["heard_t"] = heard_t
         return rows
 
     def held_back_from_t(self) -> float | None:
+        """The event time from which records are hidden from this role, if there is one."""
         return None
 
     def shows(self, view: View, record: Any) -> bool:
         return True
 
     def may(self, action: Action, alert: Alert | None) -> bool:
-        """`alert` is None for a verdict on a landing."""
+        """Whether the role may send this review. `alert` is None for a verdict on a landing."""
         return True
 
 
 class GatekeeperView(RoleView):
-    """Sees the pseudonym beside the tail, and can follow an analyst's links."""
+    """The `gatekeeper` role's view: it shows pseudonyms beside tails, and opens analysts' links."""
 
     def __init__(self, connection: Connection, secret: bytes, pseudonyms: Pseudonyms) -> None:
         super().__init__(connection, secret, pseudonyms)
@@ -177,6 +177,6 @@ class GatekeeperView(RoleView):
 
 
 def by_pseudonym(query: Query, pseudonyms: Pseudonyms) -> Query:
-    """A search for a pseudonym becomes a filter on its tail."""
+    """Turn a search for a pseudonym into a filter on its tail."""
     tail = pseudonyms.tail(query.search) if query.search.upper().startswith("AC-") else None
     return query._replace(search="", filters={**query.filters, "tail": tail}) if tail else query

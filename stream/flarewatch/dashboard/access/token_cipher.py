@@ -1,4 +1,4 @@
-"""Encrypts what only this server may read or make: session cookies, an analyst's ids and cursors.
+"""The authenticated encryption of session cookies, and of an analyst's ids and cursors.
 
 AES-SIV (RFC 5297) with no nonce gives equal tokens for equal data, so a link keeps working.
 """
@@ -16,7 +16,7 @@ _FORMAT = b"\x01"
 
 
 class TokenCipher:
-    """Each purpose has a key of its own, so a token of one kind cannot pass for another."""
+    """A cipher with its own key for one purpose, so one kind of token cannot pass for another."""
 
     def __init__(self, secret: bytes, purpose: str) -> None:
         key = HKDF(SHA256(), _KEY_BYTES, salt=None, info=purpose.encode()).derive(secret)
@@ -26,7 +26,7 @@ class TokenCipher:
         return urlsafe_b64encode(self._cipher.encrypt(_FORMAT + data, None)).decode().rstrip("=")
 
     def decrypt(self, token: str) -> bytes | None:
-        """None unless `encrypt` made it."""
+        """The token's data, or None unless `encrypt` made it."""
         try:
             plaintext = self._cipher.decrypt(urlsafe_b64decode(token + "=="), None)
         except (ValueError, InvalidTag):

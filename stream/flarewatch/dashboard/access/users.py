@@ -17,7 +17,7 @@ from flarewatch.errors import FlarewatchError
 
 Role = Literal["operations", "analyst", "gatekeeper"]
 
-SHORTEST_PASSWORD = 10
+MIN_PASSWORD_LENGTH = 10
 _NAME = re.compile(r"\w[\w.@ -]{0,63}")
 _SALT_BYTES = 16
 
@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 
 
 class User(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One entry of the users file."""
+
     role: Role
     password: bytes | None = None
     """The salt, then the scrypt hash."""
@@ -33,6 +35,8 @@ class User(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
 
 
 class Users(msgspec.Struct, forbid_unknown_fields=True):
+    """The content of the users file."""
+
     version: Literal[1]
     secret: Annotated[bytes, msgspec.Meta(min_length=32, max_length=64)]
     users: dict[str, User]
@@ -50,12 +54,12 @@ class Users(msgspec.Struct, forbid_unknown_fields=True):
             raise FlarewatchError(f"cannot read the users in {path}: {error}; {advice}") from None
 
     def save(self, path: Path) -> None:
-        """A new file is for its owner alone, and a running dashboard never sees half of one."""
-        with NamedTemporaryFile(dir=path.parent, prefix=path.name, delete=False) as draft:
-            draft.write(msgspec.json.format(msgspec.json.encode(self)) + b"\n")
+        """Replace the file atomically. A new one can be read only by its owner."""
+        with NamedTemporaryFile(dir=path.parent, prefix=path.name, delete=False) as temporary:
+            temporary.write(msgspec.json.format(msgspec.json.encode(self)) + b"\n")
             if path.exists():
-                os.fchmod(draft.fileno(), path.stat().st_mode)
-        Path(draft.name).replace(path)
+                os.fchmod(temporary.fileno(), path.stat().st_mode)
+        Path(temporary.name).replace(path)
 
     def add(self, name: str, role: Role, password: str | None) -> str | None:
         """Add or replace a user. Without a password, it gets a token, which is returned."""
@@ -65,13 +69,13 @@ class Users(msgspec.Struct, forbid_unknown_fields=True):
             token = f"fw_{secrets.token_urlsafe(32)}"
             self.users[name] = User(role, token=_digest(token))
             return token
-        if len(password) < SHORTEST_PASSWORD:
-            raise FlarewatchError(f"a password needs at least {SHORTEST_PASSWORD} characters")
+        if len(password) < MIN_PASSWORD_LENGTH:
+            raise FlarewatchError(f"a password needs at least {MIN_PASSWORD_LENGTH} characters")
         self.users[name] = User(role, _hashed(password, secrets.token_bytes(_SALT_BYTES)))
         return None
 
     def has_password(self, name: str, password: str) -> bool:
-        """It takes as long for an unknown name as for a known one."""
+        """Check a password. It takes as long for an unknown name as for a known one."""
         user = self.users.get(name)
         stored = (user and user.password) or bytes(_SALT_BYTES)
         return hmac.compare_digest(stored, _hashed(password, stored[:_SALT_BYTES]))
@@ -83,17 +87,17 @@ class Users(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class UsersFile:
-    """Read again whenever it changes, so that removing a user takes effect at once."""
+    """The users file, reloaded when it changes so that removing a user takes effect at once."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._stamp = self._read_stamp()
+        self._file_version = self._read_file_version()
         self._users = Users.read(path)
 
     def current(self) -> Users:
-        """A file that has become unreadable lets nobody in."""
-        if (stamp := self._read_stamp()) != self._stamp:
-            self._stamp = stamp
+        """The users now. A file that has become unreadable lets nobody in."""
+        if (version := self._read_file_version()) != self._file_version:
+            self._file_version = version
             try:
                 self._users = Users.read(self._path)
             except FlarewatchError as error:
@@ -101,7 +105,7 @@ class UsersFile:
                 self._users = Users(1, self._users.secret, {})
         return self._users
 
-    def _read_stamp(self) -> tuple[int, int] | None:
+    def _read_file_version(self) -> tuple[int, int] | None:
         try:
             status = self._path.stat()
         except OSError:
@@ -110,7 +114,7 @@ class UsersFile:
 
 
 def _hashed(password: str, salt: bytes) -> bytes:
-    """16 MiB and five passes: one of OWASP's settings for scrypt."""
+    """Hash a password with scrypt, at one of OWASP's settings: 16 MiB and five passes."""
     data = unicodedata.normalize("NFKC", password).encode(errors="replace")
     return salt + hashlib.scrypt(data, salt=salt, n=2**14, r=8, p=5, dklen=32)
 

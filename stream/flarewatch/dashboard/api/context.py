@@ -1,4 +1,4 @@
-"""What every route works with."""
+"""The services and helpers that the routes share."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -20,6 +20,8 @@ _Body = TypeVar("_Body")
 
 
 class Services(NamedTuple):
+    """The application's long-lived objects."""
+
     authenticator: Authenticator
     role_views: Mapping[Role, RoleView]
     broadcaster: Broadcaster
@@ -40,21 +42,23 @@ def role_view_of(request: web.Request) -> RoleView:
     return request.app[SERVICES].role_views[caller_of(request).role]
 
 
-def answer(body: object, status: int = 200, headers: dict[str, str] | None = None) -> web.Response:
+def json_response(
+    body: object, status: int = 200, headers: dict[str, str] | None = None
+) -> web.Response:
     data = msgspec.json.encode(body)
     return web.Response(body=data, status=status, headers=headers, content_type="application/json")
 
 
-def reading(read: Callable[[web.Request, RoleView], object]) -> Handler:
+def read_route(read: Callable[[web.Request, RoleView], object]) -> Handler:
     """Make a route of a function that reads Redis, which it does off the event loop."""
 
     async def handle(request: web.Request) -> web.Response:
-        return answer(await asyncio.to_thread(read, request, role_view_of(request)))
+        return json_response(await asyncio.to_thread(read, request, role_view_of(request)))
 
     return handle
 
 
-def need_identities(role_view: RoleView) -> None:
+def require_identified(role_view: RoleView) -> None:
     if not role_view.is_identified:
         raise ApiError(403, "your role may not see that")
 

@@ -1,4 +1,4 @@
-"""One record, with all that belongs on its page."""
+"""The route for one record, with the figure, alerts and comparisons on its page."""
 
 from typing import Any
 
@@ -27,9 +27,9 @@ def read_record(request: web.Request, role_view: RoleView) -> Row:
     if isinstance(record, Landing):
         compare = request.app[SERVICES].comparisons.compare
         row["fleet"] = compare(record.type, row["measurements"], role_view.held_back_from_t())
-        return row | _of_landing(role_view, record, columns)
+        return row | _landing_details(role_view, record, columns)
     if isinstance(record, Drift):
-        return row | _of_drift(role_view, record, columns)
+        return row | _drift_details(role_view, record, columns)
     if isinstance(record, Alert) and "inspection" in row.get("states", ()):
         return row | {"departure": departures_of(role_view, [record])[0]}
     return row
@@ -42,7 +42,7 @@ def departures_of(role_view: RoleView, alerts: list[Alert]) -> list[Row | None]:
     ]
 
 
-def _of_landing(role_view: RoleView, landing: Landing, columns: int) -> dict[str, Any]:
+def _landing_details(role_view: RoleView, landing: Landing, columns: int) -> dict[str, Any]:
     (trace,) = read_records(role_view.connection, TRACES, [landing.id])
     figure = trace and landing_figure(landing, trace, columns)
     details = {"figure": figure, "alerts": _alerts_of(role_view, landing.id)}
@@ -54,7 +54,7 @@ def _of_landing(role_view: RoleView, landing: Landing, columns: int) -> dict[str
     return details
 
 
-def _of_drift(role_view: RoleView, drift: Drift, columns: int) -> dict[str, Any]:
+def _drift_details(role_view: RoleView, drift: Drift, columns: int) -> dict[str, Any]:
     (series,) = read_records(role_view.connection, SERIES, [drift.series_id])
     figure = series and drift_figure(drift, series, columns)
     return {"figure": figure, "alerts": _alerts_of(role_view, drift.id)}

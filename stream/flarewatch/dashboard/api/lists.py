@@ -1,18 +1,18 @@
-"""Lists of records, as pages of JSON or as one CSV file."""
+"""The routes for lists of records, as pages of JSON or as one CSV file."""
 
 import asyncio
 from typing import Any
 
 from aiohttp import web
 
-from flarewatch.dashboard.access.role_view import MOST_ROWS, RoleView
+from flarewatch.dashboard.access.role_view import MAX_ROWS, RoleView
 from flarewatch.dashboard.api.context import role_view_of
 from flarewatch.dashboard.csv_export import CsvExport
 from flarewatch.dashboard.errors import ApiError
 from flarewatch.engine.view import SEARCHED, View
 from flarewatch.views.queries import Query, read_limit_reached, read_page, read_values
 
-_MOST_VALUES = 200
+_MAX_VALUES = 200
 
 
 def page_of(role_view: RoleView, view: View, query: Query) -> dict[str, Any]:
@@ -37,9 +37,7 @@ def read_choices(request: web.Request, role_view: RoleView) -> list[str]:
     choices = [each for each in role_view.filters(view) if each in SEARCHED]
     if name not in choices:
         raise ApiError(404, f"choose from {', '.join(choices)}")
-    values = read_values(
-        role_view.connection, view, name, not role_view.is_identified, _MOST_VALUES
-    )
+    values = read_values(role_view.connection, view, name, not role_view.is_identified, _MAX_VALUES)
     if role_view.is_identified:
         return values
     # A value that only today's flights have would tell when one of them landed.
@@ -49,16 +47,14 @@ def read_choices(request: web.Request, role_view: RoleView) -> list[str]:
 
 
 async def export(request: web.Request) -> web.StreamResponse:
-    """Every match, a page at a time, so that its size costs no memory."""
-    role_view, sheet = role_view_of(request), CsvExport()
+    """Stream every match as CSV, a page at a time, so that its size costs no memory."""
+    role_view, csv = role_view_of(request), CsvExport()
     view = role_view.view(request.match_info["view"])
-    query = (await asyncio.to_thread(role_view.query, view, request.query))._replace(
-        limit=MOST_ROWS
-    )
+    query = (await asyncio.to_thread(role_view.query, view, request.query))._replace(limit=MAX_ROWS)
 
     def read(query: Query) -> tuple[bytes, str | None]:
         page = page_of(role_view, view, query)
-        return sheet.lines(page["items"]), page["next"]
+        return csv.lines(page["items"]), page["next"]
 
     lines, cursor = await asyncio.to_thread(read, query)
     response = web.StreamResponse(headers=CsvExport.headers(view.name))

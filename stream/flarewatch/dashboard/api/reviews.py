@@ -7,7 +7,13 @@ from typing import Annotated
 import msgspec
 from aiohttp import web
 
-from flarewatch.dashboard.api.context import SERVICES, answer, body_of, caller_of, role_view_of
+from flarewatch.dashboard.api.context import (
+    SERVICES,
+    body_of,
+    caller_of,
+    json_response,
+    role_view_of,
+)
 from flarewatch.dashboard.errors import ApiError
 from flarewatch.errors import FlarewatchError
 from flarewatch.features.landing.views import LANDINGS
@@ -26,30 +32,33 @@ class _ReviewRequest(msgspec.Struct, forbid_unknown_fields=True):
 
 async def post_review(request: web.Request) -> web.Response:
     caller, role_view = caller_of(request), role_view_of(request)
-    asked = await body_of(request, _ReviewRequest)
+    requested = await body_of(request, _ReviewRequest)
     record = await asyncio.to_thread(
-        lambda: role_view.find(ALERTS, asked.alert_id) or role_view.find(LANDINGS, asked.alert_id)
+        lambda: (
+            role_view.find(ALERTS, requested.alert_id)
+            or role_view.find(LANDINGS, requested.alert_id)
+        )
     )
     if record is None:
         raise ApiError(404, "there is no such alert or landing")
     alert = record if isinstance(record, Alert) else None
-    if not role_view.may(asked.action, alert):
+    if not role_view.may(requested.action, alert):
         raise ApiError(403, "your role may only mark events valid or invalid, not inspections")
-    _check_action(asked.action, alert)
+    _check_action(requested.action, alert)
     review = Review(
         tail=record.tail,
         t=round(time.time(), 3),
         alert_id=record.id,
-        action=asked.action,
+        action=requested.action,
         reviewer=caller.name,
-        note=(asked.note or "").strip() or None,
+        note=(requested.note or "").strip() or None,
     )
     try:
         await request.app[SERVICES].producer.send_review(review)
     except FlarewatchError as error:
         raise ApiError(503, f"Kafka did not confirm the review ({error}): try again") from None
     receipt = {"action": review.action, "t": review.t, "reviewer": review.reviewer}
-    return answer({"alert_id": asked.alert_id, **receipt, "note": review.note}, 202)
+    return json_response({"alert_id": requested.alert_id, **receipt, "note": review.note}, 202)
 
 
 def _check_action(action: Action, alert: Alert | None) -> None:

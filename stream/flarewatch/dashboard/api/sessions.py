@@ -1,4 +1,4 @@
-"""Logging in and out."""
+"""The routes for logging in and out."""
 
 from typing import Annotated
 
@@ -6,7 +6,7 @@ import msgspec
 from aiohttp import web
 
 from flarewatch.dashboard.access.authentication import COOKIE, SESSION_S
-from flarewatch.dashboard.api.context import SERVICES, answer, body_of
+from flarewatch.dashboard.api.context import SERVICES, body_of, json_response
 
 
 class _Credentials(msgspec.Struct):
@@ -17,7 +17,7 @@ class _Credentials(msgspec.Struct):
 async def get_session(request: web.Request) -> web.Response:
     authenticator = request.app[SERVICES].authenticator
     name, role = authenticator.caller(request) or (None, None)
-    return answer({"name": name, "role": role, "has_users": not authenticator.is_open})
+    return json_response({"name": name, "role": role, "has_users": not authenticator.is_open})
 
 
 async def log_in(request: web.Request) -> web.Response:
@@ -26,7 +26,7 @@ async def log_in(request: web.Request) -> web.Response:
     cookie = await authenticator.log_in(request.remote or "", given.name.strip(), given.password)
     # Behind a proxy that ends TLS, only the browser's Origin shows that it is in use.
     is_secure = request.secure or request.headers.get("Origin", "").startswith("https:")
-    response = answer({})
+    response = json_response({})
     response.set_cookie(
         COOKIE, cookie, max_age=SESSION_S, httponly=True, samesite="Strict", secure=is_secure
     )
@@ -35,6 +35,6 @@ async def log_in(request: web.Request) -> web.Response:
 
 async def log_out(request: web.Request) -> web.Response:
     await request.app[SERVICES].authenticator.log_out(request)
-    response = answer({})
+    response = json_response({})
     response.del_cookie(COOKIE)
     return response

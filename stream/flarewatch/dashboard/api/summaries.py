@@ -1,4 +1,4 @@
-"""What is put together from many records: the Now page, trends, and fuel."""
+"""The routes that aggregate many records: the Now page, trends, and fuel totals."""
 
 import asyncio
 import time
@@ -9,7 +9,7 @@ from typing import Any, get_args
 from aiohttp import web
 
 from flarewatch.dashboard.access.role_view import GatekeeperView, RoleView, Row
-from flarewatch.dashboard.api.context import need_identities, role_view_of
+from flarewatch.dashboard.api.context import require_identified, role_view_of
 from flarewatch.dashboard.api.details import departures_of
 from flarewatch.dashboard.csv_export import CsvExport
 from flarewatch.dashboard.errors import ApiError
@@ -29,7 +29,7 @@ _GAP_LIMIT_PCT = 5
 
 
 def read_now(_: web.Request, role_view: RoleView) -> dict[str, Any]:
-    need_identities(role_view)
+    require_identified(role_view)
     views = role_view.connection
     alerts: list[Any] = []
     for level in _LEVELS:
@@ -54,16 +54,18 @@ def read_now(_: web.Request, role_view: RoleView) -> dict[str, Any]:
 
 def read_rates(request: web.Request, role_view: RoleView) -> dict[str, list[Row]]:
     given = {name: value for name, value in request.query.items() if value}
-    code, but_month = given.pop("code", None), None
+    code, excluded_month = given.pop("code", None), None
     if len(given) > 1 or given.keys() - GROUPS:
         raise ApiError(400, f"give `code`, and at most one of {', '.join(GROUPS)}")
     if (from_t := role_view.held_back_from_t()) is not None:
         # A counter that could be watched as it rose would tell when a flight landed.
-        but_month = month_label(month_of(from_t))
-        if given and given.get("month", but_month) >= but_month:
+        excluded_month = month_label(month_of(from_t))
+        if given and given.get("month", excluded_month) >= excluded_month:
             raise ApiError(403, "your role may narrow the trends only to a month that is over")
     within = term(*given.popitem()) if given else ALL
-    trends = read_trends(role_view.connection, within, code, but_month if within == ALL else None)
+    trends = read_trends(
+        role_view.connection, within, code, excluded_month if within == ALL else None
+    )
     return {
         group: [
             {"label": rate.label, "assessed": rate.assessed, "per_thousand": rate.per_thousand}
@@ -82,7 +84,7 @@ async def export_rates(request: web.Request) -> web.Response:
 
 
 def read_fuel(_: web.Request, role_view: RoleView) -> dict[str, Any]:
-    need_identities(role_view)
+    require_identified(role_view)
     months = read_fuel_totals(role_view.connection)
     years: dict[str, Counter[str]] = defaultdict(Counter)
     for month, totals in months.items():
