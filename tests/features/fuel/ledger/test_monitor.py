@@ -350,6 +350,23 @@ def test_a_wrong_date_in_a_full_book_costs_no_other_flight_its_figure(wrong_days
     assert [fuel.fuel_kg for fuel in run.fuels] == [3000] * 70
 
 
+@pytest.mark.parametrize("wrong_days", [2, 30, 1500])
+def test_a_departure_dated_ahead_raises_no_alert_on_the_flights_before_it(wrong_days):
+    run = Run([*flights(3), event("off_block", T + wrong_days * 24 * HOUR, 6000)])
+    for n in range(3):
+        uplift, off_block, on_block = flight(n)
+        run.play([uplift, off_block, 2700]).restart().play([2700, on_block])
+    assert not run.ever_alerted
+    assert [fuel.fuel_kg for fuel in run.fuels] == [3000] * 6
+
+
+def test_a_late_departure_whose_arrival_never_comes_is_alerted_in_the_end():
+    run = Run([*flights(3), *flight(1, None, None), *flight(0)[:2], 900])
+    assert len(run.fuels) == 4
+    assert len(run.play([12 * HOUR]).fuels) == 5
+    assert run.codes == ["fuel_missing"] * 2
+
+
 def test_a_backlog_that_closes_a_day_first_raises_its_waiting_alerts(monkeypatch):
     monkeypatch.setattr(tail_ledger, "MAX_RECORDS", 30)
     run = Run()

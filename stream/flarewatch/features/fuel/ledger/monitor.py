@@ -13,7 +13,7 @@ from flarewatch.engine.spill import NewStore, SpillingDict
 from flarewatch.features.fuel.ledger import entries, habits
 from flarewatch.features.fuel.ledger.cache import BookCache
 from flarewatch.features.fuel.ledger.legs import Diversion, Fact
-from flarewatch.features.fuel.ledger.splitting import difference
+from flarewatch.features.fuel.ledger.splitting import LONGEST_FLIGHT_S, difference
 from flarewatch.features.fuel.ledger.tail_ledger import Book, Day, Page, day_of
 from flarewatch.features.fuel.ledger.tanks import Chain, check_fuel
 from flarewatch.features.fuel.ledger.verdicts import Verdict, judge
@@ -79,7 +79,7 @@ class LedgerMonitor(FleetMonitor):
                 self.books.put(tail, book)
 
     def finish(self) -> None:
-        self.tick(self._fuel.wait_s)
+        self.tick(self._fuel.wait_s + LONGEST_FLIGHT_S)
 
     def snapshot(self, key: str) -> bytes | None:
         kind, _, name = key.partition("/")
@@ -123,6 +123,8 @@ class LedgerMonitor(FleetMonitor):
             self.changed.add(f"cover/{tail}")
             stop = len(book.legs)
         for at in range(max(start - 1, book.first_open), min(stop + 1, len(book.legs))):
+            if not replaced and fact in book.legs[at].marks:
+                self._await_arrival(tail, book, at)
             self._revise(tail, book, at, replaced if start <= at < stop else [])
         if (day := book.day_to_close()) is not None:
             for id_, page in sorted(book.pages.items()):
@@ -132,6 +134,18 @@ class LedgerMonitor(FleetMonitor):
         if book.cover.arrivals_t:
             self.changed.add(f"cover/{tail}")
         self.changed.update(f"{day}/{tail}" for day in days)
+
+    def _await_arrival(self, tail: str, book: Book, at: int) -> None:
+        """Hold back a new departure if its next flight is known already.
+
+        That one's date may be wrong, and this one in the air. If so, it arrives within the time
+        between the two.
+        """
+        leg, following = book.legs[at], book.following(at)
+        if following and leg.end_t is None and (id_ := entries.id_of(tail, leg)) not in book.pages:
+            waited_s = -min(following.t - leg.t, LONGEST_FLIGHT_S)
+            book.pages[id_] = Page(day_of(leg.t), waited_s=waited_s, waited_at_s=self._age_s)
+            self._await(tail, id_, book.pages[id_])
 
     def _take_up_the_model(self) -> None:
         """A new one replaces all that was learnt, as the effects of two fits do not add up."""
@@ -161,6 +175,10 @@ class LedgerMonitor(FleetMonitor):
             self._withdraw(tail, book, id_)
             return
         page = book.pages.setdefault(id_, Page(day_of(leg.t)))
+        if (page.waited_s or 0) < 0:
+            if not (leg.end_t or leg.figures):
+                return
+            page.waited_s = None
         source = replaced[0] if replaced and not page.said else page
         page.inherit(source)
         self.changed.update((f"{page.day}/{tail}", f"{day_of(leg.t)}/{tail}"))

@@ -9,7 +9,7 @@ from flarewatch.records.events import FlightEvent
 
 _SHORTEST_S = 15 * 60
 """Marks of one kind that are closer than this are a correction. No flight is shorter."""
-_LONGEST_S = 22 * 3600
+LONGEST_FLIGHT_S = 22 * 3600
 _LONGEST_TAXI_S = 3 * 3600
 _LONGEST_DELAY_S = 6 * 3600
 _MOST_TAXI_KG = 800
@@ -59,7 +59,7 @@ def _continues(leg: Leg, mark: FlightEvent) -> bool:
     if leg.on_t is not None:
         return mark.event == "on_block" and mark.t - leg.on_t < _SHORTEST_S
     if mark.event == "on_block":
-        return mark.t - leg.t < _LONGEST_S
+        return mark.t - leg.t < LONGEST_FLIGHT_S
     if leg.takeoff_t is not None:
         return mark.t - leg.takeoff_t < _SHORTEST_S
     return mark.t - leg.t < (_LONGEST_TAXI_S if mark.event == "take_off" else _SHORTEST_S)
@@ -136,7 +136,7 @@ def _leg_of(figure: FlightEvent, legs: list[Leg], begun: int) -> Leg | None:
     if not figure.flight:
         # Only its time names the flight, which must be about to leave, or be waiting for a figure.
         soon = (leg for leg in coming if leg.t - figure.t <= _AT_THE_GATE_S)
-        is_awaited = last and not last.has_fuel and figure.t - last.t < _LONGEST_S
+        is_awaited = last and not last.has_fuel and figure.t - last.t < LONGEST_FLIGHT_S
         return next(filter(fits, soon), last if is_awaited else None)
     if last and figure.t - (last.end_t or last.t) <= _LONGEST_DELAY_S:
         return last
@@ -158,7 +158,7 @@ def _divert(legs: list[Leg], diversion: Diversion) -> None:
     at = bisect_right(legs, diversion.t, key=lambda leg: leg.t)
     for leg in legs[max(at - 1, 0) : at + 1]:
         start_t = leg.t - _AT_THE_GATE_S if leg.on_t == leg.t else leg.t
-        if start_t <= diversion.t <= (leg.end_t or leg.t + _LONGEST_S) + SLACK_S:
+        if start_t <= diversion.t <= (leg.end_t or leg.t + LONGEST_FLIGHT_S) + SLACK_S:
             # A flight that went on from there to its own on-block only stopped on the way.
             if all((burn.landing_t or 0) < diversion.t + _SHORTEST_S for burn in leg.burns):
                 leg.diverted_to = diversion.airport

@@ -40,7 +40,8 @@ class Page(msgspec.Struct, omit_defaults=True):
     """What the estimate was made from."""
     is_learnt: bool = False
     waited_s: float | None = None
-    """How long its alert has been held back for a figure that may yet come."""
+    """How long its alert has been held back for a figure that may yet come. It is negative if
+    the whole flight is held back for its arrival."""
     waited_at_s: float = 0.0
     """The ledger's age when `waited_s` was set."""
 
