@@ -152,6 +152,62 @@ def test_two_stations_with_a_wrong_date_change_no_outlook(day, error_s, place):
     assert final_revisions(outputs) == final_revisions(day)
 
 
+def restored(monitor):
+    heir = DelayMonitor(Settings())
+    for key in monitor.changed:
+        if data := monitor.snapshot(key):
+            heir.restore(key, data, monitor.state_version)
+    heir.changed |= monitor.changed
+    return heir
+
+
+def flown(t, count=3):
+    names = ("schedule", "off_block")
+    return [event(e, t + n, f"XC{n}", f"NC{n}", origin="KSEA") for n in range(count) for e in names]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "error_s", "place"),
+    [
+        (lambda t: [Weather("KSEA", t), Weather("KSFO", t)], 23 * HOUR_S, 0),
+        (flown, 9 * HOUR_S, 0),
+        (flown, MONTH_S, 160),
+        (lambda t: flown(t, 9), 50 * MONTH_S, 160),
+    ],
+)
+def test_a_feed_that_is_dated_ahead_raises_nothing_elsewhere(wrong, error_s, place):
+    true_t = next(each.t for each in DAY[place:] if getattr(each, "event", "") != "schedule")
+    monitor = DelayMonitor(Settings())
+    outputs = feed(monitor, [*live(DAY[:place]), *wrong(true_t + error_s), *SETTLE])
+    outputs += feed(restored(monitor), live(DAY[place:]))
+    expected = feed(DelayMonitor(Settings()), live(DAY))
+    assert {r.id for r in outputs if isinstance(r, Alert)} == {a.id for a in alerts(expected)}
+
+    def flown_or_due(records):
+        final = outlooks(final_revisions(records))
+        return {r.id: replace(r, revision=1) for r in final if r.outcome != "cancelled"}
+
+    assert flown_or_due(outputs).items() >= flown_or_due(expected).items()
+
+
+def test_a_batch_of_late_movements_does_not_set_a_well_fed_clock_back():
+    monitor = DelayMonitor(Settings())
+    before = feed(monitor, live(DAY))
+    later = feed(monitor, [*flown(NOW_T - 5 * HOUR_S, 20), *SETTLE])
+    assert before
+    assert {r.origin for r in later} == {"KSEA"}
+
+
+def test_an_outlook_is_withdrawn_if_its_time_proves_not_to_have_come():
+    monitor = DelayMonitor(Settings())
+    early = feed(monitor, [event("schedule", NOW_T), *passes(NOW_T + 9 * HOUR_S)])
+    later = feed(monitor, [*flown(NOW_T - 3 * HOUR_S), *SETTLE])
+    assert [(r.revision, r.withdrawn) for r in outlooks(early + later, "XA1")] == [
+        (1, False),
+        (2, True),
+    ]
+
+
 def test_the_only_two_stations_cannot_move_the_clock_a_month():
     monitor, start_t = DelayMonitor(Settings()), NOW_T - 2 * HOUR_S
     plans = [event("schedule", t) for t in (NOW_T, NOW_T + MONTH_S)]
@@ -288,11 +344,45 @@ def test_a_cancellation_closes_the_outlook_even_if_it_overtakes_its_schedule():
     assert alerts(outputs) == []
 
 
+def test_the_airports_alert_is_withdrawn_when_its_last_flight_recovers():
+    monitor, inbound_t = DelayMonitor(load_settings(delay_alerts_per_hour=0)), NOW_T - 4 * HOUR_S
+    leg = {"flight": "XA2", "origin": "KPIT", "destination": "KBOS"}
+    inbound = [
+        event("schedule", inbound_t, arrival_t=NOW_T - HOUR_S, **leg),
+        event("off_block", inbound_t + 170 * 60, **leg),
+    ]
+    plans = [*busy_airport(), *inbound, event("schedule", NOW_T)]
+    before = feed(monitor, [*plans, *passes(NOW_T - HOUR_S)])
+    assert "KBOS: 1 departure of" in alerts(before)[-1].message
+    after = feed(monitor, [event("schedule", NOW_T, tail="N2"), *passes(NOW_T - HOUR_S + 900)])
+    assert "KBOS" not in [each.airport for each in alerts(before + after)]
+
+
 def test_a_ground_stop_makes_one_alert_for_the_airport_not_a_flood():
     plans = [event("schedule", NOW_T + n * 60, f"XB{n}", f"NB{n}") for n in range(30)]
     raised = alerts(run([*busy_airport(), *plans, *passes(NOW_T + 3 * HOUR_S)]))
     assert sorted(a.code for a in raised) == ["airport_delays", *["delay_likely"] * 3]
     assert max(a.value for a in raised) == 30
+
+
+def test_the_airports_alert_follows_its_count_down():
+    plans = [event("schedule", NOW_T + n * 60, f"XB{n}", f"NB{n}") for n in range(8)]
+    monitor = DelayMonitor(Settings())
+    outputs = feed(monitor, [*busy_airport(), *plans, *passes(NOW_T + HOUR_S)])
+
+    def after(*events):
+        outputs.extend(feed(monitor, events))
+        shared = (a for a in alerts(outputs) if a.code == "airport_delays")
+        return [(a.value, a.message.rpartition(": ")[2]) for a in shared]
+
+    assert after() == [(8, "XB3, XB4, XB5, XB6, XB7")]
+    monitor = restored(monitor)
+    cancellations = [replace(plan, event="cancellation") for plan in plans]
+    assert after(cancellations[0], cancellations[3]) == [(6, "XB4, XB5, XB6, XB7")]
+    # The first leaves 61 minutes late, and the second 58.
+    left = [replace(plans[n], event="off_block", t=NOW_T + 65 * 60) for n in (4, 7)]
+    assert after(*left) == [(5, "XB4, XB5, XB6")]
+    assert after(*cancellations[5:7]) == [(3, "XB4")]
 
 
 def test_an_airport_whose_feed_has_stopped_does_not_alert_all_day():

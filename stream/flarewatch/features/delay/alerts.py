@@ -18,46 +18,62 @@ _REVISED_CHANCE = 0.1
 
 
 def alerts_for(outlook: Delay, entry: Entry, page: Page, settings: DelaySettings) -> list[Alert]:
-    """A flight has one alert, which follows its outlook."""
+    """The revisions that a new outlook makes to its flight's alert and to its airport's."""
     if entry.is_cancelled:
         return []
     is_severe = outlook.p_severe >= settings.alert_chance
     chance = outlook.p_severe + (0 if is_severe else outlook.p_moderate)
     own = _own(outlook, 1 + is_severe, chance, settings)
-    old = page.alerts.get(own.id)
-    if old and not old.withdrawn:
-        own = replace(own, withdrawn=chance < _RECOVERED * settings.alert_chance)
-        is_same = (own.level, own.tail, own.withdrawn) == (old.level, old.tail, False)
-        if is_same and abs(chance - (old.value or 0)) < _REVISED_CHANCE:
-            return []
-        return revise(page.alerts, own)
-    if chance < settings.alert_chance or (entry.alert_level and not old):
-        return []
-    entry.alert_level = own.level
-    if old or len(page.alerts) < settings.alerts_per_hour:
-        return revise(page.alerts, own)
-    page.crowd.append(entry.flight or entry.tail or "")
-    return revise(page.alerts, _shared(outlook, page, settings))
+    old, alerts = page.alerts.get(own.id), []
+    is_raised = not old.withdrawn if old else bool(entry.alert_level)
+    if chance < settings.alert_chance * (_RECOVERED if is_raised else 1):
+        _uncount(entry, page)
+        alerts = revise(page.alerts, replace(own, withdrawn=True)) if old and is_raised else []
+    elif old or (not is_raised and len(page.alerts) < settings.alerts_per_hour):
+        entry.alert_level = own.level
+        is_same = old and is_raised and (own.level, own.tail) == (old.level, old.tail)
+        if not (old and is_same and abs(chance - (old.value or 0)) < _REVISED_CHANCE):
+            alerts = revise(page.alerts, own)
+    elif not is_raised:
+        entry.alert_level = own.level
+        page.crowd.append(_name(entry))
+    return alerts + _revise_shared(outlook, page, settings, may_raise=bool(entry.alert_level))
 
 
-def close(last: Delay, page: Page) -> list[Alert]:
-    """A flight's alert tells how it left, or is withdrawn if it never will."""
-    old = page.alerts.get(record_id("alert", last.id))
-    if old is None or old.withdrawn:
-        return []
-    if last.delay_min is None:
-        return withdraw(page.alerts, [old.id])
-    left = f"{last.delay_min:.0f} min late" if last.delay_min >= 1 else "on time"
-    return revise(page.alerts, replace(old, message=f"Left {left}. The outlook was: {old.message}"))
+def close(last: Delay, entry: Entry, page: Page, settings: DelaySettings) -> list[Alert]:
+    """Add the outcome to a flight's alert, or withdraw it if the flight was cancelled."""
+    old, alerts = page.alerts.get(record_id("alert", last.id)), []
+    if last.outcome not in ("moderate", "severe"):
+        _uncount(entry, page)
+    if old and last.delay_min is None:
+        alerts = withdraw(page.alerts, [old.id])
+    elif old and not old.withdrawn:
+        left = f"{last.delay_min:.0f} min late" if (last.delay_min or 0) >= 1 else "on time"
+        message = f"Left {left}. The outlook was: {old.message}"
+        alerts = revise(page.alerts, replace(old, message=message))
+    return alerts + _revise_shared(last, page, settings)
 
 
-def take_back(entry: Entry, page: Page, now_t: float) -> list[Alert]:
-    """Withdraw what was raised as of a time that has not come."""
-    name, own_id = entry.flight or entry.tail or "", record_id("alert", entry.id)
-    if name in page.crowd:
-        page.crowd.remove(name)
-    entry.alert_level = entry.alert_level if own_id in page.alerts else 0
-    return withdraw(page.alerts, (id_ for id_, each in page.alerts.items() if each.t > now_t))
+def take_back(
+    first: Delay, entry: Entry, page: Page, settings: DelaySettings, now_t: float
+) -> list[Alert]:
+    """Withdraw the alerts that were raised as of a time that has not come."""
+    alerts = withdraw(page.alerts, (id_ for id_, each in page.alerts.items() if each.t > now_t))
+    own = page.alerts.get(record_id("alert", entry.id))
+    if own is None or own.withdrawn:
+        _uncount(entry, page)
+    return alerts + _revise_shared(first, page, settings)
+
+
+def _name(entry: Entry) -> str:
+    return entry.flight or entry.tail or ""
+
+
+def _uncount(entry: Entry, page: Page) -> None:
+    """Take a flight out of the count and the list of its airport's alert."""
+    if entry.alert_level and _name(entry) in page.crowd:
+        page.crowd.remove(_name(entry))
+    entry.alert_level = 0
 
 
 def _own(outlook: Delay, level: int, chance: float, settings: DelaySettings) -> Alert:
@@ -82,19 +98,26 @@ def _own(outlook: Delay, level: int, chance: float, settings: DelaySettings) -> 
     )
 
 
-def _shared(outlook: Delay, page: Page, settings: DelaySettings) -> Alert:
+def _revise_shared(
+    outlook: Delay, page: Page, settings: DelaySettings, may_raise: bool = False
+) -> list[Alert]:
+    """Bring the airport's alert up to date. It stands while any flight has no alert but this."""
     hour_t = outlook.scheduled_t // 3600 * 3600
-    id_ = record_id("alert", "airport_delays", outlook.origin, hour_t)
-    count = len(page.crowd) + len(page.alerts.keys() - {id_})
+    old = page.alerts.get(id_ := record_id("alert", "airport_delays", outlook.origin, hour_t))
+    is_raised = old is not None and not old.withdrawn
+    if not (page.crowd and (is_raised or may_raise)):
+        return withdraw(page.alerts, [id_] if old else [])
+    count = sum(entry.alert_level > 0 for entry in page.entries.values())
     names = ", ".join(page.crowd[:_MOST_NAMED]) + ", ..." * (len(page.crowd) > _MOST_NAMED)
+    noun, verb = ("departure", "is") if count == 1 else ("departures", "are")
     message = (
-        f"{outlook.origin}: {count} departures of the hour from {utc_text(hour_t)[11:16]} UTC are "
+        f"{outlook.origin}: {count} {noun} of the hour from {utc_text(hour_t)[11:16]} UTC {verb} "
         f"likely to be {settings.moderate_min} min late or more. Not alerted singly: {names}"
     )
-    return standalone_alert(
+    alert = standalone_alert(
         id_,
         None,
-        page.alerts[id_].t if id_ in page.alerts else outlook.t,
+        min(old.t, outlook.t) if old and may_raise else (old or outlook).t,
         "airport_delays",
         2,
         message,
@@ -104,3 +127,4 @@ def _shared(outlook: Delay, page: Page, settings: DelaySettings) -> Alert:
         airport=outlook.origin,
         model_version=outlook.model_version,
     )
+    return revise(page.alerts, alert)

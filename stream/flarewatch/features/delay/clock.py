@@ -88,6 +88,10 @@ class Clock(Timeline, gc=False):
     """The records far from the clock that have come since it last moved."""
     has_gone_back: bool = False
     """Set until the monitor has taken back the looks that it made too early."""
+    supporters: list[str] = []
+    """The first few sources to report near the mark since it started or last leapt."""
+    late: dict[str, Sighting] = {}
+    """The other sources that have since reported a time well before the one in effect."""
 
     @property
     def now_t(self) -> float | None:
@@ -111,18 +115,44 @@ class Clock(Timeline, gc=False):
             self.hear(source, new)
             if self.mark != before:
                 self.rival = None
+            self._vote(source, new, before)
         elif lead_s > 0 or self.is_on_probation:
             if self.rival is None or abs(self.rival.lead_s(new)) > DAY_S:
                 self.rival = Timeline()
             (rival := self.rival).hear(source, new)
             has_sources = len(rival.heard) >= min(len(self.heard), 2)
-            if has_sources and rival.mark and (rival.span_s >= _TAKEOVER_S or has_departures(t)):
+            # A few flights with a wrong date must not end a timeline that is still being fed.
+            is_quiet = before is not None and self.age_s - before.age_s >= _LIVE_AFTER_S
+            may_hurry = lead_s < 0 or (is_quiet and len(rival.heard) >= self.quorum)
+            is_proven = rival.span_s >= _TAKEOVER_S or (may_hurry and has_departures(t))
+            if has_sources and rival.mark and is_proven:
                 self.switch_to(rival, is_back=lead_s < 0)
+
+    def _vote(self, source: str, new: Sighting, before: Sighting | None) -> None:
+        """Go back if more sources contradict a start or a leap than have borne it out."""
+        if self.mark is None:
+            return
+        recent_t = self.mark.t - _REPLAY_STEP_S
+        if before is None or before.t < recent_t:
+            self.supporters = [name for name, seen in self.heard.items() if seen.t >= recent_t]
+            self.late = {}
+        if source in self.supporters or len(self.supporters) >= _SOURCES:
+            return
+        if new.t >= recent_t:
+            self.supporters.append(source)
+            self.late.pop(source, None)
+        elif self.now_t is not None and new.t < self.now_t - _REPLAY_STEP_S:
+            # Until a time is in effect, earlier ones may only be another partition's backlog.
+            near = {n: seen for n, seen in self.late.items() if abs(seen.t - new.t) <= _TAKEOVER_S}
+            self.late = near | {source: new}
+            if len(self.late) > max(len(self.supporters), 2):
+                mark = sorted(self.late.values())[-2]
+                self.switch_to(Timeline(self.late, mark, mark.t, self.age_s), is_back=True)
 
     def switch_to(self, timeline: Timeline, is_back: bool) -> None:
         for name in Timeline.__struct_fields__:
             setattr(self, name, getattr(timeline, name))
-        self.rival = None
+        self.rival, self.supporters, self.late = None, [*timeline.heard], {}
         if is_back:
             self.readings_t, self.has_gone_back = [], True
 

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from flarewatch.engine.publisher import next_revision
 from flarewatch.features.delay.airports import icao_of
 from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.features.delay.timetable import Departure
@@ -70,11 +71,17 @@ class Entry(Departure, kw_only=True, omit_defaults=True, gc=False):
             return True
         return False
 
+    def numbered(self, outlook: Delay) -> Delay:
+        """The outlook as this departure's next revision, which the caller must publish."""
+        outlook = next_revision(outlook, self.revision)
+        self.revision = outlook.revision
+        return outlook
+
     def close(self, first: Delay, settings: DelaySettings) -> Delay:
         """Its last revision: the first again, since that is the forecast the outcome scores."""
         self.tail = self.flown_tail or self.tail
         self.first, self.said, self.is_closed = None, None, True
-        last = replace(first, revision=self.revision + 1, tail=self.tail)
+        last = self.numbered(replace(first, tail=self.tail))
         if (left := self.left(settings)) is None:
             return replace(last, outcome="cancelled")
         delay_min = left[1] / 60

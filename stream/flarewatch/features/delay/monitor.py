@@ -179,10 +179,12 @@ class DelayMonitor(FleetMonitor):
         self._awaited, self._agenda = {}, []
         for entry in sorted(self._board.entries(), key=lambda each: each.id):
             due = bisect_right(self._offsets_s, now_t - entry.scheduled_t)
-            if entry.looks > due and not entry.is_closed:
+            if entry.looks > due and (first := entry.first):
                 entry.looks, entry.said, entry.first = 0, None, None
                 page = self._board.page(entry.origin, entry.scheduled_t)
-                self.emit(alerts.take_back(entry, page, now_t))
+                if not due:
+                    self.emit([entry.numbered(replace(first, withdrawn=True))])
+                self.emit(alerts.take_back(first, entry, page, self._rules, now_t))
             self._await(entry)
 
     def _start_clock(self, is_over: bool) -> None:
@@ -229,9 +231,8 @@ class DelayMonitor(FleetMonitor):
         if is_over and entry.first and self._next_look_t(entry) is None:
             with self._board.changing(entry):
                 last = entry.close(entry.first, self._rules)
-            self.emit(
-                [last, *alerts.close(last, self._board.peek(entry.origin, entry.scheduled_t))]
-            )
+            page = self._board.page(entry.origin, entry.scheduled_t)
+            self.emit([last, *alerts.close(last, entry, page, self._rules)])
 
     def _forget(self, now_t: float) -> None:
         before_t = min(now_t, self._agenda[0][0] if self._agenda else inf) - MEMORY_S

@@ -59,7 +59,6 @@ class Forecaster:
             p_on_time, p_minor, p_moderate, p_severe = chances[row].tolist()
             outlook = Delay(
                 id=entry.id,
-                revision=entry.revision + 1,
                 t=float(t),
                 tail=entry.tail,
                 flight=entry.flight,
@@ -80,8 +79,7 @@ class Forecaster:
             entry.first = entry.first or outlook
             # One that is cancelled already goes out only with that outcome.
             if (row in news or alerts) and not entry.is_cancelled:
-                entry.revision += 1
-                yield outlook
+                yield entry.numbered(outlook)
                 yield from alerts
 
     def _inputs(self, looks: Sequence[Look], board: Board, ended_t: float) -> DelayInputs:
