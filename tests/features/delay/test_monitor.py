@@ -183,11 +183,14 @@ def test_a_feed_that_is_dated_ahead_raises_nothing_elsewhere(wrong, error_s, pla
     expected = feed(DelayMonitor(Settings()), live(DAY))
     assert {r.id for r in outputs if isinstance(r, Alert)} == {a.id for a in alerts(expected)}
 
-    def flown_or_due(records):
-        final = outlooks(final_revisions(records))
-        return {r.id: replace(r, revision=1) for r in final if r.outcome != "cancelled"}
+    # The first flights to leave outvote a wrong start, and keep the outlooks made by then.
+    voted_t = NOW_T - 9 * HOUR_S
 
-    assert flown_or_due(outputs).items() >= flown_or_due(expected).items()
+    def final_outlooks(records):
+        final = outlooks(final_revisions(records))
+        return {r.id: replace(r, revision=1) for r in final if r.scheduled_t > voted_t}
+
+    assert final_outlooks(outputs).items() >= final_outlooks(expected).items()
 
 
 def test_a_batch_of_late_movements_does_not_set_a_well_fed_clock_back():
