@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from flarewatch.errors import BadRecordError, FlarewatchError
-from flarewatch.features.delay import board
+from flarewatch.features.delay import departure_store
 from flarewatch.features.delay.monitor import DelayMonitor
 from flarewatch.records.delays import Weather
 from flarewatch.records.events import FlightEvent
@@ -406,7 +406,7 @@ def test_state_is_bounded_and_what_is_forgotten_is_not_said_again(monkeypatch):
             monitor.take(old)
     # Other monitors still have a use for an old movement.
     assert feed(monitor, [movement, *SETTLE]) == []
-    monkeypatch.setattr(board, "MAX_RECORDS", 10)
+    monkeypatch.setattr(departure_store, "MAX_RECORDS", 10)
     with pytest.raises(BadRecordError, match="the limit is 10"):
         monitor.take(event("schedule", NOW_T + 13 * 24 * HOUR_S))
 

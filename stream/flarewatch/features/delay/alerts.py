@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from flarewatch.engine.alerts import standalone_alert
 from flarewatch.engine.publisher import revise, withdraw
-from flarewatch.features.delay.board import Page
+from flarewatch.features.delay.departure_store import Page
 from flarewatch.features.delay.entries import Entry
 from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.records.delays import Delay

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from flarewatch.features.delay.event_index import Tally, pick
 from flarewatch.features.delay.prediction_times import LEAD_S
-from flarewatch.features.delay.tallies import Tally, pick
 from flarewatch.features.delay.timetable import Timetable, codes
 from flarewatch.features.delay.traffic import DAY_S, HOUR_S, Asked, Columns, traffic
 from flarewatch.flight.series import Floats

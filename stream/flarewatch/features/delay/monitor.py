@@ -17,11 +17,11 @@ from flarewatch.engine.spill import NewStore
 from flarewatch.errors import BadRecordError
 from flarewatch.features.delay import alerts, unmatched
 from flarewatch.features.delay.airports import find_airport
-from flarewatch.features.delay.board import WITNESSES, Board
 from flarewatch.features.delay.clock import Clock, Timeline
+from flarewatch.features.delay.departure_store import WITNESSES, Board
 from flarewatch.features.delay.entries import Entry
 from flarewatch.features.delay.features import MEMORY_S
-from flarewatch.features.delay.outlooks import Forecaster, Look
+from flarewatch.features.delay.forecaster import Forecaster, Look
 from flarewatch.features.delay.prediction_times import offsets_s
 from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.records.delays import Weather

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flarewatch.features.delay.tallies import Tally, paired, ratio
+from flarewatch.features.delay.event_index import Tally, paired, ratio
 from flarewatch.features.delay.timetable import Timetable
 from flarewatch.flight.series import Floats
 from flarewatch_models.arrays import Flags, Indices

@@ -5,7 +5,7 @@ import flarewatch
 from benchmarks import fuel_gaps
 from flarewatch.features.fuel.in_flight import priors
 from flarewatch.records.outputs import encode
-from tests.features.fuel.in_flight.flown import FLOW, only
+from tests.features.fuel.in_flight.helpers import FLOW, only
 from tests.flight.flying import real, run
 
 

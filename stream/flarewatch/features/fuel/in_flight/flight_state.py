@@ -4,11 +4,11 @@ from statistics import median
 
 import msgspec
 
+from flarewatch.features.fuel.in_flight.channels import NEVER_T, SLOWEST_S, Gauge, Outage
 from flarewatch.features.fuel.in_flight.climbs import Climber
 from flarewatch.features.fuel.in_flight.flow import Flow
+from flarewatch.features.fuel.in_flight.gap_model import SAMPLE_S, Samples
 from flarewatch.features.fuel.in_flight.gaps import Gaps, flow_gap, reconcile, tank_gap
-from flarewatch.features.fuel.in_flight.gauges import NEVER_T, SLOWEST_S, Gauge, Outage
-from flarewatch.features.fuel.in_flight.model import SAMPLE_S, Samples
 from flarewatch.features.fuel.in_flight.points import FLYING, OperatingPoint
 from flarewatch.features.fuel.in_flight.summaries import TANK, Ascent, Edge, FuelSummary
 from flarewatch.features.fuel.in_flight.tanks import READINGS, Tanks

@@ -3,7 +3,7 @@
 from math import log
 
 from flarewatch.features.fuel.in_flight import priors
-from flarewatch.features.fuel.in_flight.gauges import (
+from flarewatch.features.fuel.in_flight.channels import (
     NEVER_T,
     SHORTEST_GAP_S,
     SLOWEST_S,
@@ -11,7 +11,7 @@ from flarewatch.features.fuel.in_flight.gauges import (
     Gauge,
     Outage,
 )
-from flarewatch.features.fuel.in_flight.model import Tally
+from flarewatch.features.fuel.in_flight.gap_model import Tally
 from flarewatch.features.fuel.in_flight.points import FLYING, OperatingPoint
 from flarewatch.records.parameters import PARAMETERS
 

@@ -5,8 +5,8 @@ from math import hypot
 import msgspec
 from msgspec.structs import replace
 
-from flarewatch.features.fuel.in_flight.gauges import Outage
-from flarewatch.features.fuel.in_flight.model import Samples, Tally
+from flarewatch.features.fuel.in_flight.channels import Outage
+from flarewatch.features.fuel.in_flight.gap_model import Samples, Tally
 from flarewatch.features.fuel.in_flight.summaries import FLOW, TANK, Gap
 from flarewatch.features.fuel.in_flight.tanks import Tanks
 

@@ -9,7 +9,7 @@ from statistics import median
 
 import msgspec
 
-from flarewatch.features.fuel.in_flight.gauges import Gauge
+from flarewatch.features.fuel.in_flight.channels import Gauge
 from flarewatch.records.parameters import PARAMETERS
 
 READINGS = 5

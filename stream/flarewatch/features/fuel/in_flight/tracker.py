@@ -6,9 +6,9 @@ a channel fails or recovers, when the flight changes stage, and about once a min
 
 import msgspec
 
+from flarewatch.features.fuel.in_flight.channels import ABSENT, SHORTEST_GAP_S, Gauge, first_sample
 from flarewatch.features.fuel.in_flight.flight_state import FlightFuelState
 from flarewatch.features.fuel.in_flight.flow import OFF_KGH, STEADY_S, Flow
-from flarewatch.features.fuel.in_flight.gauges import ABSENT, SHORTEST_GAP_S, Gauge, first_sample
 from flarewatch.features.fuel.in_flight.points import (
     FLYING,
     TAXI_IN,

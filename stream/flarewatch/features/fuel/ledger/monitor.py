@@ -10,13 +10,13 @@ import msgspec
 from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
 from flarewatch.engine.publisher import revise, withdraw
 from flarewatch.engine.spill import NewStore, SpillingDict
-from flarewatch.features.fuel.ledger import entries, habits
+from flarewatch.features.fuel.ledger import expectations, results
 from flarewatch.features.fuel.ledger.cache import BookCache
 from flarewatch.features.fuel.ledger.legs import Diversion, Fact
+from flarewatch.features.fuel.ledger.methods import Chain, check_fuel
+from flarewatch.features.fuel.ledger.selection import Verdict, judge
 from flarewatch.features.fuel.ledger.splitting import LONGEST_FLIGHT_S, difference
 from flarewatch.features.fuel.ledger.tail_ledger import Book, Day, Page, day_of
-from flarewatch.features.fuel.ledger.tanks import Chain, check_fuel
-from flarewatch.features.fuel.ledger.verdicts import Verdict, judge
 from flarewatch.features.fuel.settings import FuelSettings
 from flarewatch.records.burns import FuelBurn
 from flarewatch.records.events import FUEL_EVENTS, FlightEvent
@@ -116,8 +116,8 @@ class LedgerMonitor(FleetMonitor):
         self.books.put(tail, book)
         self._take_up_the_model()
         start, old_stop, stop = difference(old, book.legs)
-        gone = {entries.id_of(tail, leg) for leg in old[start:old_stop]}
-        gone -= {entries.id_of(tail, leg) for leg in book.legs[start:stop]}
+        gone = {results.id_of(tail, leg) for leg in old[start:old_stop]}
+        gone -= {results.id_of(tail, leg) for leg in book.legs[start:stop]}
         replaced = [page for id_ in sorted(gone) if (page := self._withdraw(tail, book, id_))]
         if book.cover.first_fuel_t != first_fuel_t:
             self.changed.add(f"cover/{tail}")
@@ -142,7 +142,7 @@ class LedgerMonitor(FleetMonitor):
         between the two.
         """
         leg, following = book.legs[at], book.following(at)
-        if following and leg.end_t is None and (id_ := entries.id_of(tail, leg)) not in book.pages:
+        if following and leg.end_t is None and (id_ := results.id_of(tail, leg)) not in book.pages:
             waited_s = -min(following.t - leg.t, LONGEST_FLIGHT_S)
             book.pages[id_] = Page(day_of(leg.t), waited_s=waited_s, waited_at_s=self._age_s)
             self._await(tail, id_, book.pages[id_])
@@ -169,9 +169,9 @@ class LedgerMonitor(FleetMonitor):
         """A flight whose id has changed takes over the history of the page that it replaces."""
         legs = book.legs
         leg, following = legs[at], book.following(at)
-        id_ = entries.id_of(tail, leg)
+        id_ = results.id_of(tail, leg)
         has_ended = bool(leg.end_t or following or not leg.marks)
-        if not (has_ended or leg.figures) or (at == 0 and habits.is_opening_balance(leg)):
+        if not (has_ended or leg.figures) or (at == 0 and expectations.is_opening_balance(leg)):
             self._withdraw(tail, book, id_)
             return
         page = book.pages.setdefault(id_, Page(day_of(leg.t)))
@@ -185,7 +185,7 @@ class LedgerMonitor(FleetMonitor):
         page.day = day_of(leg.t)
 
         type_ = next(filter(None, (each.name("type") for each in legs[at::-1][:5])), None)
-        flight = entries.flight_of(tail, leg, type_)
+        flight = results.flight_of(tail, leg, type_)
         if not page.is_learnt and page.basis != (basis := _encode(flight)):
             found = self.estimator.estimate(flight)
             page.basis, page.estimate = basis, found.refusal or found[:3]
@@ -193,9 +193,9 @@ class LedgerMonitor(FleetMonitor):
             page.is_settled = self.estimator.training_count(flight) >= SETTLED_FLIGHTS
         chain = Chain(legs[at - 1] if at else None, leg, following, self._fuel)
         verdict = judge(chain, page.read_estimate() if page.is_settled else LedgerEstimate())
-        fuel = entries.entry(tail, chain, verdict, page)
+        fuel = results.entry(tail, chain, verdict, page)
         self.emit(
-            revise(page.said, entries.with_history(fuel, next(iter(source.said.values()), None)))
+            revise(page.said, results.with_history(fuel, next(iter(source.said.values()), None)))
         )
         self._alert(book, at, page, fuel, verdict)
 
@@ -209,15 +209,15 @@ class LedgerMonitor(FleetMonitor):
 
     def _alert(self, book: Book, at: int, page: Page, fuel: FlightFuel, verdict: Verdict) -> None:
         leg, code = book.legs[at], verdict.code
-        if code != "fuel_missing" or not habits.owes_a_figure(book, at):
+        if code != "fuel_missing" or not expectations.owes_a_figure(book, at):
             page.waited_s, code = None, None if code == "fuel_missing" else code
-        elif not page.alerts and not habits.reports_at_the_gate(book.legs, at):
+        elif not page.alerts and not expectations.reports_at_the_gate(book.legs, at):
             if page.waited_s is None:
                 page.waited_s, page.waited_at_s = 0.0, self._age_s
                 self._await(fuel.tail, fuel.id, page)
             if self._wait_began_s(page) is not None:
                 code = None
-        alerts = [entries.alert_on(fuel, code, leg.end_t or leg.t)] if code else []
+        alerts = [results.alert_on(fuel, code, leg.end_t or leg.t)] if code else []
         self.emit(withdraw(page.alerts, page.alerts.keys() - {alert.id for alert in alerts}))
         self.emit(said for alert in alerts for said in revise(page.alerts, alert))
 
@@ -236,5 +236,5 @@ class LedgerMonitor(FleetMonitor):
         page.waited_s = self._fuel.wait_s
         self.changed.add(f"{page.day}/{tail}")
         for at, leg in enumerate(book.legs):
-            if day_of(leg.t) == page.day and entries.id_of(tail, leg) == id_:
+            if day_of(leg.t) == page.day and results.id_of(tail, leg) == id_:
                 self._revise(tail, book, at)

@@ -8,8 +8,8 @@ import msgspec
 
 from flarewatch.errors import BadRecordError
 from flarewatch.features.fuel.ledger.legs import Diversion, Fact, Leg
+from flarewatch.features.fuel.ledger.methods import has_fuel
 from flarewatch.features.fuel.ledger.splitting import split
-from flarewatch.features.fuel.ledger.tanks import has_fuel
 from flarewatch.records.burns import FuelBurn
 from flarewatch.records.events import FlightEvent
 from flarewatch.records.ledger import FlightFuel

@@ -2,7 +2,7 @@ import pytest
 
 from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.features.climb.history import CODE
-from tests.features.fuel.in_flight.flown import FLOW, burnt_kg, only, sound, start_t
+from tests.features.fuel.in_flight.helpers import FLOW, burnt_kg, only, sound, start_t
 from tests.flight.flying import TAKEOFF, Outputs, play, review, run, scripted
 
 WEIGHT = "gross_weight_kg"

@@ -4,7 +4,7 @@ import pytest
 
 from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.simulation.operations import flights as demo
-from tests.features.fuel.in_flight.flown import (
+from tests.features.fuel.in_flight.helpers import (
     FLOW,
     FUEL_KINDS,
     TANK,

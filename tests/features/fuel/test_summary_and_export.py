@@ -9,7 +9,7 @@ from flarewatch.analysis.results import ResultStore
 from flarewatch.analysis.tables import export_tables
 from flarewatch.cli.fuel_lines import fuel_lines
 from flarewatch.simulation.operations import departures
-from tests.features.fuel.in_flight.flown import END_T, FLOW, sound
+from tests.features.fuel.in_flight.helpers import END_T, FLOW, sound
 
 
 @pytest.fixture(scope="module")

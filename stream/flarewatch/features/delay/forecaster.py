@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flarewatch.features.delay.alerts import alerts_for
-from flarewatch.features.delay.board import Board
+from flarewatch.features.delay.departure_store import Board
 from flarewatch.features.delay.entries import Entry
 from flarewatch.features.delay.features import MEMORY_S, features
 from flarewatch.features.delay.prediction_times import LEAD_S, load_model

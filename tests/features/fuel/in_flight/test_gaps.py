@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.features.fuel.in_flight.gaps import MAX_GAPS
-from tests.features.fuel.in_flight.flown import FLOW, TANK, burnt_kg, only, sound, start_t
+from tests.features.fuel.in_flight.helpers import FLOW, TANK, burnt_kg, only, sound, start_t
 from tests.flight.flying import TAIL, first, play, run
 
 
@@ -205,7 +205,7 @@ def test_any_faults_give_ordered_amounts_and_survive_a_restart(faults, restart_s
 
 def test_a_sound_flight_never_imports_river():
     script = (
-        "import sys; from tests.features.fuel.in_flight.flown import *;"
+        "import sys; from tests.features.fuel.in_flight.helpers import *;"
         "from tests.flight.flying import run;"
         "assert run(sound()).final('fuel_burn'); assert 'river' not in sys.modules"
     )

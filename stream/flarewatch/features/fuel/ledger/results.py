@@ -5,9 +5,9 @@ import math
 from msgspec.structs import replace
 
 from flarewatch.features.fuel.ledger.legs import Leg
+from flarewatch.features.fuel.ledger.methods import Chain
+from flarewatch.features.fuel.ledger.selection import Verdict
 from flarewatch.features.fuel.ledger.tail_ledger import Page, day_of
-from flarewatch.features.fuel.ledger.tanks import Chain
-from flarewatch.features.fuel.ledger.verdicts import Verdict
 from flarewatch.records.ledger import FlightFuel, Superseded
 from flarewatch.records.outputs import Alert, record_id
 from flarewatch_models.fuel.flights import LedgerFlight, operator_of

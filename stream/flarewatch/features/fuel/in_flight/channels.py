@@ -4,7 +4,7 @@ from math import inf
 
 import msgspec
 
-from flarewatch.features.fuel.in_flight.model import Tally
+from flarewatch.features.fuel.in_flight.gap_model import Tally
 from flarewatch.features.fuel.in_flight.summaries import Cause
 from flarewatch.flight.air_ground import MISSING
 from flarewatch.records.frames import NumericSamples

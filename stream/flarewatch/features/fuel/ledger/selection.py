@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from flarewatch.features.fuel.ledger.tanks import Chain, Figure
+from flarewatch.features.fuel.ledger.methods import Chain, Figure
 from flarewatch.records.burns import FuelBurn
 from flarewatch.records.ledger import FuelSource
 from flarewatch_models.fuel.flights import (

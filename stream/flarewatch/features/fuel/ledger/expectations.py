@@ -1,8 +1,8 @@
 """Whether a flight's lack of a figure is news, going by what its tail usually sends."""
 
 from flarewatch.features.fuel.ledger.legs import Leg
+from flarewatch.features.fuel.ledger.methods import has_fuel
 from flarewatch.features.fuel.ledger.tail_ledger import Book
-from flarewatch.features.fuel.ledger.tanks import has_fuel
 
 
 def is_opening_balance(leg: Leg) -> bool:
