@@ -1,9 +1,11 @@
 """The `flarewatch` command. Each command imports what it needs only when it runs."""
 
+import logging
 import sys
 from typing import Annotated
 
 import typer
+from typer import Option
 
 from flarewatch.cli import (
     alerts,
@@ -24,6 +26,7 @@ from flarewatch.cli import (
     train,
     worker,
 )
+from flarewatch.cli.terminal import FileWarnings, print_problem
 from flarewatch.errors import FlarewatchError
 
 app = typer.Typer(
@@ -65,25 +68,24 @@ def _show_version(wanted: bool) -> None:
 @app.callback()
 def _root(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+        bool, Option("--version", callback=_show_version, help="Print the version.")
     ] = False,
 ) -> None:
     """Flight monitoring: recorder frames in, scored landings and alerts out."""
+    logging.getLogger("flarewatch.recordings").handlers = [FileWarnings()]
 
 
 def main() -> None:
     try:
         app(prog_name="flarewatch")
     except Exception as error:
-        if (line := _one_line(error)) is None:
+        if (message := _user_message(error)) is None:
             raise
-        from flarewatch.cli.terminal import complain
-
-        complain(line)
+        print_problem(message)
         sys.exit(1)
 
 
-def _one_line(error: Exception) -> str | None:
+def _user_message(error: Exception) -> str | None:
     """The message for a problem that the user can put right. Anything else is a bug."""
     from confluent_kafka import KafkaException
 

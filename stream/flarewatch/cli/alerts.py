@@ -1,5 +1,6 @@
 """The `flarewatch alerts` command."""
 
+import signal
 from contextlib import ExitStack, suppress
 from datetime import datetime
 from typing import Annotated
@@ -7,6 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from flarewatch.cli.options import Broker, Config, Json, Prefix, UnusedRedis
+from flarewatch.cli.terminal import err, print_json
 from flarewatch.errors import FlarewatchError
 
 _SEVERAL = "Several may be given, or joined by commas."
@@ -43,10 +45,7 @@ def alerts(
     config: Config = None,
 ) -> None:
     """Print the alerts on Kafka, each in its latest revision."""
-    import signal
-
     from flarewatch.cli.display import AlertLog
-    from flarewatch.cli.terminal import err, print_json
     from flarewatch.consumers.background import wait_for
     from flarewatch.consumers.filters import RecordFilter, read_reviewed_ids
     from flarewatch.consumers.offsets import Start
@@ -76,27 +75,27 @@ def alerts(
         return len(passed)
 
     def show_next() -> int:
-        messages = wait_for(source.poll())
+        messages = wait_for(subscription.poll())
         shown = show([message.record for message in messages])
         if messages:
-            wait_for(source.acknowledge(*messages))
+            wait_for(subscription.acknowledge(*messages))
         return shown
 
     def show_past() -> int:
         records: list[Record] = []
-        while not wait_for(source.is_caught_up()):
-            records += (message.record for message in wait_for(source.poll()))
+        while not wait_for(subscription.is_caught_up()):
+            records += (message.record for message in wait_for(subscription.poll()))
         past = list(filter(wanted.matches, final_revisions(records)))
         return show(past if last is None else past[max(len(past) - last, 0) :])
 
     start: Start = "now" if last == 0 else "beginning"
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    source = Subscription(settings, names.ALERTS, group, start)
+    subscription = Subscription(settings, names.ALERTS, group, start)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        stack.callback(lambda: wait_for(source.close()))
-        wait_for(source.open())
+        stack.callback(lambda: wait_for(subscription.close()))
+        wait_for(subscription.open())
         shown = show_past() if group is None else 0
-        while not wait_for(source.is_caught_up()):
+        while not wait_for(subscription.is_caught_up()):
             shown += show_next()
         if not shown and last != 0:
             err.print("No alerts so far." if group is None else "No new alerts.")

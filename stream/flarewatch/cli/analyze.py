@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Option
 
 from flarewatch.cli.options import Config, Files, Json, Layout, Model, Profile, Start, Tail, Year
+from flarewatch.cli.terminal import file_progress, print_problem, warn
 from flarewatch.errors import FlarewatchError
 
 
@@ -14,14 +16,14 @@ def analyze(
     files: Files,
     json: Json = False,
     report: Annotated[
-        Path | None, typer.Option(help="Write an HTML report with traces, events and rates.")
+        Path | None, Option(help="Write an HTML report with traces, events and rates.")
     ] = None,
     export: Annotated[
         Path | None,
-        typer.Option(help="Write landings to this .csv or .parquet, and other kinds beside it."),
+        Option(help="Write landings to this .csv or .parquet, and other kinds beside it."),
     ] = None,
     aircraft: Annotated[
-        str | None, typer.Option(help="Judge every flight as this ICAO type, such as B738.")
+        str | None, Option(help="Judge every flight as this ICAO type, such as B738.")
     ] = None,
     profile: Profile = None,
     model: Model = None,
@@ -36,31 +38,25 @@ def analyze(
     from flarewatch.analysis.results import ResultStore
     from flarewatch.analysis.run import run_files
     from flarewatch.cli.display import show_results
-    from flarewatch.cli.terminal import complain, progress_bar, show_file_warnings
     from flarewatch.engine.fleet_monitors import new_fleet_monitors
     from flarewatch.recordings import ReadOptions, find
     from flarewatch.settings import load_settings
 
-    show_file_warnings()
     settings = load_settings(config, model=model, profile=profile)
     options = ReadOptions(layout, tail, year, start)
     paths = find(files, options)
     _check_outputs(paths, report, export)
     monitor = new_monitor(settings, aircraft)
     if (type_ := monitor.profiles.aircraft) and type_.upper() not in monitor.profiles.by_type:
-        complain(f"{type_} has no profile, so the generic one applies", "warning", "yellow")
+        warn(f"{type_} has no profile, so the generic one applies")
     unread: list[str] = []
 
+    def on_error(message: str) -> None:
+        unread.append(message)
+        print_problem(message)
+
     with closing(ResultStore()) as results:
-        with progress_bar() as progress:
-            task = progress.add_task("Analysing", total=len(paths))
-
-            def on_file(path: Path, error: FlarewatchError | None) -> None:
-                progress.advance(task)
-                if error is not None:
-                    unread.append(str(error))
-                    complain(str(error))
-
+        with file_progress("Analysing", len(paths), on_error) as on_file:
             results.add(run_files(monitor, paths, options, on_file, new_fleet_monitors(settings)))
         if len(unread) == len(paths) and not any(results.as_json()):
             raise typer.Exit(1)

@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from flarewatch.cli.options import Broker, Config, Prefix, UnusedRedis
+from flarewatch.cli.terminal import print_json
 
 if TYPE_CHECKING:
     from flarewatch.consumers.endpoint import Endpoint
@@ -40,7 +41,6 @@ def webhook(
     """Post each alert, signed, to your own endpoints."""
     import asyncio
 
-    from flarewatch.cli.terminal import print_json
     from flarewatch.consumers import signing
     from flarewatch.consumers.dead_letters import read_dead_letters
     from flarewatch.consumers.endpoint import load_endpoints

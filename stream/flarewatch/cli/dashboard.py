@@ -5,22 +5,24 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+from typer import Argument, Option
 
 from flarewatch.cli.options import Broker, Config, Prefix, Redis
+from flarewatch.cli.terminal import warn
 from flarewatch.errors import FlarewatchError
 
 commands_app = typer.Typer()
 user_app = typer.Typer(no_args_is_help=True, help="Manage who may use the dashboard.")
 commands_app.add_typer(user_app, name="user")
 
-UsersFile = Annotated[Path | None, typer.Option(help="The file that `user add` writes.")]
-UserName = Annotated[str, typer.Argument(help="As it will appear on reviews.", show_default=False)]
+UsersFile = Annotated[Path | None, Option(help="The file that `user add` writes.")]
+UserName = Annotated[str, Argument(help="As it will appear on reviews.", show_default=False)]
 
 
 @commands_app.command()
 def dashboard(
     listen: Annotated[
-        str | None, typer.Option(help="HOST:PORT. Default: 127.0.0.1:8642. Others need --users.")
+        str | None, Option(help="HOST:PORT. Default: 127.0.0.1:8642. Others need --users.")
     ] = None,
     users: UsersFile = None,
     broker: Broker = None,
@@ -31,7 +33,6 @@ def dashboard(
     """Serve the live pages and the JSON API."""
     from yarl import URL
 
-    from flarewatch.cli.terminal import complain
     from flarewatch.dashboard.access.cross_site import is_loopback
     from flarewatch.dashboard.server import run_dashboard
     from flarewatch.settings import load_settings
@@ -40,7 +41,7 @@ def dashboard(
         print(f"Dashboard: {url}", flush=True)
         if url.startswith("http:") and not is_loopback(URL(url).host or ""):
             advice = "set tls_cert_file, or put it behind a proxy that ends TLS"
-            complain(f"passwords and tails travel unencrypted: {advice}", "warning", "yellow")
+            warn(f"passwords and tails travel unencrypted: {advice}")
 
     own = {"dashboard_listen": listen, "dashboard_users": users}
     run_dashboard(load_settings(config, broker=broker, redis=redis, prefix=prefix, **own), announce)
@@ -50,14 +51,14 @@ def dashboard(
 def add(
     name: UserName,
     role: Annotated[
-        Literal["operations", "analyst", "gatekeeper"], typer.Option(help="What they may see.")
+        Literal["operations", "analyst", "gatekeeper"], Option(help="What they may see.")
     ],
     users: UsersFile = None,
     token: Annotated[
-        bool, typer.Option("--token", help="For a program: print a bearer token, once.")
+        bool, Option("--token", help="For a program: print a bearer token, once.")
     ] = False,
     password_stdin: Annotated[
-        bool, typer.Option("--password-stdin", help="Read the password from standard input.")
+        bool, Option("--password-stdin", help="Read the password from standard input.")
     ] = False,
     config: Config = None,
 ) -> None:

@@ -2,17 +2,14 @@
 
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Option
 
-from flarewatch.cli.options import Config, Decimal
+from flarewatch.cli.options import Config, CsvOut, Decimal, ModelOut
+from flarewatch.cli.terminal import err, print_line, print_note, warn
 from flarewatch.errors import FlarewatchError
-
-if TYPE_CHECKING:
-    from flarewatch.features.delay.settings import DelaySettings
-    from flarewatch.training.delays.history import DepartureHistory
 
 train_app = typer.Typer()
 predict_app = typer.Typer()
@@ -43,7 +40,7 @@ Rule = Annotated[
 def train(
     flights: Flights,
     weather: Weather,
-    out: Annotated[Path, Option(help="The folder to save the model in.")],
+    out: ModelOut,
     until: Until = None,
     method: Annotated[
         Literal["xgboost", "dnn", "smote-dnn"], Option(help="The networks need the `deep` extra.")
@@ -57,34 +54,34 @@ def train(
     config: Config = None,
 ) -> None:
     """Learn the chances of four levels of departure delay."""
-    from flarewatch.cli import terminal
     from flarewatch.features.delay.settings import DelaySettings
     from flarewatch.settings import load_settings
     from flarewatch.training.delays.examples import examples_of
+    from flarewatch.training.delays.history import read_history
     from flarewatch_models.delay.fitting import fit
 
     settings = load_settings(config, delay_rule=rule).table(DelaySettings)
     origin = (credit or flights.name) + f", before {until}" * bool(until)
-    examples = examples_of(_read(flights, weather, settings, decimal), settings, until, origin)
+    history = read_history(flights, weather, settings, decimal)
+    examples = examples_of(history, settings, until, origin)
     # A folder that cannot be made should fail now, not after the training.
     out.mkdir(parents=True, exist_ok=True)
-    with terminal.err.status("Training"):
+    with err.status("Training"):
         model, figures = fit(examples, method, epochs)
     model.save(out)
-    for line in (
+    print_line(
         f"{model.manifest.version}: {method} on {examples.is_first.sum():,} departures; "
         f"{settings.definition}",
         f"On every eighth day, kept for tuning: {figures}",
         f"Saved in {out}",
-    ):
-        terminal.out.print(terminal.plain(line), soft_wrap=True)
+    )
 
 
 @predict_app.command("delay")
 def predict(
     flights: Flights,
     weather: Weather,
-    out: Annotated[Path, Option(help="The CSV file to write.")],
+    out: CsvOut,
     since: Since = None,
     model: Annotated[
         Path | None, Option(help="A folder that `train delay` wrote. Default: the shipped model.")
@@ -96,16 +93,16 @@ def predict(
     """Copy a table of flights, adding each one's outlook an hour before its departure."""
     import numpy as np
 
-    from flarewatch.cli.terminal import complain, err, plain
     from flarewatch.features.delay.prediction_times import load_model
     from flarewatch.features.delay.settings import DelaySettings
     from flarewatch.records.delays import LEVELS
     from flarewatch.settings import load_settings
     from flarewatch.training.delays import examples
+    from flarewatch.training.delays.history import read_history
 
     settings = load_settings(config, delay_model=model, delay_rule=rule).table(DelaySettings)
     forecaster = load_model(settings)
-    history = _read(flights, weather, settings, decimal)
+    history = read_history(flights, weather, settings, decimal)
     names = [f"p_{level}" for level in LEVELS]
     if taken := history.sheet.first_of(*names, "level"):
         raise FlarewatchError(f"{flights}: it already has a column {taken!r}; rename or remove it")
@@ -116,9 +113,9 @@ def predict(
     history.sheet.save(out, columns | {"level": levels.tolist()}, rows)
     if beyond := examples.count_after_last_departure(history, rows):
         line = f"{beyond:,} flights are due over an hour after the last departure in {flights}"
-        complain(f"{line}: their outlooks assume that nothing more has left", "warning", "yellow")
+        warn(f"{line}: their outlooks assume that nothing more has left")
     counts = ", ".join(f"{(levels == level).sum():,} {level}" for level in LEVELS)
-    err.print(plain(f"{len(rows):,} flights: {counts}"), soft_wrap=True)
+    print_note(f"{len(rows):,} flights: {counts}")
 
 
 @commands_app.command("delay-events")
@@ -131,21 +128,11 @@ def events(
     decimal: Decimal = None,
 ) -> None:
     """Turn tables of flights and weather into events, for `replay` or `analyze`."""
-    from flarewatch.cli.terminal import err, plain
     from flarewatch.features.delay.settings import DelaySettings
     from flarewatch.training.delays.examples import lines_between
-
-    lines = lines_between(_read(flights, weather, DelaySettings(), decimal), since, until)
-    with out.open("wb") as file:
-        file.writelines(line.data + b"\n" for line in lines)
-    err.print(plain(f"Wrote {len(lines):,} records to {out}"), soft_wrap=True)
-
-
-def _read(
-    flights: Path, weather: Path, settings: "DelaySettings", decimal: str | None
-) -> "DepartureHistory":
-    from flarewatch.cli.terminal import show_file_warnings
     from flarewatch.training.delays.history import read_history
 
-    show_file_warnings()
-    return read_history(flights, weather, settings, decimal)
+    lines = lines_between(read_history(flights, weather, DelaySettings(), decimal), since, until)
+    with out.open("wb") as file:
+        file.writelines(line.data + b"\n" for line in lines)
+    print_note(f"Wrote {len(lines):,} records to {out}")

@@ -10,9 +10,10 @@ from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Argument, Option
 
 from flarewatch.cli.options import Json, Layout, Start, Tail, Year
+from flarewatch.cli.terminal import err, out, print_note, progress_bar
 
 if TYPE_CHECKING:
     from flarewatch.analysis.results import ResultStore
@@ -26,16 +27,16 @@ _UNATTENDED_S = 600
 
 def demo(
     files: Annotated[
-        list[Path] | None, typer.Argument(help="Recordings. Default: a simulated fleet.")
+        list[Path] | None, Argument(help="Recordings. Default: a simulated fleet.")
     ] = None,
     json: Json = False,
     speed: Annotated[
         float | None,
-        typer.Option(min=0, help="Times real time. Default: 20 for the fleet, flat out for files."),
+        Option(min=0, help="Times real time. Default: 20 for the fleet, flat out for files."),
     ] = None,
     stay: Annotated[
         float | None,
-        typer.Option(
+        Option(
             min=0,
             help="Seconds to keep the dashboard up afterwards. Default: until Ctrl-C; "
             "with no terminal, 600 for the fleet and 0 for files.",
@@ -50,88 +51,70 @@ def demo(
     from flarewatch.analysis.results import ResultStore
     from flarewatch.cli.display import show_results
     from flarewatch.cli.recording_files import RecordingFiles
-    from flarewatch.cli.terminal import err
     from flarewatch.demo.scenario import DemoScenario
+    from flarewatch.demo.system import start_demo
     from flarewatch.recordings import ReadOptions
     from flarewatch.topics.replay import as_recorded
 
     # Leave through the `with` blocks, which stop the servers.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
-    sources = RecordingFiles(files, ReadOptions(layout, tail, year, start)) if files else None
+    recordings = RecordingFiles(files, ReadOptions(layout, tail, year, start)) if files else None
     if speed is None:
         speed = 0 if files or json else _FLEET_SPEED
     if stay is None:
         stay = 0 if json else inf if err.is_terminal else 0 if files else _UNATTENDED_S
-    with closing(ResultStore()) as results, _started() as system, ExitStack() as stack:
-        programme = None if sources else DemoScenario(None if json else int(time.time()))
-        if programme:
-            system.open_with(programme.opening)
-        address = stack.enter_context(_dashboard(system)) if stay or not json else None
-        if sources:
-            with _watching(system, results, sources.estimate_total, not json):
-                system.play(as_recorded(sources.lines()), speed)
+    with closing(ResultStore()) as results, ExitStack() as stack:
+        with err.status("Starting the servers and a worker"):
+            system = stack.enter_context(start_demo())
+        print_note(
+            f"Started an in-memory Kafka broker on {system.settings.broker}, "
+            f"{system.redis_name} on {system.settings.redis} and a worker. They keep nothing."
+        )
+        scenario = None if recordings else DemoScenario(None if json else int(time.time()))
+        if scenario:
+            system.open_with(scenario.opening)
+        if stay or not json:
+            from flarewatch.dashboard.server import dashboard_in_background
+
+            address = stack.enter_context(dashboard_in_background(system.settings))
+            err.print(f"Dashboard: {address}", style="bold")
+        if recordings:
+            with _live_display(system, results, recordings.estimate_total, not json):
+                system.play(as_recorded(recordings.lines()), speed)
                 system.settle()
-        elif programme:
-            _perform(system, programme, results, speed, not json)
+        elif scenario:
+            _play_scenario(system, scenario, results, speed, not json)
         err.print()
         show_results(results, json, with_alerts=False)
         if stay:
             sys.stdout.flush()
             err.print(f"\nPress Ctrl-C to stop. The dashboard stays up at {address}")
-            _stay(system, not files, stay)
-    if sources:
-        sources.exit_if_any_unread()
+            _keep_serving(system, not files, stay)
+    if recordings:
+        recordings.exit_if_any_unread()
 
 
-@contextmanager
-def _started() -> Iterator["Demo"]:
-    from flarewatch.cli.terminal import err
-    from flarewatch.demo.system import start_demo
-
-    with ExitStack() as stack:
-        with err.status("Starting the servers and a worker"):
-            system = stack.enter_context(start_demo())
-        err.print(
-            f"Started an in-memory Kafka broker on {system.settings.broker}, "
-            f"{system.redis_name} on {system.settings.redis} and a worker. They keep nothing.",
-            soft_wrap=True,
-        )
-        yield system
-
-
-@contextmanager
-def _dashboard(system: "Demo") -> Iterator[str]:
-    from flarewatch.cli.terminal import err
-    from flarewatch.dashboard.server import dashboard_in_background
-
-    with dashboard_in_background(system.settings) as address:
-        err.print(f"Dashboard: {address}", style="bold")
-        yield address
-
-
-def _perform(
+def _play_scenario(
     system: "Demo",
-    programme: "DemoScenario",
+    scenario: "DemoScenario",
     results: "ResultStore",
     speed: float,
     show_alerts: bool,
 ) -> None:
     """Play the simulated history, showing only the alerts that outlast it, then the arrivals."""
-    from flarewatch.cli.terminal import err
-
     err.print("Playing a simulated airline's past, then eight arrivals, some of them bad.\n")
-    total = len(programme.past) + len(programme.arrivals)
-    with _watching(system, results, lambda: total, False, programme.supplied):
-        system.play(programme.past, 0)
+    total = len(scenario.past) + len(scenario.arrivals)
+    with _live_display(system, results, lambda: total, False, scenario.supplied):
+        system.play(scenario.past, 0)
         system.catch_up()
-    with _watching(system, results, lambda: total, show_alerts, programme.supplied):
-        system.play(programme.arrivals, speed)
+    with _live_display(system, results, lambda: total, show_alerts, scenario.supplied):
+        system.play(scenario.arrivals, speed)
         system.settle()
 
 
 @contextmanager
-def _watching(
+def _live_display(
     system: "Demo",
     results: "ResultStore",
     total: Callable[[], int],
@@ -143,7 +126,6 @@ def _watching(
     from rich.live import Live
 
     from flarewatch.cli.display import AlertLog, fleet_table
-    from flarewatch.cli.terminal import err, out, progress_bar
     from flarewatch.records.base import Record
     from flarewatch.records.outputs import Alert
     from flarewatch.views.store import open_views
@@ -156,7 +138,7 @@ def _watching(
         if show_alerts:
             alerts.show(results.of(Alert))
 
-        def on_news(sent: int, records: list[Record]) -> None:
+        def on_progress(sent: int, records: list[Record]) -> None:
             records = [record for record in records if record.id not in supplied]
             results.add(records)
             if show_alerts:
@@ -165,21 +147,20 @@ def _watching(
             if console.is_terminal:
                 live.update(Group("", fleet_table(views.fleet()), "", progress), refresh=True)
 
-        system.on_progress = on_news
+        system.on_progress = on_progress
         yield
         system.on_progress = lambda sent, records: None
 
 
-def _stay(system: "Demo", is_simulated: bool, stay_s: float) -> None:
+def _keep_serving(system: "Demo", is_simulated: bool, stay_s: float) -> None:
     """Keep the dashboard up. Simulated aircraft fly on in real time, so the pages stay live."""
     from flarewatch.demo.scenario import shuttles
 
     until, now_t = time.monotonic() + stay_s, int(time.time())
     with suppress(KeyboardInterrupt):
-        cues = (
-            takewhile(lambda _: time.monotonic() < until, shuttles(now_t)) if is_simulated else ()
-        )
-        for is_to_come, part in groupby(cues, lambda cue: (cue.t or 0) > now_t):
-            system.play(part, speed=1 if is_to_come else 0)
+        flights = shuttles(now_t) if is_simulated else ()
+        records = takewhile(lambda _: time.monotonic() < until, flights)
+        for is_future, part in groupby(records, lambda record: (record.t or 0) > now_t):
+            system.play(part, speed=1 if is_future else 0)
         while time.monotonic() < until:
             time.sleep(0.2)

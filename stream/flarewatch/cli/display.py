@@ -10,7 +10,7 @@ from rich.text import Text
 
 from flarewatch.analysis.results import ResultStore
 from flarewatch.cli.fuel_lines import fuel_lines
-from flarewatch.cli.terminal import complain, out, plain, print_json
+from flarewatch.cli.terminal import out, plain, print_json, print_line, print_problem
 from flarewatch.records.base import Record
 from flarewatch.records.outputs import Alert, FlightSummary, Landing, Rejected
 from flarewatch.records.status import AircraftStatus
@@ -21,7 +21,7 @@ _INSPECTION_STYLES = {"required": "bold red", "cannot_assess": "yellow", "not_in
 _SHOWN_REJECTIONS = 5
 _SHOWN_FLIGHTS = 3
 _SHOWN_AIRCRAFT = 12
-_ROOMY_COLUMNS = 100
+_WIDE_COLUMNS = 100
 _REMEMBERED_ALERTS = 10_000
 
 
@@ -33,9 +33,9 @@ def show_results(results: ResultStore, as_json: bool, with_alerts: bool = True) 
     rejections = results.of(Rejected)
     for rejected in islice(rejections, _SHOWN_REJECTIONS):
         place = f"{rejected.source}:{rejected.position}"
-        complain(f"{place}: {rejected.reason}", "rejected", "yellow")
+        print_problem(f"{place}: {rejected.reason}", "rejected")
     if more := sum(1 for _ in rejections):
-        complain(f"{more:,} more; --json prints them all", "rejected", "yellow")
+        print_problem(f"{more:,} more; --json prints them all", "rejected")
 
 
 class AlertLog:
@@ -80,9 +80,9 @@ def _print_hanging(line: Text) -> None:
     """In a terminal, wrap at a word and clear of the times. In a pipe, do not wrap."""
     if not out.is_terminal:
         return out.print(line, soft_wrap=True)
-    moment, rest = line.divide([line.plain.index("  ") + 2])
+    time, rest = line.divide([line.plain.index("  ") + 2])
     grid = Table.grid(Column(no_wrap=True), Column(overflow="fold"))
-    grid.add_row(moment, rest)
+    grid.add_row(time, rest)
     return out.print(grid)
 
 
@@ -96,7 +96,7 @@ def _show_summary(results: ResultStore, with_alerts: bool) -> None:
         out.print(table)
         out.print()
     if lines := [*_partial_flight_lines(results), *fuel_lines(results)]:
-        out.print(*map(plain, lines), "", sep="\n", soft_wrap=True)
+        print_line(*lines, "")
     alerts = list(results.of(Alert))
     if alerts and with_alerts:
         for alert in alerts:
@@ -122,8 +122,8 @@ def _landing_cells(landing: Landing) -> Iterable[Text]:
     notes = ["touch-and-go"] if landing.outcome == "touch_and_go" else []
     notes += [_count(landing.bounces, "bounce")] if landing.bounces else []
     notes += ["anomalous"] if landing.anomalous else []
-    is_roomy = out.width >= _ROOMY_COLUMNS
-    notes += landing.reasons[:1] if is_roomy and landing.inspection == "cannot_assess" else []
+    is_wide = out.width >= _WIDE_COLUMNS
+    notes += landing.reasons[:1] if is_wide and landing.inspection == "cannot_assess" else []
     notes += ["degraded data"] if landing.degraded else []
     yield from map(plain, (event_time_text(landing.t), landing.tail, landing.flight))
     yield plain(_figure(landing.peak_g, ".2f"))

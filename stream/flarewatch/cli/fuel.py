@@ -1,14 +1,16 @@
 """The `flarewatch fuel` and `flarewatch train fuel` commands."""
 
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+from rich.table import Column, Table
 from typer import Argument, Option
 
-from flarewatch.cli.options import Broker, Config, Decimal, Prefix, UnusedRedis
+from flarewatch.cli.options import Broker, Config, CsvOut, Decimal, ModelOut, Prefix, UnusedRedis
+from flarewatch.cli.terminal import err, out, plain, print_line, print_note
 from flarewatch.errors import FlarewatchError
-from flarewatch.features.fuel.settings import FuelSettings
 
 if TYPE_CHECKING:
     from flarewatch.reports.fuel import FuelReport
@@ -26,7 +28,7 @@ DateFormat = Annotated[
 @_app.command()
 def fill(
     ledger: Annotated[Path, Argument(help="A CSV file with a row for each flight.")],
-    out: Annotated[Path, Option(help="The CSV file to write.")],
+    out: CsvOut,
     method: Annotated[
         Literal["default", "nb", "dtw", "nb-dtw"],
         Option(case_sensitive=False, help="The default is the most accurate."),
@@ -38,20 +40,16 @@ def fill(
     decimal: Decimal = None,
 ) -> None:
     """Copy a ledger, estimating its empty fuel_kg cells and flagging figures that look wrong."""
-    from collections import Counter
-
-    from flarewatch.cli.terminal import err, plain, show_file_warnings
     from flarewatch.features.fuel.ledger_files import filling
     from flarewatch.features.fuel.ledger_files.reading import open_ledger
 
-    show_file_warnings()
     with open_ledger(ledger, date_format, decimal) as given:
         done = filling.fill(given, method, past_only)
     done.write(out)
     err.print(f"Filled {done.filled.sum():,} of {given.is_empty.sum():,} empty cells.")
     if flags := Counter(filter(None, done.flags)):
         counts = ", ".join(f"{count:,} {flag}" for flag, count in flags.most_common())
-        err.print(plain(f"Flagged {counts}: see fuel_flag and fuel_note in {out}."), soft_wrap=True)
+        print_note(f"Flagged {counts}: see fuel_flag and fuel_note in {out}.")
 
 
 @_app.command()
@@ -75,7 +73,7 @@ def report(
     config: Config = None,
 ) -> None:
     """Total fuel and CO2 by period and airport pair, and list the flights with gaps."""
-    from flarewatch.cli import terminal
+    from flarewatch.features.fuel.settings import FuelSettings
     from flarewatch.reports import fuel_flights
     from flarewatch.reports.fuel import FuelReport
     from flarewatch.settings import load_settings
@@ -85,59 +83,50 @@ def report(
             raise FlarewatchError(f"--out {path}: the name must end in .html or .csv")
         if ledger and path.resolve() == ledger.resolve():
             raise FlarewatchError(f"--out {path}: that would overwrite the ledger")
-    terminal.show_file_warnings()
     settings = load_settings(config, broker=broker, prefix=prefix, fuel_co2_factor=co2_factor)
     table = (
         fuel_flights.from_file(ledger, date_format, decimal)
         if ledger
         else fuel_flights.from_topics(settings)
     )
-    made = FuelReport(table, period, settings.table(FuelSettings).co2_factor)
-    _show(made)
+    totals = FuelReport(table, period, settings.table(FuelSettings).co2_factor)
+    _show(totals)
     for path in out or ():
-        written = ", ".join(map(str, made.write(path)))
-        terminal.err.print(terminal.plain(f"Wrote {written}"), soft_wrap=True)
+        written = ", ".join(map(str, totals.write(path)))
+        print_note(f"Wrote {written}")
 
 
 @train_app.command("fuel")
 def train(
     ledger: Annotated[Path, Argument(help="A CSV file with a row for each past flight.")],
-    out: Annotated[Path, Option(help="A folder for the model.")],
+    out: ModelOut,
     date_format: DateFormat = None,
     decimal: Decimal = None,
 ) -> None:
     """Learn from a past ledger, so that the stream's fuel estimates need not start from nothing."""
-    from statistics import fmean
-
-    from flarewatch.cli.terminal import show_file_warnings
-    from flarewatch.cli.training import say
     from flarewatch.features.fuel.ledger_files.reading import open_ledger
     from flarewatch.features.fuel.ledger_files.training import train_estimator
 
-    show_file_warnings()
     with open_ledger(ledger, date_format, decimal) as given:
         model, types, errors_pct = train_estimator(given, ledger.name)
     model.save(out)
-    say(f"{model.manifest.version}: {model.manifest.data_origin}")
-    say(f"Types: {', '.join(types) or 'none given, so only these tails get estimates'}")
+    print_line(f"{model.manifest.version}: {model.manifest.data_origin}")
+    print_line(f"Types: {', '.join(types) or 'none given, so only these tails get estimates'}")
     if errors_pct:
-        say(
+        print_line(
             f"Estimated from earlier flights, the last {len(errors_pct):,} were "
-            f"{fmean(errors_pct):.1f}% out on average."
+            f"{sum(errors_pct) / len(errors_pct):.1f}% out on average."
         )
-    say(f'To use it, set model = "{out.as_posix()}" under [fuel] in flarewatch.toml.')
+    print_line(f'To use it, set model = "{out.as_posix()}" under [fuel] in flarewatch.toml.')
 
 
-def _show(made: "FuelReport") -> None:
-    from rich.table import Column, Table
-
-    from flarewatch.cli.terminal import out, plain
+def _show(totals: "FuelReport") -> None:
 
     headings = ("Flights", "Gaps", "Fuel, t", "CO2 measured, t", "CO2 estimated, t")
     table = Table("Period", *(Column(heading, justify="right") for heading in headings), box=None)
-    rows = made.by_period.to_dict("records")
+    rows = totals.by_period.to_dict("records")
     if len(rows) > 1:
-        rows.append({"period": "Total", **made.by_period.sum(numeric_only=True).to_dict()})
+        rows.append({"period": "Total", **totals.by_period.sum(numeric_only=True).to_dict()})
     for row in rows:
         tonnes = (
             f"{row[f'{n}_kg'] / 1000:,.1f}" for n in ("fuel", "co2_measured", "co2_estimated")
@@ -145,9 +134,9 @@ def _show(made: "FuelReport") -> None:
         counts = (f"{row[name]:,.0f}" for name in ("flights", "gap_flights"))
         table.add_row(row["period"], *counts, *tonnes)
     out.print(table)
-    for year in made.years:
+    for year in totals.years:
         out.print(plain(year, "yellow" if year.is_at_risk else ""))
-    if unknown := made.by_period["flights_without_fuel"].sum():
+    if unknown := totals.by_period["flights_without_fuel"].sum():
         out.print(f"Flights with neither a figure nor an estimate, and so in no total: {unknown:,}")
-    if suspects := len(made.suspects):
+    if suspects := len(totals.suspects):
         out.print(f"Suspect figures, counted as they stand and listed by --out: {suspects:,}")

@@ -4,14 +4,17 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Argument, Option
+
+from flarewatch.errors import FlarewatchError
 
 app = typer.Typer(help="Draft and inspect layouts for recording files.", no_args_is_help=True)
 
 
 @app.command()
 def suggest(
-    file: Annotated[Path, typer.Argument(help="An export that no layout fits yet.")],
-    encoding: Annotated[str, typer.Option(help="For text, such as cp1252 or gbk.")] = "utf-8",
+    file: Annotated[Path, Argument(help="An export that no layout fits yet.")],
+    encoding: Annotated[str, Option(help="For text, such as cp1252 or gbk.")] = "utf-8",
 ) -> None:
     """Print a draft layout for a file. Save it, complete it, and pass it as --layout."""
     from flarewatch.recordings.suggestion import suggest_layout
@@ -31,9 +34,8 @@ def list_layouts() -> None:
 
 
 @app.command()
-def show(layout: Annotated[str, typer.Argument(help="A shipped name, or a TOML file.")]) -> None:
+def show(layout: Annotated[str, Argument(help="A shipped name, or a TOML file.")]) -> None:
     """Check a layout and print it."""
-    from flarewatch.errors import FlarewatchError
     from flarewatch.recordings.library import PLAIN, layout_path, load_layout
 
     if layout == PLAIN:

@@ -6,7 +6,12 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-Files = Annotated[list[Path], Argument(help="Recordings, or folders of them.", show_default=False)]
+_RECORDINGS = Argument(help="Recordings, or folders of them.", show_default=False)
+Files = Annotated[list[Path], _RECORDINGS]
+OptionalFiles = Annotated[list[Path] | None, _RECORDINGS]
+CsvOut = Annotated[Path, Option(help="The CSV file to write.")]
+ModelOut = Annotated[Path, Option(help="A folder for the model.")]
+Seed = Annotated[int, Option(min=0, max=2**31, help="The same seed gives the same model.")]
 Json = Annotated[bool, Option("--json", help="Print records as JSON Lines, and nothing else.")]
 
 Layout = Annotated[str | None, Option(help="A shipped layout or a TOML file. Default: by header.")]

@@ -3,13 +3,13 @@
 from contextlib import closing
 
 from flarewatch.cli.options import Broker, Config, Prefix, Redis
+from flarewatch.cli.terminal import out, progress_bar
 
 
 def rebuild(
     broker: Broker = None, redis: Redis = None, prefix: Prefix = None, config: Config = None
 ) -> None:
     """Replace the Redis views with what the topics hold. Workers may keep running."""
-    from flarewatch.cli.terminal import out, progress_bar
     from flarewatch.settings import load_settings
     from flarewatch.topics.reading import find_partitions
     from flarewatch.views.filling import SOURCES, refill

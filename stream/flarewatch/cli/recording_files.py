@@ -6,7 +6,7 @@ from pathlib import Path
 
 import typer
 
-from flarewatch.cli.terminal import complain, show_file_warnings
+from flarewatch.cli.terminal import print_problem
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings import ReadOptions, find, read
 from flarewatch.records.inputs import InputRecord
@@ -19,7 +19,6 @@ class RecordingFiles:
     """The files' records. The first is read at once, so a wrong name fails before servers start."""
 
     def __init__(self, files: list[Path], options: ReadOptions) -> None:
-        show_file_warnings()
         self._paths = find(files, options)
         self._opened = self._counted = self._unread = 0
         self._rest = (self._read(path, options) for path in self._paths)
@@ -53,7 +52,7 @@ class RecordingFiles:
                 batch.extend(islice(lines, _READ_AHEAD))
             except FlarewatchError as error:
                 self._unread += 1
-                complain(str(error))
+                print_problem(str(error))
             self._counted += len(batch)
             is_over = len(batch) < _READ_AHEAD
             yield from batch

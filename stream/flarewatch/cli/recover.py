@@ -1,6 +1,7 @@
 """The `flarewatch recover` command."""
 
 from flarewatch.cli.options import Broker, Config, Model, Prefix, Profile
+from flarewatch.cli.terminal import out, print_line, progress_bar
 
 
 def recover(
@@ -11,7 +12,6 @@ def recover(
     config: Config = None,
 ) -> None:
     """Rebuild lost checkpoints from the topics, repeating no alert. Stop the workers first."""
-    from flarewatch.cli.terminal import out, plain, progress_bar
     from flarewatch.settings import load_settings
     from flarewatch.worker.recovery import recover_checkpoints
 
@@ -27,5 +27,5 @@ def recover(
             done += (
                 f"; open inspections that will not escalate, as their frames are gone: {count:,}"
             )
-        out.print(plain(f"{each.stage}[{each.partition}]: {done}"))
+        print_line(f"{each.stage}[{each.partition}]: {done}")
     out.print("The workers can start." if recovered else "No checkpoint needed recovery.")

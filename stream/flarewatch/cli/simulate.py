@@ -6,8 +6,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, BinaryIO
 
-import typer
+from typer import Option
 
+from flarewatch.cli.terminal import progress_bar
 from flarewatch.errors import FlarewatchError
 from flarewatch.simulation.airframes import AIRFRAMES
 from flarewatch.simulation.kinds import Ending, Kind
@@ -17,29 +18,24 @@ if TYPE_CHECKING:
 
 
 def simulate(
-    flights: Annotated[int, typer.Option(min=1, help="How many approaches to fly.")] = 10,
-    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same flights.")] = 0,
-    out: Annotated[
-        Path | None, typer.Option(help="A .jsonl file. Default: standard output.")
-    ] = None,
+    flights: Annotated[int, Option(min=1, help="How many approaches to fly.")] = 10,
+    seed: Annotated[int, Option(min=0, help="The same seed gives the same flights.")] = 0,
+    out: Annotated[Path | None, Option(help="A .jsonl file. Default: standard output.")] = None,
     truth: Annotated[
-        Path | None, typer.Option(help="Also write what really happened, one line a flight.")
+        Path | None, Option(help="Also write what really happened, one line a flight.")
     ] = None,
     fault_share: Annotated[
         float,
-        typer.Option(min=0, max=1, help="The share flown with a fault; some stay within limits."),
+        Option(min=0, max=1, help="The share flown with a fault; some stay within limits."),
     ] = 0.1,
-    kind: Annotated[Kind | None, typer.Option(help="Fly them all this way.")] = None,
-    ending: Annotated[Ending, typer.Option(help="How they all end.")] = Ending.FULL_STOP,
+    kind: Annotated[Kind | None, Option(help="Fly them all this way.")] = None,
+    ending: Annotated[Ending, Option(help="How they all end.")] = Ending.FULL_STOP,
     airframe: Annotated[
-        str | None, typer.Option(help=f"One of {', '.join(AIRFRAMES)}. Default: a mix.")
+        str | None, Option(help=f"One of {', '.join(AIRFRAMES)}. Default: a mix.")
     ] = None,
-    aircraft: Annotated[int, typer.Option(min=1, help="How many tails share the flights.")] = 100,
+    aircraft: Annotated[int, Option(min=1, help="How many tails share the flights.")] = 100,
 ) -> None:
     """Fly simulated approaches, and write their frames and flight events in time order."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     from flarewatch.simulation.flights import simulate_fleet
     from flarewatch.simulation.timeline import in_time_order
 
@@ -56,12 +52,9 @@ def simulate(
         airframe=AIRFRAMES[airframe] if airframe else None,
         aircraft=aircraft,
     )
-    console = Console(stderr=True)
-    hidden = not console.is_terminal or (out is None and sys.stdout.isatty())
-    progress = Progress(console=console, redirect_stdout=False, transient=True, disable=hidden)
-    with ExitStack() as files, progress:
+    with ExitStack() as files, progress_bar(out is None and sys.stdout.isatty()) as progress:
         if truth:
-            fleet = _noting_truth(fleet, files.enter_context(_create(truth)))
+            fleet = _writing_truth(fleet, files.enter_context(_create(truth)))
         lines = files.enter_context(_create(out)) if out else sys.stdout.buffer
         lines.writelines(in_time_order(progress.track(fleet, flights, description="Flying")))
 
@@ -73,7 +66,7 @@ def _create(path: Path) -> BinaryIO:
         raise FlarewatchError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _noting_truth(
+def _writing_truth(
     fleet: Iterable["SimulatedFlight"], file: BinaryIO
 ) -> Iterator["SimulatedFlight"]:
     import msgspec

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Literal, get_args
 import typer
 from typer import Argument, Option
 
-from flarewatch.cli.options import Config, Decimal
+from flarewatch.cli.options import Config, CsvOut, Decimal, ModelOut, Seed
+from flarewatch.cli.terminal import print_line, print_note, print_table, progress_bar, warn
+from flarewatch.cli.train import require_libraries
 from flarewatch.errors import FlarewatchError
 
 if TYPE_CHECKING:
@@ -30,7 +32,7 @@ _OrderCost = Annotated[
 def train(
     table: Annotated[Path, Argument(help="A CSV file with one stock position a row.")],
     label: Annotated[str, Option(help="The column that says whether it then ran short.")],
-    out: Annotated[Path, Option(help="A folder for the model.")],
+    out: ModelOut,
     id_: Annotated[
         str | None, Option("--id", help="The column that names the part. Folds keep it together.")
     ] = None,
@@ -43,26 +45,21 @@ def train(
     ] = None,
     grounding_cost: _GroundingCost = None,
     order_cost: _OrderCost = None,
-    seed: Annotated[int, Option(min=0, max=2**31, help="The same seed gives the same model.")] = 0,
+    seed: Seed = 0,
     decimal: Decimal = None,
     config: Config = None,
 ) -> None:
     """Train a shortage model, comparing a plain and a cost-sensitive forest with XGBoost."""
-    from flarewatch.cli.terminal import progress_bar, show_file_warnings
-    from flarewatch.cli.training import need_libraries, say
 
-    need_libraries("sklearn")
+    require_libraries("sklearn")
     from flarewatch.features.spares.settings import SparesSettings
     from flarewatch.settings import load_settings
     from flarewatch.training.spares.stock_table import read_examples
     from flarewatch_models.spares.fitting import FOLDS, SparesExamples, compare, fit
     from flarewatch_models.spares.model import Costs, SparesMethod
 
-    show_file_warnings()
-    given = load_settings(
-        config, spares_grounding_cost=grounding_cost, spares_order_cost=order_cost
-    )
-    spares = given.table(SparesSettings)
+    overrides = {"spares_grounding_cost": grounding_cost, "spares_order_cost": order_cost}
+    spares = load_settings(config, **overrides).table(SparesSettings)
     costs = Costs().with_overrides(spares.grounding_cost, spares.order_cost)
     examples = SparesExamples(*read_examples(table, label, id_, ignore or (), decimal))
     out.mkdir(parents=True, exist_ok=True)
@@ -75,14 +72,14 @@ def train(
     _show(trials, examples.short, costs)
     for role, places in model.roles.items():
         names = ", ".join(model.columns[place].name for place in places)
-        say(f"Read as {role.replace('_', ' ')}: {names or 'no column'}")
-    say(f"{model.version}: {trials[0].method}, threshold {costs.threshold}, saved in {out}")
+        print_line(f"Read as {role.replace('_', ' ')}: {names or 'no column'}")
+    print_line(f"{model.version}: {trials[0].method}, threshold {costs.threshold}, saved in {out}")
 
 
 @predict_app.command("spares")
 def predict(
     table: Annotated[Path, Argument(help="A CSV file with the columns that the model reads.")],
-    out: Annotated[Path, Option(help="The CSV file to write.")],
+    out: CsvOut,
     model: Annotated[
         Path | None, Option(help="A folder that `train spares` wrote. Default: the shipped model.")
     ] = None,
@@ -92,45 +89,40 @@ def predict(
     config: Config = None,
 ) -> None:
     """Copy a stock table, adding each row's risk: the chance that it runs short."""
-    from flarewatch.cli.terminal import complain, err, plain, show_file_warnings
     from flarewatch.features.spares.settings import SparesSettings
     from flarewatch.settings import load_settings
     from flarewatch.tables.csv_sheet import open_sheet
     from flarewatch.training.spares.stock_table import table_for
     from flarewatch_models.spares.model import SparesModel
 
-    show_file_warnings()
-    costs = {"spares_grounding_cost": grounding_cost, "spares_order_cost": order_cost}
-    given = load_settings(config, spares_model=model, **costs).table(SparesSettings)
+    overrides = {"spares_grounding_cost": grounding_cost, "spares_order_cost": order_cost}
+    given = load_settings(config, spares_model=model, **overrides).table(SparesSettings)
     scorer = SparesModel.load(given.model_folder)
     if scorer.manifest.simulated:
-        complain("this model was trained on simulated stock; train your own", "warning", "yellow")
+        warn("this model was trained on simulated stock; train your own")
     with open_sheet(table, [column.name for column in scorer.columns], decimal) as sheet:
         if sheet.header.has(_ADDED):
             raise FlarewatchError(f"it already has a column {_ADDED!r}; rename or remove it")
         risks = scorer.risks(table_for(scorer, sheet))
     sheet.write(out, _ADDED, risks)
-    threshold = scorer.manifest.costs.with_overrides(
-        given.grounding_cost, given.order_cost
-    ).threshold
-    over = (risks >= threshold).sum()
-    err.print(plain(f"{over:,} of {len(risks):,} positions reach the threshold, {threshold}"))
+    costs = scorer.manifest.costs.with_overrides(given.grounding_cost, given.order_cost)
+    over = (risks >= costs.threshold).sum()
+    print_note(f"{over:,} of {len(risks):,} positions reach the threshold, {costs.threshold}")
 
 
 def _show(trials: "list[MethodTrial]", short: "Flags", costs: "Costs") -> None:
-    from flarewatch.cli.training import print_table
     from flarewatch_models.spares.fitting import FALSE_ALARM_SHARES
 
     # With no model, one would order for every position or for none.
-    rows, blind_cost = [], min(costs.grounding * short.sum(), costs.order * (~short).sum())
+    rows, baseline_cost = [], min(costs.grounding * short.sum(), costs.order * (~short).sum())
     for trial in trials:
         ordered = trial.risks >= costs.threshold
         cost = costs.grounding * (short & ~ordered).sum() + costs.order * (ordered & ~short).sum()
         figures = (f"{figure:.3f}" for figure in (trial.pr_auc, *trial.recalls))
-        rows.append([trial.method, *figures, f"{1 - cost / blind_cost:.0%}"])
+        rows.append([trial.method, *figures, f"{1 - cost / baseline_cost:.0%}"])
     recalls = [f"Recall at {share:.0%}" for share in FALSE_ALARM_SHARES]
     print_table(
         f"{len(short):,} positions, {short.sum():,} short. Held out, at equal false-alarm rates:",
-        ["SparesMethod", "PR-AUC", *recalls, "Cost saved"],
+        ["Method", "PR-AUC", *recalls, "Cost saved"],
         rows,
     )

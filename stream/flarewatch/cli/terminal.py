@@ -2,17 +2,17 @@
 
 import logging
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
+from rich import box
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    TextColumn,
-    TimeElapsedColumn,
-)
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
 from rich.text import Text
+
+from flarewatch.errors import FlarewatchError
 
 # Piped output is not wrapped, so that one record stays on one line.
 out = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
@@ -25,8 +25,21 @@ def plain(value: object, style: str = "") -> Text:
     return Text("".join(each if each.isprintable() else "?" for each in text), style)
 
 
-def complain(line: str, label: str = "error", style: str = "bold red") -> None:
+def print_line(*lines: str) -> None:
+    out.print(*map(plain, lines), sep="\n", soft_wrap=True)
+
+
+def print_note(line: str) -> None:
+    err.print(plain(line), soft_wrap=True)
+
+
+def print_problem(line: str, label: str = "error") -> None:
+    style = "bold red" if label == "error" else "yellow"
     err.print(Text(f"{label}: ", style) + plain(line), soft_wrap=True)
+
+
+def warn(line: str) -> None:
+    print_problem(line, "warning")
 
 
 def print_json(lines: Iterable[bytes]) -> None:
@@ -34,23 +47,39 @@ def print_json(lines: Iterable[bytes]) -> None:
     sys.stdout.buffer.flush()
 
 
-def progress_bar() -> Progress:
-    return Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-        console=err,
-        transient=True,
-        redirect_stdout=False,
-        disable=not err.is_terminal,
-    )
+def print_table(title: str, names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(*names, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(plain, row))
+    print_line(title)
+    out.print(table, "")
 
 
-class _Warnings(logging.Handler):
+def progress_bar(is_hidden: bool = False) -> Progress:
+    title = TextColumn("{task.description}", markup=False)
+    columns = title, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    disable = is_hidden or not err.is_terminal
+    return Progress(*columns, console=err, transient=True, redirect_stdout=False, disable=disable)
+
+
+@contextmanager
+def file_progress(
+    title: str, total: int, on_error: Callable[[str], None] = lambda why: warn(f"left out: {why}")
+) -> Iterator[Callable[[Path, FlarewatchError | None], None]]:
+    """Show a progress bar, and yield the callback for after each file."""
+    with progress_bar() as progress:
+        task = progress.add_task(title, total=total)
+
+        def on_file(_: Path, error: FlarewatchError | None) -> None:
+            progress.advance(task)
+            if error is not None:
+                on_error(str(error))
+
+        yield on_file
+
+
+class FileWarnings(logging.Handler):
+    """The handler that prints the file readers' warnings."""
+
     def emit(self, record: logging.LogRecord) -> None:
-        complain(record.getMessage(), "warning", "yellow")
-
-
-def show_file_warnings() -> None:
-    logging.getLogger("flarewatch.recordings").handlers = [_Warnings()]
+        warn(record.getMessage())

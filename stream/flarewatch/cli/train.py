@@ -2,13 +2,25 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
-from flarewatch.cli.options import Config, Decimal, Layout, Prefix, Start, Tail, Year
+from flarewatch.cli.options import (
+    Config,
+    Decimal,
+    Layout,
+    OptionalFiles,
+    Prefix,
+    Seed,
+    Start,
+    Tail,
+    Year,
+)
+from flarewatch.cli.terminal import file_progress, print_line, print_note, progress_bar
 from flarewatch.errors import FlarewatchError
 
 if TYPE_CHECKING:
@@ -23,12 +35,15 @@ app = typer.Typer(no_args_is_help=True, help="Train a model on your own data.")
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
+def require_libraries(*modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise FlarewatchError("training needs more libraries: pip install 'flarewatch[train]'")
+
+
 @app.command()
 def landing(
     out: Annotated[Path, Option(help="A folder for the model and its report.")],
-    recordings: Annotated[
-        list[Path] | None, Argument(help="Recordings, or folders of them.", show_default=False)
-    ] = None,
+    recordings: OptionalFiles = None,
     events: Annotated[Path | None, Option(help="The recordings' exceedance log, as CSV.")] = None,
     reviews: Annotated[
         Path | None, Option(help="Verdicts, as JSON Lines. They overrule the log.")
@@ -49,7 +64,7 @@ def landing(
     ] = 10,
     trials: Annotated[int, Option(min=1, help="The most settings that tuning tries.")] = 20,
     folds: Annotated[int, Option(min=3, help="How many held-out folds the report uses.")] = 5,
-    seed: Annotated[int, Option(min=0, max=2**31, help="The same seed gives the same model.")] = 0,
+    seed: Seed = 0,
     decimal: Decimal = None,
     date_format: Annotated[str | None, Option(help="The log's dates, such as %d/%m/%Y.")] = None,
     layout: Layout = None,
@@ -68,49 +83,55 @@ def landing(
         )
     if reviews and broker:
         raise FlarewatchError("give the verdicts with either --reviews or --broker")
-    from flarewatch.cli.training import need_libraries, reading
 
-    need_libraries("optuna", "sklearn")
-    from flarewatch.cli.terminal import show_file_warnings
-    from flarewatch.recordings import ReadOptions
+    require_libraries("optuna", "sklearn")
+    from flarewatch.recordings import ReadOptions, find
     from flarewatch.settings import load_settings
     from flarewatch.training.exceedance_log import read_log
     from flarewatch.training.labelled_table import read_table
     from flarewatch.training.labelling import ExceedanceLog, label_landings
     from flarewatch.training.observing import observe_files
-    from flarewatch.training.report import write_report
+    from flarewatch.training.report import REPORT_FILE, write_report
     from flarewatch.training.reviews import read_review_file, read_review_topics
     from flarewatch_models.pipeline.fitting import TrainingOptions
     from flarewatch_models.table import ROWS
     from flarewatch_models.tree_model import SavedTreeModel
 
-    show_file_warnings()
     options = TrainingOptions(false_alerts / 1000, trials, folds, seed)
     if table and label:
         source = read_table(table, label, group, ignore or (), decimal)
-        study = _study(source, options, out)
-        saved = SavedTreeModel.of(
-            "table", {ROWS: study.fitted.trees}, source.origin, study.fitted.threshold
-        )
+        validation = _cross_validate(source, options, out)
+        fitted = validation.fitted
+        saved = SavedTreeModel.of("table", {ROWS: fitted.trees}, source.origin, fitted.threshold)
     elif recordings:
         log = ExceedanceLog(events, read_log(events, date_format, decimal)) if events else None
         verdicts = read_review_file(reviews) if reviews else None
         if broker:
             verdicts = read_review_topics(load_settings(config, broker=broker, prefix=prefix))
         read_options = ReadOptions(layout, tail, year, start)
-        with reading(recordings, read_options) as (paths, on_file):
-            seen = observe_files(paths, read_options, on_file)
-        labelled = label_landings(seen, log, verdicts, ignore or ())
+        paths = find(recordings, read_options)
+        with file_progress("Reading", len(paths)) as on_file:
+            observed = observe_files(paths, read_options, on_file)
+        labelled = label_landings(observed, log, verdicts, ignore or ())
         source = labelled.source
-        study = _study(source, options, out)
-        saved = labelled.model(study.fitted, options)
+        validation = _cross_validate(source, options, out)
+        saved = labelled.model(validation.fitted, options)
     saved.save(out)
-    write_report(study, source, options, saved.manifest, out)
-    _summarise(study, saved.manifest.version, out)
+    write_report(validation, source, options, saved.manifest, out)
+    figures, abnormal = validation.full.figures, validation.abnormal
+    print_line(
+        f"{saved.manifest.version}: {len(abnormal):,} landings, {abnormal.sum():,} abnormal; "
+        f"{len(validation.fitted.trees.names)} features; threshold {validation.fitted.threshold}",
+        f"Held out: ROC-AUC {figures.roc_auc:.3f}, PR-AUC {figures.pr_auc:.3f}, "
+        f"recall {figures.recall:.3f}, "
+        f"{figures.false_alerts_per_1000:.1f} false alerts per 1,000 landings",
+        f"Report: {out / REPORT_FILE}",
+    )
 
 
-def _study(source: "TrainingData", options: "TrainingOptions", out: Path) -> "CrossValidation":
-    from flarewatch.cli.terminal import err, plain, progress_bar
+def _cross_validate(
+    source: "TrainingData", options: "TrainingOptions", out: Path
+) -> "CrossValidation":
     from flarewatch_models.pipeline.cross_validation import count_steps, cross_validate
 
     source.data.check_trainable(source.grouped_by)
@@ -121,7 +142,7 @@ def _study(source: "TrainingData", options: "TrainingOptions", out: Path) -> "Cr
 
         def on_step(step: str) -> None:
             if progress.disable and step != progress.tasks[0].description:
-                err.print(plain(step))
+                print_note(step)
             progress.update(task, advance=1, description=step)
 
         return cross_validate(source.data, options, source.units, on_step, pool)
@@ -143,19 +164,3 @@ def _pool(options: "TrainingOptions") -> Iterator["Executor | None"]:
         raise FlarewatchError("a training process was killed, perhaps for lack of memory") from None
     finally:
         pool.shutdown(kill_workers=True)
-
-
-def _summarise(study: "CrossValidation", version: str, folder: Path) -> None:
-    from flarewatch.cli.training import say
-    from flarewatch.training.report import REPORT_FILE
-
-    figures = study.full.figures
-    for line in (
-        f"{version}: {len(study.abnormal):,} landings, {study.abnormal.sum():,} abnormal; "
-        f"{len(study.fitted.trees.names)} features; threshold {study.fitted.threshold}",
-        f"Held out: ROC-AUC {figures.roc_auc:.3f}, PR-AUC {figures.pr_auc:.3f}, "
-        f"recall {figures.recall:.3f}, "
-        f"{figures.false_alerts_per_1000:.1f} false alerts per 1,000 landings",
-        f"Report: {folder / REPORT_FILE}",
-    ):
-        say(line)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-import typer
+from typer import Option
 
 from flarewatch.cli.options import Broker, Config, Model, Prefix, Profile, Redis
 
@@ -12,17 +12,17 @@ def worker(
     redis: Redis = None,
     prefix: Prefix = None,
     partitions: Annotated[
-        int | None, typer.Option(help="For topics that it creates. Default: 6.")
+        int | None, Option(help="For topics that it creates. Default: 6.")
     ] = None,
     replication_factor: Annotated[
-        int | None, typer.Option(help="For topics that it creates. Default: 3, or every broker.")
+        int | None, Option(help="For topics that it creates. Default: 3, or every broker.")
     ] = None,
     delivery: Annotated[
         str | None,
-        typer.Option(help="exactly-once (default), or at-least-once if Kafka lacks transactions."),
+        Option(help="exactly-once (default), or at-least-once if Kafka lacks transactions."),
     ] = None,
     http: Annotated[
-        str | None, typer.Option(help="Where to serve metrics and probes. Default: 127.0.0.1:9464.")
+        str | None, Option(help="Where to serve metrics and probes. Default: 127.0.0.1:9464.")
     ] = None,
     model: Model = None,
     profile: Profile = None,

@@ -1,4 +1,4 @@
-"""The records of the delay feature: airport weather as input, and delay forecasts as output."""
+"""The records of the delay feature: airport weather as input, and delay outlooks as output."""
 
 from typing import Annotated, Literal, get_args
 
@@ -33,7 +33,7 @@ class Weather(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class Delay(RecordWithFlight, tag="delay", kw_only=True, frozen=True):
-    """The delay forecast for one departure, as of `t`."""
+    """The delay outlook for one departure: the chance of each level, as of `t`."""
 
     tail: str | None = None
     scheduled_t: float
@@ -46,7 +46,7 @@ class Delay(RecordWithFlight, tag="delay", kw_only=True, frozen=True):
     model_version: str
     outcome: DelayLevel | Literal["cancelled"] | None = None
     delay_min: float | None = None
-    """The outcome and the delay come in a last revision, which repeats the first forecast."""
+    """The outcome and the delay come in a last revision, which repeats the first outlook."""
 
 
 def read_weather(data: bytes) -> Weather:
