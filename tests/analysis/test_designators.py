@@ -12,7 +12,7 @@ def test_a_named_type_is_judged_as_its_frames_would_be(type_):
 
 
 @pytest.mark.parametrize(("slip", "meant"), [("B783", "B738"), ("A32O", "A320"), ("B77", "B77")])
-def test_a_slip_is_refused_with_what_was_meant(slip, meant):
+def test_a_misspelt_type_is_refused_with_suggestions(slip, meant):
     with pytest.raises(FlarewatchError, match=f"type '{slip}'. Did you mean .*{meant}"):
         profiles_for_type([], slip)
 

@@ -171,11 +171,18 @@ def test_markup_stays_text_and_no_page_logs_an_error(system, visit):
 
 def test_names_and_times_read_as_people_write_them(system, visit):
     script = """async () => {
-      const {capital, day, duration, words} = await import("/static/format.js");
+      const {capital, day, duration, measurement, words} = await import("/static/format.js");
       const names = [words("slow_at_50"), capital("on_hand is 4")];
+      names.push(...["over_approach_speed_at_500_kt", "accelerometer_bias_g"].map(measurement));
       return [...names, duration(3600), duration(3900), day(4e8), day(1e9)];
     }"""
-    wanted = ["Slow at 50 ft", "on_hand is 4", "1 h", "1 h 5 min", "undated", "2001-09-09"]
+    wanted = [
+        "Slow at 50 ft",
+        "on_hand is 4",
+        "Over approach speed at 500 ft",
+        "Accelerometer bias",
+    ]
+    wanted += ["1 h", "1 h 5 min", "undated", "2001-09-09"]
     assert visit(system.url).evaluate(script) == wanted
 
 

@@ -29,7 +29,7 @@ def page(chromium, tmp_path_factory):
 
 
 def test_a_hard_landing_opens_to_its_events_traces_and_limits(page):
-    landing = page.locator("details", has_text="SIM001")
+    landing = page.locator("details", has=page.locator("summary", has_text="SIM001"))
     expect(landing.locator("summary")).to_contain_text("required")
     landing.locator("summary").click()
     expect(landing.get_by_role("cell", name="Hard landing")).to_be_visible()
@@ -38,6 +38,12 @@ def test_a_hard_landing_opens_to_its_events_traces_and_limits(page):
 
     peak_g = landing.locator(".plot").evaluate("plot => Math.max(...plot.data[1].y)")
     expect(landing.locator("summary")).to_contain_text(f"{peak_g:.2f}")
+
+
+def test_lower_bounds_and_missing_criteria_are_marked(page):
+    landing = page.locator("details", has=page.locator("summary", has_text="SIM005"))
+    expect(landing.locator("dl div", has_text="gear_down_height_ft")).to_contain_text("≥ ")
+    expect(landing).to_contain_text("“Unstable at 500 ft” was judged without")
 
 
 def test_rates_are_per_thousand_assessed_flights(page):

@@ -69,6 +69,7 @@ def test_an_alert_goes_through_https_proxy_unless_no_proxy_names_its_host(tmp_pa
     [
         ("https://ops.example", "", False),
         ("http://ops.example", "", False),
+        ("https://ops.example.", "", False),
         ("http://localhost:8000", "", True),
         ("https://ops.example", "*", True),
         ("https://a.ops.example", "other.example, .OPS.example", True),

@@ -102,7 +102,7 @@ def test_an_analyst_cannot_test_a_guess(site):
         assert site.analyst(f"/api/alerts?{query}").status == 400
 
 
-def test_an_analyst_s_order_tells_nothing_and_only_the_gatekeeper_can_link(site):
+def test_an_analyst_s_order_reveals_nothing_and_only_the_gatekeeper_can_link(site):
     rows, cursor = [], ""
     while cursor is not None:
         page = site.analyst(f"/api/landings?limit=7&since=2026-01&cursor={cursor}").json

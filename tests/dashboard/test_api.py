@@ -121,7 +121,7 @@ def test_an_export_has_every_match_and_no_formula(api):
         ("/api/pseudonyms/AC-X", 403, "gatekeeper"),
     ],
 )
-def test_a_bad_request_is_told_why(api, path, status, cause):
+def test_a_bad_request_gets_its_cause(api, path, status, cause):
     reply = api(path)
     assert (reply.status, cause in reply.json["error"]) == (status, True)
 

@@ -29,13 +29,13 @@ NOW = 1000.0
         (dict.fromkeys(HEARTBEATS), False, "no_worker"),
     ],
 )
-def test_the_first_broken_link_is_named(ages_s, is_filled, state):
+def test_the_first_failing_component_is_named(ages_s, is_filled, state):
     ages_s = dict.fromkeys(HEARTBEATS, 3) | {"worker": 0, "kafka": 0} | ages_s
     times = {name: NOW - age_s for name, age_s in ages_s.items() if age_s is not None}
     assert assess_health(LiveStatus(times, {}, is_filled), NOW, Settings()).state == state
 
 
-def test_a_worker_vouches_only_for_the_rounds_that_it_has_made():
+def test_a_worker_s_heartbeat_covers_only_its_completed_polls():
     signs = StageHeartbeats(partitions=2)
     assert signs.read() == {}
     signs.note_partition(1)

@@ -71,7 +71,7 @@ def test_a_log_out_holds_on_every_replica_through_restarts_and_a_loss_of_redis_s
             assert statuses(alone, ended, kept, log_in(alone)) == [401, 401, 200]
 
 
-def test_without_redis_a_log_out_fails_aloud_and_the_outage_is_still_shown(settings, tmp_path):
+def test_without_redis_a_log_out_returns_an_error_and_the_outage_is_still_shown(settings, tmp_path):
     with ExitStack() as redis:
         url, _ = redis.enter_context(embedded_redis(tmp_path))
         with dashboard(replace(settings, redis=url)) as api:

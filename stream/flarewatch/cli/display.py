@@ -126,7 +126,7 @@ def _landing_cells(landing: Landing) -> Iterable[Text]:
     notes += landing.reasons[:1] if is_wide and landing.inspection == "cannot_assess" else []
     notes += ["degraded data"] if landing.degraded else []
     yield from map(plain, (event_time_text(landing.t), landing.tail, landing.flight))
-    yield plain(_figure(landing.peak_g, ".2f"))
+    yield plain(_figure(landing.peak_g, ".2f", ">=" * ("peak_g" in landing.lower_bounds)))
     yield plain(_figure(landing.score, ".2f"), "yellow" if landing.anomalous else "")
     yield plain(landing.inspection.replace("_", " "), _INSPECTION_STYLES[landing.inspection])
     yield plain("; ".join(notes))
@@ -143,8 +143,8 @@ def _number(header: str) -> Column:
     return Column(header, justify="right", no_wrap=True)
 
 
-def _figure(value: float | None, form: str) -> str | None:
-    return None if value is None else format(value, form)
+def _figure(value: float | None, form: str, prefix: str = "") -> str | None:
+    return None if value is None else prefix + format(value, form)
 
 
 def _count(number: int, noun: str) -> str:

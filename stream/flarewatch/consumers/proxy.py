@@ -19,7 +19,8 @@ def proxy_for(url: URL) -> URL | None:
     text = variables.get(url.scheme, "").strip()
     # Plain HTTP is allowed on loopback only because it does not leave the machine.
     is_local = url.scheme == "http" and is_loopback(host)
-    if not text or is_local or any(_covers(x, url) for x in variables.get("no", "").split(",")):
+    no_proxy = variables.get("no", "").lower().replace(",", " ").split()
+    if not text or is_local or any(_covers(entry, url) for entry in no_proxy):
         return None
     with suppress(ValueError):
         proxy = URL(text if "://" in text else f"http://{text}")
@@ -30,7 +31,7 @@ def proxy_for(url: URL) -> URL | None:
 
 def _covers(entry: str, url: URL) -> bool:
     """Whether an entry of `NO_PROXY` covers a URL: `*`, a network, or a domain with any port."""
-    entry, host = entry.strip().lower(), url.host or ""
+    host = url.host or ""
     with suppress(ValueError):
         return ip_address(host) in ip_network(entry.strip("[]"), strict=False)
     suffix = "." + entry.lstrip("*.")

@@ -1,5 +1,6 @@
 """The renderer of self-contained HTML reports, which need no network."""
 
+import re
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -30,4 +31,5 @@ def _figure(value: float | None, form: str | None = None) -> str:
 
 
 def _words(code: str) -> str:
-    return code.replace("_", " ")
+    """A code in words. A number that ends it is a height: `slow_at_50` is "slow at 50 ft"."""
+    return re.sub(r" (at|below|to) \d+$", r"\g<0> ft", code.replace("_", " "))

@@ -139,8 +139,8 @@ class RoleView:
         for row in rows if view is DRIFTS else ():
             row["titles"] = [signal_title(name) for name in (row["signal"], *row["also_moved"])]
         if view is FLEET:
-            heard = queries.read_heard(self.connection, records)
-            for row, heard_t in zip(rows, heard, strict=True):
+            times = queries.read_last_frame_times(self.connection, records)
+            for row, heard_t in zip(rows, times, strict=True):
                 row["heard_t"] = heard_t
         return rows
 

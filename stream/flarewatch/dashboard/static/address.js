@@ -12,7 +12,7 @@ export const to = (page, parameters) => `#/${page}${queryText(parameters)}`;
 export const toRecord = (page, id) => `#/${page}/${encodeURIComponent(id)}`;
 
 /** Change the filters in the address without drawing the page afresh. */
-export function note(parameters, isStep = false) {
+export function setFilters(parameters, isStep = false) {
   const address = (location.hash.split("?")[0] || "#/") + queryText(parameters);
   history[isStep ? "pushState" : "replaceState"](null, "", address);
 }

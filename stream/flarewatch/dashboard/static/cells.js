@@ -14,10 +14,12 @@ const INSPECTIONS = {
 
 export const level = (number) => badge(`${LEVELS[number][0]} Level ${number}`, LEVELS[number][1]);
 export const inspection = (landing) => INSPECTIONS[landing.inspection];
+/** The mark before a measurement whose true value may be higher. */
+export const atLeast = (landing, name) => (landing.lower_bounds?.includes(name) ? "≥ " : "");
 export const nameOf = (record) => record.tail ?? record.aircraft;
 export const dateOf = (record) => record.month ?? moment(record.t);
 
-export function wording(alert) {
+export function alertText(alert) {
   const limit = alert.limit != null ? `, against ${amount(alert.limit, alert.unit)}` : "";
   const value = alert.value != null ? `: ${amount(alert.value, alert.unit)}${limit}` : "";
   return alert.message ?? words(alert.code) + value;

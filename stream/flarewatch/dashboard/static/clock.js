@@ -1,4 +1,4 @@
-// The server's time, and the elements that count with it. A wrong clock in the browser has no say.
+// The server's time, and the elements that count with it. The browser's clock may be wrong.
 
 import {byId, h} from "./dom.js";
 import {NONE, duration, isUndated, moment, second} from "./format.js";
@@ -22,7 +22,7 @@ const STYLES = {
   plain: (age) => [duration(age), ""],
 };
 
-export const ticking = (style, t) =>
+export const liveTime = (style, t) =>
   tick(h("time", {"data-style": style, "data-t": t, title: moment(t)}));
 
 function tick(element) {

@@ -29,7 +29,7 @@ export const percent = (share, digits = 0) =>
   share == null ? NONE : `${number(100 * share, digits)}%`;
 
 const iso = (t) => new Date(1000 * Math.min(Math.max(t, 0), 1e10)).toISOString();
-/** A recording with no clock is given a time from 1971 to 1989: see recordings/undated.py. */
+/** A recording with no clock is given a time from 1971 to 1989: see records/undated.py. */
 export const isUndated = (t) => t >= 365 * 86400 && t < (20 * 365 + 5) * 86400;
 export const day = (t) => (isUndated(t) ? "undated" : iso(t).slice(0, 10));
 export const minute = (t) => iso(t).slice(11, 16);
@@ -50,9 +50,10 @@ export function route({origin, destination}) {
   return origin ? `From ${origin}` : destination ? `To ${destination}` : "";
 }
 
+const UNIT_SUFFIX = /(_(kt|fpm|pct|deg|dots|ft|s|m|dps|kg|kgh|hz)|(?<=bias)_g)$/;
 /** `sink_rate_at_500_fpm` reads "Sink rate at 500 ft": the unit is shown with the value. */
 export const measurement = (name) =>
-  words(name.replace(/_(kt|fpm|pct|deg|dots|ft|s|m|dps|kg|kgh|hz)$/, "")).replace(
+  words(name.replace(UNIT_SUFFIX, "")).replace(
     /\b(cas|n1|vls)\b/gi,
     (abbreviation) => abbreviation.toUpperCase(),
   );

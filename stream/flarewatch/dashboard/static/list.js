@@ -1,6 +1,6 @@
 // A live list of one view, with search, filters, paging and export.
 
-import {here, note} from "./address.js";
+import {here, setFilters} from "./address.js";
 import {get, isAnalyst, queryText} from "./api.js";
 import {fill, h, region} from "./dom.js";
 import {number, words} from "./format.js";
@@ -9,7 +9,7 @@ import {table} from "./widgets.js";
 
 const TYPING_MS = 200;
 const ROWS = 50;
-const MOST_STEPS = 20;
+const MAX_STEPS = 20;
 
 /** A drop-down filter. `options` maps values to words; without it, the server lists the values. */
 export const choice = (name, label, options) => ({name, label, options});
@@ -44,7 +44,7 @@ export function list({
   function choose(changes, isStep) {
     if (!isStep) earlier.length = 0;
     chosen = {...chosen, cursor: undefined, ...changes};
-    note(chosen, isStep);
+    setFilters(chosen, isStep);
     source.update();
   }
 
@@ -108,7 +108,7 @@ export function list({
 // The server seeks rare matches a step at a time, so a short page is filled from the next steps.
 async function gather(load) {
   let page = await load({});
-  for (let step = 1; step < MOST_STEPS && page.next && page.items.length < ROWS; step++) {
+  for (let step = 1; step < MAX_STEPS && page.next && page.items.length < ROWS; step++) {
     const more = await load({cursor: page.next, limit: ROWS - page.items.length});
     page = {...more, items: [...page.items, ...more.items]};
   }

@@ -16,7 +16,7 @@ import {nowPage} from "./pages/now.js";
 import {partsPage} from "./pages/parts.js";
 import {trendsPage} from "./pages/trends.js";
 import {dropPanels} from "./panels.js";
-import {goLive, nameWindow} from "./stream.js";
+import {startStream, setWindowTitle} from "./stream.js";
 import {empty, title} from "./widgets.js";
 
 const PAGES = {
@@ -42,7 +42,7 @@ function draw() {
   byId("nav").querySelector("[aria-current]")?.scrollIntoView({inline: "center", block: "nearest"});
   dropPanels();
   const [label, page] = names.includes(name) ? PAGES[name] : ["No such page", missingPage];
-  nameWindow(label);
+  setWindowTitle(label);
   fill(byId("page"), page(place)).focus({preventScroll: true});
   scrollTo(0, 0);
 }
@@ -82,7 +82,7 @@ async function start() {
   }
   addEventListener("hashchange", draw);
   draw();
-  goLive();
+  startStream();
 }
 
 listenToKeys();

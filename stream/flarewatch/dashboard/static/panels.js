@@ -16,8 +16,8 @@ for (const end of ["pointerup", "pointercancel", "contextmenu", "blur", "change"
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 class Panel {
-  constructor({views, load, show, restMs = 200}) {
-    Object.assign(this, {views, load, show, restMs, problem: h("p.problem", {hidden: true})});
+  constructor({views, load, show, minIntervalMs = 200}) {
+    Object.assign(this, {views, load, show, minIntervalMs, problem: h("p.problem", {hidden: true})});
   }
 
   /** Calls that come while it is busy are answered by one more load. */
@@ -28,7 +28,7 @@ class Panel {
     while (this.isWanted && panels.includes(this)) {
       this.isWanted = false;
       await this.update();
-      await pause(this.restMs);
+      await pause(this.minIntervalMs);
     }
     this.isBusy = false;
   }
@@ -73,9 +73,9 @@ export function panel(options) {
 }
 
 /** A panel that is one element. */
-export function live(views, load, render, restMs) {
+export function live(views, load, render, minIntervalMs) {
   const content = h(".stack");
-  const {problem} = panel({views, load, show: region(content, render), restMs});
+  const {problem} = panel({views, load, show: region(content, render), minIntervalMs});
   return h(".stack", problem, content);
 }
 

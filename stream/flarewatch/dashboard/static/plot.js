@@ -2,7 +2,7 @@
 
 import {fill, h} from "./dom.js";
 
-// The colours in dashboard/plots.py, and the theme's variables that stand for them.
+// The colours in reports/plots.py, and the theme's variables that stand for them.
 const THEMED = {
   "#222222": "--ink",
   "#2563a8": "--accent",

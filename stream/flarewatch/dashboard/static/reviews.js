@@ -1,7 +1,7 @@
 // Acknowledging, closing and judging. A review shows once it has come back through Kafka.
 
 import {isAnalyst, send} from "./api.js";
-import {nameOf, wording} from "./cells.js";
+import {nameOf, alertText} from "./cells.js";
 import {fill, h, openDialog, toast} from "./dom.js";
 import {capital, joined, moment} from "./format.js";
 import {refresh} from "./panels.js";
@@ -52,7 +52,7 @@ function askForNote(record, action) {
       confirm.disabled = false;
     }
   }
-  const about = joined(nameOf(record), record.kind === "alert" ? wording(record) : "This landing");
+  const about = joined(nameOf(record), record.kind === "alert" ? alertText(record) : "This landing");
   const cancel = h("button.push", {type: "button", onclick: () => dialog.close()}, "Cancel");
   const form = h(
     "form.stack",

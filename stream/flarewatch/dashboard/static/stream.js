@@ -1,11 +1,11 @@
-// The live connection, and the banner that says when the screen cannot be believed.
+// The live connection, and the banner that says when the pages may be out of date.
 
 import {get} from "./api.js";
-import {now, setNow, ticking} from "./clock.js";
+import {now, setNow, liveTime} from "./clock.js";
 import {byId, fill} from "./dom.js";
 import {refresh} from "./panels.js";
 
-// The server speaks at least every two seconds.
+// The server sends an event at least every two seconds.
 const SILENCE_MS = 6000;
 const RETRY_MS = 1000;
 const OUTAGES = {
@@ -45,12 +45,12 @@ const OUTAGES = {
 };
 const PARTIAL = new Set(["partly_stalled", "fleet_stalled"]);
 
-let source, timer, position, heardT, shown;
+let source, timer, position, lastEventT, shown;
 let changes = {};
 let pageName = "";
 
 /** A browser allows six connections to a server, so a tab that is out of sight gives its own up. */
-export function goLive() {
+export function startStream() {
   document.addEventListener("visibilitychange", connect);
   connect();
 }
@@ -61,39 +61,39 @@ function connect() {
   if (document.hidden) return;
   source = new EventSource(position ? `api/stream?after=${position}` : "api/stream");
   source.addEventListener("open", () => refresh());
-  source.addEventListener("error", lose);
+  source.addEventListener("error", onConnectionLost);
   source.addEventListener("alert", (event) => {
-    hear(event);
+    onEvent(event);
     refresh(["alerts"]);
   });
   source.addEventListener("health", (event) => {
-    hear(event);
-    takeHealth(JSON.parse(event.data));
+    onEvent(event);
+    onHealth(JSON.parse(event.data));
   });
-  expectNews();
+  restartSilenceTimer();
 }
 
-export function nameWindow(name = pageName) {
+export function setWindowTitle(name = pageName) {
   pageName = name;
   document.title = `${OUTAGES[shown] ? `▲ ${OUTAGES[shown][0]}` : name} · Flarewatch`;
 }
 
-function hear(event) {
+function onEvent(event) {
   position = event.lastEventId || position;
-  heardT = now();
-  expectNews();
+  lastEventT = now();
+  restartSilenceTimer();
 }
 
 // A connection can die without closing, so silence counts as an error.
-function expectNews() {
+function restartSilenceTimer() {
   clearTimeout(timer);
-  timer = setTimeout(lose, SILENCE_MS);
+  timer = setTimeout(onConnectionLost, SILENCE_MS);
 }
 
-function lose() {
+function onConnectionLost() {
   source.close();
   clearTimeout(timer);
-  showState("no_dashboard", heardT);
+  showState("no_dashboard", lastEventT);
   timer = setTimeout(async () => {
     const session = await get("session").catch(() => null);
     if (session && !session.role) location.reload();
@@ -101,7 +101,7 @@ function lose() {
   }, RETRY_MS);
 }
 
-function takeHealth({state, now_t, since_t, changes: latest = {}}) {
+function onHealth({state, now_t, since_t, changes: latest = {}}) {
   setNow(now_t);
   const changed = Object.keys({...changes, ...latest}).filter((v) => changes[v] !== latest[v]);
   if (state !== "no_redis") refresh(shown && state !== shown ? undefined : changed);
@@ -111,7 +111,7 @@ function takeHealth({state, now_t, since_t, changes: latest = {}}) {
 
 function showState(state, sinceT) {
   const [title, detail] = OUTAGES[state] ?? [];
-  fill(byId("outage-detail"), detail, sinceT && [" Last heard ", ticking("ago", sinceT), "."]);
+  fill(byId("outage-detail"), detail, sinceT && [" Last heard ", liveTime("ago", sinceT), "."]);
   if (state === shown) return;
   shown = state;
   fill(byId("outage-title"), title && `▲ ${title}`);
@@ -122,5 +122,5 @@ function showState(state, sinceT) {
     hidden: false,
     className: `state ${state}`,
   });
-  nameWindow();
+  setWindowTitle();
 }

@@ -42,15 +42,15 @@ export function tabs(links, current) {
   return h("nav.tabs", Object.entries(links).map(link));
 }
 
-export const across = (share) => `${100 * Math.min(Math.max(share, 0), 1)}%`;
+export const cssPercent = (share) => `${100 * Math.min(Math.max(share, 0), 1)}%`;
 
 /** Parts are [share, tone]. `mark` is where a limit lies, as a share. */
 export function bar(parts, mark, label) {
   return h(
     ".bar",
     label ? {role: "img", "aria-label": label, title: label} : {"aria-hidden": "true"},
-    parts.map(([share, tone = ""]) => h(`i.${tone}`, {style: {width: across(share)}})),
-    mark != null && h("u", {style: {left: across(mark)}}),
+    parts.map(([share, tone = ""]) => h(`i.${tone}`, {style: {width: cssPercent(share)}})),
+    mark != null && h("u", {style: {left: cssPercent(mark)}}),
   );
 }
 

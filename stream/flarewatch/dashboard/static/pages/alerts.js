@@ -1,7 +1,7 @@
 import {toRecord} from "../address.js";
 import {get, isAnalyst} from "../api.js";
-import {AIRPORT, WHEN, aircraft, dateOf, level, nameOf, pageOf, wording} from "../cells.js";
-import {ticking} from "../clock.js";
+import {AIRPORT, WHEN, aircraft, dateOf, level, nameOf, pageOf, alertText} from "../cells.js";
+import {liveTime} from "../clock.js";
 import {h} from "../dom.js";
 import {amount, joined, percent, route, words} from "../format.js";
 import {choice, list} from "../list.js";
@@ -19,7 +19,7 @@ const COLUMNS = [
   AIRPORT,
   [
     "Alert",
-    (alert) => h("a.opens", {href: toRecord("alerts", alert.id)}, wording(alert)),
+    (alert) => h("a.opens", {href: toRecord("alerts", alert.id)}, alertText(alert)),
     "wide.widest",
   ],
   ["Status", (alert) => acknowledgeButton(alert) || h("span.quiet", status(alert)), "n.actions"],
@@ -61,7 +61,7 @@ export function alertEntry(alert, moreButtons) {
       "p",
       level(alert.level),
       " ",
-      h("a.inked", {href: toRecord("alerts", alert.id)}, wording(alert)),
+      h("a.inked", {href: toRecord("alerts", alert.id)}, alertText(alert)),
     ),
     history(alert),
     h(".row", nextSteps(alert), moreButtons ?? verdictButtons(alert)),
@@ -76,7 +76,7 @@ function alertPage(alert) {
     Aircraft: joined(nameOf(alert), alert.type, alert.tail && alert.aircraft),
     Flight: joined(alert.flight, route(alert)),
     Airport: alert.airport,
-    "Next departure": alert.departure && ticking("left", alert.departure.t),
+    "Next departure": alert.departure && liveTime("left", alert.departure.t),
     Value: shown(alert.value),
     Limit:
       alert.limit != null &&

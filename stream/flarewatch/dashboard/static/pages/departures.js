@@ -1,6 +1,6 @@
 import {get} from "../api.js";
 import {reasons} from "../cells.js";
-import {now, ticking} from "../clock.js";
+import {now, liveTime} from "../clock.js";
 import {h} from "../dom.js";
 import {NONE, day, minute, number, percent, route, words} from "../format.js";
 import {choice, list} from "../list.js";
@@ -28,7 +28,7 @@ function outcome({outcome, delay_min, scheduled_t}) {
   const minutes =
     delay_min != null &&
     `${number(Math.abs(delay_min), 0)} min ${delay_min < 0 ? "early" : "late"}`;
-  return outcome ? twoLines(words(outcome), minutes) : ticking("overdue", scheduled_t);
+  return outcome ? twoLines(words(outcome), minutes) : liveTime("overdue", scheduled_t);
 }
 
 const COLUMNS = [

@@ -1,5 +1,5 @@
 import {AIRCRAFT} from "../cells.js";
-import {ticking} from "../clock.js";
+import {liveTime} from "../clock.js";
 import {h} from "../dom.js";
 import {NONE, amount, moment, number, route, words} from "../format.js";
 import {choice, list} from "../list.js";
@@ -26,20 +26,20 @@ function position({lat_deg, lon_deg}) {
     : `${angle(lat_deg, "NS")}, ${angle(lon_deg, "EW")}`;
 }
 
-const isLost = (status) => status.silent && status.phase !== "ground";
+const isSilentInFlight = (status) => status.silent && status.phase !== "ground";
 
-// A parked aircraft is expected to say nothing.
+// A parked aircraft is expected to send nothing.
 const age = (status) =>
   h(
     "span",
     {title: `Its last frame is dated ${moment(status.t)}`},
-    ticking(status.phase === "ground" ? "plain" : "age", status.heard_t),
+    liveTime(status.phase === "ground" ? "plain" : "age", status.heard_t),
   );
 
 const phase = (status) => [
   words(status.phase),
   " ",
-  isLost(status) && badge("◆ Silent", "caution"),
+  isSilentInFlight(status) && badge("◆ Silent", "caution"),
 ];
 
 export const BRIEF_COLUMNS = [

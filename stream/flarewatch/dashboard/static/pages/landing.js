@@ -1,4 +1,4 @@
-import {dateOf, inspection, nameOf} from "../cells.js";
+import {atLeast, dateOf, inspection, nameOf} from "../cells.js";
 import {h} from "../dom.js";
 import {
   NONE,
@@ -13,7 +13,7 @@ import {
 } from "../format.js";
 import {plot} from "../plot.js";
 import {history, verdictButtons} from "../reviews.js";
-import {across, card, empty, facts, table, tile, title} from "../widgets.js";
+import {cssPercent, card, empty, facts, table, tile, title} from "../widgets.js";
 import {alertEntry} from "./alerts.js";
 
 const KEY =
@@ -66,7 +66,7 @@ function summary(landing) {
     `${landing.anomalous ? "abnormal: over" : "flagged from"} ${number(landing.threshold, 2)}`;
   return [
     tile("Inspection", verdict, {tone, detail: !tone && "by these data alone"}),
-    tile("Peak", amount(landing.peak_g, "g", 2), {
+    tile("Peak", atLeast(landing, "peak_g") + amount(landing.peak_g, "g", 2), {
       detail: landing.inspection_limit_g && `inspect at ${landing.inspection_limit_g} g`,
     }),
     tile("Descent at contact", number(touchdown_sink_rate_fpm, 0), {detail: "ft/min"}),
@@ -112,23 +112,24 @@ function quality(landing) {
       "Accelerometer bias": amount(measurements.accelerometer_bias_g, "g"),
       "Invalid samples": amount(measurements.invalid_samples_pct, "%"),
       "Not assessed": unassessed.map(words).join(", ") || "None: every rule had its data",
-      "Criteria not recorded": criteria.map(words).join(", ") || "None",
-      ...(missing_ends && {"The flight's recording": capital(missing_ends)}),
+      "Criteria not recorded": criteria.map(measurement).join(", "),
+      "The recording": missing_ends && capital(missing_ends),
       Profile: profile,
       Model: model_version,
     }),
   );
 }
 
-const isUnusual = (row) => row.value < row.p5 || row.value > row.p95;
+// A lower bound can be unusually high, but is never known to be low.
+const isUnusual = (row) => (row.value < row.p5 && !row.bound) || row.value > row.p95;
 
 // The usual range takes the middle half of the bar.
-function standing(row) {
+function rangeBar(row) {
   if (row.p50 == null) return "";
   const offset = (row.value - row.p5) / (row.p95 - row.p5);
   const share = Number.isNaN(offset) ? 0.5 : 0.25 + offset / 2;
   const mark = h(`u.${isUnusual(row) ? "caution" : ""}`, {
-    style: {left: across(Math.min(share, 0.99))},
+    style: {left: cssPercent(Math.min(share, 0.99))},
   });
   return h(
     ".bar",
@@ -143,22 +144,32 @@ const COLUMNS = [
   [
     "This landing",
     (row) =>
-      h(isUnusual(row) ? "b.caution" : "span", isUnusual(row) && "◆ ", amount(row.value, row.unit)),
+      h(
+        isUnusual(row) ? "b.caution" : "span",
+        isUnusual(row) && "◆ ",
+        row.bound + amount(row.value, row.unit),
+      ),
     "n",
   ],
-  ["", standing, "minor"],
+  ["", rangeBar, "minor"],
   [
     "Usual",
     (row) => (row.p50 == null ? NONE : `${number(row.p5)} to ${number(row.p95)}`),
     "n.quiet",
   ],
-  ["Percentile", (row) => number(row.percentile, 0), "n.minor"],
+  ["Percentile", (row) => (row.p50 == null ? NONE : row.bound + row.percentile), "n.minor"],
 ];
 
-function comparison({fleet, type}) {
-  const rows = [...fleet.rows.filter(isUnusual), ...fleet.rows.filter((row) => !isUnusual(row))];
+function comparison(landing) {
+  const {fleet, type} = landing;
+  const all = fleet.rows.map((row) => ({...row, bound: atLeast(landing, row.name)}));
+  const rows = [...all.filter(isUnusual), ...all.filter((row) => !isUnusual(row))];
   const among = `${fleet.among === "type" ? type : "all types"}: the latest ${counted(fleet.landings, "landing")}`;
-  const key = h("p.foot", "Usual is the 5th to the 95th percentile. Values outside it come first.");
+  const key = h(
+    "p.foot",
+    "Usual is the 5th to the 95th percentile. Values outside it come first.",
+    all.some((row) => row.bound) && " ≥ marks a lower bound: the true value may be higher.",
+  );
   return card(
     "Against the fleet",
     [table(COLUMNS, rows, {isCompact: true, ifEmpty: "Nothing could be measured."}), key],

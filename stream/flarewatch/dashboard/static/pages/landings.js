@@ -1,6 +1,6 @@
 import {toRecord} from "../address.js";
 import {get, isAnalyst} from "../api.js";
-import {AIRCRAFT, AIRPORT, inspection, when} from "../cells.js";
+import {AIRCRAFT, AIRPORT, atLeast, inspection, when} from "../cells.js";
 import {h} from "../dom.js";
 import {counted, joined, number, words} from "../format.js";
 import {choice, list} from "../list.js";
@@ -29,7 +29,7 @@ const COLUMNS = [
   AIRPORT,
   ["Inspection", (landing) => badge(...inspection(landing))],
   ["Remarks", remarks, "wide"],
-  ["Peak g", (landing) => number(landing.peak_g, 2), "n"],
+  ["Peak g", (landing) => atLeast(landing, "peak_g") + number(landing.peak_g, 2), "n"],
   ["Sink, ft/min", (landing) => number(landing.measurements.touchdown_sink_rate_fpm, 0), "n.minor"],
   ["Score", (landing) => number(landing.score, 2), "n.minor"],
 ];

@@ -1,7 +1,7 @@
 import {to} from "../address.js";
 import {get} from "../api.js";
-import {aircraft, level, pageOf, wording} from "../cells.js";
-import {ticking} from "../clock.js";
+import {aircraft, level, pageOf, alertText} from "../cells.js";
+import {liveTime} from "../clock.js";
 import {h, region} from "../dom.js";
 import {joined, minute, number} from "../format.js";
 import {live, panel} from "../panels.js";
@@ -23,10 +23,10 @@ const ALERT_COLUMNS = [
   ["Aircraft", (alert) => (alert.tail ? aircraft(alert) : alert.airport), "whole"],
   [
     "Alert",
-    (alert) => h("a.opens.brief", {href: pageOf(alert), title: wording(alert)}, wording(alert)),
+    (alert) => h("a.opens.brief", {href: pageOf(alert), title: alertText(alert)}, alertText(alert)),
     "wide.widest",
   ],
-  ["When", (alert) => twoLines(ticking("ago", alert.t), alert.tail && alert.airport)],
+  ["When", (alert) => twoLines(liveTime("ago", alert.t), alert.tail && alert.airport)],
   ["", acknowledgeButton, "n.actions"],
 ];
 
@@ -120,13 +120,13 @@ function inspectionEntry(alert) {
   const plan =
     departure && joined(`Departs ${minute(departure.t)}`, departure.flight, departure.destination);
   const deadline = departure
-    ? [h(".countdown", ticking("left", departure.t)), h("small", plan)]
+    ? [h(".countdown", liveTime("left", departure.t)), h("small", plan)]
     : h("small", "No departure is scheduled");
   return h(
     ".entry",
     {"data-row": alert.id, tabindex: -1},
     h(".row.apart", h("div", aircraft(alert)), h(".right", deadline)),
-    h("a.opens.inked", {href: pageOf(alert)}, wording(alert)),
+    h("a.opens.inked", {href: pageOf(alert)}, alertText(alert)),
     h(".row", nextSteps(alert), h("small", status(alert))),
   );
 }

@@ -1,5 +1,5 @@
 import {reasons} from "../cells.js";
-import {ticking} from "../clock.js";
+import {liveTime} from "../clock.js";
 import {h} from "../dom.js";
 import {amount, joined, number, percent} from "../format.js";
 import {choice, list} from "../list.js";
@@ -33,7 +33,7 @@ const COLUMNS = [
   ["On hand", (position) => number(position.on_hand), "n.minor"],
   ["In transit", (position) => number(position.in_transit), "n.minor"],
   ["Lead time", (position) => amount(position.lead_time_days, "days"), "n.minor"],
-  ["As of", (position) => ticking("ago", position.t), "n.minor"],
+  ["As of", (position) => liveTime("ago", position.t), "n.minor"],
 ];
 
 export function partsPage() {

@@ -6,7 +6,7 @@ import {live} from "../panels.js";
 import {plot} from "../plot.js";
 import {bar, card, empty, table, title} from "../widgets.js";
 
-const MOST_ROWS = 25;
+const MAX_ROWS = 25;
 const FEW_FLIGHTS = 20;
 const LEVELS = [
   [3, "▲ Level 3", "danger", "#d23a43", ""],
@@ -87,18 +87,18 @@ const perThousand = (row, level) =>
   row.assessed ? (1000 * row[`level_${level}`]) / row.assessed : null;
 
 // A rate from a handful of flights should not head a table, or set its scale.
-const isThin = (row) => row.assessed < FEW_FLIGHTS;
+const hasFewFlights = (row) => row.assessed < FEW_FLIGHTS;
 
 function rates(heading, all, link) {
-  const sound = all.filter((row) => !isThin(row));
-  const rows = heading === "Month" ? all : [...sound, ...all.filter(isThin)];
-  const highest = Math.max(...(sound.length ? sound : all).map((row) => row.per_thousand ?? 0), 1);
+  const reliable = all.filter((row) => !hasFewFlights(row));
+  const rows = heading === "Month" ? all : [...reliable, ...all.filter(hasFewFlights)];
+  const highest = Math.max(...(reliable.length ? reliable : all).map((row) => row.per_thousand ?? 0), 1);
   const columns = [
     [heading, (row) => link(row.label)],
     [
       "Per 1,000",
       (row) =>
-        isThin(row)
+        hasFewFlights(row)
           ? h("i.quiet", {title: `Under ${FEW_FLIGHTS} flights`}, number(row.per_thousand, 0))
           : h("b", number(row.per_thousand, 1)),
       "n",
@@ -112,10 +112,10 @@ function rates(heading, all, link) {
     ["Assessed", (row) => number(row.assessed, 0), "n.quiet"],
   ];
   const more =
-    rows.length > MOST_ROWS &&
-    h("p.foot", `The first ${MOST_ROWS} of ${rows.length}. The export has them all.`);
+    rows.length > MAX_ROWS &&
+    h("p.foot", `The first ${MAX_ROWS} of ${rows.length}. The export has them all.`);
   return [
-    table(columns, rows.slice(0, MOST_ROWS), {
+    table(columns, rows.slice(0, MAX_ROWS), {
       isCompact: true,
       ifEmpty: "No flight has had an event.",
     }),
