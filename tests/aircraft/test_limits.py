@@ -2,10 +2,9 @@
 
 import pytest
 
-from flarewatch.aircraft.history import episode_history
+from flarewatch.aircraft.history import aircraft_history, episode_history
 from flarewatch.aircraft.monitor import DAY_S, FlightMonitor
 from flarewatch.errors import BadRecordError, LateFrameError
-from flarewatch.features.fuel.burns import fuel_history
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import encode
 from tests.engine.test_every_monitor import fuelled
@@ -88,7 +87,7 @@ def test_the_schedule_of_an_aircraft_that_is_not_yet_flying_is_kept(t):
     assert "inspection_overdue" in outputs.alerts
 
 
-@pytest.mark.parametrize("module", [episode_history, fuel_history])
+@pytest.mark.parametrize("module", [episode_history, aircraft_history])
 def test_an_upload_of_a_flight_beyond_the_limit_is_rejected(monkeypatch, module):
     monkeypatch.setattr(module, "MAX_ENTRIES", 2)
     monitor, flight = FlightMonitor(None), fuelled(approach())

@@ -25,12 +25,12 @@ def paged(outputs, code=None):
 class Worker:
     """A monitor that saves only what it marks as changed, as a worker does."""
 
-    def __init__(self, readings=None):
+    def __init__(self, activity=None):
         self.stored, self.outputs = [], Outputs()
-        self.start(readings)
+        self.start(activity)
 
-    def start(self, readings=None):
-        self.monitor = FlightMonitor(None, readings=readings)
+    def start(self, activity=None):
+        self.monitor = FlightMonitor(None, activity=activity)
         self.store = StateStore(self.monitor)
         self.store.load(self.stored)
 
@@ -141,17 +141,17 @@ def test_an_outage_is_one_alert_and_a_landing_that_never_comes_is_reported(t, pa
                 worker.play(5)
         return Outputs(record for worker in workers for record in worker.outputs)
 
-    readings = PartitionActivity()
-    workers = [Worker(readings) for _ in range(partitions)]
+    activity = PartitionActivity()
+    workers = [Worker(activity) for _ in range(partitions)]
     owners = dict(zip(TAILS, workers * 4, strict=False))
     for tail, worker in owners.items():
         worker.play(in_flight(tail), event("on_block", t + 60, tail=tail))
     (outage,) = paged(wait(200))
     assert (outage.code, outage.value, outage.tail) == ("feed_outage", 4, None)
 
-    readings = PartitionActivity()
+    activity = PartitionActivity()
     for worker in workers:
-        worker.start(readings)
+        worker.start(activity)
     assert wait(minutes * 60 - 200).alerts == {"feed_outage": outage}
 
     for tail in TAILS[1:]:

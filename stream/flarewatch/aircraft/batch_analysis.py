@@ -1,49 +1,53 @@
-"""Studies a batch of clips and shows it to the model. A defect costs only the clip that hit it."""
+"""Analysis and scoring of a batch of segments. A defect costs only the segment that hit it."""
 
 from dataclasses import dataclass
 
-from flarewatch.aircraft.scoring import Scorer, score_arrivals, warn_early
-from flarewatch.aircraft.segment_analysis import Findings, study
+from flarewatch.aircraft.scoring import Scorer, score_landings, warn_early
+from flarewatch.aircraft.segment_analysis import SegmentFindings, analyze_segment
 from flarewatch.flight.measuring import NormalRanges
 from flarewatch.flight.segments import Segment
 
 
 @dataclass(slots=True)
-class Study:
-    cut: Segment
-    findings: Findings | None = None
+class SegmentAnalysis:
+    """One segment, with its findings or the error that its analysis raised."""
+
+    segment: Segment
+    findings: SegmentFindings | None = None
     failure: Exception | None = None
-    """Raising it would stop each worker in turn at this clip, and hiding it would be a pass."""
+    """Raising it would stop each worker in turn at this segment. Hiding it would be a pass."""
 
     @property
     def is_for_warning(self) -> bool:
-        return self.cut.parts == ("warning",)
+        return self.segment.parts == ("warning",)
 
 
-def study_all(
-    cuts: list[Segment], normal_ranges: NormalRanges, scorer: Scorer | None
-) -> list[Study]:
-    studies = [Study(cut) for cut in cuts]
-    for each in studies:
+def analyze_segments(
+    segments: list[Segment], ranges: NormalRanges, scorer: Scorer | None
+) -> list[SegmentAnalysis]:
+    batch = [SegmentAnalysis(segment) for segment in segments]
+    for each in batch:
         try:
-            each.findings = None if each.is_for_warning else study(each.cut, normal_ranges)
+            each.findings = None if each.is_for_warning else analyze_segment(each.segment, ranges)
         except Exception as error:
             each.failure = error
-    if studies and scorer is not None:
-        _consult(scorer, studies)
-    return studies
+    if batch and scorer is not None:
+        _score(scorer, batch)
+    return batch
 
 
-def _consult(scorer: Scorer, studies: list[Study]) -> None:
-    landings = [(s.cut, s.findings.arrival) for s in studies if s.findings and s.findings.arrival]
-    gates = [each for each in studies if each.is_for_warning]
+def _score(scorer: Scorer, batch: list[SegmentAnalysis]) -> None:
+    """Score the batch in one call or, if that fails, each segment alone."""
+    landings = [(a.segment, a.findings.landing) for a in batch if a.findings and a.findings.landing]
+    gates = [each for each in batch if each.is_for_warning]
     try:
-        score_arrivals(landings, scorer)
-        for gate, findings in zip(gates, warn_early([g.cut for g in gates], scorer), strict=True):
+        score_landings(landings, scorer)
+        warnings = warn_early([gate.segment for gate in gates], scorer)
+        for gate, findings in zip(gates, warnings, strict=True):
             gate.findings = findings
     except Exception as error:
-        if len(studies) == 1:
-            studies[0].failure = error
+        if len(batch) == 1:
+            batch[0].failure = error
             return
-        for each in studies:
-            _consult(scorer, [each])
+        for each in batch:
+            _score(scorer, [each])

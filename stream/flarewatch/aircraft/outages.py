@@ -1,4 +1,4 @@
-"""Tells an outage of the frames feed from the silence of one aircraft, and raises one alert for it.
+"""Detection of an outage of the frames feed, as distinct from the silence of one aircraft.
 
 It is the one thing that aircraft share. It delays alerts about missing data, and changes no result.
 """
@@ -13,17 +13,18 @@ from msgspec.structs import replace
 from flarewatch.aircraft.tracking.feeds import LONGEST_PAUSE_S, QUIET_S
 from flarewatch.aircraft.tracking.track import Track
 from flarewatch.engine.alerts import standalone_alert
+from flarewatch.engine.publisher import next_revision
 from flarewatch.records.outputs import Alert, record_id
 
 OUTAGE_KEY = " feed"
 """The checkpoint key of the alert. No tail begins with a space."""
-# One aircraft that falls silent says nothing about the feed.
+# One aircraft that falls silent shows nothing about the feed.
 _FEWEST_AIRCRAFT = 2
 _STALE_TICKS = 5
 
 
-class _Reading(NamedTuple):
-    """The feed of one partition, at one tick."""
+class _Activity(NamedTuple):
+    """The activity of one partition's feed, at one tick."""
 
     silent_s: float
     flying_idle_s: list[float]
@@ -32,36 +33,36 @@ class _Reading(NamedTuple):
 
 
 class PartitionActivity:
-    """The latest reading of each partition of one worker, so that they raise a single alert."""
+    """The latest activity of each partition of one worker, so that they raise a single alert."""
 
     def __init__(self) -> None:
-        self._latest: dict[object, tuple[int, _Reading]] = {}
+        self._latest: dict[object, tuple[int, _Activity]] = {}
         self._count = 0
 
-    def post(self, partition: object, reading: _Reading) -> None:
-        self._latest[partition] = (self._count, reading)
+    def post(self, partition: object, activity: _Activity) -> None:
+        self._latest[partition] = (self._count, activity)
 
-    def exchange(self, partition: object, reading: _Reading) -> list[_Reading]:
-        """Post a reading, and get all. A partition that has stopped ticking is left out."""
+    def exchange(self, partition: object, activity: _Activity) -> list[_Activity]:
+        """Post one partition's activity, and get that of all which are still ticking."""
         self._count += 1
-        self.post(partition, reading)
+        self.post(partition, activity)
         oldest = self._count - _STALE_TICKS * len(self._latest)
         self._latest = {key: each for key, each in self._latest.items() if each[0] >= oldest}
-        return [reading for _, reading in self._latest.values()]
+        return [activity for _, activity in self._latest.values()]
 
 
 class OutageDetector:
-    """One partition's view of the feed."""
+    """The outage detector of one partition."""
 
-    def __init__(self, readings: PartitionActivity) -> None:
+    def __init__(self, activities: PartitionActivity) -> None:
         self.is_interrupted = False
         """Whether frames that are missing now may be only delayed."""
-        self._readings = readings
+        self._partitions = activities
         self._alert: Alert | None = None
         self._catching_up_s = 0.0
 
     def tick(self, elapsed_s: float, tracks: Iterable[Track]) -> list[Alert]:
-        """Call it before the tracks' own tick. Returns the alert, if it is raised or resolved."""
+        """Return the alert if it is raised or resolved. Call this before the tracks' own tick."""
         live = []
         for track in tracks:
             if track.upload is None:
@@ -71,24 +72,25 @@ class OutageDetector:
                 live.append(track)
         flying = [track for track in live if track.is_flying]
         own_s = min((track.idle_s for track in live), default=inf)
-        own = _Reading(own_s, [track.idle_s for track in flying], self._alert is not None)
-        readings = self._readings.exchange(self, own)
-        silent_s = min(reading.silent_s for reading in readings)
+        own = _Activity(own_s, [track.idle_s for track in flying], self._alert is not None)
+        activities = self._partitions.exchange(self, own)
+        silent_s = min(each.silent_s for each in activities)
         cut_off_s = silent_s + LONGEST_PAUSE_S
-        count = sum(idle_s < cut_off_s for each in readings for idle_s in each.flying_idle_s)
-        has_alert = any(reading.has_alert for reading in readings)
+        count = sum(idle_s < cut_off_s for each in activities for idle_s in each.flying_idle_s)
+        has_alert = any(each.has_alert for each in activities)
 
         alerts = []
         if self._alert and silent_s < QUIET_S:
             message = "Frames are arriving again, after an outage of the feed"
-            alerts.append(replace(self._alert, revision=2, withdrawn=True, message=message))
+            withdrawn = replace(self._alert, withdrawn=True, message=message)
+            alerts.append(next_revision(withdrawn, self._alert.revision))
             self._alert = None
         is_out = count >= _FEWEST_AIRCRAFT and silent_s + elapsed_s >= LONGEST_PAUSE_S
         last = min(flying, key=lambda track: track.idle_s, default=None)
         if is_out and (alerts or not has_alert) and last and last.idle_s < cut_off_s:
             self._alert = _outage_alert(last, count)
             alerts.append(self._alert)
-            self._readings.post(self, own._replace(has_alert=True))
+            self._partitions.post(self, own._replace(has_alert=True))
 
         # When the feed returns, each aircraft gets the time of one burst to be heard.
         is_down = is_out or has_alert
@@ -102,11 +104,11 @@ class OutageDetector:
 
     def restore(self, data: bytes) -> None:
         self._alert = msgspec.msgpack.decode(data, type=Alert)
-        self._readings.post(self, _Reading(inf, [], has_alert=True))
+        self._partitions.post(self, _Activity(inf, [], has_alert=True))
 
 
 def _outage_alert(last: Track, count: int) -> Alert:
-    """It is named and dated by the last frame from an aircraft in flight."""
+    """The alert, with an id and a time from the last frame of an aircraft in flight."""
     id_ = record_id("alert", "feed_outage", last.tail, last.latest_t)
     message = f"Frames have stopped with {count:,} aircraft in flight: no landing is being checked"
     return standalone_alert(id_, None, last.latest_t, "feed_outage", 2, message, value=float(count))

@@ -1,4 +1,4 @@
-"""Shows landings, and approaches at 100 ft, to the model, and notes what it says.
+"""Scoring of landings, and of approaches at 100 ft, by the landing model.
 
 Both go in batches: a thousand rows cost the model little more than ten single ones.
 """
@@ -6,7 +6,7 @@ Both go in batches: a thousand rows cost the model little more than ten single o
 from collections.abc import Sequence
 from typing import Protocol
 
-from flarewatch.aircraft.segment_analysis import Findings
+from flarewatch.aircraft.segment_analysis import SegmentFindings
 from flarewatch.features.landing.accelerometer import remove_spikes
 from flarewatch.features.landing.arrival import MeasuredLanding
 from flarewatch.features.landing.extras import resample_extras
@@ -20,7 +20,7 @@ from flarewatch_models.landing.history import APPROACH_CHANNELS, TimeHistory
 
 
 class Scorer(Protocol):
-    """A landing model."""
+    """The interface of a landing model."""
 
     @property
     def version(self) -> str: ...
@@ -34,7 +34,7 @@ class Scorer(Protocol):
 
     @property
     def parameters(self) -> Sequence[str] | None:
-        """Those that it reads. None is all that the frames carry."""
+        """The parameters that it reads, or None for all that the frames carry."""
 
     def assess(self, histories: Sequence[TimeHistory]) -> list[Assessment]: ...
 
@@ -47,39 +47,45 @@ def extras_of(scorer: Scorer) -> list[str] | None:
     return None if wanted is None else [name for name in wanted if name not in PARAMETERS]
 
 
-def score_arrivals(arrivals: Sequence[tuple[Segment, MeasuredLanding]], scorer: Scorer) -> None:
+def score_landings(landings: Sequence[tuple[Segment, MeasuredLanding]], scorer: Scorer) -> None:
     extras = extras_of(scorer)
-    histories = [_history(cut, each, extras) for cut, each in arrivals if each.can_be_scored]
+    histories = [
+        _history(segment, each, extras) for segment, each in landings if each.can_be_scored
+    ]
     assessments = iter(scorer.assess(histories))
-    for _, arrival in arrivals:
-        if touch := arrival.section.touchdown:
-            touch.threshold, touch.model_version = scorer.threshold, scorer.version
-            if arrival.can_be_scored:
-                said = next(assessments)
-                touch.score, touch.score_by_second = said.score, [*said.by_second]
-                touch.likely_kind, touch.reasons = said.kind, [*said.reasons]
+    for _, landing in landings:
+        if touchdown := landing.section.touchdown:
+            touchdown.threshold, touchdown.model_version = scorer.threshold, scorer.version
+            if landing.can_be_scored:
+                result = next(assessments)
+                touchdown.score, touchdown.score_by_second = result.score, [*result.by_second]
+                touchdown.likely_kind, touchdown.reasons = result.kind, [*result.reasons]
 
 
-def warn_early(cuts: Sequence[Segment], scorer: Scorer) -> list[Findings | None]:
-    """None for each approach that needs no warning, which then costs its logbook nothing."""
-    found: list[Findings | None] = [None] * len(cuts)
+def warn_early(segments: Sequence[Segment], scorer: Scorer) -> list[SegmentFindings | None]:
+    """Score approaches at 100 ft. None means no warning, so the history stays paged out."""
+    found: list[SegmentFindings | None] = [None] * len(segments)
     if (threshold := scorer.early_threshold) is None:
         return found
     approaches, heights_ft = [], []
-    for cut in cuts:
-        signals, end_t = Signals(cut.frames), cut.lowest_t + 1
+    for segment in segments:
+        signals, end_t = Signals(segment.frames), segment.lowest_t + 1
         remove_spikes(signals)
         # The model takes an approach so far to end with the step before contact.
         approaches.append(TimeHistory(resample_history(signals, end_t + 0.5, APPROACH_CHANNELS)))
         heights_ft.append(signals["radio_alt_ft"].at(end_t))
-    for place, said in enumerate(scorer.assess_approaches(approaches)):
-        if said.score >= threshold:
-            t, height_ft, reasons = float(cuts[place].lowest_t), heights_ft[place], [*said.reasons]
-            warning = EarlyWarning(t, height_ft, said.score, threshold, scorer.version, reasons)
-            found[place] = Findings({"warning": Section(t, warning=warning)})
+    for index, result in enumerate(scorer.assess_approaches(approaches)):
+        if result.score >= threshold:
+            t, height_ft, reasons = (
+                float(segments[index].lowest_t),
+                heights_ft[index],
+                [*result.reasons],
+            )
+            warning = EarlyWarning(t, height_ft, result.score, threshold, scorer.version, reasons)
+            found[index] = SegmentFindings({"warning": Section(t, warning=warning)})
     return found
 
 
-def _history(cut: Segment, arrival: MeasuredLanding, extras: list[str] | None) -> TimeHistory:
-    own = {} if extras == [] else resample_extras(cut.frames, arrival.section.t, extras)
-    return TimeHistory(own | arrival.history, arrival.section.values)
+def _history(segment: Segment, landing: MeasuredLanding, extras: list[str] | None) -> TimeHistory:
+    own = {} if extras == [] else resample_extras(segment.frames, landing.section.t, extras)
+    return TimeHistory(own | landing.history, landing.section.values)

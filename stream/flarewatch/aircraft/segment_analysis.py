@@ -1,4 +1,4 @@
-"""Turns a cut into measured sections."""
+"""Analysis of one segment of frames into measured sections."""
 
 from math import inf
 from typing import NamedTuple
@@ -23,80 +23,74 @@ from flarewatch.flight.signals import Signals
 _BANDS: tuple[FlightPart, ...] = ("upper", "middle", "final")
 
 
-class Findings(NamedTuple):
+class SegmentFindings(NamedTuple):
+    """What was measured in one segment."""
+
     sections: dict[FlightPart, Section | None]
-    """One for each part of the cut: None if there was nothing to find."""
-    arrival: MeasuredLanding | None = None
+    """One for each part of the segment: None if there was nothing to find."""
+    landing: MeasuredLanding | None = None
     """Only once the landing is as complete as it will get."""
 
 
-def study(cut: Segment, normal_ranges: NormalRanges) -> Findings:
-    if cut.episode == "taxi":
-        return Findings({"taxi": _study_taxi(cut, normal_ranges)})
-    if cut.episode == "takeoff":
-        return Findings({"takeoff": measure_takeoff(cut, normal_ranges)})
-    return _study_approach(cut, normal_ranges)
+def analyze_segment(segment: Segment, ranges: NormalRanges) -> SegmentFindings:
+    if segment.episode == "taxi":
+        return SegmentFindings({"taxi": _measure_taxi(segment, ranges)})
+    if segment.episode == "takeoff":
+        return SegmentFindings({"takeoff": measure_takeoff(segment, ranges)})
+    return _measure_approach(segment, ranges)
 
 
-def _study_taxi(cut: Segment, normal_ranges: NormalRanges) -> Section | None:
-    """Taxiing is kept only if it was fast, as there is a great deal of it."""
+def _measure_taxi(segment: Segment, ranges: NormalRanges) -> Section | None:
+    """Measure taxiing. There is a great deal of it, so it is kept only if it nears a limit."""
     signals = Signals([])
-    t, speed_kt, heading_deg = np.array(cut.taxi, float).T
+    t, speed_kt, heading_deg = np.array(segment.taxi, float).T
     signals["groundspeed_kt"], signals["heading_deg"] = known(t, speed_kt), known(t, heading_deg)
-    timed = TimedPart("taxi", cut.opened_t, {"start": cut.opened_t, "end": cut.end_t})
-    section = measure(signals, timed, normal_ranges)
+    timed = TimedPart("taxi", segment.opened_t, {"start": segment.opened_t, "end": segment.end_t})
+    section = measure(signals, timed, ranges)
     return section if section.evidence else None
 
 
-def _study_approach(cut: Segment, normal_ranges: NormalRanges) -> Findings:
-    signals = Signals(cut.frames)
-    sections: dict[FlightPart, Section | None] = dict.fromkeys(cut.parts)
-    arrival, lowest_t = None, float(cut.lowest_t + 1)
-    if cut.contact_t is not None and len(signals.seconds):
+def _measure_approach(segment: Segment, ranges: NormalRanges) -> SegmentFindings:
+    signals = Signals(segment.frames)
+    sections: dict[FlightPart, Section | None] = dict.fromkeys(segment.parts)
+    landing, lowest_t = None, float(segment.lowest_t + 1)
+    if segment.contact_t is not None and len(signals.seconds):
         spikes = remove_spikes(signals)
         remove_false_closings(signals)
-        touchdown = find_touchdown(signals, cut.contact_t, cut.ends_on_ground)
+        touchdown = find_touchdown(signals, segment.contact_t, segment.ends_on_ground)
         if touchdown is not None:
             remove_jumped_heights(signals, touchdown.t)
-            arrival, lowest_t = (
-                measure_landing(signals, touchdown, spikes, normal_ranges),
-                touchdown.t,
-            )
-            sections["landing"] = arrival.section
-            if cut.is_early:
-                arrival.section.outcome = None
-            elif arrival.section.outcome == "touch_and_go":
-                add_climb_out(arrival.section, signals, normal_ranges)
-    steady_intervals = find_steady_intervals(signals)
-    if arrival:
-        arrival.section.steady_intervals = steady_intervals
-    has_landed = arrival is not None and arrival.section.outcome != "touch_and_go"
-    is_given_up = not has_landed and (not cut.is_early or has_added_thrust(signals, lowest_t))
+            landing, lowest_t = (measure_landing(signals, touchdown, spikes, ranges), touchdown.t)
+            sections["landing"] = landing.section
+            if segment.is_early:
+                landing.section.outcome = None
+            elif landing.section.outcome == "touch_and_go":
+                add_climb_out(landing.section, signals, ranges)
+    steady = find_steady_intervals(signals)
+    if landing:
+        landing.section.steady_intervals = steady
+    has_landed = landing is not None and landing.section.outcome != "touch_and_go"
+    is_given_up = not has_landed and (not segment.is_early or has_added_thrust(signals, lowest_t))
     for part in _BANDS:
         if part in sections and (timed := time_approach_band(signals, part, lowest_t, is_given_up)):
-            sections[part] = _measure_aloft(signals, timed, normal_ranges, steady_intervals)
+            sections[part] = _measure_airborne(signals, timed, ranges, steady)
     if "go_around" in sections:
         lowest_ft = signals["height_ft"].between(lowest_t - 5, lowest_t + 5).lowest()
-        given = {"go_around_height_ft": cut.lowest_ft if lowest_ft is None else lowest_ft}
-        timed = TimedPart("go_around", cut.lowest_t, {"lowest": cut.lowest_t}, given)
-        section = sections["go_around"] = _measure_aloft(
-            signals, timed, normal_ranges, steady_intervals
-        )
+        given = {"go_around_height_ft": segment.lowest_ft if lowest_ft is None else lowest_ft}
+        timed = TimedPart("go_around", segment.lowest_t, {"lowest": segment.lowest_t}, given)
+        section = sections["go_around"] = _measure_airborne(signals, timed, ranges, steady)
         section.outcome = "go_around"
     for each in filter(None, sections.values()):
         each.degraded += signals.faults
-    return Findings(sections, None if cut.is_early else arrival)
+    return SegmentFindings(sections, None if segment.is_early else landing)
 
 
-def _measure_aloft(
-    signals: Signals,
-    timed: TimedPart,
-    normal_ranges: NormalRanges,
-    steady_intervals: list[SteadyInterval],
+def _measure_airborne(
+    signals: Signals, timed: TimedPart, ranges: NormalRanges, steady: list[SteadyInterval]
 ) -> Section:
-    section = measure(signals, timed, normal_ranges)
+    section = measure(signals, timed, ranges)
     section.steady_intervals = [
-        with_measurements(still, signals, timed, section) for still in steady_intervals
+        with_measurements(interval, signals, timed, section) for interval in steady
     ]
     # Only an alert needs its airport before the approach has ended.
     if section.evidence or timed.part == "go_around":

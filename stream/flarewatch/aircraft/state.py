@@ -1,16 +1,17 @@
-"""All that the flight monitor holds about one aircraft."""
+"""The flight monitor's state for one aircraft."""
 
 from collections.abc import Mapping
 from math import inf
+from typing import Self
 
 import msgspec
 from msgspec.structs import astuple
 
-from flarewatch.aircraft.history.aircraft_history import Docket, Papers
+from flarewatch.aircraft.history.aircraft_history import AircraftHistory, HistorySummary
 from flarewatch.aircraft.history.arrivals import GRACE_S
-from flarewatch.aircraft.statuses import LastHeard, Reporter
-from flarewatch.aircraft.tracking.events import News
-from flarewatch.aircraft.tracking.feeds import LONGEST_PAUSE_S, Feeds, Waits
+from flarewatch.aircraft.statuses import LastHeard, StatusReporter
+from flarewatch.aircraft.tracking.events import TrackEvent
+from flarewatch.aircraft.tracking.feeds import LONGEST_PAUSE_S, AircraftFeeds, FrameTimeouts
 from flarewatch.aircraft.tracking.track import Track
 
 LIVE = "live"
@@ -28,10 +29,10 @@ _SHORTEST_PAUSE_S = 20
 _encode = msgspec.msgpack.Encoder().encode
 
 
-class _Live(msgspec.Struct, array_like=True, gc=False):
+class _LiveState(msgspec.Struct, array_like=True, gc=False):
     """The saved form of what changes every second. State version 1 ends at `present`."""
 
-    feeds: Feeds
+    feeds: AircraftFeeds
     age_s: float
     heard_s: float
     present: tuple[float, float]
@@ -40,36 +41,39 @@ class _Live(msgspec.Struct, array_like=True, gc=False):
     last_heard: LastHeard = (0, None)
 
 
-class Aircraft(msgspec.Struct, gc=False):
-    """Its clock counts ticks, not frames, so a wrong `t` cannot expire anything."""
+class AircraftState(msgspec.Struct, gc=False):
+    """One aircraft's tracks, history and timers.
 
-    papers: Papers | Docket
-    """Only their docket while they are filed away."""
-    feeds: Feeds = msgspec.field(default_factory=Feeds)
+    Its age, `age_s`, is the sum of the monitor's ticks, so a wrong `t` cannot expire anything.
+    """
+
+    history: AircraftHistory | HistorySummary
+    """Only the summary while the history is paged out."""
+    feeds: AircraftFeeds = msgspec.field(default_factory=AircraftFeeds)
     age_s: float = 0.0
     heard_s: float = 0.0
     present: tuple[float, float] = (0.0, 0.0)
     """The time of its latest live frame, and `age_s` when that came. No event moves it."""
     pause_s: float = 0.0
-    """The longest recent silence between two bursts of frames. A steady feed wears it down."""
+    """The longest recent silence between two bursts of frames. It decays on a steady feed."""
     silence_s: float = 0.0
     """How long its frames had been silent at the last tick."""
-    reporter: Reporter = msgspec.field(default_factory=Reporter)
-    rests_until_s: float = 0.0
-    """Nothing in its papers comes due before this age. Whoever opens them clears it."""
+    reporter: StatusReporter = msgspec.field(default_factory=StatusReporter)
+    next_due_s: float = 0.0
+    """No timer of its history is due before this age. Any use of the history resets it."""
 
     @property
-    def docket(self) -> Docket:
-        return self.papers.docket if isinstance(self.papers, Papers) else self.papers
+    def summary(self) -> HistorySummary:
+        return self.history.summary if isinstance(self.history, AircraftHistory) else self.history
 
     @property
-    def may_be_filed(self) -> bool:
-        """Not in the middle of an approach or a wait, when its papers are in constant use."""
+    def may_be_paged_out(self) -> bool:
+        """False in an approach or a wait for a landing, when the history is in constant use."""
         return not self._awaited and not any(
-            track.cutter.is_busy and not track.previews for track in self.feeds.tracks
+            track.segmenter.is_busy and not track.previews for track in self.feeds.tracks
         )
 
-    def tick(self, elapsed_s: float, news: list[News], waits: Waits) -> bool:
+    def tick(self, elapsed_s: float, events: list[TrackEvent], timeouts: FrameTimeouts) -> bool:
         """Let time pass. Returns True if there is a change worth saving, as when a timer runs."""
         before_s, feeds = self.age_s, self.feeds
         age_s = before_s + elapsed_s
@@ -85,7 +89,7 @@ class Aircraft(msgspec.Struct, gc=False):
                 each.is_flying and each.silent_t is None for each in feeds.tracks
             )
         self.age_s = age_s
-        has_acted = feeds.tick(elapsed_s, news, self.pause_s, waits)
+        has_acted = feeds.tick(elapsed_s, events, self.pause_s, timeouts)
         return has_acted or is_timing or age_s // _HOUR_S != before_s // _HOUR_S
 
     def _set_clock(self, track: Track) -> None:
@@ -105,7 +109,7 @@ class Aircraft(msgspec.Struct, gc=False):
     @property
     def has_deadline(self) -> bool:
         """Whether an on-block waits for its landing, or an inspection is yet to escalate."""
-        return self.docket.due_t < inf or bool(self._awaited)
+        return self.summary.due_t < inf or bool(self._awaited)
 
     def overdue_arrivals(self, is_outage: bool) -> list[float]:
         """The on-blocks that have waited long enough. Frames still catching up extend the wait."""
@@ -122,24 +126,24 @@ class Aircraft(msgspec.Struct, gc=False):
 
     def forgotten_s(self, horizon_s: float) -> float:
         """The age after which it is forgotten, unless it is heard again."""
-        return inf if self.has_deadline else self.heard_s + horizon_s + self.docket.remembered_s
+        return inf if self.has_deadline else self.heard_s + horizon_s + self.summary.remembered_s
 
-    def plan_rest(self, horizon_s: float) -> None:
-        """A wait or an escalation can come due with any frame, so either allows no rest."""
+    def plan_next_due(self, horizon_s: float) -> None:
+        """Set `next_due_s`. With a deadline it stays 0, as any frame can bring that due."""
         if not self.has_deadline:
-            self.rests_until_s = min(self.docket.oldest_s + horizon_s, self.forgotten_s(horizon_s))
+            self.next_due_s = min(self.summary.oldest_s + horizon_s, self.forgotten_s(horizon_s))
 
     @property
     def _awaited(self) -> Mapping[float, float]:
-        return self.papers.logbook.awaited if isinstance(self.papers, Papers) else {}
+        return self.history.episodes.awaited if isinstance(self.history, AircraftHistory) else {}
 
     def snapshot_live(self) -> dict[str, bytes]:
         clock = (self.age_s, self.heard_s, self.present, self.pause_s, self.silence_s)
-        return {LIVE: _encode(_Live(self.feeds, *clock, self.reporter.last_heard))}
+        return {LIVE: _encode(_LiveState(self.feeds, *clock, self.reporter.last_heard))}
 
     @classmethod
-    def restore(cls, parts: Mapping[str, bytes]) -> "Aircraft":
-        *fields, last_heard = astuple(msgspec.msgpack.decode(parts[LIVE], type=_Live))
-        aircraft = cls(Papers.restore(parts), *fields)
+    def restore(cls, parts: Mapping[str, bytes]) -> Self:
+        *fields, last_heard = astuple(msgspec.msgpack.decode(parts[LIVE], type=_LiveState))
+        aircraft = cls(AircraftHistory.restore(parts), *fields)
         aircraft.reporter.last_heard = last_heard
         return aircraft

@@ -1,10 +1,10 @@
-"""Where an aircraft is now, as its latest frame says."""
+"""Aircraft statuses: the phase and position in each aircraft's latest live frame."""
 
 from collections.abc import Callable
 
 import msgspec
 
-from flarewatch.aircraft.history.episode_history import Logbook
+from flarewatch.aircraft.history.episode_history import EpisodeHistory
 from flarewatch.aircraft.tracking.track import Track
 from flarewatch.flight.air_ground import latest, latest_readings
 from flarewatch.flight.identity import Identity
@@ -21,56 +21,62 @@ LastHeard = tuple[int, float | None]
 """How far an aircraft's frames have got, and when they got there by the wall clock, if known."""
 
 
-class _Naming(msgspec.Struct, frozen=True, gc=False):
+class _CachedIdentity(msgspec.Struct, frozen=True, gc=False):
+    """A flight's identity, and the frame labels and times for which it holds."""
+
     identity: Identity
     labels: tuple[str | None, str | None]
     from_t: float
     until_t: float
 
 
-class Reporter(msgspec.Struct, gc=False):
-    """Only `last_heard` is saved: after a restart each aircraft is reported again, at its age."""
+class StatusReporter(msgspec.Struct, gc=False):
+    """The builder of one aircraft's statuses.
+
+    Only `last_heard` is saved: after a restart each aircraft is reported again, at its age.
+    """
 
     last_heard: LastHeard = (0, None)
     next_t: int = 0
     silent: bool = False
-    naming: _Naming | None = None
-    """What the logbook last answered. Whoever changes the logbook clears it."""
+    cached_identity: _CachedIdentity | None = None
+    """It spares paging the history in for each status. Any use of the history clears it."""
 
-    def hear(self, track: Track, now_t: float, arrived_t: float | None) -> bool:
-        """Date any new frames, and say if there were some. None came after `arrived_t`."""
+    def date_frames(self, track: Track, now_t: float, arrived_t: float | None) -> bool:
+        """Note when any new frames came, at most `arrived_t`. Returns True if there were some."""
         if arrived_t is None or self.last_heard[0] == track.order.next_t:
             return False
         self.last_heard = (track.order.next_t, round(min(now_t - track.idle_s, arrived_t), 1))
         return True
 
     def report(
-        self, track: Track, open_logbook: Callable[[str], Logbook], profiles: Profiles
+        self, track: Track, load_episodes: Callable[[str], EpisodeHistory], profiles: Profiles
     ) -> AircraftStatus | None:
-        """The status, if that is news."""
+        """The status, or None if it has not changed."""
         silent = track.idle_s >= SILENT_AFTER_S
         if self.next_t == track.order.next_t and self.silent == silent:
             return None
         self.next_t, self.silent = track.order.next_t, silent
         frame = read_position(track.latest)
-        t, labels, naming = frame.t, (track.flight, track.type), self.naming
-        if naming is None or naming.labels != labels or not naming.from_t <= t < naming.until_t:
-            logbook = open_logbook(track.tail)
+        t, labels, cached = frame.t, (track.flight, track.type), self.cached_identity
+        if cached is None or cached.labels != labels or not cached.from_t <= t < cached.until_t:
+            episodes = load_episodes(track.tail)
             # On the ground, the aircraft belongs to its next flight as soon as that is named.
-            identity = logbook.identity_at(t, *labels, profiles)
-            naming = self.naming = _Naming(identity, labels, t, logbook.identity_holds_until(t))
+            identity = episodes.identity_at(t, *labels, profiles)
+            cached = self.cached_identity = _CachedIdentity(
+                identity, labels, t, episodes.identity_holds_until(t)
+            )
         readings = latest_readings(frame)
+        altitude_ft = readings.altitude_ft
         return AircraftStatus(
             track.tail,
             t,
-            track.cutter.phases.phase(t, readings),
+            track.segmenter.phases.phase(t, readings),
             silent,
-            **naming.identity,
+            **cached.identity,
             lat_deg=_known(frame.lat_deg, _LATITUDE),
             lon_deg=_known(frame.lon_deg, _LONGITUDE),
-            pressure_alt_ft=readings.altitude_ft
-            if readings.altitude_ft == readings.altitude_ft
-            else None,
+            pressure_alt_ft=altitude_ft if altitude_ft == altitude_ft else None,
             groundspeed_kt=readings.groundspeed_kt if readings.groundspeed_kt >= 0 else None,
             heading_deg=_known(frame.heading_deg, _HEADING),
             heard_t=self.last_heard[1],

@@ -1,8 +1,8 @@
-"""Matches what operations and pilots say about arrivals with the landings that were recorded."""
+"""Matching of on-blocks and pilots' reports with the landings that were recorded."""
 
 from collections.abc import Iterable, Sequence
 
-from flarewatch.aircraft.history.entries import Entry
+from flarewatch.aircraft.history.entries import EpisodeEntry
 from flarewatch.records.events import FlightEvent
 
 GRACE_S = 120
@@ -23,7 +23,7 @@ def is_hard_landing_report(event: FlightEvent) -> bool:
 
 
 def is_accounted_for(
-    on_block_t: float, events: Sequence[FlightEvent], entries: Iterable[Entry]
+    on_block_t: float, events: Sequence[FlightEvent], entries: Iterable[EpisodeEntry]
 ) -> bool:
     """Whether frames show how the leg that ended at this on-block came to a stop."""
     since_t = on_block_t - TAXI_S
@@ -39,8 +39,8 @@ def is_accounted_for(
 
 
 def reported_landing(
-    report: FlightEvent, landings: Iterable[tuple[Entry, str | None]]
-) -> Entry | None:
+    report: FlightEvent, landings: Iterable[tuple[EpisodeEntry, str | None]]
+) -> EpisodeEntry | None:
     """The last landing before the report; if that names a flight, the last of that flight."""
     before = [pair for pair in landings if -_SLACK_S <= report.t - pair[0].t <= REPORT_S]
     named = [pair for pair in before if report.flight and pair[1] == report.flight]

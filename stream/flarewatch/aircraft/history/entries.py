@@ -1,4 +1,4 @@
-"""One episode in an aircraft's logbook: who saw it, what was measured, and what has been said."""
+"""One episode in an aircraft's history: its sources, its measurements and its published records."""
 
 import zlib
 from collections.abc import Collection
@@ -10,9 +10,9 @@ import msgspec
 from msgspec.structs import replace
 
 from flarewatch.aircraft.history.results import EpisodeContext, Result, ResultBuilder, whole_of
-from flarewatch.aircraft.segment_analysis import Findings
-from flarewatch.aircraft.tracking.events import Clip
-from flarewatch.engine.publisher import revise, withdraw
+from flarewatch.aircraft.segment_analysis import SegmentFindings
+from flarewatch.aircraft.tracking.events import TrackSegment
+from flarewatch.engine.publisher import next_revision, revise, withdraw
 from flarewatch.features.landing.arrival import MeasuredLanding
 from flarewatch.features.landing.inspection import recording_doubt
 from flarewatch.flight.measurements import FlightPart
@@ -25,41 +25,47 @@ from flarewatch.records.outputs import INSPECTION_CODES, Alert, Trace, encode, r
 # Two recorders' clocks differ by a few seconds, while two episodes of a kind lie further apart.
 _CLOCK_SLACK_S = 10
 
-_Source = tuple[str | None, int]
+_SourceKey = tuple[str | None, int]
 """An upload, or the live feed, and the second at which the episode opened in it."""
 
 
-class Sighting(msgspec.Struct, array_like=True, gc=False):
+class EpisodeSource(msgspec.Struct, array_like=True, gc=False):
+    """The seconds in which one upload, or the live feed, recorded an episode."""
+
     upload: str | None
     opened_t: int
     end_t: int
 
 
-class _Kept(msgspec.Struct, array_like=True, gc=False):
-    source: _Source
-    merit: list[float]
+class _BestSection(msgspec.Struct, array_like=True, gc=False):
+    """The best measurements so far of one part of an episode."""
+
+    source: _SourceKey
+    quality: list[float]
     section: Section
 
 
-class Page(msgspec.Struct):
+class EpisodeDetail(msgspec.Struct, rename={"best": "kept", "published": "said"}):
     """The bulk of an entry. It is seldom needed again, so it is kept compressed."""
 
-    kept: dict[FlightPart, _Kept] = {}
-    said: dict[str, Result | Alert] = {}
+    best: dict[FlightPart, _BestSection] = {}
+    published: dict[str, Result | Alert] = {}
     trace: tuple[int, bytes] = (0, b"")
     """The revision and a digest of the trace last published."""
 
     def whole(self) -> tuple[FlightPart, Section]:
-        return whole_of({part: kept.section for part, kept in self.kept.items()})
+        return whole_of({part: each.section for part, each in self.best.items()})
 
 
-class Entry(msgspec.Struct, omit_defaults=True, gc=False):
+class EpisodeEntry(msgspec.Struct, omit_defaults=True, gc=False, rename={"sources": "sightings"}):
+    """A taxi, take-off or approach, or an arrival that only an on-block shows."""
+
     id: str
     episode: Episode | Literal["unrecorded"]
     noted_s: float
-    """The aircraft's count of ticks when it was first seen."""
+    """The aircraft's age when it was first seen."""
     t: float
-    sightings: list[Sighting] = []
+    sources: list[EpisodeSource] = []
     flight: str | None = None
     type: str | None = None
     outcome: EpisodeOutcome | None = None
@@ -78,65 +84,68 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
     def is_landing(self) -> bool:
         return self.outcome in ("full_stop", "touch_and_go")
 
-    def open(self) -> Page:
+    def unpack(self) -> EpisodeDetail:
         if not self.packed:
-            return Page()
-        return msgspec.msgpack.decode(zlib.decompress(self.packed), type=Page)
+            return EpisodeDetail()
+        return msgspec.msgpack.decode(zlib.decompress(self.packed), type=EpisodeDetail)
 
-    def overlap_s(self, clip: Clip) -> float:
-        """How well a clip fits this episode. It is of another one if this is negative."""
-        cut, best_s = clip.cut, -inf
-        for seen in self.sightings if cut.episode == self.episode else ():
-            shared_s = min(seen.end_t, cut.end_t) - max(seen.opened_t, cut.opened_t)
-            if seen.upload == clip.upload:
-                if seen.opened_t == cut.opened_t:
+    def overlap_s(self, tracked: TrackSegment) -> float:
+        """How well a segment fits this episode. It is of another one if this is negative."""
+        segment, best_s = tracked.segment, -inf
+        for seen in self.sources if segment.episode == self.episode else ():
+            shared_s = min(seen.end_t, segment.end_t) - max(seen.opened_t, segment.opened_t)
+            if seen.upload == tracked.upload:
+                if seen.opened_t == segment.opened_t:
                     return inf
                 if shared_s <= 0:
                     return -inf
             best_s = max(best_s, shared_s + _CLOCK_SLACK_S)
         return best_s
 
-    def absorb(self, page: Page, clip: Clip, findings: Findings) -> list[Record]:
+    def absorb(
+        self, detail: EpisodeDetail, tracked: TrackSegment, findings: SegmentFindings
+    ) -> list[Record]:
         """Keep the better of each part. Returns the trace, if there is a new one."""
-        cut, outputs = clip.cut, []
-        source = (clip.upload, cut.opened_t)
-        self.sightings = [s for s in self.sightings if (s.upload, s.opened_t) != source]
-        self.sightings.append(Sighting(*source, cut.end_t))
-        self.flight, self.type = clip.flight or self.flight, clip.type or self.type
+        segment, outputs = tracked.segment, []
+        source = (tracked.upload, segment.opened_t)
+        self.sources = [s for s in self.sources if (s.upload, s.opened_t) != source]
+        self.sources.append(EpisodeSource(*source, segment.end_t))
+        self.flight, self.type = (tracked.flight or self.flight, tracked.type or self.type)
         for part, section in findings.sections.items():
-            old = page.kept.get(part)
+            old = detail.best.get(part)
             if section is None:
                 if old and old.source == source:
-                    del page.kept[part]
+                    del detail.best[part]
                 continue
-            new = _Kept(source, _merit(section, clip, findings.arrival), section)
+            new = _BestSection(source, _quality(section, tracked, findings.landing), section)
             if old is None or old.source == source or _is_better(new, old):
-                page.kept[part] = new
-                if part == "landing" and findings.arrival:
-                    outputs += self._trace(page, clip.tail, findings.arrival)
-        self.take_stock(page)
+                detail.best[part] = new
+                if part == "landing" and findings.landing:
+                    outputs += self._trace(detail, tracked.tail, findings.landing)
+        self.refresh(detail)
         return outputs
 
-    def take_stock(self, page: Page) -> None:
-        """Bring what is known without opening the page up to date."""
-        _, whole = page.whole()
+    def refresh(self, detail: EpisodeDetail) -> None:
+        """Copy from the detail the fields that are read without unpacking it."""
+        _, whole = detail.whole()
         self.t, self.outcome, self.context = whole.t or self.t, whole.outcome, None
         self.is_guess = bool(whole.touchdown and not whole.touchdown.cues)
 
     def publish(
         self,
-        page: Page,
+        detail: EpisodeDetail,
         tail: str,
         context: EpisodeContext,
         reviewed: Collection[str],
         profiles: Profiles,
     ) -> list[Record]:
-        """Judge the episode, and close the page. Returns whatever has changed."""
-        result, alerts = self._word(page, tail, context, profiles)
+        """Judge the episode, and pack the detail. Returns the records that have changed."""
+        result, alerts = self._build_records(detail, tail, context, profiles)
         alerts = [replace(alert, acknowledged=alert.id in reviewed) for alert in alerts]
         records: list[Result | Alert] = [result, *alerts] if result else [*alerts]
-        outputs: list[Record] = [new for record in records for new in revise(page.said, record)]
-        outputs += withdraw(page.said, page.said.keys() - {record.id for record in records})
+        published = detail.published
+        outputs: list[Record] = [new for record in records for new in revise(published, record)]
+        outputs += withdraw(published, published.keys() - {record.id for record in records})
 
         self.context, self.result_id = context, result.id if result else None
         self.is_assessed = bool(alerts and not self.is_guess) or bool(
@@ -144,60 +153,55 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
         )
         self.alert_ids = [alert.id for alert in alerts]
         self.open_inspections = [alert for alert in alerts if alert.code in INSPECTION_CODES]
-        self.packed = zlib.compress(msgspec.msgpack.encode(page), 1)
+        self.packed = zlib.compress(msgspec.msgpack.encode(detail), 1)
         return outputs
 
-    def _word(
-        self, page: Page, tail: str, context: EpisodeContext, profiles: Profiles
+    def _build_records(
+        self, detail: EpisodeDetail, tail: str, context: EpisodeContext, profiles: Profiles
     ) -> tuple[Result | None, list[Alert]]:
         if context.is_superseded:
             return None, []
         if self.episode != "unrecorded":
-            if (landing := page.kept.get("landing")) and landing.source[0] not in context.doubted:
+            if (landing := detail.best.get("landing")) and landing.source[0] not in context.doubted:
                 context = replace(context, doubted=())
-            return ResultBuilder(self.id, tail, *page.whole(), context, profiles).records()
+            return ResultBuilder(self.id, tail, *detail.whole(), context, profiles).records()
         whole = Section(self.t, outcome="full_stop")
         whole.degraded = ["no landing was recorded: the time is that of on-block"]
         return ResultBuilder(self.id, tail, "landing", whole, context, profiles).unrecorded()
 
-    def _trace(self, page: Page, tail: str, arrival: MeasuredLanding) -> list[Record]:
+    def _trace(self, detail: EpisodeDetail, tail: str, landing: MeasuredLanding) -> list[Record]:
         landing_id = record_id("landing", self.id)
         steps: dict[str, list[float | None]] = {
             name: [value if value == value else None for value in values.tolist()]
-            for name, values in arrival.window.items()
+            for name, values in landing.window.items()
         }
-        t, (revision, said_digest) = arrival.section.t, page.trace
+        t, (revision, last_digest) = landing.section.t, detail.trace
         digest = blake2b(encode((t, steps)), digest_size=8).digest()
-        if digest == said_digest:
+        if digest == last_digest:
             return []
-        page.trace = (revision + 1, digest)
-        trace_id = record_id("trace", landing_id)
-        return [
-            Trace(
-                id=trace_id,
-                revision=revision + 1,
-                t=t,
-                tail=tail,
-                result_id=landing_id,
-                steps=steps,
-            )
-        ]
+        id_ = record_id("trace", landing_id)
+        trace = Trace(id=id_, t=t, tail=tail, result_id=landing_id, steps=steps)
+        trace = next_revision(trace, revision)
+        detail.trace = (trace.revision, digest)
+        return [trace]
 
 
-def _is_better(new: _Kept, old: _Kept) -> bool:
-    """One feed gives two landings at one time only if its clock went back. Neither is a copy."""
+def _is_better(new: _BestSection, old: _BestSection) -> bool:
+    """Whether to prefer `new`. Of two landings that one feed gives one time, the harder wins."""
     new_g, old_g = (each.section.values.get("peak_g", 0) for each in (new, old))
     is_rival = new.source[0] == old.source[0] and new_g != old_g
-    return new_g > old_g if is_rival else new.merit > old.merit
+    return new_g > old_g if is_rival else new.quality > old.quality
 
 
-def _merit(section: Section, clip: Clip, arrival: MeasuredLanding | None) -> list[float]:
-    """Which of two recordings of a part to believe. An upload wins a tie."""
-    is_upload, touch = clip.upload is not None, section.touchdown
-    if touch is None:
+def _quality(
+    section: Section, tracked: TrackSegment, landing: MeasuredLanding | None
+) -> list[float]:
+    """The rank of one recording of a part among others. An upload wins a tie."""
+    is_upload, touchdown = tracked.upload is not None, section.touchdown
+    if touchdown is None:
         return [float(len(section.values) - len(section.incomplete)), float(is_upload)]
     is_sound = recording_doubt(section, inf) is None
     # Each of two poor recordings gives a lower bound on the peak, so the higher is nearer to it.
     bound_g = 0 if is_sound else section.values.get("peak_g", 0)
-    frame_count = arrival.frame_count if arrival else 0
-    return [*map(float, (bool(touch.cues), is_sound, bound_g, is_upload, frame_count))]
+    frame_count = landing.frame_count if landing else 0
+    return [*map(float, (bool(touchdown.cues), is_sound, bound_g, is_upload, frame_count))]

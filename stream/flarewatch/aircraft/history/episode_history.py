@@ -1,7 +1,7 @@
-"""One aircraft's recent episodes, flight events and reviews, and all that follows from them.
+"""One aircraft's recent episodes, flight events and reviews, and the records derived from them.
 
-What stands is a function of what the logbook holds, not of the order in which that came. After
-each change it works out what should stand, and sends only the difference.
+The final records depend on what the history holds, not on the order in which that came. After each
+change it works out what the records should be, and publishes only the difference.
 """
 
 from bisect import bisect_left
@@ -13,12 +13,12 @@ import msgspec
 from msgspec.structs import replace
 
 from flarewatch.aircraft.history import arrivals, legs
-from flarewatch.aircraft.history.entries import Entry, Page
+from flarewatch.aircraft.history.entries import EpisodeDetail, EpisodeEntry
 from flarewatch.aircraft.history.escalation import Escalations
-from flarewatch.aircraft.history.notices import Notices, report_alert
+from flarewatch.aircraft.history.notices import AircraftAlerts, report_alert
 from flarewatch.aircraft.history.results import EpisodeContext
-from flarewatch.aircraft.segment_analysis import Findings
-from flarewatch.aircraft.tracking.events import Clip, Doubt
+from flarewatch.aircraft.segment_analysis import SegmentFindings
+from flarewatch.aircraft.tracking.events import DoubtfulFrames, FeedFault, TrackSegment
 from flarewatch.engine.publisher import revise, withdraw
 from flarewatch.errors import BadRecordError
 from flarewatch.flight.identity import Identity, identify, identity_change_times, time_of
@@ -32,7 +32,7 @@ MAX_ENTRIES = 1_000
 MAX_EVENTS = 5_000
 MAX_REVIEWS = 2_000
 MAX_OPEN_REPORTS = 200
-_MAX_DOUBTS = 200
+_MAX_DOUBTS, _RECENT_DOUBTS = 200, 20
 # Around first contact: an earlier touch that was missed, and the bounces.
 _BEFORE_CONTACT_S, _AFTER_CONTACT_S = 10, 20
 _DAY_S = 24 * 3600
@@ -43,47 +43,49 @@ _REACH_S = arrivals.REPORT_S + 600
 """Nothing changes an episode that is more than this much earlier."""
 
 
-class Logbook(msgspec.Struct):
+class EpisodeHistory(msgspec.Struct, rename={"alerts": "notices"}):
+    """The episodes, flight events, reviews and alerts of one aircraft."""
+
     tail: str
-    entries: list[Entry] = []
+    entries: list[EpisodeEntry] = []
     """In the order first seen."""
     events: list[FlightEvent] = []
     """In time order."""
     reviewed: dict[str, None] = {}
     """The ids of acknowledged alerts."""
     flights: dict[str, FlightSummary] = {}
-    notices: Notices = msgspec.field(default_factory=Notices)
+    alerts: AircraftAlerts = msgspec.field(default_factory=AircraftAlerts)
     escalations: Escalations = msgspec.field(default_factory=Escalations)
     awaited: dict[float, float] = {}
-    """On-block times not yet checked for a landing, and the count of ticks when each came."""
+    """On-block times not yet checked for a landing, and the aircraft's age when each came."""
     forgotten_t: float = -1.0
     """The end of the flight last dropped. An upload from before it could repeat an alert."""
-    doubts: list[Doubt] = []
+    doubts: list[DoubtfulFrames] = []
 
-    def note_clip(
-        self, clip: Clip, findings: Findings, age_s: float, profiles: Profiles
+    def note_segment(
+        self, tracked: TrackSegment, findings: SegmentFindings, age_s: float, profiles: Profiles
     ) -> list[Record]:
-        """An episode seen again, in an upload or with more frames, keeps its ids."""
-        cut = clip.cut
-        near = (e for e in self.entries if abs(e.t - cut.end_t) < _DAY_S)
-        entry = max(near, key=lambda each: each.overlap_s(clip), default=None)
-        if entry is None or entry.overlap_s(clip) < 0:
+        """Add a segment's findings. An episode seen again, as in an upload, keeps its ids."""
+        segment = tracked.segment
+        near = (e for e in self.entries if abs(e.t - segment.end_t) < _DAY_S)
+        entry = max(near, key=lambda each: each.overlap_s(tracked), default=None)
+        if entry is None or entry.overlap_s(tracked) < 0:
             if not any(findings.sections.values()):
                 return []
-            id_ = record_id(cut.episode, self.tail, cut.opened_t)
-            entry = Entry(id_, cut.episode, age_s, float(cut.end_t))
+            id_ = record_id(segment.episode, self.tail, segment.opened_t)
+            entry = EpisodeEntry(id_, segment.episode, age_s, float(segment.end_t))
             self.entries.append(entry)
-        pages = {entry.id: entry.open()}
-        traces = entry.absorb(pages[entry.id], clip, findings)
+        details = {entry.id: entry.unpack()}
+        traces = entry.absorb(details[entry.id], tracked, findings)
         if entry.outcome == "full_stop" and not entry.is_guess:
-            pages |= self._drop_guesses(entry)
-        outputs = self._reconcile(min(entry.t, cut.opened_t), profiles, pages)
+            details |= self._drop_guesses(entry)
+        outputs = self._reconcile(min(entry.t, segment.opened_t), profiles, details)
         while len(self.entries) > MAX_ENTRIES and (oldest := self.oldest_entry()):
             self._forget(oldest)
         return outputs + traces
 
-    def note_doubt(self, doubt: Doubt, profiles: Profiles) -> list[Record]:
-        """A landing is not cleared on frames in doubt, whether it is found before or after."""
+    def note_doubt(self, doubt: DoubtfulFrames, profiles: Profiles) -> list[Record]:
+        """Add doubtful frames. No landing is cleared on them, even one that is found later."""
         landings = [entry for entry in self.entries if _is_in_doubt(entry.t, doubt)]
         known = [self._feeds_in_doubt(entry) for entry in landings]
         last = self.doubts[-1] if self.doubts else None
@@ -92,20 +94,27 @@ class Logbook(msgspec.Struct):
         self.doubts += [doubt] * (doubt not in self.doubts)
         if len(self.doubts) > _MAX_DOUBTS:
             # However many faults a feed has, they do not push out one that a landing rests on.
-            self.doubts.remove(min(self.doubts[:-_AFTER_CONTACT_S], key=self._bears_on_landing))
+            self.doubts.remove(min(self.doubts[:-_RECENT_DOUBTS], key=self._bears_on_landing))
         if all(doubt.upload in feeds for feeds in known):
             return []
         return self._reconcile(min(entry.t for entry in landings), profiles, {})
 
+    def note_fault(self, fault: FeedFault) -> list[Record]:
+        return [*self.alerts.note_fault(fault, self.reviewed)]
+
+    def publish_alert(self, alert: Alert) -> list[Record]:
+        """Publish an alert that belongs to no episode, unless it is unchanged."""
+        return [*self.alerts.publish(alert, self.reviewed)]
+
     def note_event(self, event: FlightEvent, age_s: float, profiles: Profiles) -> list[Record]:
-        """An event applies by its own time, so it may change what has been published."""
-        place = bisect_left(self.events, _rank(event), key=_rank)
-        if event in self.events[place : place + 1]:
+        """Add a flight event. It applies by its own time, so it may revise published records."""
+        index = bisect_left(self.events, _rank(event), key=_rank)
+        if event in self.events[index : index + 1]:
             return []
         rejected = self._make_room(event)
-        place = bisect_left(self.events, _rank(event), key=_rank)
-        self.events.insert(place, event)
-        for later in self.events[place:] if event.event not in FUEL_EVENTS else ():
+        index = bisect_left(self.events, _rank(event), key=_rank)
+        self.events.insert(index, event)
+        for later in self.events[index:] if event.event not in FUEL_EVENTS else ():
             if later.t > event.t + arrivals.TAXI_S + 600:
                 break
             if later.event == "on_block" and later.has_recorder:
@@ -113,14 +122,14 @@ class Logbook(msgspec.Struct):
         return rejected + self._reconcile(event.t, profiles, {})
 
     def note_review(self, alert_id: str, profiles: Profiles) -> list[Record]:
-        """Acknowledging an escalation acknowledges the inspection behind it."""
+        """Acknowledge an alert, and for an escalation also the inspection behind it."""
         ids = dict.fromkeys((alert_id, self.escalations.causes.get(alert_id, alert_id)))
         self.reviewed |= ids
-        outputs: list[Record] = [*self._limit_reviews(), *self.notices.acknowledge(ids)]
+        outputs: list[Record] = [*self._limit_reviews(), *self.alerts.acknowledge(ids)]
         for entry in self.entries:
             if entry.context and not ids.keys().isdisjoint(entry.alert_ids):
                 outputs += entry.publish(
-                    entry.open(), self.tail, entry.context, self.reviewed, profiles
+                    entry.unpack(), self.tail, entry.context, self.reviewed, profiles
                 )
         return outputs + self._plan_escalations()
 
@@ -134,21 +143,21 @@ class Logbook(msgspec.Struct):
             id_ = record_id("unrecorded", self.tail, t)
             is_known = any(entry.id == id_ for entry in self.entries) or self._is_forgotten(t)
             if not is_known and not arrivals.is_accounted_for(t, self.events, self.entries):
-                self.entries.append(Entry(id_, "unrecorded", age_s, t, outcome="full_stop"))
+                self.entries.append(EpisodeEntry(id_, "unrecorded", age_s, t, outcome="full_stop"))
                 outputs += self._reconcile(t, profiles, {})
         return outputs
 
     def start_clock(self, inspection: Alert, age_s: float, is_live: bool) -> None:
         """Time an inspection from now or, if it is known late, from when its on-block came."""
-        came = [(e.t, e.noted_s - arrivals.GRACE_S) for e in self.entries if not e.sightings]
-        on_blocks = () if is_live else (*came, *self.awaited.items())
-        ages_s = [came_s for t, came_s in on_blocks if 0 <= t - inspection.t <= _TAXI_IN_S]
+        unrecorded = [(e.t, e.noted_s - arrivals.GRACE_S) for e in self.entries if not e.sources]
+        on_blocks = () if is_live else (*unrecorded, *self.awaited.items())
+        ages_s = [noted_s for t, noted_s in on_blocks if 0 <= t - inspection.t <= _TAXI_IN_S]
         self.escalations.clocks.setdefault(inspection.id, inspection.t - min([age_s, *ages_s]))
 
     def escalate(self, now_t: float, age_s: float) -> list[Record]:
-        return [*self.escalations.raise_due(now_t, age_s, self.notices)]
+        return [*self.escalations.raise_due(now_t, age_s, self.alerts)]
 
-    def oldest_entry(self) -> Entry | None:
+    def oldest_entry(self) -> EpisodeEntry | None:
         """The next to be forgotten. A flight stays while its inspection is yet to escalate."""
         if not self.escalations.planned:
             return self.entries[0] if self.entries else None
@@ -166,24 +175,24 @@ class Logbook(msgspec.Struct):
     ) -> Identity:
         identity = Identity(flight=flight, type=type_, origin=None, destination=None)
         if self.events:
-            stops = (e.t for e in self.entries if e.outcome == "full_stop" and e.sightings)
+            stops = (e.t for e in self.entries if e.outcome == "full_stop" and e.sources)
             since_t = max((stop_t for stop_t in stops if stop_t < t), default=0.0)
             identity = identify(self.events, t, since_t, flight, type_)
         identity["type"] = profiles.aircraft or identity["type"]
         return identity
 
     def identity_holds_until(self, t: float) -> float:
-        """Until then `identity_at` gives what it gives at `t`, unless the logbook changes."""
+        """The time until which `identity_at` gives the same as at `t`, if nothing is added."""
         if not self.events:
             return inf
         points = chain(identity_change_times(self.events), (entry.t for entry in self.entries))
         return min((each for each in points if each >= t), default=inf)
 
     def _make_room(self, event: FlightEvent) -> list[Record]:
-        """At the limit the latest-dated event is rejected, or for news of the present the first."""
+        """Keep to the limit by rejecting the latest-dated event, or the first if this is later."""
         is_report = arrivals.is_hard_landing_report
         if is_report(event):
-            reports = self.notices.open_reports()
+            reports = self.alerts.open_reports()
             if sum(not each.acknowledged for each in reports) >= MAX_OPEN_REPORTS:
                 raise BadRecordError(
                     f"too many hard-landing reports: {self.tail} has {MAX_OPEN_REPORTS} "
@@ -205,7 +214,7 @@ class Logbook(msgspec.Struct):
         return [self._evicted(reason, Feed.EVENTS, gone)]
 
     def _has_expired(self, event: FlightEvent) -> bool:
-        """No one event decides this, as it may be dated ahead."""
+        """Whether an event is too old to matter. No one later event decides: it may be misdated."""
         if event.t in self.awaited or any(e.t < event.t + _DAY_S for e in self.entries):
             return False
         later = self.events[bisect_left(self.events, event.t + _EXPIRY_S, key=time_of) :]
@@ -213,10 +222,10 @@ class Logbook(msgspec.Struct):
         return len(list(islice(happened, _LATER_EVENTS))) == _LATER_EVENTS
 
     def _limit_reviews(self) -> list[Record]:
-        """Only a review of an alert that is not held can go, so no answered alert reopens."""
+        """Reject excess reviews, but only of alerts that are not held, so that none reopens."""
         if len(self.reviewed) <= MAX_REVIEWS:
             return []
-        held = {*self.notices.said, *(id_ for entry in self.entries for id_ in entry.alert_ids)}
+        held = {*self.alerts.published, *(id_ for entry in self.entries for id_ in entry.alert_ids)}
         gone = [id_ for id_ in self.reviewed if id_ not in held][: len(self.reviewed) - MAX_REVIEWS]
         for id_ in gone:
             del self.reviewed[id_]
@@ -228,21 +237,23 @@ class Logbook(msgspec.Struct):
         rejected = reject(reason, str(feed), None, -1, encode(record))
         return replace(rejected, id=record_id("rejected", self.tail, record))
 
-    def _drop_guesses(self, landing: Entry) -> dict[str, Page]:
-        """A landing guessed from a gap gives way to one that was recorded within that gap."""
-        pages = {}
+    def _drop_guesses(self, landing: EpisodeEntry) -> dict[str, EpisodeDetail]:
+        """Drop any landing guessed from a gap in which this landing was recorded."""
+        details = {}
         for entry in self.entries:
-            if entry.is_guess and entry.sightings[0].opened_t <= landing.t <= entry.t:
-                pages[entry.id] = page = entry.open()
-                del page.kept["landing"]
-                entry.t = float(entry.sightings[0].opened_t)
-                entry.take_stock(page)
-        return pages
+            if entry.is_guess and entry.sources[0].opened_t <= landing.t <= entry.t:
+                details[entry.id] = detail = entry.unpack()
+                del detail.best["landing"]
+                entry.t = float(entry.sources[0].opened_t)
+                entry.refresh(detail)
+        return details
 
-    def _reconcile(self, t: float, profiles: Profiles, pages: dict[str, Page]) -> list[Record]:
-        """Bring all that a change at `t` can reach up to date. `pages` are those already open."""
+    def _reconcile(
+        self, t: float, profiles: Profiles, details: dict[str, EpisodeDetail]
+    ) -> list[Record]:
+        """Revise all that a change at `t` can affect. `details` are those already unpacked."""
         since_t = t - _REACH_S
-        reached = {e.flight_id or e.id for e in self.entries if e.t >= since_t or e.id in pages}
+        reached = {e.flight_id or e.id for e in self.entries if e.t >= since_t or e.id in details}
         entries = [entry for entry in self.entries if (entry.flight_id or entry.id) in reached]
         entries = self._with_previous_flight(entries, since_t)
         before = {entry.flight_id for entry in entries if entry.flight_id}
@@ -255,10 +266,10 @@ class Logbook(msgspec.Struct):
         for entry in entries:
             context = replace(contexts[entry.id], is_reported=entry.id in reported)
             if context != entry.context:
-                page = pages.get(entry.id) or entry.open()
-                outputs += entry.publish(page, self.tail, context, self.reviewed, profiles)
+                detail = details.get(entry.id) or entry.unpack()
+                outputs += entry.publish(detail, self.tail, context, self.reviewed, profiles)
         for report, landing in reports:
-            outputs += self.notices.say(report_alert(report, landing), self.reviewed)
+            outputs += self.publish_alert(report_alert(report, landing))
         summaries = [each for leg in flights if (each := legs.summarise(self.tail, leg))]
         outputs += [new for summary in summaries for new in revise(self.flights, summary)]
         outputs += withdraw(
@@ -266,8 +277,10 @@ class Logbook(msgspec.Struct):
         )
         return outputs + self._plan_escalations()
 
-    def _with_previous_flight(self, entries: list[Entry], since_t: float) -> list[Entry]:
-        """A long flight's take-off is beyond the reach of its landing, yet they belong together."""
+    def _with_previous_flight(
+        self, entries: list[EpisodeEntry], since_t: float
+    ) -> list[EpisodeEntry]:
+        """Add the flight before, as a long flight's take-off is out of its landing's reach."""
         ids = {entry.id for entry in entries}
         earlier = [e for e in self.entries if e.t < since_t and e.flight_id and e.id not in ids]
         if earlier:
@@ -275,7 +288,7 @@ class Logbook(msgspec.Struct):
             entries = entries + [entry for entry in earlier if entry.flight_id == flight_id]
         return sorted(entries, key=lambda entry: (entry.t, entry.id))
 
-    def _context(self, entry: Entry, profiles: Profiles) -> EpisodeContext:
+    def _context(self, entry: EpisodeEntry, profiles: Profiles) -> EpisodeContext:
         identity = self.identity_at(entry.t, entry.flight, entry.type, profiles)
         is_superseded = entry.episode == "unrecorded" and arrivals.is_accounted_for(
             entry.t, self.events, self.entries
@@ -285,15 +298,15 @@ class Logbook(msgspec.Struct):
             identity, entry.flight_id, is_superseded=is_superseded, doubted=doubted
         )
 
-    def _feeds_in_doubt(self, entry: Entry) -> tuple[str | None, ...]:
+    def _feeds_in_doubt(self, entry: EpisodeEntry) -> tuple[str | None, ...]:
         return tuple(dict.fromkeys(d.upload for d in self.doubts if _is_in_doubt(entry.t, d)))
 
-    def _bears_on_landing(self, doubt: Doubt) -> bool:
+    def _bears_on_landing(self, doubt: DoubtfulFrames) -> bool:
         return any(entry.is_landing and _is_in_doubt(entry.t, doubt) for entry in self.entries)
 
     def _match_reports(
         self, since_t: float, contexts: dict[str, EpisodeContext]
-    ) -> list[tuple[FlightEvent, Entry | None]]:
+    ) -> list[tuple[FlightEvent, EpisodeEntry | None]]:
         recent = self.events[bisect_left(self.events, since_t, key=time_of) :]
         reports = {e.t: e for e in recent if arrivals.is_hard_landing_report(e)}
         if not reports:
@@ -311,7 +324,7 @@ class Logbook(msgspec.Struct):
     def _is_settled(self, report: FlightEvent) -> bool:
         """Whether a report's alert has gone out, and its landing has since been forgotten."""
         is_old = self._is_forgotten(report.t - arrivals.REPORT_S + arrivals.TAXI_S)
-        return is_old and report_alert(report, None).id in self.notices.said
+        return is_old and report_alert(report, None).id in self.alerts.published
 
     def _is_forgotten(self, on_block_t: float) -> bool:
         return (
@@ -321,33 +334,33 @@ class Logbook(msgspec.Struct):
 
     def _plan_escalations(self) -> list[Record]:
         causes: list[Alert] = [alert for e in self.entries for alert in e.open_inspections]
-        causes += self.notices.open_reports()
-        return [*self.escalations.plan(causes, self.events, self.notices)]
+        causes += self.alerts.open_reports()
+        return [*self.escalations.plan(causes, self.events, self.alerts)]
 
-    def _forget(self, first: Entry) -> None:
-        """A flight goes as a whole, so that what is left of it cannot revise its record."""
+    def _forget(self, first: EpisodeEntry) -> None:
+        """Drop an entry's whole flight, so that no remainder can revise the flight's record."""
         gone = [e for e in self.entries if (e.flight_id or e.id) == (first.flight_id or first.id)]
         ids = {entry.id for entry in gone}
         self.entries = [entry for entry in self.entries if entry.id not in ids]
         dropped = {alert_id for entry in gone for alert_id in entry.alert_ids}
-        self.escalations.forget(dropped, self.notices)
+        self.escalations.forget(dropped, self.alerts)
         for alert_id in dropped:
             self.reviewed.pop(alert_id, None)
         self.flights.pop(first.flight_id or "", None)
         kept_t = min((entry.t for entry in self.entries), default=inf)
-        if not first.sightings and not first.t < kept_t < inf:
+        if not first.sources and not first.t < kept_t < inf:
             # Only an on-block dates it, and no later flight shows that date to have passed.
             self.events = [e for e in self.events if (e.event, e.t) != ("on_block", first.t)]
             return
-        ends = (float(seen.end_t) for entry in gone for seen in entry.sightings)
+        ends = (float(seen.end_t) for entry in gone for seen in entry.sources)
         self.forgotten_t = max(ends, default=first.t)
         stale_t = min(kept_t, first.t) - _DAY_S
         stale = [event for event in self.events if event.t < stale_t]
-        # The last event to name the type still speaks for later flights.
+        # The last event to name the type still applies to later flights.
         self.events[: len(stale)] = [event for event in stale if event.type][-1:]
 
 
-def _is_in_doubt(contact_t: float, doubt: Doubt) -> bool:
+def _is_in_doubt(contact_t: float, doubt: DoubtfulFrames) -> bool:
     return doubt.start_t - _AFTER_CONTACT_S <= contact_t <= doubt.end_t + _BEFORE_CONTACT_S
 
 

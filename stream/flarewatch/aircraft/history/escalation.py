@@ -1,11 +1,11 @@
-"""Raises an open inspection again, and more urgently, as the aircraft's next departure nears."""
+"""Escalation of an open inspection, more urgently as the aircraft's next departure nears."""
 
 from collections.abc import Iterator, Sequence
 from math import inf
 
 import msgspec
 
-from flarewatch.aircraft.history.notices import Notices
+from flarewatch.aircraft.history.notices import AircraftAlerts
 from flarewatch.engine.alerts import standalone_alert
 from flarewatch.engine.publisher import withdraw
 from flarewatch.records.events import FlightEvent
@@ -15,24 +15,28 @@ _STEPS = ((3600, 2), (1200, 3), (0, 3))
 """Seconds before departure, and the level. Each step has its own id, so each pages."""
 
 
-class Step(msgspec.Struct, gc=False):
+class EscalationStep(msgspec.Struct, gc=False):
+    """An alert to raise at `due_t`, unless the inspection behind it is acknowledged first."""
+
     due_t: float
     cause_id: str
     alert: Alert
 
 
 class Escalations(msgspec.Struct, gc=False):
-    planned: list[Step] = []
+    """The planned and the raised escalations of one aircraft."""
+
+    planned: list[EscalationStep] = []
     causes: dict[str, str] = {}
     """For each escalation that has been raised, the id of the alert behind it."""
     clocks: dict[str, float] = {}
-    """Each inspection's own clock, which no other record moves: its `t` less the tick count."""
+    """Each inspection's own clock, which no other record moves: its `t` less the age then."""
 
     def plan(
-        self, causes: list[Alert], events: Sequence[FlightEvent], notices: Notices
+        self, causes: list[Alert], events: Sequence[FlightEvent], alerts: AircraftAlerts
     ) -> list[Alert]:
         """Plan the steps still to come, and close those whose cause is answered or gone."""
-        self.causes = {id_: cause for id_, cause in self.causes.items() if id_ in notices.said}
+        self.causes = {id_: cause for id_, cause in self.causes.items() if id_ in alerts.published}
         self.planned = []
         for cause in causes:
             steps = [] if cause.acknowledged else list(_steps_for(cause, events))
@@ -40,16 +44,16 @@ class Escalations(msgspec.Struct, gc=False):
             self.planned += steps[max(raised, default=-1) + 1 :]
         answered = {cause.id: cause.acknowledged for cause in causes}
         self.clocks = {id_: clock for id_, clock in self.clocks.items() if id_ in answered}
-        closed = notices.acknowledge(
+        closed = alerts.acknowledge(
             id_ for id_, cause in self.causes.items() if answered.get(cause)
         )
         gone = [id_ for id_, cause in self.causes.items() if cause not in answered]
-        return closed + withdraw(notices.said, gone)
+        return closed + withdraw(alerts.published, gone)
 
-    def forget(self, cause_ids: set[str], notices: Notices) -> None:
-        """An alert that has merely grown old leaves its escalations standing."""
+    def forget(self, cause_ids: set[str], alerts: AircraftAlerts) -> None:
+        """Forget the escalations of expired alerts, without withdrawing them."""
         for id_ in [id_ for id_, cause in self.causes.items() if cause in cause_ids]:
-            notices.said.pop(id_, None)
+            alerts.published.pop(id_, None)
         self.causes = {id_: cause for id_, cause in self.causes.items() if cause not in cause_ids}
 
     @property
@@ -60,11 +64,11 @@ class Escalations(msgspec.Struct, gc=False):
     def due_s(self) -> float:
         return min(map(self._due_s, self.planned)) if self.planned else inf
 
-    def _due_s(self, step: Step) -> float:
+    def _due_s(self, step: EscalationStep) -> float:
         return step.due_t - self.clocks.get(step.cause_id, -inf)
 
-    def raise_due(self, now_t: float, age_s: float, notices: Notices) -> list[Alert]:
-        """A step falls due by the frames' clock, `now_t`, or by its inspection's own.
+    def raise_due(self, now_t: float, age_s: float, alerts: AircraftAlerts) -> list[Alert]:
+        """Raise the steps that are due by the frames' clock, `now_t`, or by its inspection's own.
 
         Of several steps that fall due together, only the most urgent goes out.
         """
@@ -72,10 +76,10 @@ class Escalations(msgspec.Struct, gc=False):
         due = {step.cause_id: step.alert for step in steps}
         self.planned = [step for step in self.planned if step not in steps]
         self.causes |= {alert.id: cause_id for cause_id, alert in due.items()}
-        return [new for alert in due.values() for new in notices.say(alert, ())]
+        return [new for alert in due.values() for new in alerts.publish(alert, ())]
 
 
-def _steps_for(cause: Alert, events: Sequence[FlightEvent]) -> Iterator[Step]:
+def _steps_for(cause: Alert, events: Sequence[FlightEvent]) -> Iterator[EscalationStep]:
     """The escalations of an open inspection, mildest first."""
     departure = next_departure(cause, events)
     if departure is None:
@@ -99,7 +103,7 @@ def _steps_for(cause: Alert, events: Sequence[FlightEvent]) -> Iterator[Step]:
             limit=float(before_s),
             unit="s",
         )
-        yield Step(due_t, cause.id, alert)
+        yield EscalationStep(due_t, cause.id, alert)
 
 
 def next_departure(cause: Alert, events: Sequence[FlightEvent]) -> FlightEvent | None:

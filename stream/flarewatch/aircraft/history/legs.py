@@ -1,8 +1,8 @@
-"""Groups an aircraft's episodes into flights, by their own times alone."""
+"""Grouping of an aircraft's episodes into flights, by their own times alone."""
 
 from collections.abc import Iterable, Iterator
 
-from flarewatch.aircraft.history.entries import Entry
+from flarewatch.aircraft.history.entries import EpisodeEntry
 from flarewatch.records.outputs import FlightSummary, record_id
 
 _LONGEST_FLIGHT_S = 20 * 3600
@@ -10,7 +10,7 @@ _LONGEST_WAIT_S = 2 * 3600
 _TAXI_IN_S = 20 * 60
 
 
-def group(entries: Iterable[Entry]) -> list[list[Entry]]:
+def group(entries: Iterable[EpisodeEntry]) -> list[list[EpisodeEntry]]:
     """Given entries in time order, set each one's `flight_id`. A flight keeps the id it has."""
     legs = list(_split(entry for entry in entries if entry.episode != "unrecorded"))
     taken: set[str] = set()
@@ -25,39 +25,39 @@ def group(entries: Iterable[Entry]) -> list[list[Entry]]:
     return legs
 
 
-def summarise(tail: str, leg: list[Entry]) -> FlightSummary | None:
-    """None until the flight has a result, an alert or an approach."""
-    told = [entry for entry in leg if entry.result_id or entry.alert_ids]
+def summarise(tail: str, leg: list[EpisodeEntry]) -> FlightSummary | None:
+    """The `flight` record, or None until the flight has a result, an alert or an approach."""
+    reported = [entry for entry in leg if entry.result_id or entry.alert_ids]
     flown = [entry for entry in leg if _is_airborne(entry)]
-    told = told or flown
-    named = ([entry for entry in told if entry.result_id] or told)[-1:]
+    reported = reported or flown
+    named = ([entry for entry in reported if entry.result_id] or reported)[-1:]
     if not named or named[0].context is None:
         return None
-    takeoff_t = next((entry.t for entry in told if entry.outcome == "airborne"), None)
-    landing_t = next((entry.t for entry in told if entry.outcome == "full_stop"), None)
+    takeoff_t = next((entry.t for entry in reported if entry.outcome == "airborne"), None)
+    landing_t = next((entry.t for entry in reported if entry.outcome == "full_stop"), None)
     return FlightSummary(
         id=named[0].flight_id or "",
         flight_id=named[0].flight_id,
-        t=told[0].t,
+        t=reported[0].t,
         tail=tail,
         **named[0].context.identity,
-        assessed=any(entry.is_assessed for entry in told),
+        assessed=any(entry.is_assessed for entry in reported),
         takeoff_t=takeoff_t,
         landing_t=landing_t,
-        result_ids=[entry.result_id for entry in told if entry.result_id],
+        result_ids=[entry.result_id for entry in reported if entry.result_id],
         starts_in_air=bool(flown) and takeoff_t is None,
         ends_in_air=bool(flown) and landing_t is None,
     )
 
 
-def _is_airborne(entry: Entry) -> bool:
+def _is_airborne(entry: EpisodeEntry) -> bool:
     return entry.outcome == "airborne" or entry.episode == "approach"
 
 
-def _split(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
-    leg: list[Entry] = []
+def _split(entries: Iterable[EpisodeEntry]) -> Iterator[list[EpisodeEntry]]:
+    leg: list[EpisodeEntry] = []
     for entry in entries:
-        if leg and _starts_anew(leg, entry):
+        if leg and _starts_new_leg(leg, entry):
             yield leg
             leg = []
         leg.append(entry)
@@ -65,7 +65,7 @@ def _split(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
         yield leg
 
 
-def _starts_anew(leg: list[Entry], entry: Entry) -> bool:
+def _starts_new_leg(leg: list[EpisodeEntry], entry: EpisodeEntry) -> bool:
     if stop := next((each for each in leg if each.outcome == "full_stop"), None):
         return entry.episode != "taxi" or entry.t - stop.t > _TAXI_IN_S
     has_flown = any(map(_is_airborne, leg))

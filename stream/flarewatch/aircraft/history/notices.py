@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from flarewatch.aircraft.history.entries import Entry
-from flarewatch.aircraft.tracking.events import Break
+from flarewatch.aircraft.history.entries import EpisodeEntry
+from flarewatch.aircraft.tracking.events import FeedFault
 from flarewatch.aircraft.tracking.track import NOTICE_S
 from flarewatch.engine.alerts import standalone_alert
 from flarewatch.engine.publisher import revise, withdraw
@@ -18,65 +18,70 @@ _MAX_NOTICES = 100
 """Beyond this the oldest can no longer be revised. Open inspections do not count."""
 
 
-class Notices(msgspec.Struct, gc=False):
-    said: dict[str, Alert] = {}
+class AircraftAlerts(msgspec.Struct, gc=False, rename={"published": "said"}):
+    """The last published revision of each of an aircraft's own alerts."""
 
-    def say(self, alert: Alert, reviewed: Collection[str]) -> list[Alert]:
-        outputs = revise(self.said, replace(alert, acknowledged=alert.id in reviewed))
-        if len(self.said) > _MAX_NOTICES:
-            others = [each.id for each in self.said.values() if not _is_open_inspection(each)]
+    published: dict[str, Alert] = {}
+
+    def publish(self, alert: Alert, reviewed: Collection[str]) -> list[Alert]:
+        outputs = revise(self.published, replace(alert, acknowledged=alert.id in reviewed))
+        if len(self.published) > _MAX_NOTICES:
+            others = [each.id for each in self.published.values() if not _is_open_inspection(each)]
             for id_ in others[:-_MAX_NOTICES]:
-                del self.said[id_]
+                del self.published[id_]
         return outputs
 
     def acknowledge(self, ids: Iterable[str]) -> list[Alert]:
-        known = [self.said[id_] for id_ in sorted(ids) if id_ in self.said]
-        return [new for old in known for new in revise(self.said, replace(old, acknowledged=True))]
+        known = [self.published[id_] for id_ in sorted(ids) if id_ in self.published]
+        return [
+            new for old in known for new in revise(self.published, replace(old, acknowledged=True))
+        ]
 
-    def note_break(self, news: Break, reviewed: Collection[str]) -> list[Alert]:
-        """A silence and the gap that it turns out to be share an id, so they make one notice."""
-        id_ = record_id("alert", news.tail, news.cause == "clock", news.t)
-        if news.cause == "silence" and news.seconds is None:
-            is_silent = id_ in self.said and self.said[id_].code == "aircraft_silent"
-            return withdraw(self.said, [id_] * is_silent)
-        if news.cause == "clock" and id_ in self.said:
+    def note_fault(self, fault: FeedFault, reviewed: Collection[str]) -> list[Alert]:
+        """Alert on a feed fault. A silence and the gap that it turns out to be share an id."""
+        id_ = record_id("alert", fault.tail, fault.cause == "clock", fault.t)
+        if fault.cause == "silence" and fault.seconds is None:
+            is_silent = id_ in self.published and self.published[id_].code == "aircraft_silent"
+            return withdraw(self.published, [id_] * is_silent)
+        if fault.cause == "clock" and id_ in self.published:
             return []
-        code, message = _describe(news)
-        limit = None if news.cause == "clock" else float(NOTICE_S)
-        fields = {"value": news.seconds, "limit": limit, "unit": "s"}
-        labels = {"flight": news.flight, "type": news.type}
-        return self.say(
-            standalone_alert(id_, news.tail, news.t, code, 1, message, **fields | labels), reviewed
+        code, message = _describe(fault)
+        limit = None if fault.cause == "clock" else float(NOTICE_S)
+        fields = {"value": fault.seconds, "limit": limit, "unit": "s"}
+        labels = {"flight": fault.flight, "type": fault.type}
+        return self.publish(
+            standalone_alert(id_, fault.tail, fault.t, code, 1, message, **fields | labels),
+            reviewed,
         )
 
     def open_reports(self) -> list[Alert]:
-        return [alert for alert in self.said.values() if alert.code == "hard_landing_reported"]
+        return [alert for alert in self.published.values() if alert.code == "hard_landing_reported"]
 
 
-def report_alert(report: FlightEvent, landing: Entry | None) -> Alert:
-    """Its id is the report's, so it pages once however late the landing's frames come."""
-    about: dict[str, Any] = {"flight": report.flight, "type": report.type}
+def report_alert(report: FlightEvent, landing: EpisodeEntry | None) -> Alert:
+    """The alert for a pilot's report. Its id is the report's, so late frames do not repeat it."""
+    labels: dict[str, Any] = {"flight": report.flight, "type": report.type}
     if landing and landing.context:
-        about = {**landing.context.identity, "flight_id": landing.flight_id}
-        about["result_id"] = record_id("landing", landing.id)
+        labels = {**landing.context.identity, "flight_id": landing.flight_id}
+        labels["result_id"] = record_id("landing", landing.id)
     id_ = record_id("alert", report.tail, "report", report.t)
     message = "A pilot reported a hard landing: it needs inspection, whatever was recorded"
     return standalone_alert(
-        id_, report.tail, report.t, "hard_landing_reported", 3, message, **about
+        id_, report.tail, report.t, "hard_landing_reported", 3, message, **labels
     )
 
 
-def _describe(news: Break) -> tuple[str, str]:
-    minutes = (news.seconds or 0) / 60
-    if news.cause == "silence":
+def _describe(fault: FeedFault) -> tuple[str, str]:
+    minutes = (fault.seconds or 0) / 60
+    if fault.cause == "silence":
         return "aircraft_silent", f"No frames for {minutes:.0f} min, from an aircraft in flight"
-    if news.cause == "gap":
+    if fault.cause == "gap":
         return "data_gap", f"{minutes:.0f} min of the flight are missing"
-    if news.seconds is None:
+    if fault.seconds is None:
         return "clock_fault", "The aircraft's clock gives an impossible date"
-    if not news.seconds:
+    if not fault.seconds:
         return "clock_fault", "The aircraft's clock has gone back over earlier frames"
-    step = f"{minutes / 60:+,.1f} h" if abs(minutes) >= 30 else f"{news.seconds:+,.0f} s"
+    step = f"{minutes / 60:+,.1f} h" if abs(minutes) >= 30 else f"{fault.seconds:+,.0f} s"
     return "clock_fault", f"The aircraft's clock jumped by {step}"
 
 

@@ -1,4 +1,4 @@
-"""Judges what was measured on an episode, and words its result and its alerts."""
+"""The result and the alerts of an episode, from judging what was measured on it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -62,7 +62,7 @@ def whole_of(sections: Mapping[FlightPart, Section]) -> tuple[FlightPart, Sectio
 
 
 class ResultBuilder:
-    """The records of one episode."""
+    """The builder of one episode's result and alerts."""
 
     def __init__(
         self,
@@ -78,7 +78,7 @@ class ResultBuilder:
         self._profile: Profile = profiles.for_type(identity["type"])
         self._whole = without_impossible_weights(whole, self._profile.inspection)
         planned = identity["origin"] if ending == "takeoff" else identity["destination"]
-        self._about: dict[str, Any] = {
+        self._labels: dict[str, Any] = {
             "tail": tail,
             "flight_id": context.flight_id,
             "airport": whole.airport or (None if ending == "taxi" else planned),
@@ -87,11 +87,11 @@ class ResultBuilder:
         self._result_id = record_id(ending, id_) if whole.outcome else context.flight_id or id_
 
     def records(self) -> tuple[Result | None, list[Alert]]:
-        """There is no result until the episode has ended."""
+        """The result, which is None until the episode has ended, and the alerts."""
         whole = self._whole
         by_outcome = {"rejected": _REJECTED, "airborne": _AIRBORNE, "touch_and_go": _TOUCH_AND_GO}
         expected = by_outcome.get(whole.outcome or "") or _NAMES[self._ending]
-        judgement = judge(whole, self._profile.rules_at(self._about["airport"]), expected)
+        judgement = judge(whole, self._profile.rules_at(self._labels["airport"]), expected)
         alerts = [self._rule_alert(exceedance) for exceedance in judgement.exceedances]
         alerts += [self._early_warning(whole.warning)] if whole.warning else []
         result: Result | None = None
@@ -109,7 +109,7 @@ class ResultBuilder:
         return result, alerts
 
     def unrecorded(self) -> tuple[Result, list[Alert]]:
-        """For an arrival that only a flight event tells of."""
+        """The result and the alert for an arrival that only an on-block shows."""
         reason = "the aircraft is on blocks, but no landing was recorded"
         verdict = InspectionVerdict("cannot_assess", reason)
         judgement = judge(self._whole, self._profile.rules, _NAMES["landing"])
@@ -119,7 +119,7 @@ class ResultBuilder:
 
     def _movement(self, judgement: Judgement) -> dict[str, Any]:
         whole = self._whole
-        return self._about | {
+        return self._labels | {
             "id": self._result_id,
             "t": whole.t,
             "measurements": _NAMES[self._ending] | whole.values,
@@ -134,34 +134,36 @@ class ResultBuilder:
 
     def _landing(
         self,
-        touch: TouchdownDetails,
+        touchdown: TouchdownDetails,
         verdict: InspectionVerdict,
         judgement: Judgement,
         alerts: list[Alert],
     ) -> Landing:
         is_reported = self._context.is_reported
         reasons = ["a pilot reported a hard landing"] if is_reported else []
-        reasons += filter(None, (verdict.reason, *touch.reasons, _anomaly(touch)))
+        reasons += filter(None, (verdict.reason, *touchdown.reasons, _anomaly(touchdown)))
         return Landing(
             **self._movement(judgement),
             outcome="touch_and_go" if self._whole.outcome == "touch_and_go" else "full_stop",
-            bounces=max(len(touch.impacts) - 1, 0),
+            bounces=max(len(touchdown.impacts) - 1, 0),
             peak_g=self._whole.values.get("peak_g"),
-            score=touch.score,
-            threshold=touch.threshold,
-            anomalous=_anomaly(touch) is not None,
+            score=touchdown.score,
+            threshold=touchdown.threshold,
+            anomalous=_anomaly(touchdown) is not None,
             inspection="required" if is_reported else verdict.inspection,
             inspection_limit_g=verdict.limit_g,
             reasons=reasons,
-            cues=touch.cues,
-            model_version=touch.model_version,
-            contacts_s=touch.contacts_s,
-            score_by_second=touch.score_by_second,
-            likely_kind=touch.likely_kind,
+            cues=touchdown.cues,
+            model_version=touchdown.model_version,
+            contacts_s=touchdown.contacts_s,
+            score_by_second=touchdown.score_by_second,
+            likely_kind=touchdown.likely_kind,
             alerts={alert.code: alert.level for alert in alerts},
         )
 
-    def _landing_alerts(self, touch: TouchdownDetails, verdict: InspectionVerdict) -> list[Alert]:
+    def _landing_alerts(
+        self, touchdown: TouchdownDetails, verdict: InspectionVerdict
+    ) -> list[Alert]:
         alerts = []
         limits, load = self._profile.inspection, verdict.load
         basis: dict[str, Any] = {"rule_version": self._profile.version, "standing": limits.standing}
@@ -177,11 +179,15 @@ class ResultBuilder:
         elif self._whole.outcome and (verdict.needs_review or self._context.doubted):
             message = f"Cannot assess the landing: {verdict.reason}"
             alerts.append(self._alert("inspection_undecided", 2, message, **basis))
-        if anomaly := _anomaly(touch):
-            basis = {"value": touch.score, "limit": touch.threshold, "unit": "score"}
-            basis["model_version"] = touch.model_version
-            kind = f", likely {touch.likely_kind.replace('_', ' ')}" if touch.likely_kind else ""
-            message = f"Abnormal landing{kind}: {_listed(touch.reasons) or anomaly}"
+        if anomaly := _anomaly(touchdown):
+            basis = {"value": touchdown.score, "limit": touchdown.threshold, "unit": "score"}
+            basis["model_version"] = touchdown.model_version
+            kind = (
+                f", likely {touchdown.likely_kind.replace('_', ' ')}"
+                if touchdown.likely_kind
+                else ""
+            )
+            message = f"Abnormal landing{kind}: {_listed(touchdown.reasons) or anomaly}"
             alerts.append(self._alert("abnormal_landing", 2, message, **basis))
         return alerts
 
@@ -236,7 +242,7 @@ class ResultBuilder:
             code=code,
             message=message,
             result_id=self._result_id,
-            **self._about | defaults | fields,
+            **self._labels | defaults | fields,
         )
 
 
@@ -244,10 +250,14 @@ def _listed(reasons: list[str]) -> str:
     return " | ".join(reasons)
 
 
-def _anomaly(touch: TouchdownDetails) -> str | None:
-    if touch.score is None or touch.threshold is None or touch.score < touch.threshold:
+def _anomaly(touchdown: TouchdownDetails) -> str | None:
+    if (
+        touchdown.score is None
+        or touchdown.threshold is None
+        or touchdown.score < touchdown.threshold
+    ):
         return None
-    return f"the model scores it {touch.score:.2f}, over {touch.threshold:.2f}"
+    return f"the model scores it {touchdown.score:.2f}, over {touchdown.threshold:.2f}"
 
 
 def _named_amount(name: str, value: float) -> str:

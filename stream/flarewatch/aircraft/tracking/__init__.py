@@ -1,1 +1,1 @@
-"""The per-frame code: it puts an aircraft's frames in order, and cuts episodes out of them."""
+"""The per-frame code, which puts an aircraft's frames in order and segments them into episodes."""

@@ -28,8 +28,8 @@ _NEAR_SPEED_KT = 30
 _DEG_PER_KT_S = 1 / 60 / 3600
 
 
-class Clock(msgspec.Struct, omit_defaults=True, gc=False):
-    """What a track knows of the steps in its aircraft's clock."""
+class TrackClock(msgspec.Struct, omit_defaults=True, gc=False):
+    """The steps, known and suspected, in the clock of a track's aircraft."""
 
     offset_s: int = 0
     """Added to each frame's time, so that the track's time runs on unbroken after a step."""

@@ -1,14 +1,14 @@
-"""Which seconds of an aircraft's life have been dealt with, to tell duplicates from late frames."""
+"""The seconds of an aircraft's feeds that were processed, to tell duplicates from late frames."""
 
 import msgspec
 
-from flarewatch.aircraft.tracking.fingerprints import History
+from flarewatch.aircraft.tracking.fingerprints import FeedFingerprint
 
 _MAX_RUNS = 128
 _MAX_HOLES = 64
 
 
-class Span(msgspec.Struct, array_like=True, frozen=True, gc=False):
+class FeedSpan(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """Seconds of one feed, from `start_t` up to but not including `end_t`."""
 
     upload: str | None
@@ -19,26 +19,26 @@ class Span(msgspec.Struct, array_like=True, frozen=True, gc=False):
         return self.start_t <= t < self.end_t and upload == self.upload
 
 
-class Coverage(msgspec.Struct, gc=False):
+class FeedCoverage(msgspec.Struct, gc=False, rename={"fingerprint": "history"}):
     """The latest finished runs of frames, and the short holes in runs that were given up."""
 
-    runs: list[Span] = []
-    holes: list[Span] = []
-    history: History = msgspec.field(default_factory=History)
-    """That of the live tracks that have been closed."""
+    runs: list[FeedSpan] = []
+    holes: list[FeedSpan] = []
+    fingerprint: FeedFingerprint = msgspec.field(default_factory=FeedFingerprint)
+    """The fingerprint of the live tracks that have been closed."""
 
-    def add_run(self, run: Span) -> None:
+    def add_run(self, run: FeedSpan) -> None:
         self.runs.append(run)
         del self.runs[:-_MAX_RUNS]
 
     def forget_from(self, t: int) -> None:
-        """The live feed's clock has gone back to `t`, so later seconds are still to come."""
-        self.history = History()
+        """Forget the live feed's seconds from `t` on, as its clock has gone back to then."""
+        self.fingerprint = FeedFingerprint()
         self.runs, self.holes = (
             [span for span in spans if span.upload is not None or span.end_t <= t]
             for spans in (self.runs, self.holes)
         )
 
-    def add_hole(self, hole: Span) -> None:
+    def add_hole(self, hole: FeedSpan) -> None:
         self.holes.append(hole)
         del self.holes[:-_MAX_HOLES]

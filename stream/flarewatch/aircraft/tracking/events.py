@@ -1,4 +1,4 @@
-"""What a track emits: stretches of frames to measure, faults in its feed, and fuel."""
+"""The events that a track emits: segments to measure, faults in its feed, and fuel summaries."""
 
 from typing import Literal
 
@@ -7,31 +7,31 @@ import msgspec
 from flarewatch.features.fuel.in_flight.summaries import FuelSummary
 from flarewatch.flight.segments import Segment
 
-Cause = Literal["silence", "gap", "clock"]
+FaultCause = Literal["silence", "gap", "clock"]
 
 
-class Clip(msgspec.Struct, frozen=True):
-    """A cut, and whose it is."""
+class TrackSegment(msgspec.Struct, frozen=True):
+    """A segment, with the labels of the track that it came from."""
 
     tail: str
     upload: str | None
     flight: str | None
     type: str | None
-    cut: Segment
+    segment: Segment
 
 
-class Break(msgspec.Struct, frozen=True):
-    """Something wrong with a feed itself, after its frame at `t`."""
+class FeedFault(msgspec.Struct, frozen=True):
+    """A silence, a gap or a clock fault in a feed, after its frame at `t`."""
 
     tail: str
     flight: str | None
     type: str | None
-    cause: Cause
+    cause: FaultCause
     t: int
     seconds: float | None
 
 
-class Doubt(msgspec.Struct, frozen=True):
+class DoubtfulFrames(msgspec.Struct, frozen=True):
     """Seconds of a feed, both ends included, whose frames were misdated or set aside."""
 
     tail: str
@@ -40,9 +40,11 @@ class Doubt(msgspec.Struct, frozen=True):
     end_t: int
 
 
-class FuelNews(msgspec.Struct, frozen=True):
+class FuelUpdate(msgspec.Struct, frozen=True):
+    """The latest fuel summary of a track's flight."""
+
     tail: str
-    account: FuelSummary
+    summary: FuelSummary
 
 
-News = Clip | Break | Doubt | FuelNews
+TrackEvent = TrackSegment | FeedFault | DoubtfulFrames | FuelUpdate

@@ -1,7 +1,8 @@
-"""A little of what a feed showed, to tell frames sent again from a clock that went back."""
+"""A feed's fingerprint: enough to tell frames sent again from a clock that went back."""
 
 from collections.abc import Iterable
 from struct import Struct
+from typing import Self
 
 import msgspec
 
@@ -9,7 +10,7 @@ from flarewatch.flight.air_ground import PhaseReadings, latest_readings
 from flarewatch.records.frames import read_peak_g, read_phase_inputs
 
 SAMPLE_S = 64
-"""One second in this many is sampled. A track looks at each of them, even in cruise."""
+"""One second in this many is sampled. A track checks the phase in each, even in cruise."""
 _SAMPLE = Struct("<Iee")
 """The number of the sample since 1970, the pressure altitude in ft and the speed in kt."""
 _MAX_SAMPLES = 128
@@ -19,7 +20,7 @@ _OTHER_ALTITUDE_FT = 100
 _OTHER_SPEED_KT = 8
 
 
-class History(msgspec.Struct, array_like=True, gc=False):
+class FeedFingerprint(msgspec.Struct, array_like=True, gc=False):
     """Samples of a feed's last two hours or so, and the peak g of its last landings."""
 
     samples: bytes = b""
@@ -59,6 +60,6 @@ class History(msgspec.Struct, array_like=True, gc=False):
         """The peak g of each landing under way in a second."""
         return {peak_g for first_t, end_t, peak_g in self.landings if first_t <= t <= end_t}
 
-    def extend(self, later: "History") -> None:
+    def extend(self, later: Self) -> None:
         self.samples = (self.samples + later.samples)[-_SAMPLE.size * _MAX_SAMPLES :]
         self.landings = [*self.landings, *later.landings][-_MAX_LANDINGS:]

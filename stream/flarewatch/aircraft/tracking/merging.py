@@ -1,4 +1,4 @@
-"""Two frames for one second: copies, parts from different sources, or a conflict."""
+"""Merging of two frames for one second: copies, parts from different sources, or a conflict."""
 
 import json
 from typing import Any, NamedTuple
@@ -13,21 +13,23 @@ from flarewatch.records.parameters import PARAMETERS
 _Fields = dict[str, Any]
 
 
-class Merged(NamedTuple):
+class MergedFrame(NamedTuple):
+    """The outcome of merging two frames."""
+
     data: bytes
     """The held frame itself, if the new one changes nothing."""
     is_conflict: bool
     """One source gave both, with different values, so they cannot be of the same second."""
 
 
-def merge(held: bytes, new: bytes) -> Merged:
+def merge(held: bytes, new: bytes) -> MergedFrame:
     """One frame with the samples of both.
 
     Of two sources that share a parameter, the one with more parameters is believed. In a conflict
     the new frame is, except that the normal g with the higher peak is always kept.
     """
     if held == new:
-        return Merged(held, False)
+        return MergedFrame(held, False)
     before, added = _fields(held), _fields(new)
     ours, theirs = before.keys() & PARAMETERS.keys(), added.keys() & PARAMETERS.keys()
     joined = {name: _join_samples(before[name], added[name]) for name in ours & theirs}
@@ -39,15 +41,15 @@ def merge(held: bytes, new: bytes) -> Merged:
     if "normal_g" in differing:
         fields["normal_g"] = (added if read_peak_g(new) > read_peak_g(held) else before)["normal_g"]
     fields["t"] = before.get("t", fields.get("t"))
-    return Merged(held if fields == before else _encode(fields), is_conflict)
+    return MergedFrame(held if fields == before else _encode(fields), is_conflict)
 
 
 def new_parameters(held: bytes, new: bytes) -> set[str]:
     """The parameters that a frame adds to those of another second, if its source is another."""
     ours, theirs = (_fields(data).keys() & PARAMETERS.keys() for data in (held, new))
     added = theirs - ours
-    is_telling = "normal_g" in added or 2 * len(added) >= len(theirs)
-    return added if is_telling and not _is_one_source(ours, theirs) else set()
+    is_significant = "normal_g" in added or 2 * len(added) >= len(theirs)
+    return added if is_significant and not _is_one_source(ours, theirs) else set()
 
 
 def with_time(data: bytes, t: int) -> bytes:
@@ -55,7 +57,7 @@ def with_time(data: bytes, t: int) -> bytes:
 
 
 def _is_one_source(ours: set[str], theirs: set[str]) -> bool:
-    """Slow parameters come and go, but most of a source's are in each of its frames."""
+    """Whether two frames share most parameters. Only a source's slow ones come and go."""
     return 2 * len(ours & theirs) > max(len(ours), len(theirs))
 
 

@@ -1,4 +1,4 @@
-"""Gives each frame its second in a track, whatever the aircraft's clock says.
+"""Placement of each frame at its second in a track, whatever the aircraft's clock reads.
 
 A frame whose time does not fit is a suspect. Three in a row that are no copies of earlier frames
 show a step in the clock: they and those after them are re-timed, to follow the track's last frame.
@@ -14,8 +14,8 @@ from flarewatch.aircraft.tracking.clock import (
     is_next_second,
     may_follow,
 )
-from flarewatch.aircraft.tracking.coverage import Coverage, Span
-from flarewatch.aircraft.tracking.events import Doubt, News
+from flarewatch.aircraft.tracking.coverage import FeedCoverage, FeedSpan
+from flarewatch.aircraft.tracking.events import DoubtfulFrames, TrackEvent
 from flarewatch.aircraft.tracking.fingerprints import SAMPLE_S
 from flarewatch.aircraft.tracking.merging import merge, with_time
 from flarewatch.aircraft.tracking.reordering import DISORDER_S
@@ -33,18 +33,18 @@ _MAX_SUSPECTS = SAMPLE_S + DISORDER_S
 _SHORT_HOLE_S = 60
 
 
-class Placement:
-    """The work on one track for one frame. `t` is the track's time, `clock_t` the aircraft's."""
+class FramePlacer:
+    """The placer of frames in one track. `t` is the track's time, `clock_t` the aircraft's."""
 
-    def __init__(self, track: Track, coverage: Coverage, news: list[News]) -> None:
-        self.track, self.coverage, self.news = track, coverage, news
+    def __init__(self, track: Track, coverage: FeedCoverage, events: list[TrackEvent]) -> None:
+        self.track, self.coverage, self.events = track, coverage, events
 
     def add(self, clock_t: int, data: bytes) -> None:
         """Take a frame for a second that the track has not reached, or that it holds."""
         track = self.track
         if offset_s := track.clock.offset_s:
             if not clock_t % SAMPLE_S:
-                track.history.add_sample(clock_t, latest_readings(read_phase_inputs(data)))
+                track.fingerprint.add_sample(clock_t, latest_readings(read_phase_inputs(data)))
             data = with_time(data, clock_t + offset_s)
         self._put(clock_t + offset_s, data)
 
@@ -58,7 +58,7 @@ class Placement:
             if not (is_faulty and clock.is_faulty and len(clock.suspects) < DISORDER_S):
                 self.settle()
         if clock.suspects and not clock.is_faulty:
-            is_copy = self.track.history.agrees_with(*clock.suspects[-1])
+            is_copy = self.track.fingerprint.agrees_with(*clock.suspects[-1])
             if is_copy or not may_follow(self.track.newest()[1], clock.suspects[0][1]):
                 clock.suspects.clear()
         clock.suspects = [*clock.suspects[1 - _MAX_SUSPECTS :], (clock_t, data)]
@@ -69,7 +69,7 @@ class Placement:
             self._step()
 
     def settle(self, next_t: int | None = None) -> None:
-        """The clock has not stepped after all. It goes on with `next_t`, if that is known."""
+        """Place the suspects, as the clock has not stepped. It goes on with `next_t`, if known."""
         suspects = self.track.clock.take_suspects()
         self._put_back(suspects, 0 if next_t is None else next_t - self.track.newest()[0] - 1)
 
@@ -87,25 +87,25 @@ class Placement:
         has_paused = clock_t > newest_t + (0 if offset_s > 0 else _SHORT_HOLE_S - offset_s)
         # Hours that were skipped, or a date that was reset, are bridged only within an episode.
         is_far = not -LONG_JUMP_S < offset_s < LONGEST_FLIGHT_S
-        if has_paused or (is_far and not track.cutter.is_busy):
+        if has_paused or (is_far and not track.segmenter.is_busy):
             self.settle()
             self._set_offset(0, clock_t)
 
     def close(self) -> None:
-        """No more frames will come."""
+        """Release every waiting frame and close the track."""
         self._put_back(self.track.clock.take_suspects(), _STEP_FRAMES)
         self._release(is_closing=True)
         self._set_offset(0, 0)
-        self.track.close(self.news)
+        self.track.close(self.events)
 
     def report(self, step_s: int) -> None:
-        """Named by the run of frames that it broke, so that many faults make one alert."""
+        """Emit a clock fault, dated by the run that it broke so that many make one alert."""
         track = self.track
         run_t = track.run_t or min(track.order.waiting, default=0)
-        self.news.append(track.report("clock", run_t, float(step_s)))
+        self.events.append(track.report("clock", run_t, float(step_s)))
 
     def doubt(self, start_t: int, end_t: int) -> None:
-        self.news.append(Doubt(self.track.tail, self.track.upload, start_t, end_t))
+        self.events.append(DoubtfulFrames(self.track.tail, self.track.upload, start_t, end_t))
 
     def _step(self) -> None:
         track, clock = self.track, self.track.clock
@@ -124,11 +124,11 @@ class Placement:
         self.doubt(newest_t, first_t + _STEP_FRAMES)
 
     def _set_offset(self, offset_s: int, clock_t: int) -> None:
-        """The readings under the old offset count as dealt with, in case they are sent again."""
+        """Change the offset. Times read under the old one count as covered, if sent again."""
         track, clock = self.track, self.track.clock
         if clock.offset_s:
             end_t = track.newest()[0] + 1 - clock.offset_s
-            self.coverage.add_run(Span(track.upload, clock.since_t, end_t))
+            self.coverage.add_run(FeedSpan(track.upload, clock.since_t, end_t))
         clock.offset_s, clock.since_t = offset_s, clock_t
 
     def _put_back(self, suspects: list[tuple[int, bytes]], hole_s: int) -> None:
@@ -138,8 +138,8 @@ class Placement:
         first_t, offset_s = self.track.newest()[0] + 1, self.track.clock.offset_s
         self.report(suspects[0][0] + offset_s - first_t)
         self.doubt(first_t, first_t + len(suspects) - 1)
-        for place, (clock_t, data) in enumerate(suspects):
-            t = first_t + place if len(suspects) <= hole_s else clock_t + offset_s
+        for index, (clock_t, data) in enumerate(suspects):
+            t = first_t + index if len(suspects) <= hole_s else clock_t + offset_s
             if len(suspects) <= hole_s or self.track.frame_at(t) is not None:
                 # Its turn to be rejected has passed. The doubt and the alert stand for that.
                 with suppress(BadRecordError):
@@ -169,9 +169,9 @@ class Placement:
             if track.run_t is None:
                 track.run_t = t
             elif t - expected_t > _SHORT_HOLE_S:
-                self.coverage.add_run(Span(track.upload, track.run_t, expected_t))
+                self.coverage.add_run(FeedSpan(track.upload, track.run_t, expected_t))
                 track.run_t = t
             elif t > expected_t:
-                self.coverage.add_hole(Span(track.upload, expected_t, t))
+                self.coverage.add_hole(FeedSpan(track.upload, expected_t, t))
             expected_t = t + 1
-            track.advance(t, read_header(data), data, self.news)
+            track.advance(t, read_header(data), data, self.events)

@@ -16,12 +16,12 @@ LONGEST_LAG_S = 60
 # Frames with a stray clock would otherwise wait for ever.
 _MAX_WAITING = 3 * DISORDER_S
 # It takes this many frames in a row to move the feed on, so a few that are misdated do not.
-_WITNESSES = 4
+_WATERMARK_FRAMES = 4
 _ONE_SOURCE_S = 600
 
 
-class Order(msgspec.Struct, omit_defaults=True, gc=False):
-    """The frames that wait behind a hole, or for another source."""
+class ReorderBuffer(msgspec.Struct, omit_defaults=True, gc=False):
+    """The buffer of frames that wait behind a hole, or for another source."""
 
     next_t: int
     """Every earlier second has been released or given up."""
@@ -40,7 +40,7 @@ class Order(msgspec.Struct, omit_defaults=True, gc=False):
 
     def add(self, t: int, data: bytes) -> None:
         self.waiting[t] = data
-        self.arrivals = [*self.arrivals[1 - _WITNESSES :], t]
+        self.arrivals = [*self.arrivals[1 - _WATERMARK_FRAMES :], t]
         if self.hold_s and self._watermark_t - self.merged_t > _ONE_SOURCE_S:
             self.hold_s = 0
 

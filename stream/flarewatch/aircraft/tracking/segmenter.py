@@ -1,7 +1,7 @@
-"""Cuts take-offs, approaches and taxiing out of a run of frames.
+"""Segmentation of a run of frames into take-offs, approaches and taxiing.
 
-It keeps frames only while they may yet be needed, and hands each band of an approach on once, as
-its gate is passed.
+Frames are kept only while they may yet be needed. Each band of an approach is emitted once, as its
+gate is passed.
 """
 
 from math import inf
@@ -34,17 +34,19 @@ _LONGEST_RUN_FRAMES = 120
 _STOPPING_KT = 10
 _FIRM_G = 1.6
 _AFTER_IMPACT_S = 2
-_CRUISE_REST_S = 16
-_HIGH_REST_S = 4
-_PARKED_REST_S = 4
+_CRUISE_INTERVAL_S = 16
+_HIGH_INTERVAL_S = 4
+_PARKED_INTERVAL_S = 4
 
 
-class Cutter(msgspec.Struct, gc=False):
+class Segmenter(msgspec.Struct, gc=False, rename={"unsegmented": "uncut"}):
+    """The segmenter of one track. A `run` here is a take-off run."""
+
     phases: PhaseTracker = msgspec.field(default_factory=PhaseTracker)
     approach: ApproachTracker = msgspec.field(default_factory=ApproachTracker)
     ground: GroundTracker = msgspec.field(default_factory=GroundTracker)
     frames: list[bytes] = []
-    uncut: int = 0
+    unsegmented: int = 0
     """How many of the latest frames no gate has taken."""
     run_t: int | None = None
     run_frames: int = 0
@@ -59,84 +61,88 @@ class Cutter(msgspec.Struct, gc=False):
 
     @property
     def is_busy(self) -> bool:
-        """Whether closing it now could give a cut."""
+        """Whether closing it now could give a segment."""
         is_approaching = self.approach.opened_t is not None and not self.approach.has_touched
         return is_approaching or self.run_t is not None or bool(self.ground.taxi)
 
-    def take(self, t: int, glance: PhaseInputs, data: bytes, cuts: list[Segment]) -> int:
-        """Take the next frame. Returns how often, in seconds, it now needs to look at one."""
-        readings, phases = latest_readings(glance), self.phases
+    def take(self, t: int, inputs: PhaseInputs, data: bytes, segments: list[Segment]) -> int:
+        """Take the next frame. Returns how often, in seconds, the phase now needs checking."""
+        readings, phases = latest_readings(inputs), self.phases
         stage, stage_t, height_ft = phases.stage, phases.stage_t, phases.height_ft
         phases.advance(t, readings)
         self.keep(data)
         if was_in_run := self.run_t is not None:
-            self._follow_run(t, readings, cuts)
+            self._follow_run(t, readings, segments)
         if stage == "contact" or phases.stage == "contact":
-            self._follow_contact(t, glance, readings, stage_t if stage == "contact" else t, cuts)
+            self._follow_contact(
+                t, inputs, readings, stage_t if stage == "contact" else t, segments
+            )
         elif self.run_t is not None:
             pass
         elif phases.stage == "ground":
-            return self._follow_ground(t, glance, readings, cuts)
+            return self._follow_ground(t, inputs, readings, segments)
         elif stage == "ground" and not was_in_run:
             # The speeds showed no run, but the aircraft has flown.
-            self._start_run(t, readings, len(self.frames), cuts)
+            self._start_run(t, readings, len(self.frames), segments)
         else:
-            return self._follow_air(t, glance, readings, height_ft, cuts)
+            return self._follow_air(t, inputs, readings, height_ft, segments)
         return 1
 
     def keep(self, data: bytes) -> None:
-        """Take a frame that needs no look."""
+        """Take a frame without checking the phase."""
         self.frames.append(data)
-        self.uncut += 1
+        self.unsegmented += 1
 
-    def close(self, t: int, cuts: list[Segment]) -> None:
-        """No frame follows the one at `t`: hand on whatever is under way."""
+    def close(self, t: int, segments: list[Segment]) -> None:
+        """Emit whatever is under way, as no frame follows the one at `t`."""
         if taxi := self.ground.end_taxi():
-            cuts.append(taxi)
+            segments.append(taxi)
         if self.run_t is not None:
-            self._cut_run(t, False, cuts)
+            self._end_run(t, False, segments)
         if self.phases.stage == "contact":
-            cuts.append(self._contact_cut(t, self.phases.stage_t))
+            segments.append(self._contact_segment(t, self.phases.stage_t))
         elif self.approach.opened_t is not None and self.approach.bands_left:
-            cuts.append(self._approach_cut(t, self.approach.bands_left))
+            segments.append(self._approach_segment(t, self.approach.bands_left))
 
-    def resumed(self, t: int, glance: PhaseInputs, cuts: list[Segment]) -> "Cutter":
-        """The cutter to go on with, when a long gap follows the frame at `t`."""
-        is_down = vote_air_ground(latest_readings(glance), None) == "ground"
+    def resumed(self, t: int, inputs: PhaseInputs, segments: list[Segment]) -> "Segmenter":
+        """The segmenter to go on with, when a long gap follows the frame at `t`."""
+        is_down = vote_air_ground(latest_readings(inputs), None) == "ground"
         if self.phases.stage == "air" and is_down:
             if self.run_t is not None:
-                self._cut_run(t, False, cuts)
+                self._end_run(t, False, segments)
             if self.approach.opened_t is None or self.approach.has_touched:
                 self.approach = ApproachTracker(opened_t=t)
             self.is_after_gap = True
             return self
-        self.close(t, cuts)
-        return Cutter()
+        self.close(t, segments)
+        return Segmenter()
 
     def _follow_ground(
-        self, t: int, glance: PhaseInputs, readings: PhaseReadings, cuts: list[Segment]
+        self, t: int, inputs: PhaseInputs, readings: PhaseReadings, segments: list[Segment]
     ) -> int:
         is_down, ground = self.phases.air_ground == "ground", self.ground
-        starts_run = ground.starts_run(t, glance, readings)
+        starts_run = ground.starts_run(t, inputs, readings)
         # A run may be recognised late: when a sensor has failed, as late as lift-off.
         may_be_run = not is_down or (readings.speed_kt >= RUN_KT and ground.is_accelerating)
         self.run_frames = min(self.run_frames + 1, _WINDOW_FRAMES) if may_be_run else 0
         del self.frames[: -max(self.run_frames, 1)]
         if starts_run:
-            self._start_run(t, readings, max(self.run_frames, 1), cuts)
-        elif taxi := ground.follow(t, glance, readings.groundspeed_kt):
-            cuts.append(taxi)
+            self._start_run(t, readings, max(self.run_frames, 1), segments)
+        elif taxi := ground.follow(t, inputs, readings.groundspeed_kt):
+            segments.append(taxi)
         is_slow = not readings.groundspeed_kt >= TAXI_KT / 2 and not readings.cas_kt >= RUN_OVER_KT
-        return _PARKED_REST_S if is_slow and is_down else 1
+        return _PARKED_INTERVAL_S if is_slow and is_down else 1
 
-    def _start_run(self, t: int, readings: PhaseReadings, frames: int, cuts: list[Segment]) -> None:
+    def _start_run(
+        self, t: int, readings: PhaseReadings, frames: int, segments: list[Segment]
+    ) -> None:
         if taxi := self.ground.end_taxi(t - frames + 1):
-            cuts.append(taxi)
+            segments.append(taxi)
         self.run_t, self.run_frames, self.ground = t, frames, GroundTracker()
         self.run_top_kt = self.run_top_cas_kt = 0.0
         self.run_alt_ft = readings.altitude_ft
 
-    def _follow_run(self, t: int, readings: PhaseReadings, cuts: list[Segment]) -> None:
+    def _follow_run(self, t: int, readings: PhaseReadings, segments: list[Segment]) -> None:
         self.run_frames += 1
         stage = self.phases.stage
         if self.run_alt_ft != self.run_alt_ft and stage == "ground":
@@ -152,38 +158,38 @@ class Cutter(msgspec.Struct, gc=False):
         lowest_ft = min((each for each in heights_ft if each == each), default=0)
         is_up = stage == "air" and lowest_ft > _CLIMB_OUT_FT
         if has_stopped or is_up or self.run_frames >= _LONGEST_RUN_FRAMES:
-            self._cut_run(t, has_stopped, cuts)
+            self._end_run(t, has_stopped, segments)
 
-    def _cut_run(self, t: int, has_stopped: bool, cuts: list[Segment]) -> None:
+    def _end_run(self, t: int, has_stopped: bool, segments: list[Segment]) -> None:
         opened_t, self.run_t = self.run_t or 0, None
         has_flown = self.phases.stage != "ground" or self.phases.stage_t > opened_t
         frames, self.run_frames = self.frames[-self.run_frames :], 0
-        cuts.append(
+        segments.append(
             Segment("takeoff", opened_t, t, ("takeoff",), frames, False, has_stopped, has_flown)
         )
 
     def _follow_air(
         self,
         t: int,
-        glance: PhaseInputs,
+        inputs: PhaseInputs,
         readings: PhaseReadings,
         previous_ft: float,
-        cuts: list[Segment],
+        segments: list[Segment],
     ) -> int:
         approach = self.approach
         if self.ground.since_t is not None:
             self.ground = GroundTracker()
-        if self._follow_approach(t, glance, readings, cuts) == "go_around":
+        if self._follow_approach(t, inputs, readings, segments) == "go_around":
             if approach.has_descended:
-                cuts.append(self._approach_cut(t, (*approach.bands_left, "go_around")))
-            self.approach, self.uncut = ApproachTracker(), 0
+                segments.append(self._approach_segment(t, (*approach.bands_left, "go_around")))
+            self.approach, self.unsegmented = ApproachTracker(), 0
         if (
             self.phases.is_away
             and approach.opened_t is None
             and not readings.height_ft < APPROACH_FT
         ):
             self.frames.clear()
-            return _CRUISE_REST_S
+            return _CRUISE_INTERVAL_S
         if (
             readings.height_ft > _HIGH_FT
             and previous_ft > _HIGH_FT
@@ -193,40 +199,40 @@ class Cutter(msgspec.Struct, gc=False):
         elif approach.opened_t is None and self.phases.is_climbing:
             kept = _WINDOW_FRAMES
         else:
-            kept = min(max(self.uncut + _OVERLAP_FRAMES, _WINDOW_FRAMES), _MAX_FRAMES)
+            kept = min(max(self.unsegmented + _OVERLAP_FRAMES, _WINDOW_FRAMES), _MAX_FRAMES)
         del self.frames[:-kept]
         return (
-            _HIGH_REST_S
+            _HIGH_INTERVAL_S
             if readings.height_ft > _HIGH_FT and self.phases.air_ground != "doubtful"
             else 1
         )
 
     def _follow_approach(
-        self, t: int, glance: PhaseInputs, readings: PhaseReadings, cuts: list[Segment]
+        self, t: int, inputs: PhaseInputs, readings: PhaseReadings, segments: list[Segment]
     ) -> str | None:
-        """Segment each gate as it is passed. Returns what the frame completed."""
+        """Emit a segment as each gate is passed. Returns what the frame completed."""
         approach = self.approach
-        part = approach.follow(t, glance, readings, self.phases.sensors)
+        part = approach.follow(t, inputs, readings, self.phases.sensors)
         if part == "false_gates":
-            # A cut with no frames withdraws whatever was measured in its parts.
+            # A segment with no frames withdraws whatever was measured in its parts.
             parts: tuple[FlightPart, ...] = ("upper", "middle", "final", "warning")
-            cuts.append(Segment("approach", approach.opened_t or t, t, parts, is_early=True))
+            segments.append(Segment("approach", approach.opened_t or t, t, parts, is_early=True))
             approach.gates_passed, approach.is_short_final = 0, False
-            approach.gates_height_ft, self.uncut = inf, 0
+            approach.gates_height_ft, self.unsegmented = inf, 0
         elif part is not None and part != "go_around" and approach.has_descended:
-            cuts.append(self._approach_cut(t, (part,), is_early=True))
+            segments.append(self._approach_segment(t, (part,), is_early=True))
             if part != "warning":
                 approach.gates_passed += 1
-                self.uncut = 0
+                self.unsegmented = 0
         return part
 
     def _follow_contact(
         self,
         t: int,
-        glance: PhaseInputs,
+        inputs: PhaseInputs,
         readings: PhaseReadings,
         contact_t: int,
-        cuts: list[Segment],
+        segments: list[Segment],
     ) -> None:
         phases = self.phases
         if t == contact_t:
@@ -236,33 +242,33 @@ class Cutter(msgspec.Struct, gc=False):
         approach = self.approach
         part: str | None
         if phases.is_contact_confirmed:
-            part = approach.follow(t, glance, readings, phases.sensors)
+            part = approach.follow(t, inputs, readings, phases.sensors)
         else:
-            part = self._follow_approach(t, glance, readings, cuts)
+            part = self._follow_approach(t, inputs, readings, segments)
         if part == "go_around" and phases.air_ground != "ground" and t > contact_t:
             phases.enter("air", t, readings)
         if t == contact_t:
             approach.unconfirmed_ft = approach.level_ft
-        is_departing = self.ground.starts_run(t, glance, readings) and phases.air_ground == "ground"
+        is_departing = self.ground.starts_run(t, inputs, readings) and phases.air_ground == "ground"
         is_departing &= self.is_after_gap or readings.speed_kt < ROLLING_KT
         if is_departing:
             phases.enter("ground", t, readings)
         if phases.stage == "contact":
-            if self._has_struck(t, contact_t):
-                cuts.append(self._contact_cut(t, contact_t, is_early=True))
+            if self._is_after_impact(t, contact_t):
+                segments.append(self._contact_segment(t, contact_t, is_early=True))
             return
-        cuts.append(self._contact_cut(t, contact_t))
+        segments.append(self._contact_segment(t, contact_t))
         if phases.is_contact_confirmed or self.firmest_g > _FIRM_G:
-            approach.unconfirmed_ft, self.uncut = -inf, 0
+            approach.unconfirmed_ft, self.unsegmented = -inf, 0
         self.firmest_g, self.impact_t, self.is_after_gap = _FIRM_G, None, False
         if phases.stage == "air" and approach.has_descended:
             approach.has_touched = True
         else:
             self.approach = ApproachTracker()
         if is_departing and self.run_t is None:
-            self._start_run(t, readings, 1, cuts)
+            self._start_run(t, readings, 1, segments)
 
-    def _has_struck(self, t: int, contact_t: int) -> bool:
+    def _is_after_impact(self, t: int, contact_t: int) -> bool:
         """True just after each harder impact, so that its alert need not wait for the roll-out."""
         for data in self.frames[-4 if t == contact_t else -1 :]:
             if (peak_g := read_peak_g(data)) >= self.firmest_g:
@@ -272,20 +278,22 @@ class Cutter(msgspec.Struct, gc=False):
         self.impact_t = None
         return True
 
-    def _contact_cut(self, t: int, contact_t: int, is_early: bool = False) -> Segment:
+    def _contact_segment(self, t: int, contact_t: int, is_early: bool = False) -> Segment:
         # One sensor's glitch in a climb must not have that measured as an approach.
         is_approach = self.approach.has_descended or self.phases.is_contact_confirmed
         bands = (
             self.approach.bands_left if is_approach or self.phases.air_ground == "ground" else ()
         )
-        cut = self._approach_cut(t, (*bands, "landing"), is_early)
+        segment = self._approach_segment(t, (*bands, "landing"), is_early)
         is_down = self.phases.air_ground == "ground"
-        frames = self.frames[-(max(self.uncut + _OVERLAP_FRAMES, t - contact_t + _WINDOW_FRAMES)) :]
+        frames = self.frames[
+            -(max(self.unsegmented + _OVERLAP_FRAMES, t - contact_t + _WINDOW_FRAMES)) :
+        ]
         return msgspec.structs.replace(
-            cut, frames=frames, contact_t=contact_t, ends_on_ground=is_down
+            segment, frames=frames, contact_t=contact_t, ends_on_ground=is_down
         )
 
-    def _approach_cut(
+    def _approach_segment(
         self, t: int, parts: tuple[FlightPart, ...], is_early: bool = False
     ) -> Segment:
         approach = self.approach
@@ -294,7 +302,7 @@ class Cutter(msgspec.Struct, gc=False):
             approach.opened_t or t,
             t,
             parts,
-            self.frames[-(self.uncut + _OVERLAP_FRAMES) :],
+            self.frames[-(self.unsegmented + _OVERLAP_FRAMES) :],
             is_early,
             lowest_t=t if is_early else approach.lowest_t,
             lowest_ft=approach.lowest_height_ft,

@@ -6,11 +6,17 @@ from collections.abc import Iterable
 import msgspec
 from msgspec.structs import replace
 
-from flarewatch.aircraft.tracking.clock import Clock
-from flarewatch.aircraft.tracking.events import Break, Cause, Clip, FuelNews, News
-from flarewatch.aircraft.tracking.fingerprints import SAMPLE_S, History
-from flarewatch.aircraft.tracking.reordering import Order
-from flarewatch.aircraft.tracking.segmenter import Cutter
+from flarewatch.aircraft.tracking.clock import TrackClock
+from flarewatch.aircraft.tracking.events import (
+    FaultCause,
+    FeedFault,
+    FuelUpdate,
+    TrackEvent,
+    TrackSegment,
+)
+from flarewatch.aircraft.tracking.fingerprints import SAMPLE_S, FeedFingerprint
+from flarewatch.aircraft.tracking.reordering import ReorderBuffer
+from flarewatch.aircraft.tracking.segmenter import Segmenter
 from flarewatch.features.fuel.in_flight.tracker import FuelTracker
 from flarewatch.flight.air_ground import MISSING, latest_readings
 from flarewatch.flight.segments import Segment
@@ -24,31 +30,37 @@ from flarewatch.records.frames import (
 )
 
 NOTICE_S = 600
-"""An aircraft in flight that is not heard for this long is worth a notice."""
+"""An aircraft in flight that sends no frame for this long raises an alert."""
 # A circuit takes longer than this, so what comes after such a gap may be another approach.
 _LONG_GAP_S = 120
 # An aircraft can strike this long before any sensor but the accelerometer shows it.
 _EARLY_IMPACT_S = 5
+_STORED_NAMES = {
+    "segmenter": "cutter",
+    "fuel": "meter",
+    "next_check_t": "look_t",
+    "fingerprint": "history",
+}
 
 
-class Track(msgspec.Struct, gc=False):
-    """A live feed, or one upload."""
+class Track(msgspec.Struct, gc=False, rename=_STORED_NAMES):
+    """The per-frame state of a live feed, or of one upload."""
 
     tail: str
     upload: str | None
-    order: Order
-    cutter: Cutter = msgspec.field(default_factory=Cutter)
-    meter: FuelTracker = msgspec.field(default_factory=FuelTracker)
+    order: ReorderBuffer
+    segmenter: Segmenter = msgspec.field(default_factory=Segmenter)
+    fuel: FuelTracker = msgspec.field(default_factory=FuelTracker)
     latest: bytes = b""
     latest_t: int = 0
-    look_t: int = 0
-    """Frames before this second need no look: high up, or parked, little can change."""
+    next_check_t: int = 0
+    """Frames before this second need no phase check: high up, or parked, little can change."""
     flight: str | None = None
     type: str | None = None
     run_t: int | None = None
     """Where the present run of frames, with no long gap in it, began."""
     held: list[Segment] = []
-    """An upload's early cuts. Only a whole episode can be matched with what the live feed gave."""
+    """An upload's early segments. Only a whole episode can be matched with the live feed's."""
     is_in_step: bool = False
     """It is open, not silent, has one source and a sound clock, and has no frames waiting."""
     idle_s: float = 0.0
@@ -56,11 +68,11 @@ class Track(msgspec.Struct, gc=False):
     """How often what it holds now has been published, for lack of further frames."""
     silent_t: int | None = None
     """The frame after which it has been reported silent."""
-    clock: Clock = msgspec.field(default_factory=Clock)
-    history: History = msgspec.field(default_factory=History)
+    clock: TrackClock = msgspec.field(default_factory=TrackClock)
+    fingerprint: FeedFingerprint = msgspec.field(default_factory=FeedFingerprint)
 
     def follow(
-        self, header: FrameHeader, data: bytes, news: list[News], is_next: bool = False
+        self, header: FrameHeader, data: bytes, events: list[TrackEvent], is_next: bool = False
     ) -> bool:
         """Take a frame if it is simply the next, as nearly all are. Every step here counts."""
         t = self.latest_t + 1
@@ -77,30 +89,29 @@ class Track(msgspec.Struct, gc=False):
             self.flight = header.flight
         if header.type is not None:
             self.type = header.type
-        if t >= self.look_t:
-            self._look(
-                t, header if type(header) is PhaseInputs else read_phase_inputs(data), data, news
-            )
-        elif (cutter := self.cutter).frames:
-            cutter.keep(data)
-        if self.meter.take(t, header, data):
-            self._hand_on_fuel(news)
+        if t >= self.next_check_t:
+            inputs = header if type(header) is PhaseInputs else read_phase_inputs(data)
+            self._check_phase(t, inputs, data, events)
+        elif (segmenter := self.segmenter).frames:
+            segmenter.keep(data)
+        if self.fuel.take(t, header, data):
+            self._emit_fuel(events)
         return True
 
-    def follow_all(self, frames: Iterable[bytes], news: list[News]) -> None:
-        """Take frames for as long as each is the next. One that is due a look is decoded once."""
+    def follow_all(self, frames: Iterable[bytes], events: list[TrackEvent]) -> None:
+        """Take frames for as long as each is the next. One that is due a check is decoded once."""
         tail, follow = self.tail, self.follow
         for data in frames:
-            header = read_if_valid(data, self.latest_t + 1 >= self.look_t)
-            if header is None or header.tail != tail or not follow(header, data, news):
+            header = read_if_valid(data, self.latest_t + 1 >= self.next_check_t)
+            if header is None or header.tail != tail or not follow(header, data, events):
                 return
 
-    def advance(self, t: int, header: FrameHeader, data: bytes, news: list[News]) -> None:
+    def advance(self, t: int, header: FrameHeader, data: bytes, events: list[TrackEvent]) -> None:
         """Take the next frame in order, which may follow a hole."""
         if t - self.latest_t > 1 and self.latest:
-            self._bridge(t, data, news)
+            self._skip_gap(t, data, events)
         self.latest_t = t - 1
-        self.follow(header, data, news, is_next=True)
+        self.follow(header, data, events, is_next=True)
 
     def newest(self) -> tuple[int, bytes]:
         """The last frame to have come, strays apart, and its second."""
@@ -115,33 +126,33 @@ class Track(msgspec.Struct, gc=False):
             return self.order.waiting.get(t)
         if t == self.latest_t:
             return self.latest or None
-        place = self._place_of(t)
-        return None if place is None else self.cutter.frames[place]
+        index = self._index_of(t)
+        return None if index is None else self.segmenter.frames[index]
 
     def amend(self, t: int, data: bytes) -> None:
         """Replace a frame that is still held."""
         if t >= self.order.next_t:
             self.order.waiting[t] = data
             return
-        if (place := self._place_of(t)) is not None:
-            self.cutter.frames[place] = data
+        if (index := self._index_of(t)) is not None:
+            self.segmenter.frames[index] = data
         if t == self.latest_t:
             self.latest = data
 
-    def close(self, news: list[News]) -> None:
-        """No more frames will come."""
-        cuts: list[Segment] = []
-        self.cutter.close(self.latest_t, cuts)
-        self._hand_on(cuts, news)
-        self.meter.close(self.latest_t + 1)
-        self._hand_on_fuel(news)
+    def close(self, events: list[TrackEvent]) -> None:
+        """Emit whatever is under way, as no more frames will come."""
+        segments: list[Segment] = []
+        self.segmenter.close(self.latest_t, segments)
+        self._emit_segments(segments, events)
+        self.fuel.close(self.latest_t + 1)
+        self._emit_fuel(events)
 
-    def report(self, cause: Cause, t: int, seconds: float | None) -> Break:
-        return Break(self.tail, self.flight, self.type, cause, t, seconds)
+    def report(self, cause: FaultCause, t: int, seconds: float | None) -> FeedFault:
+        return FeedFault(self.tail, self.flight, self.type, cause, t, seconds)
 
     @property
     def is_flying(self) -> bool:
-        return self.cutter.phases.stage == "air"
+        return self.segmenter.phases.stage == "air"
 
     @property
     def is_unfinished(self) -> bool:
@@ -150,60 +161,66 @@ class Track(msgspec.Struct, gc=False):
             return True
         if self.order.waiting:
             return self.previews < 2
-        return not self.previews and (self.meter.has_unpublished or self.cutter.is_busy)
+        return not self.previews and (self.fuel.has_unpublished or self.segmenter.is_busy)
 
-    def _place_of(self, t: int) -> int | None:
+    def _index_of(self, t: int) -> int | None:
         def second(data: bytes) -> int:
             return second_of(read_header(data))
 
-        frames = self.cutter.frames
-        place = bisect_left(frames, t, key=second)
-        return place if place < len(frames) and second(frames[place]) == t else None
+        frames = self.segmenter.frames
+        index = bisect_left(frames, t, key=second)
+        return index if index < len(frames) and second(frames[index]) == t else None
 
-    def _look(self, t: int, glance: PhaseInputs, data: bytes, news: list[News]) -> None:
-        cuts: list[Segment] = []
-        cutter = self.cutter
-        rest_s = cutter.take(t, glance, data, cuts)
+    def _check_phase(
+        self, t: int, inputs: PhaseInputs, data: bytes, events: list[TrackEvent]
+    ) -> None:
+        segments: list[Segment] = []
+        segmenter = self.segmenter
+        interval_s = segmenter.take(t, inputs, data, segments)
         if not t % SAMPLE_S and not self.clock.offset_s:
-            self.history.add_sample(t, latest_readings(glance))
-        if glance.gross_weight_kg:
-            self.meter.weight_kg = glance.gross_weight_kg
-        if cutter.phases.stage_t == t or cutter.run_t == t:
-            self.meter.enter(t, cutter.phases)
-        # On a fixed grid, so that one odd frame does not move every later look, and so an id.
-        self.look_t = t - t % rest_s + rest_s
-        if cuts:
-            self._hand_on(cuts, news)
+            self.fingerprint.add_sample(t, latest_readings(inputs))
+        if inputs.gross_weight_kg:
+            self.fuel.weight_kg = inputs.gross_weight_kg
+        if segmenter.phases.stage_t == t or segmenter.run_t == t:
+            self.fuel.enter(t, segmenter.phases)
+        # On a fixed grid, so that one odd frame does not move every later check, and so an id.
+        self.next_check_t = t - t % interval_s + interval_s
+        if segments:
+            self._emit_segments(segments, events)
 
-    def _bridge(self, t: int, data: bytes, news: list[News]) -> None:
+    def _skip_gap(self, t: int, data: bytes, events: list[TrackEvent]) -> None:
         gap_s = t - self.latest_t - 1
-        self.cutter.phases.height_ft = MISSING
-        self.meter.skip(self.latest_t + 1, t)
-        self._hand_on_fuel(news)
+        self.segmenter.phases.height_ft = MISSING
+        self.fuel.skip(self.latest_t + 1, t)
+        self._emit_fuel(events)
         if gap_s >= NOTICE_S and self.is_flying and self.upload is None:
-            news.append(self.report("gap", self.latest_t, gap_s))
+            events.append(self.report("gap", self.latest_t, gap_s))
         if gap_s > _LONG_GAP_S:
-            cuts: list[Segment] = []
-            self.cutter = self.cutter.resumed(self.latest_t, read_phase_inputs(data), cuts)
-            self._hand_on(cuts, news)
+            segments: list[Segment] = []
+            self.segmenter = self.segmenter.resumed(
+                self.latest_t, read_phase_inputs(data), segments
+            )
+            self._emit_segments(segments, events)
 
-    def _hand_on(self, cuts: list[Segment], news: list[News]) -> None:
-        for cut in cuts:
-            if cut.contact_t is not None and not cut.is_early:
-                first_t = cut.contact_t - _EARLY_IMPACT_S
-                self.history.add_landing(first_t, cut.end_t, cut.frames[first_t - cut.end_t - 1 :])
-            if self.upload is not None and cut.is_early:
-                self.held += [cut] if cut.contact_t is None else []
+    def _emit_segments(self, segments: list[Segment], events: list[TrackEvent]) -> None:
+        for segment in segments:
+            if segment.contact_t is not None and not segment.is_early:
+                first_t = segment.contact_t - _EARLY_IMPACT_S
+                self.fingerprint.add_landing(
+                    first_t, segment.end_t, segment.frames[first_t - segment.end_t - 1 :]
+                )
+            if self.upload is not None and segment.is_early:
+                self.held += [segment] if segment.contact_t is None else []
                 continue
-            earlier = [replace(each, end_t=cut.end_t) for each in self.held]
+            earlier = [replace(each, end_t=segment.end_t) for each in self.held]
             self.held = []
-            for each in (*earlier, cut):
-                news.append(Clip(self.tail, self.upload, self.flight, self.type, each))
-            if cut.contact_t is not None and self.cutter.phases.stage == "ground":
+            for each in (*earlier, segment):
+                events.append(TrackSegment(self.tail, self.upload, self.flight, self.type, each))
+            if segment.contact_t is not None and self.segmenter.phases.stage == "ground":
                 self.flight = None
 
-    def _hand_on_fuel(self, news: list[News]) -> None:
-        accounts, self.meter.accounts = self.meter.accounts, []
-        for account in accounts:
-            labelled = replace(account, upload=self.upload, flight=self.flight, type=self.type)
-            news.append(FuelNews(self.tail, labelled))
+    def _emit_fuel(self, events: list[TrackEvent]) -> None:
+        summaries, self.fuel.accounts = self.fuel.accounts, []
+        for summary in summaries:
+            labelled = replace(summary, upload=self.upload, flight=self.flight, type=self.type)
+            events.append(FuelUpdate(self.tail, labelled))

@@ -1,4 +1,4 @@
-"""Judges a tail's climbs, and speaks up when it keeps burning more than expected."""
+"""The judging of a tail's climbs, and the alert when it keeps burning more than expected."""
 
 import struct
 from functools import cache
@@ -8,14 +8,13 @@ import msgspec
 from msgspec.structs import replace
 
 from flarewatch.engine.alerts import standalone_alert
-from flarewatch.features.fuel.burns.flight_entry import Verdict
 from flarewatch.records.burns import Climb
 from flarewatch.records.outputs import Alert, record_id
 from flarewatch_models.climb.model import ClimbModel
 
 CODE = "climb_fuel_excess"
 _EXCESS = struct.Struct("<qf")
-_REMEMBERED = 20
+_MAX_CLIMBS = 20
 _RECENT, _HEAVY = 5, 4
 _LIMIT_PCT = 5.0
 # A sound real fleet can sit several per cent away from simulated climbs.
@@ -24,7 +23,20 @@ _SIMULATED_LIMIT_PCT = 10.0
 shipped_model = cache(ClimbModel.load)
 
 
+class ClimbVerdict(msgspec.Struct, array_like=True, frozen=True):
+    """The climb model's fields of a `climb` record."""
+
+    expected_class: int | None = None
+    actual_class: int | None = None
+    expected_flow_kgh: float | None = None
+    excess_kg: float | None = None
+    declined: str | None = None
+    model_version: str | None = None
+
+
 class ClimbHistory(msgspec.Struct, gc=False):
+    """One tail's latest climbs, and its excess-fuel alert."""
+
     packed: bytes = b""
     """The latest judged climbs, in time order: the flight's key, and flow over expected, less 1."""
     alert: Alert | None = None
@@ -32,14 +44,14 @@ class ClimbHistory(msgspec.Struct, gc=False):
     """The flight that raised the alert."""
     is_open: bool = False
 
-    def judge(self, key_t: int, climb: Climb | None, model: ClimbModel) -> Verdict:
-        """Judge a flight's climb afresh. None takes it back."""
+    def judge(self, key_t: int, climb: Climb | None, model: ClimbModel) -> ClimbVerdict:
+        """Judge a flight's climb afresh, or with None remove it."""
         rows = [row for row in _EXCESS.iter_unpack(self.packed) if row[0] != key_t]
         earlier = [excess for t, excess in rows if t < key_t]
-        verdict = _verdict(climb, earlier, model) if climb else Verdict()
+        verdict = _verdict(climb, earlier, model) if climb else ClimbVerdict()
         if climb and climb.fuel_flow_kgh and verdict.expected_flow_kgh:
             rows.append((key_t, climb.fuel_flow_kgh / verdict.expected_flow_kgh - 1))
-        self.packed = b"".join(_EXCESS.pack(*row) for row in sorted(rows)[-_REMEMBERED:])
+        self.packed = b"".join(_EXCESS.pack(*row) for row in sorted(rows)[-_MAX_CLIMBS:])
         return verdict
 
     def review(self, key_t: int, climb: Climb, model: ClimbModel) -> Alert | None:
@@ -67,7 +79,7 @@ class ClimbHistory(msgspec.Struct, gc=False):
         return self.alert
 
 
-def _verdict(climb: Climb, earlier: list[float], model: ClimbModel) -> Verdict:
+def _verdict(climb: Climb, earlier: list[float], model: ClimbModel) -> ClimbVerdict:
     expected_class, actual_class, expected_kgh, declined = model.assess(
         climb.type,
         climb.distance_km,
@@ -80,15 +92,15 @@ def _verdict(climb: Climb, earlier: list[float], model: ClimbModel) -> Verdict:
         earlier_excess=earlier,
     )
     if expected_kgh is None or climb.fuel_flow_kgh is None:
-        return Verdict(declined=declined, model_version=model.version)
+        return ClimbVerdict(declined=declined, model_version=model.version)
     excess_kg = round((climb.fuel_flow_kgh - expected_kgh) * climb.duration_s / 3600, 1)
-    return Verdict(
+    return ClimbVerdict(
         expected_class, actual_class, round(expected_kgh, 1), excess_kg, None, model.version
     )
 
 
 def _alert(climb: Climb, limit_pct: float, model: ClimbModel) -> Alert:
-    """It is about the aircraft, so it names no flight."""
+    """The excess-fuel alert. It is about the aircraft, so it names no flight."""
     fields = {"limit": limit_pct, "unit": "%", "type": climb.type, "result_id": climb.id}
     id_ = record_id("alert", CODE, climb.id)
     return standalone_alert(

@@ -6,7 +6,7 @@ import msgspec
 
 
 class ClimbSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """For the climb model."""
+    """The settings of the climb model."""
 
     model: str | None = None
     """A folder that `train climb` wrote. The default was trained on simulated climbs."""

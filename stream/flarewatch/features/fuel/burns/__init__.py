@@ -1,1 +1,1 @@
-"""Turns a track's fuel accounts into records, once for each flight."""
+"""Each flight's fuel burn, fuel gap and climb records, built from its tracks' fuel summaries."""

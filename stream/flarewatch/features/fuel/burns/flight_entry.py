@@ -1,10 +1,12 @@
-"""One flight in the fuel book: the best accounts of it, its names, and what has been said."""
+"""One flight in the fuel history: its best fuel summaries, its labels and its revision numbers."""
 
 from collections.abc import Iterator
 
 import msgspec
 from msgspec.structs import asdict, replace
 
+from flarewatch.engine.publisher import next_revision
+from flarewatch.features.climb.history import ClimbVerdict
 from flarewatch.features.fuel.burns.fuel_records import (
     burn_record,
     climb_record,
@@ -24,7 +26,9 @@ _FRAGMENT_S = 600
 _MAX_PARTS = 8
 
 
-class Names(msgspec.Struct, array_like=True, frozen=True):
+class FlightLabels(msgspec.Struct, array_like=True, frozen=True):
+    """The fields that tie a fuel or climb record to its flight."""
+
     flight: str | None = None
     type: str | None = None
     origin: str | None = None
@@ -32,58 +36,47 @@ class Names(msgspec.Struct, array_like=True, frozen=True):
     flight_id: str | None = None
 
 
-class Verdict(msgspec.Struct, array_like=True, frozen=True):
-    """What the climb model said."""
-
-    expected_class: int | None = None
-    actual_class: int | None = None
-    expected_flow_kgh: float | None = None
-    excess_kg: float | None = None
-    declined: str | None = None
-    model_version: str | None = None
-
-
-class Sheet(msgspec.Struct, array_like=True):
-    """Its records follow from it, so they need not be kept to tell what has changed."""
+class FlightFuelEntry(msgspec.Struct, array_like=True):
+    """One flight's fuel. Its records are derived from it, so they need not be stored."""
 
     key_t: int
-    """The start of its first account. It seeds the ids, which an upload then keeps."""
+    """The start of its first summary. It seeds the ids, which an upload then keeps."""
     parts: list[FuelSummary] = []
     """In time order. A flight is in several parts if its feed was silent for an hour."""
     has_closed: bool = False
-    names: Names = Names()
+    labels: FlightLabels = FlightLabels()
     baseline: float | None = None
-    verdict: Verdict = Verdict()
+    verdict: ClimbVerdict = ClimbVerdict()
     revisions: dict[str, int] = {}
 
     @property
     def airborne(self) -> tuple[int, int]:
         return self.parts[0].airborne[0], self.parts[-1].airborne[1]
 
-    def overlap_s(self, account: FuelSummary) -> int:
-        return _overlap_s(self.airborne, account.airborne)
+    def overlap_s(self, summary: FuelSummary) -> int:
+        return _overlap_s(self.airborne, summary.airborne)
 
-    def adjoins(self, account: FuelSummary) -> bool:
-        is_next = _continues(self.parts[-1], account) or _continues(account, self.parts[0])
+    def adjoins(self, summary: FuelSummary) -> bool:
+        is_next = _continues(self.parts[-1], summary) or _continues(summary, self.parts[0])
         return is_next and len(self.parts) < _MAX_PARTS
 
-    def absorb(self, account: FuelSummary) -> None:
-        """An account replaces its own earlier state, and others if it has more sound readings."""
-        source = account.upload, account.first.t
+    def absorb(self, summary: FuelSummary) -> None:
+        """Add a summary, in place of its earlier state and of any with fewer sound readings."""
+        source = summary.upload, summary.first.t
         others = [part for part in self.parts if (part.upload, part.first.t) != source]
-        rivals = [part for part in others if _overlap_s(part.airborne, account.airborne) > 0]
-        if rivals and account.sound_s <= sum(part.sound_s for part in rivals):
+        rivals = [part for part in others if _overlap_s(part.airborne, summary.airborne) > 0]
+        if rivals and summary.sound_s <= sum(part.sound_s for part in rivals):
             return
         kept = [part for part in others if part not in rivals]
-        self.parts = sorted([*kept, account], key=lambda part: part.first.t)
-        self.has_closed |= account.is_closed
+        self.parts = sorted([*kept, summary], key=lambda part: part.first.t)
+        self.has_closed |= summary.is_closed
 
     def climb(self, tail: str) -> Climb | None:
-        """As measured, with no verdict."""
+        """The climb as measured, without the model's verdict."""
         if not self.parts:
             return None
         id_ = record_id("climb", tail, self.key_t)
-        return climb_record(id_, self.parts[0], {"tail": tail, **asdict(self.names)})
+        return climb_record(id_, self.parts[0], {"tail": tail, **asdict(self.labels)})
 
     def records(self, tail: str) -> dict[str, FuelRecord]:
         return {record.id: record for record in self._records(tail)}
@@ -97,14 +90,14 @@ class Sheet(msgspec.Struct, array_like=True):
 
     @property
     def _has_burn(self) -> bool:
-        """A recording of only the approach says next to nothing about the flight's fuel."""
+        """Whether the flight has ended, and more than its approach was recorded."""
         if not self.has_closed:
             return False
         up_t, down_t = self.airborne
         return self.parts[0].takeoff_t is not None or down_t - up_t >= _FRAGMENT_S
 
     def _records(self, tail: str) -> Iterator[FuelRecord]:
-        fields = {"tail": tail, **asdict(self.names)}
+        fields = {"tail": tail, **asdict(self.labels)}
         yield from gap_records(gaps_of(self.parts), fields)
         if climb := self.climb(tail):
             yield replace(climb, **asdict(self.verdict))
@@ -114,8 +107,9 @@ class Sheet(msgspec.Struct, array_like=True):
 
     def _numbered(self, record: FuelRecord) -> FuelRecord:
         key = record.kind[-3:] + record.id[-6:]
-        revision = self.revisions[key] = self.revisions.get(key, 0) + 1
-        return replace(record, revision=revision)
+        record = next_revision(record, self.revisions.get(key, 0))
+        self.revisions[key] = record.revision
+        return record
 
 
 def _overlap_s(one: tuple[int, int], other: tuple[int, int]) -> int:
@@ -123,7 +117,7 @@ def _overlap_s(one: tuple[int, int], other: tuple[int, int]) -> int:
 
 
 def _continues(before: FuelSummary, after: FuelSummary) -> bool:
-    """Whether one account ends, and the other begins, in the air of the same flight."""
+    """Whether one summary ends, and the other begins, in the air of the same flight."""
     end, start = before.last, after.first
     if end.is_on_ground or start.is_on_ground or after.takeoff_t or start.t < end.t:
         return False

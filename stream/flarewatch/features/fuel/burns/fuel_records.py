@@ -1,4 +1,4 @@
-"""The records of one flight, worked out from its accounts."""
+"""The fuel burn, fuel gap and climb records of one flight, worked out from its fuel summaries."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -14,7 +14,7 @@ from flarewatch.records.burns import Climb, FuelBurn, FuelGap
 from flarewatch.records.outputs import record_id
 
 Fields = dict[str, Any]
-"""What all of a flight's records have in common: its tail and its names."""
+"""What all of a flight's records have in common: its tail and its labels."""
 
 _Z_90 = 1.645
 # The start of a frozen or slow channel's gap is known only this well.
@@ -30,14 +30,14 @@ def gaps_of(parts: Sequence[FuelSummary]) -> list[Gap]:
 
 
 def gap_records(gaps: Sequence[Gap], fields: Fields) -> Iterator[FuelGap]:
-    """Both channels lost together make one gap."""
+    """The `fuel_gap` records. Both channels lost together make one."""
     flows = [gap for gap in gaps if gap.channel == FLOW]
     tanks = [gap for gap in gaps if gap.channel == TANK]
     for gap in flows:
-        twin = next((each for each in tanks if _is_same(gap, each)), None)
-        if twin is not None:
-            tanks.remove(twin)
-        yield _gap_record(gap, [FLOW, TANK] if twin else [FLOW], fields)
+        matching = next((each for each in tanks if _is_same(gap, each)), None)
+        if matching is not None:
+            tanks.remove(matching)
+        yield _gap_record(gap, [FLOW, TANK] if matching else [FLOW], fields)
     for gap in tanks:
         yield _gap_record(_with_filled(gap, flows), [TANK], fields)
 
@@ -45,7 +45,7 @@ def gap_records(gaps: Sequence[Gap], fields: Fields) -> Iterator[FuelGap]:
 def burn_record(
     id_: str, parts: Sequence[FuelSummary], baseline: float | None, fields: Fields
 ) -> FuelBurn | None:
-    """None if there is no fuel channel. `baseline` is the level of the tail's earlier flights."""
+    """The burn, or None with no fuel channel. `baseline` is the tail's earlier flights' level."""
     if not any(part.sound_s or part.gaps for part in parts):
         return None
     gaps = gaps_of(parts)
@@ -98,7 +98,7 @@ def climb_record(id_: str, part: FuelSummary, fields: Fields) -> Climb | None:
 
 
 def _silence(before: FuelSummary, after: FuelSummary) -> Iterator[Gap]:
-    """Nothing is known of an hour or more but the flow and the tanks at its ends."""
+    """The gaps for a silence of an hour or more, from the flow and the tanks at its ends."""
     end, start = before.last, after.first
     gap = Gap(FLOW, "missing", end.t, start.t, None, 0.0, "none")
     if end.flow_kgh and start.flow_kgh:
