@@ -120,15 +120,15 @@ def test_without_transactions_a_half_saved_key_costs_only_itself():
 @pytest.mark.parametrize("every", [7, 60])
 def test_filing_papers_away_changes_no_record_no_status_and_no_saved_state(cues, every):
     filing, keeping = FlightMonitor(None), FlightMonitor(None)
-    filing.archive = DiskDict()
+    filing.pager.archive = DiskDict()
     store, stored, was_filed = StateStore(filing), [], False
     for start in range(0, len(cues), every):
         assert run(filing, cues[start : start + every]) == run(keeping, cues[start : start + every])
         for aircraft in keeping.fleet.values():
-            aircraft.reporter.naming = None
+            aircraft.reporter.cached_identity = None
         assert filing.take_statuses() == keeping.take_statuses()
         stored += store.changes(filing.changed)
-        was_filed |= len(filing.archive) > 0
+        was_filed |= len(filing.pager.archive) > 0
     restored = FlightMonitor(None)
     StateStore(restored).load(stored)
     assert was_filed

@@ -38,7 +38,7 @@ def flights_stage(settings: Settings) -> StageSpec[FlightMonitor]:
     def new_monitor() -> FlightMonitor:
         horizon_s = settings.horizon_days * DAY_S
         monitor = FlightMonitor(model, horizon_s, profiles, climb_model, readings)
-        monitor.archive, monitor.touchdown_wait_s = DiskDict(), settings.touchdown_wait_s
+        monitor.pager.archive, monitor.touchdown_wait_s = DiskDict(), settings.touchdown_wait_s
         return monitor
 
     return StageSpec(

@@ -138,9 +138,9 @@ def test_state_stops_growing_in_a_long_flight_and_goes_with_the_horizon():
     play(monitor, [sound().between(0, 1_150), *(cruise.shifted(300 * n) for n in range(1, 40))])
     assert len(monitor.snapshot(TAIL)["live"]) < 4_500
     play(monitor, [4_000])
-    assert monitor.fleet[TAIL].papers.fuel.sheets
+    assert monitor.fleet[TAIL].history.fuel.entries
     play(monitor, [8_000])
-    assert not monitor.fleet[TAIL].papers.fuel.sheets
+    assert not monitor.fleet[TAIL].history.fuel.entries
 
 
 def test_the_demo_flights_show_each_fault_and_raise_no_alert():
