@@ -1,1 +1,1 @@
-"""What every feature builds on: the monitor interfaces, revisions, keyed state and views."""
+"""What every feature builds on: the monitor interfaces, the publisher, keyed state and views."""

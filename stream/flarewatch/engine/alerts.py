@@ -1,4 +1,4 @@
-"""What monitors share in making alerts."""
+"""Helpers for building alerts and their messages."""
 
 from typing import Any
 

@@ -36,13 +36,13 @@ class Feature:
 
     aircraft_records: tuple[type[Record], ...] = ()
     aircraft_alert_codes: tuple[str, ...] = ()
-    """These two are what the flight monitor publishes for it, from one aircraft's data."""
+    """The records and alerts that the flight monitor emits for it, from one aircraft's data."""
     inputs: tuple[InputTopic, ...] = ()
     load_monitor: "Callable[[], type[FleetMonitor]] | None" = None
     """Imports its fleet monitor."""
     fleet_records: tuple[type[Record], ...] = ()
     fleet_alert_codes: tuple[str, ...] = ()
-    """These two are what that monitor publishes."""
+    """The records and alerts that its fleet monitor emits."""
     settings: Mapping[str, type[Struct]] = field(default_factory=dict)
     """Its tables in the settings file, by name. Every field needs a default."""
     views: tuple[View, ...] = ()

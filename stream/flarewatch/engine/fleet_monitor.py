@@ -1,4 +1,4 @@
-"""What a monitor of the whole fleet is. It sees every record of the kinds that it reads."""
+"""The base class of a monitor of the whole fleet."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -15,12 +15,13 @@ FleetInput = Struct
 
 
 class FleetMonitor(ABC):
-    """Given the same records and ticks in the same order, it gives the same outputs.
+    """A monitor that gets every record of the types that it `reads`, from all aircraft.
 
+    Given the same records and ticks in the same order, it gives the same outputs.
     One key's records on one topic come in order. Beyond that there is no order: in a backlog one
     partition or topic can be days ahead of another. A record may come twice, and a result comes
-    again with each revision. What any monitor says, this one too, comes back as input.
-    The roster acknowledges its alerts, so it need not read reviews for that.
+    again with each revision. What any monitor emits, this one too, comes back as input.
+    `FleetMonitors` acknowledges its alerts, so it need not read reviews for that.
 
     Its state is saved key by key, all changed keys together, with each batch of outputs. So a key
     should hold what changes together, and little else.
@@ -36,7 +37,7 @@ class FleetMonitor(ABC):
         self.new_store = new_store
         """Makes a place for state that need not stay in memory. The worker's are on disk."""
         self.changed: set[str] = set()
-        """Keys whose state has moved on. Whoever saves them removes them."""
+        """Keys whose state has changed. Whoever saves them removes them."""
         self._outputs: list[Record] = []
 
     @abstractmethod
@@ -47,7 +48,7 @@ class FleetMonitor(ABC):
         """Note that time has passed, and that all that was written before the last tick is in."""
 
     def finish(self) -> None:  # noqa: B027
-        """Note that the input has ended. Only other monitors' last words can follow."""
+        """Note that the input has ended. Only other monitors' last outputs can follow."""
 
     def emit(self, records: Iterable[Record]) -> None:
         self._outputs += records

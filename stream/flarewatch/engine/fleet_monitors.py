@@ -17,18 +17,19 @@ from flarewatch.records.reviews import Review, read_review
 from flarewatch.settings import Settings
 
 # The flight monitor has rejected whatever is unreadable on the first two.
-_SHARED: dict[str, Callable[[bytes], FleetInput]] = {
+_SHARED_READERS: dict[str, Callable[[bytes], FleetInput]] = {
     Feed.EVENTS: read_event,
     Feed.REVIEWS: read_review,
     Feed.RESULTS: read_output,
     Feed.ALERTS: read_output,
 }
-FEEDS = (*INPUT_TOPICS, *_SHARED)
+FEEDS = (*INPUT_TOPICS, *_SHARED_READERS)
 
 
 class FleetMonitors(Monitor):
-    """A key is a monitor's name and its own key. Its one part is named after the state version.
+    """All the fleet monitors and their acknowledgements, behind the `Monitor` interface.
 
+    A key is a monitor's name and its own key, and its one part is named after the state version.
     These keys are not independent, so a checkpoint must save all that have changed.
     """
 
@@ -38,8 +39,8 @@ class FleetMonitors(Monitor):
         super().__init__()
         self.monitors = {monitor.name: monitor for monitor in monitors}
         self._acknowledgements = Acknowledgements(new_store())
-        self._keepers: dict[str, FleetMonitor | Acknowledgements] = dict(self.monitors)
-        self._keepers[Acknowledgements.name] = self._acknowledgements
+        self._state_owners: dict[str, FleetMonitor | Acknowledgements] = dict(self.monitors)
+        self._state_owners[Acknowledgements.name] = self._acknowledgements
         self._outputs: list[Record] = []
         self._readers: dict[type, list[FleetMonitor]] = defaultdict(list)
         for monitor in self.monitors.values():
@@ -49,15 +50,15 @@ class FleetMonitors(Monitor):
     def feed(self, feed: str, data: bytes) -> None:
         record = INPUT_TOPICS[feed].read(data) if feed in INPUT_TOPICS else None
         with suppress(BadRecordError, ValueError, RecursionError):
-            record = record or _SHARED[feed](data)
+            record = record or _SHARED_READERS[feed](data)
         if record is not None:
             self.take(record)
 
     def take(self, record: FleetInput) -> None:
-        """Every reader gets the record, even if one of them fails on it."""
+        """Give a record to every monitor that reads its type, even if one of them fails on it."""
         failures: list[Exception] = []
         if isinstance(record, Review):
-            # What was said before the review is numbered before it, wherever the batches end.
+            # What was emitted before the review is numbered before it, wherever the batches end.
             self._collect()
             try:
                 self._outputs += self._acknowledgements.answer(record)
@@ -84,24 +85,27 @@ class FleetMonitors(Monitor):
 
     def drain(self) -> list[Record]:
         self._collect()
-        for name, keeper in self._keepers.items():
-            self.changed.update(f"{name}/{key}" for key in keeper.changed)
-            keeper.changed.clear()
+        for name, owner in self._state_owners.items():
+            self.changed.update(f"{name}/{key}" for key in owner.changed)
+            owner.changed.clear()
         outputs, self._outputs = self._outputs, []
         return outputs
 
     def snapshot(self, key: str) -> dict[str, bytes]:
         name, _, own_key = key.partition("/")
-        keeper = self._keepers[name]
-        data = keeper.snapshot(own_key)
-        return {} if data is None else {str(keeper.state_version): data}
+        owner = self._state_owners[name]
+        data = owner.snapshot(own_key)
+        return {} if data is None else {str(owner.state_version): data}
 
     def restore(self, key: str, parts: Mapping[str, bytes], version: int) -> None:
         name, _, own_key = key.partition("/")
         ((own_version, data),) = parts.items()
-        if name not in self._keepers or int(own_version) > self._keepers[name].state_version:
+        if (
+            name not in self._state_owners
+            or int(own_version) > self._state_owners[name].state_version
+        ):
             raise FlarewatchError(f"a later release saved the state of {name}: upgrade this worker")
-        self._keepers[name].restore(own_key, data, int(own_version))
+        self._state_owners[name].restore(own_key, data, int(own_version))
 
     def _collect(self) -> None:
         for monitor in self.monitors.values():

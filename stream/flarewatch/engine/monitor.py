@@ -1,4 +1,4 @@
-"""What every monitor is: keyed state that records change, and that can be saved key by key."""
+"""The base class of the monitors that a worker runs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -8,18 +8,21 @@ from flarewatch.records.base import Record
 
 
 class SnapshotUpdate(NamedTuple):
+    """The parts of a key's state to save."""
+
     parts: dict[str, bytes]
     is_whole: bool = True
     """False if the parts that are left out stand as they were."""
 
 
 RecordFailure = tuple[int, Exception]
-"""A record's place in its batch, and what it raised."""
+"""A record's index in its batch, and what it raised."""
 
 
 class Monitor(ABC):
-    """Given the same records for a key, in the same order, a monitor gives the same outputs.
+    """Keyed state that records change, and that can be saved key by key.
 
+    Given the same records for a key, in the same order, a monitor gives the same outputs.
     Keys share nothing. That lets a checkpoint save some keys now and the rest later.
     """
 
@@ -34,7 +37,7 @@ class Monitor(ABC):
 
     def __init__(self) -> None:
         self.changed: set[str] = set()
-        """Keys whose state has moved on. Whoever saves them removes them."""
+        """Keys whose state has changed. Whoever saves them removes them."""
         self.emitting_keys: set[str] = set()
         """Keys with an output. Their state must be saved together with it."""
         self.arrived_t: dict[str, float] = {}
@@ -55,13 +58,13 @@ class Monitor(ABC):
     def _feed_each(
         self, feed: str, records: Iterable[tuple[int, bytes]]
     ) -> Iterator[RecordFailure]:
-        """A list here would form a cycle with its tracebacks, and keep the batch in memory."""
+        """Yield the failures. A list would form a cycle with its tracebacks, and leak the batch."""
         take = self.feed
-        for place, data in records:
+        for index, data in records:
             try:
                 take(feed, data)
             except Exception as error:
-                yield place, error
+                yield index, error
 
     @abstractmethod
     def key_of(self, feed: str, data: bytes) -> str:

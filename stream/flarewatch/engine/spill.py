@@ -12,7 +12,7 @@ NewStore = Callable[[], Store]
 
 
 class SpillingDict(MutableMapping[str, V]):
-    """Holds the values last written as objects, and the others encoded in a store of its own.
+    """A dict that holds the values last written as objects, and the others encoded in a store.
 
     A change to a value counts only once it is written back.
     """

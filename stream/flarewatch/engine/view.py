@@ -1,4 +1,4 @@
-"""A view: records of one kind by id, and indexes that follow from each record and its reviews.
+"""The declaration of a Redis view, and the index entries that follow from a record.
 
 As the indexes are a function of what is stored, a revision is made by taking out what the old
 record gives and putting in what the new one gives.
@@ -41,6 +41,8 @@ _SHORTEST_NAME = 4
 
 @dataclass(frozen=True, eq=False)
 class View:
+    """The stored records of one type, by id, and the ways in which they are indexed."""
+
     name: str
     shape: Any
     fields: tuple[str, ...] = ()
@@ -48,14 +50,14 @@ class View:
     derived: Mapping[str, Callable[[Any, Reviews], Iterable[object]]] = field(default_factory=dict)
     """Further indexed fields, each with any number of values."""
     facets: tuple[str, ...] = ()
-    """Fields with few values, indexed in every combination. One that a feed words comes last."""
+    """Fields with few values, indexed in every combination. Any with free text comes last."""
     key: str = "id"
     order: str = "t"
     is_ascending: bool = False
     is_listed: bool = True
     is_reviewed: bool = False
     shuffled: tuple[str, ...] = ()
-    """Fields that are indexed a second time, singly, in an order that tells only the month."""
+    """Fields that are indexed a second time, singly, in an order that reveals only the month."""
     is_shared: Callable[[Any], bool] = lambda record: True
     """Whether a record enters the shuffled indexes."""
     is_pinned: Callable[[Any, Reviews], bool] = lambda record, reviews: False

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 
 class LearningSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """For runway notices, the challenger and the novelty score. See docs/learning.md."""
+    """The settings of runway notices, the challenger and novelty. See docs/learning.md."""
 
     runway_aircraft: Annotated[int, Meta(ge=2, le=20)] = 3
     runway_gap_min: Annotated[float, Meta(ge=30, le=720)] = 60.0

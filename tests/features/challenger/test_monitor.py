@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from flarewatch.engine.bucketed_store import Retention
 from flarewatch.errors import BadRecordError
 from flarewatch.features.challenger import monitor as challenger
-from flarewatch.features.challenger.learner import FIRST_WEIGHTS, Learner, condense, features_of
+from flarewatch.features.challenger.learner import FIRST_WEIGHTS, Learner, features_of, quantise
 from flarewatch.features.challenger.monitor import ChallengerMonitor
 from flarewatch.settings import Settings
 from tests.features.learning import alert_on, landing, standing, told, verdict
@@ -67,7 +67,7 @@ def test_a_verdict_on_an_expired_landing_is_rejected(monkeypatch):
 
 
 def test_a_reversed_verdict_is_unlearned():
-    features = features_of(0.9, condense(HARD.measurements))
+    features = features_of(0.9, quantise(HARD.measurements))
     misled, direct = Learner(FIRST_WEIGHTS), Learner(FIRST_WEIGHTS)
     misled.unlearn(features, False, misled.learn(features, False))
     assert misled.learn(features, True) == pytest.approx(direct.learn(features, True))

@@ -12,10 +12,10 @@ from flarewatch.engine.registry import read_output
 from flarewatch.errors import BadRecordError
 from flarewatch.features.drift import alarm
 from flarewatch.features.drift.monitor import DriftMonitor
-from flarewatch.features.drift.saving import load_scope, save_scope
-from flarewatch.features.drift.scale import Scale
+from flarewatch.features.drift.scale import ScoreScale
 from flarewatch.features.drift.scope import Scope, Subject
-from flarewatch.features.drift.signals import LANDINGS, SOURCES, Signal, Source
+from flarewatch.features.drift.signals import LANDINGS, SOURCES, Signal, SignalSource
+from flarewatch.features.drift.snapshots import load_scope, save_scope
 from flarewatch.records.outputs import encode
 from flarewatch.settings import Settings
 from flarewatch.simulation.operations.results import landing_of
@@ -99,13 +99,13 @@ def test_saved_state_survives_a_change_to_the_table_of_signals(monkeypatch):
     for column in range(len(LANDINGS.names)):
         scope.levels.restart(column, column + 1, 20)
     data = save_scope(scope)
-    changed = Source("landing", Signal("new_kt", "new", "kt", 1), *LANDINGS.signals[2:0:-1])
+    changed = SignalSource("landing", Signal("new_kt", "new", "kt", 1), *LANDINGS.signals[2:0:-1])
     monkeypatch.setitem(SOURCES, "landing", changed)
     assert load_scope(data, 5.0, DriftMonitor.state_version).levels.values.tolist() == [0, 3, 2]
 
 
 def test_a_skewed_signal_scores_as_if_it_were_normal():
-    scale, rng = Scale(np.array([0.01], np.float32)), np.random.default_rng(0)
+    scale, rng = ScoreScale(np.array([0.01], np.float32)), np.random.default_rng(0)
     residuals = (rng.lognormal(size=(3000, 1)) - 1).astype(np.float32)
     for each in residuals[:1000]:
         scale.learn(each)

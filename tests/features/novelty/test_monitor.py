@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from flarewatch.errors import BadRecordError
 from flarewatch.features.novelty.monitor import NoveltyMonitor
-from flarewatch.features.novelty.recent_landings import NAMES, Page, Recent, row_of
+from flarewatch.features.novelty.recent_landings import NAMES, LandingPage, RecentLandings, row_of
 from flarewatch.settings import load_settings
 from tests.features.learning import landing, standing, told
 
@@ -77,12 +77,12 @@ def test_past_the_budget_there_are_records_but_no_alerts():
 
 
 def test_the_window_is_bounded():
-    recent, row = Recent(), row_of(ODD.measurements)
+    recent, row = RecentLandings(), row_of(ODD.measurements)
     for _ in range(3000):
         recent.add(row, 1.0)
     assert sum(len(page.table()) for page in recent.pages.values()) < 1200
 
 
 def test_a_page_outlives_a_change_to_the_catalogue():
-    table = Page(["retired_kt", "peak_g"], np.array([9, 1.5], "<f4").tobytes()).table()
+    table = LandingPage(["retired_kt", "peak_g"], np.array([9, 1.5], "<f4").tobytes()).table()
     assert table[0, NAMES.index("peak_g")] == np.nansum(table) == 1.5

@@ -42,14 +42,14 @@ _KNOTS = (1, 1.25, 1.5, 1.75, 2, 2.5, 3, 4, 5, 6)
 _RAMP = 0.5
 _RATE = 0.25
 """A power of two, so that `_model_with` is exact."""
-_DOUBT = 0.02
+_LEAST_CHANCE = 0.02
 """The frozen model is never taken as surer than this, so that it can be overruled."""
 _LOGIT_SCALE = 3.0
 FIRST_WEIGHTS = {"frozen": _LOGIT_SCALE}
 
 
-def condense(measurements: Mapping[str, float | None]) -> bytes:
-    """One byte a measurement. A missing one reads as the centre, where no ramp has begun."""
+def quantise(measurements: Mapping[str, float | None]) -> bytes:
+    """The measurements in one byte each. A missing one is the centre, where no ramp has begun."""
     codes = array("b")
     for name, (centre, spread) in SCALES.items():
         value = measurements.get(name)
@@ -58,10 +58,10 @@ def condense(measurements: Mapping[str, float | None]) -> bytes:
     return codes.tobytes()
 
 
-def features_of(score: float, condensed: bytes) -> dict[str, float]:
-    score = max(_DOUBT, min(score, 1 - _DOUBT))
+def features_of(score: float, quantised: bytes) -> dict[str, float]:
+    score = max(_LEAST_CHANCE, min(score, 1 - _LEAST_CHANCE))
     features = {"frozen": log(score / (1 - score)) / _LOGIT_SCALE, "bias": 0.5}
-    for name, code in zip(SCALES, array("b", condensed), strict=False):
+    for name, code in zip(SCALES, array("b", quantised), strict=False):
         away, side = abs(code) / _STEPS_PER_SPREAD, "+" if code > 0 else "-"
         for knot in _KNOTS:
             if away <= knot:
@@ -71,7 +71,7 @@ def features_of(score: float, condensed: bytes) -> dict[str, float]:
 
 
 class Learner:
-    """All that it knows is `weights`: plain numbers, which any release of River can take up."""
+    """The online model. Its whole state is `weights`, which any release of River can take up."""
 
     def __init__(self, weights: Mapping[str, float]) -> None:
         self._model = _model_with(weights)
@@ -95,7 +95,7 @@ class Learner:
 
 
 def _model_with(weights: Mapping[str, float]) -> "LogisticRegression":
-    """River has no setter for weights. From zero, one step of the right size lands on them."""
+    """A regression with these weights. River has no setter, but one step from zero sets them."""
     # Importing River takes most of a second, which only a verdict should cost.
     from river import linear_model, optim
 

@@ -1,18 +1,18 @@
 """Joins verdicts to landings, and has a challenger to the landing model learn from them.
 
 A landing, its alerts and their reviews travel on three topics, so any of them may come first. Each
-waits on a shelf for the others. The challenger only advises: it never changes a score.
+is stored until the others come. The challenger only advises: it never changes a score.
 """
 
 import msgspec
 
-from flarewatch.engine.bucketed_store import BucketedStore, Retention, hash_id, pack, store_for
+from flarewatch.engine.bucketed_store import BucketedStore, Retention, hash_id, pack
 from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
 from flarewatch.engine.publisher import withdraw
 from flarewatch.engine.spill import NewStore
 from flarewatch.errors import BadRecordError
-from flarewatch.features.challenger.champion_challenger import Contest
-from flarewatch.features.challenger.learner import Learner, condense, features_of
+from flarewatch.features.challenger.champion_challenger import ChampionChallenger
+from flarewatch.features.challenger.learner import Learner, features_of, quantise
 from flarewatch.features.challenger.verdicts import (
     AnalystVerdict,
     is_abnormal,
@@ -34,24 +34,26 @@ _MODEL = "model/"
 _SCORE_STEPS = 10_000
 
 
-class _Scored(msgspec.Struct, array_like=True, gc=False):
+class _ScoredLanding(msgspec.Struct, array_like=True, gc=False):
+    """What the challenger needs of a landing, in few bytes."""
+
     revision: int
     model: bytes
     score_steps: int
-    condensed: bytes
+    quantised: bytes
 
 
-class _Case(msgspec.Struct, array_like=True, omit_defaults=True):
+class _LandingState(msgspec.Struct, array_like=True, omit_defaults=True):
     """All that is known of one landing."""
 
-    scored: _Scored | None = None
+    scored: _ScoredLanding | None = None
     verdicts: dict[bytes, AnalystVerdict] = {}
-    """By the mark of the landing itself, or of one of its alerts."""
+    """By the hashed id of the landing itself, or of one of its alerts."""
     learned: tuple[bool, float] | None = None
-    """The answer that the challenger learned, and the chance that it then gave."""
+    """The label that the challenger learned, and the chance that it then gave."""
 
 
-class _Link(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
+class _AlertLink(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     """An alert: the landing that it belongs to or, until that is known, the verdict on it."""
 
     landing: bytes | None = None
@@ -59,14 +61,22 @@ class _Link(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
 
 
 class ChallengerMonitor(FleetMonitor):
+    """The fleet monitor that trains a challenger for each landing model, and compares the two."""
+
     name = "challenger"
     reads = (Landing, Alert, Review)
 
     def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
         super().__init__(settings, new_store)
-        self._cases = BucketedStore[_Case]("landing/", _Case, self.changed, new_store(), _RETENTION)
-        self._links = BucketedStore[_Link]("alert/", _Link, self.changed, new_store(), _RETENTION)
-        self._contests: dict[str, Contest] = {}
+        self._store = store = new_store()
+        self._window = settings.table(LearningSettings).report_window
+        self._landings = BucketedStore[_LandingState](
+            "landing/", _LandingState, self.changed, store, _RETENTION
+        )
+        self._links = BucketedStore[_AlertLink](
+            "alert/", _AlertLink, self.changed, store, _RETENTION
+        )
+        self._comparisons: dict[str, ChampionChallenger] = {}
         self._learners: dict[str, Learner] = {}
 
     def take(self, record: FleetInput) -> None:
@@ -78,111 +88,118 @@ class ChallengerMonitor(FleetMonitor):
             self._take_verdict(record.alert_id, verdict, record.tail)
 
     def snapshot(self, key: str) -> bytes | None:
-        if contest := self._contests.get(key):
+        if comparison := self._comparisons.get(key):
             if learner := self._learners.get(key):
-                contest.weights = learner.weights
-            return pack(contest)
-        return self._cases.snapshot(key) or self._links.snapshot(key)
+                comparison.weights = learner.weights
+            return pack(comparison)
+        return self._store.get(key)
 
     def restore(self, key: str, data: bytes, version: int) -> None:
         if key.startswith(_MODEL):
-            self._contests[key] = msgspec.msgpack.decode(data, type=Contest)
+            self._comparisons[key] = msgspec.msgpack.decode(data, type=ChampionChallenger)
         else:
-            store_for(key, (self._cases, self._links)).restore(key, data)
+            self._store[key] = data
 
     def _take_landing(self, landing: Landing) -> None:
-        """Until it has been learned from, its latest scored revision speaks for it."""
+        """Keep a landing's latest scored revision, until the challenger has learned from it."""
         if landing.score is None or landing.threshold is None or landing.withdrawn:
             return
-        mark = hash_id(landing.id)
-        case = self._cases.get(mark) or _Case()
-        if case.learned or (case.scored and case.scored.revision >= landing.revision):
+        id_hash = hash_id(landing.id)
+        state = self._landings.get(id_hash) or _LandingState()
+        if state.learned or (state.scored and state.scored.revision >= landing.revision):
             return
-        model = self._enter(landing.model_version, landing.threshold)
+        model = self._register_model(landing.model_version, landing.threshold)
         steps = round(landing.score * _SCORE_STEPS)
-        case.scored = _Scored(landing.revision, model, steps, condense(landing.measurements))
-        self._settle(mark, case, landing.tail)
+        state.scored = _ScoredLanding(
+            landing.revision, model, steps, quantise(landing.measurements)
+        )
+        self._learn_and_store(id_hash, state, landing.tail)
 
-    def _take_alert(self, mark: bytes, landing: bytes, tail: str | None) -> None:
-        link = self._links.get(mark) or _Link()
+    def _take_alert(self, id_hash: bytes, landing: bytes, tail: str | None) -> None:
+        link = self._links.get(id_hash) or _AlertLink()
         if link.landing is None:
             if link.verdict:
-                self._file(landing, mark, link.verdict, tail)
-            self._links.put(mark, _Link(landing), tail)
+                self._record_verdict(landing, id_hash, link.verdict, tail)
+            self._links.put(id_hash, _AlertLink(landing), tail)
 
     def _take_verdict(self, id_: str, verdict: AnalystVerdict, tail: str | None) -> None:
-        if self._links.has_expired(mark := hash_id(id_)):
+        if self._links.has_expired(id_hash := hash_id(id_)):
             raise BadRecordError("too late for the challenger: this verdict's alert has expired")
-        link = _Link(mark) if is_landing_id(id_) else self._links.get(mark) or _Link()
+        link = (
+            _AlertLink(id_hash) if is_landing_id(id_) else self._links.get(id_hash) or _AlertLink()
+        )
         if link.landing is not None:
-            self._file(link.landing, mark, verdict, tail)
+            self._record_verdict(link.landing, id_hash, verdict, tail)
         elif _replaces(verdict, link.verdict):
-            self._links.put(mark, _Link(None, verdict), tail)
+            self._links.put(id_hash, _AlertLink(None, verdict), tail)
 
-    def _file(
+    def _record_verdict(
         self, landing: bytes, target: bytes, verdict: AnalystVerdict, tail: str | None
     ) -> None:
-        if self._cases.has_expired(landing):
+        if self._landings.has_expired(landing):
             raise BadRecordError("too late for the challenger: this verdict's landing has expired")
-        case = self._cases.get(landing) or _Case()
-        if case.scored and _key_of(case.scored.model) not in self._contests:
+        state = self._landings.get(landing) or _LandingState()
+        if state.scored and _key_of(state.scored.model) not in self._comparisons:
             raise BadRecordError(
                 f"too late for the challenger: it follows only {_KEPT_MODELS} landing models, "
                 "and this landing was scored by an earlier one"
             )
-        if _replaces(verdict, case.verdicts.get(target)):
-            case.verdicts[target] = verdict
-            self._settle(landing, case, tail)
+        if _replaces(verdict, state.verdicts.get(target)):
+            state.verdicts[target] = verdict
+            self._learn_and_store(landing, state, tail)
 
-    def _settle(self, mark: bytes, case: _Case, tail: str | None) -> None:
-        """Learn from a case if its answer is new or has changed, and put it back."""
-        answer = is_abnormal(case.verdicts.get(mark), case.verdicts.values())
-        is_known = case.learned is not None and case.learned[0] == answer
-        if case.scored and answer is not None and not is_known:
-            self._learn(mark, case, case.scored, answer)
-        self._cases.put(mark, case, tail)
+    def _learn_and_store(self, id_hash: bytes, state: _LandingState, tail: str | None) -> None:
+        """Learn from a landing if its label is new or has changed, and store its state."""
+        label = is_abnormal(state.verdicts.get(id_hash), state.verdicts.values())
+        is_known = state.learned is not None and state.learned[0] == label
+        if state.scored and label is not None and not is_known:
+            self._learn(id_hash, state, state.scored, label)
+        self._landings.put(id_hash, state, tail)
 
-    def _learn(self, mark: bytes, case: _Case, scored: _Scored, answer: bool) -> None:
+    def _learn(
+        self, id_hash: bytes, state: _LandingState, scored: _ScoredLanding, label: bool
+    ) -> None:
         key = _key_of(scored.model)
-        contest = self._contests[key]
+        comparison = self._comparisons[key]
         if key not in self._learners:
-            self._learners[key] = Learner(contest.weights)
+            self._learners[key] = Learner(comparison.weights)
         learner, score = self._learners[key], scored.score_steps / _SCORE_STEPS
-        features = features_of(score, scored.condensed)
-        if case.learned:
-            learner.unlearn(features, *case.learned)
-            contest.correct(mark, answer)
-        chance = learner.learn(features, answer)
-        if not case.learned:
-            contest.add(
-                mark, score, chance, answer, self.settings.table(LearningSettings).report_window
-            )
-        case.learned = (answer, chance)
-        contest.t = max(verdict.t for verdict in case.verdicts.values())
+        features = features_of(score, scored.quantised)
+        if state.learned:
+            learner.unlearn(features, *state.learned)
+            comparison.correct(id_hash, label)
+        chance = learner.learn(features, label)
+        if not state.learned:
+            comparison.add(id_hash, score, chance, label, self._window)
+        state.learned = (label, chance)
+        comparison.t = max(verdict.t for verdict in state.verdicts.values())
         self._touch(key)
-        self.emit(contest.report())
+        self.emit(comparison.report())
 
-    def _enter(self, version: str | None, threshold: float) -> bytes:
-        """Each model gets a contest and a challenger of its own."""
+    def _register_model(self, version: str | None, threshold: float) -> bytes:
+        """The model's hash. A new model gets a comparison and a challenger of its own."""
         model = hash_id(version or "")[:4]
-        if (key := _key_of(model)) not in self._contests:
-            if len(self._contests) == _KEPT_MODELS:
-                stalest = min(self._contests, key=lambda each: self._contests[each].turn)
-                said = self._contests.pop(stalest).said
-                self.emit(withdraw(said, (id_ for id_ in said if isinstance(said[id_], Alert))))
+        if (key := _key_of(model)) not in self._comparisons:
+            if len(self._comparisons) == _KEPT_MODELS:
+                stalest = min(self._comparisons, key=lambda each: self._comparisons[each].last_used)
+                published = self._comparisons.pop(stalest).published
+                alerts = [id_ for id_, each in published.items() if isinstance(each, Alert)]
+                self.emit(withdraw(published, alerts))
                 self._learners.pop(stalest, None)
                 self.changed.add(stalest)
-            self._contests[key] = Contest(version, threshold)
+            self._comparisons[key] = ChampionChallenger(version, threshold)
             self._touch(key)
         return model
 
     def _touch(self, key: str) -> None:
-        self._contests[key].turn = 1 + max(each.turn for each in self._contests.values())
+        self._comparisons[key].last_used = 1 + max(
+            each.last_used for each in self._comparisons.values()
+        )
         self.changed.add(key)
 
 
 def _replaces(new: AnalystVerdict, old: AnalystVerdict | None) -> bool:
-    """The later stands, unless it came first and seems to be dated ahead."""
+    """Whether a verdict replaces another: the later stands, unless it seems to be dated ahead."""
     if old is None or new > old:
         return True
     return new.is_confirmed != old.is_confirmed and old.t - new.t > _LATEST_ARRIVAL_S

@@ -1,4 +1,4 @@
-"""What reviews say of a landing. The challenger and `train landing` read them alike."""
+"""The verdict that reviews give on a landing, for both the challenger and `train landing`."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -12,7 +12,7 @@ _ABOUT_DATA = MONITOR_CODES - _ABOUT_FLYING - {"hard_landing_reported"}
 
 
 class AnalystVerdict(NamedTuple):
-    """Of two on one id the greater stands: the later, or in a tie the one that confirms."""
+    """A confirmation or a dismissal. The greater of two stands: the later, else the confirming."""
 
     t: float
     is_confirmed: bool
@@ -29,12 +29,12 @@ def is_landing_id(id_: str) -> bool:
 
 
 def judges_landing(alert: Alert) -> bool:
-    """To confirm that data are missing, or an inspection overdue, says nothing of the flying."""
+    """Whether a verdict on this alert is about the flying, not about data or an overdue task."""
     return is_landing_id(alert.result_id) and alert.code not in _ABOUT_DATA
 
 
 def is_abnormal(own: AnalystVerdict | None, on_alerts: Iterable[AnalystVerdict]) -> bool | None:
-    """A verdict on the landing itself decides. Without one, any confirmed alert is enough."""
+    """A landing's label: by the verdict on the landing itself, else by any confirmed alert."""
     if own is not None:
         return own.is_confirmed
     return max((verdict.is_confirmed for verdict in on_alerts), default=None)

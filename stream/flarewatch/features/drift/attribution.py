@@ -7,52 +7,57 @@ import numpy as np
 
 from flarewatch.features.drift.baselines import Baselines
 from flarewatch.features.drift.scope import GROUP, RUNWAY, SLOTS, TAIL, Scope
-from flarewatch.features.drift.scores import Step
+from flarewatch.features.drift.scores import StepChange
 
 # Evidence is a log likelihood ratio. These settle cases that the readings cannot tell apart.
 _PRIORS = {TAIL: 2.0, GROUP: 1.0, RUNWAY: 0.0}
+# A scope must lead by this margin, less a share of its evidence beyond the threshold.
 _MARGIN = 2.5
-_IMPATIENCE = 0.5
+_MARGIN_RELIEF = 0.5
 _LEAST_SHARE = 0.1
 _LEAST_OWN_Z = 4.5
 
 
-def attribute(scopes: Sequence[Scope], baselines: Baselines) -> tuple[Scope, Step] | None:
+def attribute(scopes: Sequence[Scope], baselines: Baselines) -> tuple[Scope, StepChange] | None:
     """The scope that best explains the clearest step, unless more readings are needed to tell."""
     alarms = [(scope, scope.scores.alarm) for scope in scopes if scope.scores.alarm]
     alarms.sort(key=lambda alarm: -abs(alarm[1].z))
-    return next(filter(None, (_blame(*alarm, baselines) for alarm in alarms)), None)
+    return next(filter(None, (_likeliest_scope(*alarm, baselines) for alarm in alarms)), None)
 
 
-def _blame(witness: Scope, step: Step, baselines: Baselines) -> tuple[Scope, Step] | None:
+def _likeliest_scope(
+    alarmed: Scope, step: StepChange, baselines: Baselines
+) -> tuple[Scope, StepChange] | None:
     direction = copysign(1, step.z)
-    evidence = {witness: step.z**2 / 2} | _rivals(witness, step, baselines)
+    evidence = {alarmed: step.z**2 / 2} | _candidates(alarmed, step, baselines)
     ranked = sorted(evidence, key=lambda scope: -evidence[scope] - _PRIORS[scope.slot])
     best, *rest = (evidence[scope] + _PRIORS[scope.slot] for scope in ranked)
     surplus = evidence[ranked[0]] - ranked[0].scores.threshold ** 2 / 2
-    if surplus < 0 or (rest and best - rest[0] < _MARGIN - _IMPATIENCE * surplus):
+    if surplus < 0 or (rest and best - rest[0] < _MARGIN - _MARGIN_RELIEF * surplus):
         return None
     own = ranked[0].scores.likeliest(step.column, direction)
     # A newcomer's level is still rough. Its own detector knows that, but the others do not.
     return (ranked[0], own) if own.z * direction > _LEAST_OWN_Z else None
 
 
-def _rivals(witness: Scope, step: Step, baselines: Baselines) -> dict[Scope, float]:
+def _candidates(alarmed: Scope, step: StepChange, baselines: Baselines) -> dict[Scope, float]:
     """The evidence for each scope that had a fair share of the step's readings."""
     direction = copysign(1, step.z)
-    scores = witness.scores.latest(step.length)[:, step.column]
+    scores = alarmed.scores.latest(step.length)[:, step.column]
     evidence = {}
     for slot in SLOTS:
-        serials = witness.members[: step.length, slot]
-        for rival in baselines.known(np.unique(serials).tolist()) if slot != witness.slot else ():
-            shared = scores[serials == rival.serial]
+        serials = alarmed.members[: step.length, slot]
+        for candidate in (
+            baselines.known(np.unique(serials).tolist()) if slot != alarmed.slot else ()
+        ):
+            shared = scores[serials == candidate.serial]
             share = float(shared.sum() / scores.sum())
             if share < _LEAST_SHARE:
                 continue
-            z = rival.scores.likeliest(step.column, direction).z * direction
-            if witness.slot == GROUP:
+            z = candidate.scores.likeliest(step.column, direction).z * direction
+            if alarmed.slot == GROUP:
                 # A type's window holds all its tails' readings, and may reach further back.
                 counts = np.count_nonzero(scores) / np.count_nonzero(shared)
                 z = max(z, abs(step.z) * share * counts**0.5)
-            evidence[rival] = max(z, 0) ** 2 / 2
+            evidence[candidate] = max(z, 0) ** 2 / 2
     return evidence

@@ -1,8 +1,8 @@
-"""The model of what is normal: a reading is its type's level, plus its runway's and its tail's,
-plus the effect of its weight and wind.
+"""The model of normal readings: the sum of a type's, a runway's and a tail's levels.
 
-Each reading is scored against what was known before it, and only then learnt from. While nothing
-changes those scores are independent and standard normal, however short the histories are.
+The effect of weight and wind is taken off first. Each reading is scored against what was known
+before it, and only then learnt from. While nothing changes those scores are independent and
+standard normal, however short the histories are.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,9 +11,9 @@ from math import pi
 import numpy as np
 
 from flarewatch.features.drift.levels import Mask
-from flarewatch.features.drift.scale import Scale, quantiles
+from flarewatch.features.drift.scale import ScoreScale, quantiles
 from flarewatch.features.drift.scope import SLOTS, Scope, Subject, scope_key
-from flarewatch.features.drift.signals import Source, Vector
+from flarewatch.features.drift.signals import SignalSource, Vector
 
 # A young level comes from the middle of its readings, so that no wild value can carry it off.
 # The median alone would jump between clusters, as of two flap settings.
@@ -26,13 +26,15 @@ _TESTABLE = 12
 
 
 class Baselines:
+    """Every scope, by its key and by its serial number."""
+
     def __init__(self, threshold: float, changed: set[str]) -> None:
         self.threshold, self._changed = threshold, changed
         self.by_key: dict[str, Scope] = {}
         self.by_serial: dict[int, Scope] = {}
         self.last_serial = 0
 
-    def scope(self, source: Source, subject: Subject) -> Scope:
+    def scope(self, source: SignalSource, subject: Subject) -> Scope:
         scope = self.by_key.get(scope_key(source, subject))
         if scope is None:
             self.last_serial += 1
@@ -73,18 +75,18 @@ class Baselines:
         own_scores = np.where(weights < _TESTABLE, np.float32(np.nan), scores)
         # A score is bounded, so the models learn from it, and no wild value can carry them off.
         errors = scores * scale.sigma
-        lessons = np.where(is_scored, errors / spread, 0) * _shares(
+        updates = np.where(is_scored, errors / spread, 0) * _shares(
             weights + 1, scopes[0].readings + 1
         )
         for place, scope in enumerate(scopes[1:], 1):
             # What may be the start of one tail's step must not teach the rest to expect it.
-            is_suspect = scope.scores.is_leaning()
+            is_suspect = scope.scores.is_trending()
             residuals[is_suspect] = np.nan
-            lessons[:place, is_suspect] = lessons[place + 1 :, is_suspect] = 0
+            updates[:place, is_suspect] = updates[place + 1 :, is_suspect] = 0
         for place, scope in enumerate(scopes):
-            scope.note(t, members, values)
+            scope.add_reading(t, members, values)
             scope.scores.update(own_scores[place])
-            scope.levels.learn(lessons[place], is_scored[place])
+            scope.levels.learn(updates[place], is_scored[place])
             self._changed.add(scope.key)
         for scope, is_due in zip(scopes, is_young & (values == values), strict=True):
             if is_due.any():
@@ -130,13 +132,13 @@ class Baselines:
             scopes = self.known(members)
             if scopes and (scale := scopes[0].scale):
                 weights = np.array([each.levels.weights for each in scopes])
-                lessons = (
+                updates = (
                     row_scores * scale.sigma * _shares(np.maximum(weights, 1), scopes[0].readings)
                 )
                 is_learnt = is_moved & (weights > _TESTABLE) & (row_scores != 0) & (scale.sigma > 0)
                 for place, each in enumerate(scopes):
                     if each is scope or scope.scale:
-                        each.levels.unlearn(lessons[place], is_learnt[place])
+                        each.levels.unlearn(updates[place], is_learnt[place])
             reached |= {each.key: each for each in scopes}
         for other in reached.values():
             is_shared = other.members[:, scope.slot] == scope.serial
@@ -148,13 +150,13 @@ class Baselines:
         self._changed.add(scope.key)
 
 
-def scale_of(group: Scope) -> Scale:
+def scale_of(group: Scope) -> ScoreScale:
     assert group.scale is not None
     return group.scale
 
 
 def _shares(weights: Vector, group_readings: int) -> Vector:
-    """How much of an error each scope learns. As in a two-way table, the group learns less, so
+    """Each scope's share of an error. The group's is less, or the grand mean would count twice.
     that the grand mean is not added twice."""
     shares = np.ones_like(weights)
     shares[0] -= weights[0] * np.minimum(1 / weights[1:], 1 / group_readings).sum(axis=0)

@@ -6,9 +6,9 @@ import numpy as np
 
 from flarewatch.features.drift.baselines import Baselines
 from flarewatch.features.drift.incident import Incident
-from flarewatch.features.drift.scale import Scale
+from flarewatch.features.drift.scale import ScoreScale
 from flarewatch.features.drift.scope import Scope
-from flarewatch.features.drift.scores import Step
+from flarewatch.features.drift.scores import StepChange
 from flarewatch.features.drift.signals import SCORE
 
 _ALSO_Z = 3.2
@@ -16,7 +16,9 @@ _RETURN_EVIDENCE = 10.0
 _NEGLIGIBLE_SIGMAS = 0.3
 
 
-class Change(NamedTuple):
+class LevelChange(NamedTuple):
+    """A step that has been applied to a scope's levels."""
+
     scope: Scope
     start_t: float
     length: int
@@ -30,7 +32,7 @@ class Change(NamedTuple):
         return next(iter(self.old))
 
 
-def follow(scope: Scope, step: Step, baselines: Baselines) -> Change | None:
+def apply_step(scope: Scope, step: StepChange, baselines: Baselines) -> LevelChange | None:
     """Restart the levels of all the signals that moved in a step."""
     length, names = min(step.length, scope.readings), scope.source.names
     z = np.abs(scope.scores.z_by_length()[length - 1])
@@ -51,10 +53,10 @@ def follow(scope: Scope, step: Step, baselines: Baselines) -> Change | None:
     scope.begin_step(float(scope.times[:length].min()))
     for column in columns:
         baselines.set_level(scope, column, levels[column], length)
-    return Change(scope, scope.stepped_t, length, old, before, size)
+    return LevelChange(scope, scope.stepped_t, length, old, before, size)
 
 
-def put_back(scope: Scope, old: dict[str, tuple[float, float]], baselines: Baselines) -> None:
+def restore_levels(scope: Scope, old: dict[str, tuple[float, float]], baselines: Baselines) -> None:
     for column, name in enumerate(scope.source.names):
         if name in old:
             baselines.set_level(scope, column, *old[name])
@@ -65,7 +67,7 @@ def size_now(incident: Incident, scope: Scope) -> float:
     return float(scope.levels.values[scope.source.names.index(name)]) - incident.old[name][0]
 
 
-def has_returned(incident: Incident, scope: Scope, scale: Scale, baselines: Baselines) -> bool:
+def has_returned(incident: Incident, scope: Scope, scale: ScoreScale, baselines: Baselines) -> bool:
     """Weigh the latest reading in a CUSUM test of the old level against the new."""
     column, size = scope.source.names.index(incident.drift.signal), size_now(incident, scope)
     residuals = scope.values[0] - baselines.others(scope, 1)[0] - scope.levels.values

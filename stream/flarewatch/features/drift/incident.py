@@ -1,4 +1,4 @@
-"""One cause of drift, from its detection until it closes, and what is said of it."""
+"""A drift incident, and the record and the alert that report it."""
 
 import msgspec
 from msgspec.structs import replace
@@ -26,7 +26,10 @@ _LATEST_ARRIVAL_S = 24 * 3600
 
 
 class Incident(msgspec.Struct, kw_only=True, gc=False):
-    """Its scope's levels follow the change at once. The old normal is remembered here."""
+    """One cause of drift, from its detection until it closes.
+
+    Its scope's levels follow the change at once. The old normal is remembered here.
+    """
 
     drift: Drift
     """As it stands, apart from its revision."""
@@ -41,8 +44,8 @@ class Incident(msgspec.Struct, kw_only=True, gc=False):
     return_evidence: float = 0.0
     return_length: int = 0
     series_revision: int = 0
-    drifts_said: dict[str, Drift] = {}
-    alerts_said: dict[str, Alert] = {}
+    published_drifts: dict[str, Drift] = msgspec.field(default_factory=dict, name="drifts_said")
+    published_alerts: dict[str, Alert] = msgspec.field(default_factory=dict, name="alerts_said")
 
     def follows(self, t: float) -> bool:
         """Whether the change came after a reading, as far as the dates can be trusted."""
@@ -72,8 +75,8 @@ class Incident(msgspec.Struct, kw_only=True, gc=False):
     def amend(self, **fields: object) -> None:
         self.drift = replace(self.drift, **fields)
 
-    def news(self) -> list[Record]:
-        """Whichever of its record and its alert has changed."""
+    def revisions(self) -> list[Record]:
+        """The next revision of its record and of its alert, where they have changed."""
         drift = self.drift
         alert = standalone_alert(
             self.alert_id,
@@ -91,7 +94,7 @@ class Incident(msgspec.Struct, kw_only=True, gc=False):
             measurement=drift.signal,
             withdrawn=drift.withdrawn,
         )
-        return [*revise(self.drifts_said, drift), *revise(self.alerts_said, alert)]
+        return [*revise(self.published_drifts, drift), *revise(self.published_alerts, alert)]
 
     def _message(self) -> str:
         drift = self.drift

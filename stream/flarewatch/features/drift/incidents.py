@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import Any
 
+from flarewatch.engine.publisher import next_revision
 from flarewatch.features.drift.baselines import Baselines
-from flarewatch.features.drift.changes import Change, has_returned, put_back, size_now
+from flarewatch.features.drift.changes import LevelChange, has_returned, restore_levels, size_now
 from flarewatch.features.drift.incident import Incident
-from flarewatch.features.drift.scale import Scale
+from flarewatch.features.drift.scale import ScoreScale
 from flarewatch.features.drift.scope import GROUP, TAIL, Scope, scope_key
 from flarewatch.features.drift.series import series_of
 from flarewatch.features.drift.widening import parts_of, widened
@@ -23,10 +24,12 @@ _CLOSED_KEPT = 4
 
 
 class Incidents:
+    """The open incidents, and each subject's last few closed ones."""
+
     def __init__(
-        self, baselines: Baselines, changed: set[str], say: Callable[[Iterable[Record]], None]
+        self, baselines: Baselines, changed: set[str], emit: Callable[[Iterable[Record]], None]
     ) -> None:
-        self._baselines, self._changed, self._say = baselines, changed, say
+        self._baselines, self._changed, self._emit = baselines, changed, emit
         self.by_id: dict[str, Incident] = {}
         """By the id of its record, and by that of its alert."""
         self._by_subject: dict[str, list[Incident]] = {}
@@ -38,7 +41,7 @@ class Incidents:
         kept.sort(key=lambda each: (each.drift.t, each.drift.id))
 
     def abandon(self, incident: Incident) -> None:
-        """Nothing could close it once it is forgotten, so an open one is withdrawn."""
+        """Forget an incident. An open one is withdrawn, as nothing could close it afterwards."""
         if incident.is_open:
             incident.amend(withdrawn=True)
             self._publish(incident)
@@ -56,7 +59,7 @@ class Incidents:
         same_subject = self._by_subject.get(scope.subject.name, ())
         return [each for each in same_subject if each.source == scope.source.name]
 
-    def take_change(self, change: Change, t: float) -> None:
+    def take_change(self, change: LevelChange, t: float) -> None:
         scope = change.scope
         kept = self._by_subject.get(scope.subject.name, [])
         if incident := next((each for each in kept[::-1] if _explains(each, change)), None):
@@ -70,14 +73,14 @@ class Incidents:
             change, parts = (wider, parts) if wider else (change, [])
         self._open(change, t, parts)
 
-    def watch(self, incident: Incident, scope: Scope, scale: Scale, t: float) -> bool:
+    def watch(self, incident: Incident, scope: Scope, scale: ScoreScale, t: float) -> bool:
         """Look at an open incident after a reading of its scope. True if that has closed it."""
         self._changed.add(KEY_PREFIX + incident.drift.id)
         if has_returned(incident, scope, scale, self._baselines):
             length = min(incident.return_length, scope.window)
             self._baselines.unlearn(scope, length, incident.columns(scope))
             scope.begin_step(float(scope.times[: max(length, 1)].min()))
-            put_back(scope, incident.old, self._baselines)
+            restore_levels(scope, incident.old, self._baselines)
             incident.changed_at, incident.changed_t = scope.readings, t
             incident.amend(status="returned", closed_t=t)
             self._publish(incident)
@@ -92,19 +95,19 @@ class Incidents:
             incident.amend(status="accepted", closed_t=review.t)
             self._publish(incident)
 
-    def _open(self, change: Change, t: float, parts: list[Incident]) -> None:
-        """Incidents that prove to be parts of this one give way. It takes over the first's id."""
+    def _open(self, change: LevelChange, t: float, parts: list[Incident]) -> None:
+        """Open an incident. It replaces those that prove to be its parts, under the first's id."""
         scope = change.scope
         signal = scope.source.signals[scope.source.names.index(change.signal)]
         first: dict[str, Any] = {}
         for part in parts:
             if own := self._baselines.by_key.get(scope_key(scope.source, part.subject)):
-                put_back(own, part.old, self._baselines)
+                restore_levels(own, part.old, self._baselines)
         for part in parts[1:]:
             self.abandon(part)
         if parts:
             self._remove(parts[0])
-            inherited = ("drifts_said", "alerts_said", "series_revision")
+            inherited = ("published_drifts", "published_alerts", "series_revision")
             first = {name: getattr(parts[0], name) for name in inherited}
         id_ = parts[0].drift.id if parts else record_id("drift", scope.key, scope.readings, t)
         drift = Drift(
@@ -131,8 +134,8 @@ class Incidents:
         self.add(incident)
         self._publish(incident, scope)
 
-    def _extend(self, incident: Incident, change: Change) -> None:
-        """A closed incident takes its last echoes in silence."""
+    def _extend(self, incident: Incident, change: LevelChange) -> None:
+        """Add a change to an open incident. For a closed one it is only an after-effect."""
         if not incident.is_open:
             return
         drift, scope = incident.drift, change.scope
@@ -154,10 +157,11 @@ class Incidents:
     def _publish(self, incident: Incident, scope: Scope | None = None) -> None:
         self._changed.add(KEY_PREFIX + incident.drift.id)
         if scope is not None:
-            incident.series_revision += 1
-            id_, revision = incident.drift.series_id, incident.series_revision
-            self._say([series_of(scope, incident.columns(scope), id_, revision)])
-        self._say(incident.news())
+            series = series_of(scope, incident.columns(scope), incident.drift.series_id)
+            series = next_revision(series, incident.series_revision)
+            incident.series_revision = series.revision
+            self._emit([series])
+        self._emit(incident.revisions())
 
 
 def _longest_gap(scope: Scope) -> tuple[float, float]:
@@ -165,7 +169,7 @@ def _longest_gap(scope: Scope) -> tuple[float, float]:
     return max(pairwise(times), key=lambda gap: gap[1] - gap[0], default=(0.0, 0.0))
 
 
-def _explains(incident: Incident, change: Change) -> bool:
+def _explains(incident: Incident, change: LevelChange) -> bool:
     """Whether a change in the same tail, runway or type has the same cause."""
     drift, scope = incident.drift, change.scope
     if incident.is_open and change.signal in (drift.signal, *drift.also_moved):

@@ -11,15 +11,15 @@ from flarewatch.errors import BadRecordError
 from flarewatch.features.drift import incidents
 from flarewatch.features.drift.attribution import attribute
 from flarewatch.features.drift.baselines import Baselines, scale_of
-from flarewatch.features.drift.changes import follow
+from flarewatch.features.drift.changes import apply_step
 from flarewatch.features.drift.conditions import CONDITIONS
-from flarewatch.features.drift.days import Days
+from flarewatch.features.drift.delay_errors import DailyDelayErrors
 from flarewatch.features.drift.incident import Incident
-from flarewatch.features.drift.saving import load_scope, save_scope
 from flarewatch.features.drift.scope import Scope, Subject, scope_key
 from flarewatch.features.drift.series import series_due
 from flarewatch.features.drift.settings import DriftSettings
-from flarewatch.features.drift.signals import DELAYS, LANDINGS, SOURCES, Source, Vector
+from flarewatch.features.drift.signals import DELAYS, LANDINGS, SOURCES, SignalSource, Vector
+from flarewatch.features.drift.snapshots import load_scope, save_scope
 from flarewatch.features.landing import counting
 from flarewatch.records.burns import Climb, FuelBurn
 from flarewatch.records.delays import Delay
@@ -35,6 +35,8 @@ _LATEST_T = 2**32 - 1
 
 
 class DriftMonitor(FleetMonitor):
+    """The fleet monitor that finds lasting changes in a tail, a runway, a type or an airport."""
+
     name = "drift"
     reads = (Landing, FuelBurn, FlightFuel, Climb, Delay, Review)
     state_version = 2
@@ -45,7 +47,7 @@ class DriftMonitor(FleetMonitor):
         self._counted = counting.CountedResults(self.changed, new_store())
         self._baselines = Baselines(settings.table(DriftSettings).threshold, self.changed)
         self._incidents = incidents.Incidents(self._baselines, self.changed, self.emit)
-        self._days: dict[str, Days] = {}
+        self._days: dict[str, DailyDelayErrors] = {}
 
     def take(self, record: FleetInput) -> None:
         if isinstance(record, Review):
@@ -56,7 +58,7 @@ class DriftMonitor(FleetMonitor):
             self._take_flight(record)
 
     def _take_flight(self, record: Landing | FuelBurn | FlightFuel | Climb) -> None:
-        """A result counts once, at its first revision that has anything to measure."""
+        """Count a result once, at its first revision that has anything to measure."""
         source, fields = SOURCES[record.kind], msgspec.structs.asdict(record)
         fields |= fields.get("measurements", {})
         values = source.vector([fields.get(name) for name in source.names])
@@ -69,7 +71,9 @@ class DriftMonitor(FleetMonitor):
             tail = self._tail(source, record.tail, record.type)
             group = Subject("type" if tail.type else "fleet", type=tail.type)
             conditions = np.array([fields.get(name) for name in CONDITIONS], float)
-            self._read(source, [group, *filter(None, [runway]), tail], record.t, values, conditions)
+            self._take_reading(
+                source, [group, *filter(None, [runway]), tail], record.t, values, conditions
+            )
 
     def _take_delay(self, delay: Delay) -> None:
         is_usable = not delay.withdrawn and 0 <= delay.scheduled_t <= _LATEST_T
@@ -80,11 +84,11 @@ class DriftMonitor(FleetMonitor):
             self._check_room(DELAYS, airport)
             self._counted.add(delay, delay.tail)
             self.changed.update((key, self._scope(DELAYS, airport).key))
-            if day := self._days.setdefault(key, Days()).add(delay):
-                self._read(DELAYS, [airport], day[0], DELAYS.vector([day[1]]))
+            if day := self._days.setdefault(key, DailyDelayErrors()).add(delay):
+                self._take_reading(DELAYS, [airport], day[0], DELAYS.vector([day[1]]))
 
-    def _tail(self, source: Source, tail: str, type_: str | None) -> Subject:
-        """A tail's level is relative to its type's, so a new type starts it afresh."""
+    def _tail(self, source: SignalSource, tail: str, type_: str | None) -> Subject:
+        """The tail's subject. Its level is relative to its type's, so a new type restarts it."""
         subject = Subject("tail", tail, type_)
         known = self._baselines.by_key.get(scope_key(source, subject))
         if known is None or type_ in (None, known.subject.type):
@@ -93,7 +97,7 @@ class DriftMonitor(FleetMonitor):
         return subject
 
     def _runway(self, landing: Landing) -> Subject | None:
-        """A heading near 095 rounds either way, so a known runway claims its neighbours."""
+        """The runway's subject. 095° rounds either way, so a known runway takes in the next."""
         if (name := counting.runway_of(landing)) is None:
             return None
         names = (f"{(int(name) + turn - 1) % 36 + 1:02d}" for turn in (0, -1, 1))
@@ -101,15 +105,15 @@ class DriftMonitor(FleetMonitor):
         known = (each for each in near if scope_key(LANDINGS, each) in self._baselines.by_key)
         return next(known, near[0])
 
-    def _scope(self, source: Source, subject: Subject) -> Scope:
+    def _scope(self, source: SignalSource, subject: Subject) -> Scope:
         scope = self._baselines.scope(source, subject)
         if not scope.readings:
             self.changed.add(_SERIAL_KEY)
         return scope
 
-    def _read(
+    def _take_reading(
         self,
-        source: Source,
+        source: SignalSource,
         subjects: Sequence[Subject],
         t: float,
         values: Vector,
@@ -128,12 +132,12 @@ class DriftMonitor(FleetMonitor):
             if incident.is_open
         ]
         found = None if any(returns) else attribute(scopes, self._baselines)
-        if found and (change := follow(*found, self._baselines)):
+        if found and (change := apply_step(*found, self._baselines)):
             self._incidents.take_change(change, t)
         for scope in scopes:
             self.emit(series_due(scope, t))
 
-    def _check_room(self, source: Source, *subjects: Subject | None) -> None:
+    def _check_room(self, source: SignalSource, *subjects: Subject | None) -> None:
         known = self._baselines.by_key
         if len(known) >= self.max_scopes and any(
             each and scope_key(source, each) not in known for each in subjects
@@ -150,7 +154,7 @@ class DriftMonitor(FleetMonitor):
             return self._counted.snapshot(key)
         if scope := self._baselines.by_key.get(key):
             return save_scope(scope)
-        state: Incident | Days | int | None = self._days.get(key)
+        state: Incident | DailyDelayErrors | int | None = self._days.get(key)
         if key.startswith(incidents.KEY_PREFIX):
             state = self._incidents.by_id.get(key.removeprefix(incidents.KEY_PREFIX))
         elif key == _SERIAL_KEY:
@@ -165,7 +169,7 @@ class DriftMonitor(FleetMonitor):
             if incident.drift.signal in SOURCES[incident.source].names:
                 self._incidents.add(incident)
         elif key.startswith(_DAYS_PREFIX):
-            self._days[key] = msgspec.msgpack.decode(data, type=Days)
+            self._days[key] = msgspec.msgpack.decode(data, type=DailyDelayErrors)
         elif key == _SERIAL_KEY:
             self._baselines.last_serial = msgspec.msgpack.decode(data, type=int)
         else:

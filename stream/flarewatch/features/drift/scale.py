@@ -11,11 +11,11 @@ _TAIL_WIDTH = np.float32(1.6)
 _POOL = 256
 _LEAST_RESIDUALS = 16
 _LEAST_GAIN = 1 / 32
-_DOUBT = 12
+_SMALL_SAMPLE = 12
 
 
 def quantiles(rows: Vector, shares: np.ndarray) -> Vector:
-    """Of each column, leaving out NaN. It is some twenty times as quick as `np.nanquantile`."""
+    """Each column's quantiles, without NaN: some twenty times as quick as `np.nanquantile`."""
     ordered, columns = np.sort(rows, axis=0), np.arange(rows.shape[1])
     counts = (rows == rows).sum(axis=0)
     places = (shares[:, None] * (counts + 1) - 1).clip(0, np.maximum(counts - 1, 0))
@@ -24,8 +24,8 @@ def quantiles(rows: Vector, shares: np.ndarray) -> Vector:
     return between
 
 
-class Scale:
-    """Maps five quantiles to their normal scores, and runs straight on from each to ±3."""
+class ScoreScale:
+    """A piecewise linear map from residuals to scores: through five quantiles, and on to ±3."""
 
     def __init__(self, floors: Vector) -> None:
         self._floors = floors
@@ -38,7 +38,7 @@ class Scale:
 
     def derive(self) -> None:
         # Quantiles of a short history may be too narrow, as in Student's t.
-        inner = self.widths * np.sqrt(1 + _DOUBT / np.maximum(self.seen, 1))
+        inner = self.widths * np.sqrt(1 + _SMALL_SAMPLE / np.maximum(self.seen, 1))
         # Beside a hard limit or a cluster, a slight error in a level would give extreme scores.
         inner = np.maximum(inner, (inner[1] + inner[2]) / 4)
         self._widths = np.vstack([inner[0] * _TAIL_WIDTH, inner, inner[-1] * _TAIL_WIDTH])

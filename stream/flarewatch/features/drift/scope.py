@@ -1,4 +1,4 @@
-"""One tail, runway or type, as one source's signals show it."""
+"""A scope: the drift state of one tail, runway, type or airport, for one kind of record."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,9 @@ import numpy as np
 
 from flarewatch.features.drift.conditions import ConditionModel
 from flarewatch.features.drift.levels import Levels
-from flarewatch.features.drift.scale import Scale
+from flarewatch.features.drift.scale import ScoreScale
 from flarewatch.features.drift.scores import ScoreWindow
-from flarewatch.features.drift.signals import Source, Vector
+from flarewatch.features.drift.signals import SignalSource, Vector
 from flarewatch.records.drift import Scope as Kind
 
 GROUP, RUNWAY, TAIL = SLOTS = range(3)
@@ -16,11 +16,11 @@ GROUP, RUNWAY, TAIL = SLOTS = range(3)
 _SLOT_OF = {"runway": RUNWAY, "tail": TAIL}
 _WINDOWS = {GROUP: 96, RUNWAY: 32, TAIL: 32}
 # A tail has the fewest landings to spare, so it gets most of the allowance of false incidents.
-_CAUTION = {GROUP: 0.25, RUNWAY: 0.25, TAIL: -0.05}
+_THRESHOLD_OFFSETS = {GROUP: 0.25, RUNWAY: 0.25, TAIL: -0.05}
 
 
 class Subject(NamedTuple):
-    """What a record is about. Its fields are those of the records."""
+    """The tail, runway, type or airport that a scope is about, in the records' own fields."""
 
     scope: Kind
     tail: str | None = None
@@ -30,15 +30,17 @@ class Subject(NamedTuple):
 
     @property
     def name(self) -> str:
-        """A tail is the same one whatever its type is said to be."""
+        """Its part of a state key. A tail keeps its name whatever type is given for it."""
         own = self.tail or self.type or f"{self.airport or ''}/{self.runway or ''}"
         return f"{self.scope}/{own}"
 
 
 class Scope:
-    """Its usual level, and a window of its latest readings, newest first."""
+    """A subject's usual levels, and a window of its latest readings, newest first."""
 
-    def __init__(self, source: Source, subject: Subject, serial: int, threshold: float) -> None:
+    def __init__(
+        self, source: SignalSource, subject: Subject, serial: int, threshold: float
+    ) -> None:
         self.source, self.subject, self.serial = source, subject, serial
         self.key = scope_key(source, subject)
         self.slot = _SLOT_OF.get(subject.scope, GROUP)
@@ -52,8 +54,8 @@ class Scope:
         self.members = np.zeros((window, len(SLOTS)), np.uint32)
         """The serials of each reading's scopes; 0 for none."""
         self.values = np.full((window, signals), np.nan, np.float16)
-        self.scores = ScoreWindow(threshold + _CAUTION[self.slot], window, signals)
-        self.scale = Scale(source.floors) if self.slot == GROUP else None
+        self.scores = ScoreWindow(threshold + _THRESHOLD_OFFSETS[self.slot], window, signals)
+        self.scale = ScoreScale(source.floors) if self.slot == GROUP else None
         self.conditions = ConditionModel(signals) if self.slot == GROUP else None
         self.series_revision = 0
         self.series_t = 0.0
@@ -73,11 +75,11 @@ class Scope:
     def begin_step(self, t: float) -> None:
         self.former[:], self.stepped_t = self.levels.values, t
 
-    def note(self, t: float, members: list[int], values: Vector) -> None:
+    def add_reading(self, t: float, members: list[int], values: Vector) -> None:
         for rows, newest in ((self.times, t), (self.members, members), (self.values, values)):
             rows[1:] = rows[:-1]
             rows[0] = newest
 
 
-def scope_key(source: Source, subject: Subject) -> str:
+def scope_key(source: SignalSource, subject: Subject) -> str:
     return f"{source.name}/{subject.name}"

@@ -13,7 +13,7 @@ from flarewatch.features.drift.signals import Vector
 _PARTS = 32
 _VARIANCE_MEMORY = (40, 300)
 _VARIANCE_NOISE = 0.1
-_LEANING_ROWS = 5
+_TRENDING_ROWS = 5
 _LEAST_VARIANCE = 0.2
 _LEAST_BONUS_Z = 3
 # In squared standard errors.
@@ -21,7 +21,9 @@ _BONUS_COST = 2
 _MOST_BONUS = 10
 
 
-class Step(NamedTuple):
+class StepChange(NamedTuple):
+    """A shift in the mean of one signal's latest scores."""
+
     column: int
     length: int
     """How many of the latest rows it covers."""
@@ -43,7 +45,7 @@ class ScoreWindow:
         self.variance: Vector = np.ones(signals, np.float32)
         """Of the scores: a gusty runway scatters more than its fleet."""
         self.updates = 0
-        self.alarm: Step | None = None
+        self.alarm: StepChange | None = None
         """The step that was reported at the last update."""
 
     def update(self, scores: Vector) -> None:
@@ -56,7 +58,7 @@ class ScoreWindow:
             self._learn_variance()
         self.alarm = self._find_alarm()
 
-    def _find_alarm(self) -> Step | None:
+    def _find_alarm(self) -> StepChange | None:
         """The clearest step that the detectors report. They are run wherever they could fire."""
         z = self.z_by_length()
         highest = np.abs(z).max(axis=0)
@@ -77,7 +79,7 @@ class ScoreWindow:
         return variance
 
     def _learn_variance(self) -> None:
-        """From successive differences, which neither a step nor a creep inflates much."""
+        """Update the variance from successive differences, which a step hardly inflates."""
         scores = self.latest(self.window)
         is_pair = scores[1:] * scores[:-1] != 0
         surprise = (np.diff(scores, axis=0) ** 2 / 2 - self.variance) * is_pair
@@ -85,7 +87,7 @@ class ScoreWindow:
         self.variance += surprise.sum(axis=0) / min(least + self.updates, most)
 
     def z_by_length(self) -> Vector:
-        """Row `n` tests the latest `n + 1` scores of each signal."""
+        """The z of each signal's latest `n + 1` scores, in row `n`."""
         sums = self.parts.cumsum(axis=0, dtype=np.float32)
         counts = (self.parts != 0).cumsum(axis=0, dtype=np.float32)
         variance = self._variance() * _PARTS**2
@@ -93,13 +95,13 @@ class ScoreWindow:
         z: Vector = sums / np.sqrt((counts + 1) * variance)
         return z
 
-    def is_leaning(self) -> NDArray[np.bool_]:
+    def is_trending(self) -> NDArray[np.bool_]:
         """For each signal, whether its last few scores are two standard errors off."""
-        sums = self.parts[:_LEANING_ROWS].sum(axis=0, dtype=np.float32)
-        leaning: NDArray[np.bool_] = np.abs(sums) > 2 * _PARTS * _LEANING_ROWS**0.5
+        sums = self.parts[:_TRENDING_ROWS].sum(axis=0, dtype=np.float32)
+        leaning: NDArray[np.bool_] = np.abs(sums) > 2 * _PARTS * _TRENDING_ROWS**0.5
         return leaning
 
-    def likeliest(self, column: int, direction: float) -> Step:
+    def likeliest(self, column: int, direction: float) -> StepChange:
         """One signal's clearest step in one direction.
 
         A step into a long tail gives scores that are modest but bunched. The likelihood ratio
@@ -113,7 +115,7 @@ class ScoreWindow:
         bonus = (freedom * (variance - 1 - np.log(variance)) - _BONUS_COST).clip(0, _MOST_BONUS)
         z = self.z_by_length()[:, column] * direction
         best = np.where(z > _LEAST_BONUS_Z, np.sqrt(z**2 + bonus), z).max()
-        return Step(column, int(z.argmax()) + 1, float(best * direction))
+        return StepChange(column, int(z.argmax()) + 1, float(best * direction))
 
     def latest(self, length: int) -> Vector:
         """The latest rows, with 0 for missing."""

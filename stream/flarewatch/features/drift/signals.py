@@ -1,4 +1,4 @@
-"""What is watched for drift. A new signal is one row here."""
+"""The signals that are watched for drift. A new signal is one row here."""
 
 from functools import cached_property
 from math import ceil, log10
@@ -17,6 +17,8 @@ _LARGEST = 16_000
 
 
 class Signal(NamedTuple):
+    """One value that is watched."""
+
     name: str
     title: str
     unit: str
@@ -32,7 +34,7 @@ class Signal(NamedTuple):
         return round(value, self.digits) + 0.0
 
 
-class Source:
+class SignalSource:
     """The signals that come together, in one kind of record."""
 
     def __init__(self, name: str, *signals: Signal) -> None:
@@ -58,7 +60,7 @@ SCORE = Signal("score", "the landing score", "score", 0.02)
 
 # A name is a field of the record, or one of its measurements. Wind, weight and ground speed are
 # no signals: they follow the weather and the load, which change without anything being wrong.
-LANDINGS = Source(
+LANDINGS = SignalSource(
     "landing",
     _measured("touchdown_pitch_deg", "pitch at touchdown", 0.15),
     _measured("peak_g", "peak g", 0.02),
@@ -81,10 +83,12 @@ LANDINGS = Source(
     _measured("invalid_samples_pct", "the share of invalid samples", 0.5),
     SCORE,
 )
-BURNS = Source("fuel_burn", Signal("model_error_pct", "fuel flow over its model", "%", 0.3))
-FUEL = Source("flight_fuel", Signal("error_pct", "trip fuel over its estimate", "%", 0.5))
-CLIMBS = Source("climb", Signal("excess_kg", "climb fuel over its expectation", "kg", 10))
-DELAYS = Source("delay", Signal("delay_error_pct", "the share late, over its forecast", "%", 3))
+BURNS = SignalSource("fuel_burn", Signal("model_error_pct", "fuel flow over its model", "%", 0.3))
+FUEL = SignalSource("flight_fuel", Signal("error_pct", "trip fuel over its estimate", "%", 0.5))
+CLIMBS = SignalSource("climb", Signal("excess_kg", "climb fuel over its expectation", "kg", 10))
+DELAYS = SignalSource(
+    "delay", Signal("delay_error_pct", "the share late, over its forecast", "%", 3)
+)
 
 SOURCES = {source.name: source for source in (LANDINGS, BURNS, FUEL, CLIMBS, DELAYS)}
 """By the kind of record."""

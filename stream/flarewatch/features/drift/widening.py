@@ -1,4 +1,4 @@
-"""Sees a type's change behind its tails' incidents.
+"""Merges the incidents of most of a type's tails into one incident of the type.
 
 A backlog, or a file for each aircraft, shows one tail's whole history before the next tail's.
 """
@@ -6,7 +6,7 @@ A backlog, or a file for each aircraft, shows one tail's whole history before th
 from collections.abc import Iterable
 
 from flarewatch.features.drift.baselines import Baselines
-from flarewatch.features.drift.changes import Change, put_back
+from flarewatch.features.drift.changes import LevelChange, restore_levels
 from flarewatch.features.drift.incident import Incident
 from flarewatch.features.drift.scope import GROUP
 
@@ -14,7 +14,7 @@ _TOGETHER_S = 5 * 24 * 3600
 _LEAST_TAILS = 3
 
 
-def parts_of(change: Change, incidents: Iterable[list[Incident]]) -> list[Incident]:
+def parts_of(change: LevelChange, incidents: Iterable[list[Incident]]) -> list[Incident]:
     """The open incidents of the type's tails that went the same way at about the same time."""
     scope = change.scope
     parts = [
@@ -30,7 +30,7 @@ def parts_of(change: Change, incidents: Iterable[list[Incident]]) -> list[Incide
     return sorted(parts, key=lambda each: (each.drift.t, each.drift.id))
 
 
-def widened(change: Change, parts: list[Incident], baselines: Baselines) -> Change | None:
+def widened(change: LevelChange, parts: list[Incident], baselines: Baselines) -> LevelChange | None:
     """Make a tail's change its type's, if most of the type's tails have now had it."""
     tail, alike = change.scope, len(parts) + 1
     groups = baselines.known([int(tail.members[0, GROUP])])
@@ -50,5 +50,5 @@ def widened(change: Change, parts: list[Incident], baselines: Baselines) -> Chan
         old[name] = (float(group.levels.values[column]), float(group.levels.weights[column]))
         moved = group.levels.values[column] + tail.levels.values[column] - level
         baselines.set_level(group, column, moved, change.length)
-    put_back(tail, change.old, baselines)
+    restore_levels(tail, change.old, baselines)
     return change._replace(scope=group, old=old)

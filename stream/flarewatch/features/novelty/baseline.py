@@ -1,4 +1,4 @@
-"""What a type's recent landings are like, and how far one landing lies from that.
+"""The baseline of a type's recent landings, and how far one landing lies from it.
 
 Each measurement is judged twice: alone, and against what the others lead one to expect. The second
 finds a landing whose values are each ordinary but do not go together.
@@ -21,16 +21,16 @@ _POWER = 4
 """Two would let fifty ordinary measurements drown one wild one."""
 
 
-class _Scale(NamedTuple):
-    """Each side of the median has a spread of its own, as most measurements are skewed."""
+class _TwoSidedScale(NamedTuple):
+    """Each measurement's median, with a spread for each side of it, as most are skewed."""
 
     centre: Array
     below: Array
     above: Array
 
     @classmethod
-    def of(cls, table: Array, least_spread: float = 0.0) -> "_Scale":
-        """A value that has come up a few times is not far out, however heavy the tail."""
+    def of(cls, table: Array, least_spread: float = 0.0) -> "_TwoSidedScale":
+        """Fit the scale. A value seen a few times is not far out, however heavy the tail."""
         ordered, last = np.sort(table, axis=0), np.isfinite(table).sum(axis=0) - 1
         rare = _SEEN_BEFORE - 1
         ranks = np.array([0 * last + rare, last // 40, last // 2, last - last // 40, last - rare])
@@ -46,7 +46,9 @@ class _Scale(NamedTuple):
         return away / np.where(away > 0, self.above, self.below)
 
 
-class Oddity(NamedTuple):
+class OutlyingValue(NamedTuple):
+    """One measurement that makes a landing novel."""
+
     column: int
     usual: float
     is_alone: bool
@@ -55,28 +57,30 @@ class Oddity(NamedTuple):
 
 
 class NoveltyBaseline:
-    """Made from a table with one landing a row, and NaN for what was not measured."""
+    """The spreads and correlations of a table with one landing a row; NaN is not measured."""
 
     def __init__(self, table: Array) -> None:
         self._columns = np.flatnonzero(np.isfinite(table).sum(axis=0) >= _FEWEST_VALUES)
         table = table[:, self._columns]
-        self._scale = _Scale.of(table)
+        self._scale = _TwoSidedScale.of(table)
         z = np.nan_to_num(self._scale.z(table))
-        tame = z.clip(-_CLIP, _CLIP)
-        moments = tame.T @ tame / len(tame)
+        clipped = z.clip(-_CLIP, _CLIP)
+        moments = clipped.T @ clipped / len(clipped)
         # A measurement that has stood still would otherwise be taken as exactly predictable.
         np.fill_diagonal(moments, np.maximum(moments.diagonal(), 0.5) + _SHRINKAGE)
         self._moments = moments
         self._known: Flags = np.ones(len(moments), bool)
         self._precision = np.linalg.inv(self._moments)
         residuals = z @ self._precision / np.sqrt(self._precision.diagonal())
-        self._residual_scale = _Scale.of(np.where(np.isfinite(table), residuals, np.nan), 0.6)
+        self._residual_scale = _TwoSidedScale.of(
+            np.where(np.isfinite(table), residuals, np.nan), 0.6
+        )
 
     def distance(self, row: Array) -> float:
-        """In spreads; a lone wild measurement gives about its own z. It is 0 if none is known."""
+        """The novelty score, in spreads: about the z of a lone outlier, and 0 with no values."""
         return float((abs(self._deviations(row)).max(axis=0) ** _POWER).sum() ** (1 / _POWER))
 
-    def oddities(self, row: Array, least_z: float) -> list[Oddity]:
+    def outliers(self, row: Array, least_z: float) -> list[OutlyingValue]:
         """The measurements that are at least so far out, the farthest first."""
         deviations = self._deviations(row)
         sizes, found = abs(deviations).max(axis=0), []
@@ -84,7 +88,7 @@ class NoveltyBaseline:
             is_alone = bool(abs(deviations[0, place]) >= least_z)
             is_high = bool(deviations[0 if is_alone else 1, place] > 0)
             usual = float(self._scale.centre[place])
-            found.append(Oddity(int(self._columns[place]), usual, is_alone, is_high))
+            found.append(OutlyingValue(int(self._columns[place]), usual, is_alone, is_high))
         return found
 
     def _deviations(self, row: Array) -> Array:

@@ -9,54 +9,65 @@ import msgspec
 import numpy as np
 
 from flarewatch.engine.alerts import amount
-from flarewatch.engine.bucketed_store import BucketedStore, Retention, hash_id, pack, store_for
+from flarewatch.engine.bucketed_store import BucketedStore, Retention, hash_id, pack
 from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
 from flarewatch.engine.publisher import revise, withdraw
 from flarewatch.engine.spill import NewStore
 from flarewatch.errors import BadRecordError
 from flarewatch.features.landing.counting import CountedResults
 from flarewatch.features.learning_settings import LearningSettings
-from flarewatch.features.novelty.baseline import Oddity
-from flarewatch.features.novelty.recent_landings import NAMES, Page, Recent, Sitting, row_of
+from flarewatch.features.novelty.baseline import OutlyingValue
+from flarewatch.features.novelty.recent_landings import (
+    NAMES,
+    FittedWindow,
+    LandingPage,
+    RecentLandings,
+    row_of,
+)
 from flarewatch.flight.measurements import MEASUREMENTS
 from flarewatch.records.learning import Novelty
 from flarewatch.records.outputs import Alert, Landing, record_id
 from flarewatch.settings import Settings
 from flarewatch_models.arrays import Array
 
-_LOWEST_BAR = 5.5
+_LOWEST_LIMIT = 5.5
 """So that a fleet with nothing new in it does not spend its budget on the merely largest."""
-_HIGHEST_BAR = 8.0
+_HIGHEST_LIMIT = 8.0
 """So that a few wild landings do not hide all others for as long as they are in the window."""
 _REASON_Z = 3.0
 _MAX_REASONS = 3
 _MOST_CREDIT = 3.0
 MAX_TYPES = 3_000
 """More than ICAO has designators."""
-_TOLD = Retention(buckets=1_024, depth=32, per_tail=512)
+_RETENTION = Retention(buckets=1_024, depth=32, per_tail=512)
 """It outlasts the count of the landing, after which a revision is taken as new."""
 _UNKNOWN_TYPE = "generic"
 _SPELLINGS = {"cas": "CAS", "n1": "N1", "vref": "Vref", "vls": "VLS"}
 
 
-class _Told(msgspec.Struct, array_like=True):
-    """What has been said of a landing, and of which of its revisions."""
+class _NovelLanding(msgspec.Struct, array_like=True):
+    """A novel landing's last judged revision, and the records last published about it."""
 
     revision: int
     has_alert: bool
-    said: dict[str, Novelty | Alert] = {}
+    published: dict[str, Novelty | Alert] = {}
 
 
 class NoveltyMonitor(FleetMonitor):
+    """The fleet monitor that scores each landing against its type's recent landings."""
+
     name = "novelty"
     reads = (Landing,)
 
     def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
         super().__init__(settings, new_store)
         self._budget = settings.table(LearningSettings).novelty_alerts_per_1000 / 1000
-        self._counted = CountedResults(self.changed, store := new_store())
-        self._told = BucketedStore[_Told]("told/", _Told, self.changed, store, _TOLD)
-        self._recent: dict[str, Recent] = defaultdict(Recent)
+        self._store = store = new_store()
+        self._counted = CountedResults(self.changed, store)
+        self._novel = BucketedStore[_NovelLanding](
+            "told/", _NovelLanding, self.changed, store, _RETENTION
+        )
+        self._recent: dict[str, RecentLandings] = defaultdict(RecentLandings)
         self._credit: dict[str, float] = {}
         """The alerts that each type may still raise. Each of its landings earns a fraction."""
 
@@ -65,10 +76,10 @@ class NoveltyMonitor(FleetMonitor):
             return
         if self._counted.is_new(record):
             self._take_new(record, _type_of(record))
-        elif (told := self._told.get(hash_id(record.id))) and record.revision > told.revision:
-            told.revision = record.revision
-            self._tell(record, told, self._judge(record, row_of(record.measurements))[1])
-        elif record.revision > 1 and self._told.has_expired(hash_id(record.id)):
+        elif (novel := self._novel.get(hash_id(record.id))) and record.revision > novel.revision:
+            novel.revision = record.revision
+            self._publish(record, novel, self._judge(record, row_of(record.measurements))[1])
+        elif record.revision > 1 and self._novel.has_expired(hash_id(record.id)):
             raise BadRecordError("too late: this landing's novelty can no longer be revised")
 
     def snapshot(self, key: str) -> bytes | None:
@@ -77,16 +88,16 @@ class NoveltyMonitor(FleetMonitor):
             return pack((recent.count, self._credit[type_]))
         if recent and kind == "page" and (page := recent.pages.get(int(number))):
             return pack(page)
-        return self._counted.snapshot(key)  # The shelves share a store.
+        return self._store.get(key)
 
     def restore(self, key: str, data: bytes, version: int) -> None:
         kind, number, type_ = (*key.split("/", 2), "")[:3]
         if kind == "type":
             self._recent[type_].count, self._credit[type_] = msgspec.msgpack.decode(data)
         elif kind == "page":
-            self._recent[type_].pages[int(number)] = msgspec.msgpack.decode(data, type=Page)
+            self._recent[type_].pages[int(number)] = msgspec.msgpack.decode(data, type=LandingPage)
         else:
-            store_for(key, (self._told, self._counted)).restore(key, data)
+            self._store[key] = data
 
     def _take_new(self, landing: Landing, type_: str) -> None:
         if type_ not in self._recent and len(self._recent) >= MAX_TYPES:
@@ -98,84 +109,84 @@ class NoveltyMonitor(FleetMonitor):
         if found:
             has_alert = credit >= 1
             credit -= has_alert
-            self._tell(landing, _Told(landing.revision, has_alert), found)
+            self._publish(landing, _NovelLanding(landing.revision, has_alert), found)
         self._credit[type_] = min(credit, _MOST_CREDIT)
-        self._note_change(type_, self._recent[type_].add(row, distance))
+        pages = self._recent[type_].add(row, distance)
+        self.changed.update([f"type//{type_}", *(f"page/{number}/{type_}" for number in pages)])
 
     def _judge(self, landing: Landing, row: Array) -> tuple[float, tuple[Novelty, float] | None]:
-        """Its distance, NaN if it was not judged; and if it is novel, its record and the bar."""
+        """Its distance, NaN if it was not judged; and if it is novel, its record and the limit."""
         recent = self._recent.get(_type_of(landing))
         is_covered = landing.alerts or landing.anomalous or landing.inspection == "required"
-        if is_covered or landing.withdrawn or not recent or not (sitting := recent.sitting()):
+        if is_covered or landing.withdrawn or not recent or not (window := recent.fitted_window()):
             return nan, None
-        distance = sitting.portrait.distance(row)
+        distance = window.baseline.distance(row)
         is_warm = recent.count >= self.settings.table(LearningSettings).novelty_warm_up
-        if not is_warm or distance < _LOWEST_BAR or distance < (bar := self._bar(sitting)):
+        if not is_warm or distance < _LOWEST_LIMIT or distance < (limit := self._limit(window)):
             return distance, None
-        oddities = sitting.portrait.oddities(row, _REASON_Z)[:_MAX_REASONS]
+        outliers = window.baseline.outliers(row, _REASON_Z)[:_MAX_REASONS]
         novelty = Novelty(
             id=record_id("novelty", landing.id),
             result_id=landing.id,
             score=round(distance, 1),
-            reasons=[_reason(oddity, row[oddity.column]) for oddity in oddities],
-            **_about(landing),
+            reasons=[_reason(outlier, row[outlier.column]) for outlier in outliers],
+            **_flight_fields(landing),
         )
-        return distance, (novelty, bar) if oddities else None
+        return distance, (novelty, limit) if outliers else None
 
-    def _bar(self, sitting: Sitting) -> float:
+    def _limit(self, window: FittedWindow) -> float:
         """The distance that the budget's share of recent landings passed."""
-        if not len(sitting.distances):
-            return _HIGHEST_BAR
-        bar = np.quantile(sitting.distances, 1 - self._budget)
-        return round(float(np.clip(bar, _LOWEST_BAR, _HIGHEST_BAR)), 1)
+        if not len(window.distances):
+            return _HIGHEST_LIMIT
+        limit = np.quantile(window.distances, 1 - self._budget)
+        return round(float(np.clip(limit, _LOWEST_LIMIT, _HIGHEST_LIMIT)), 1)
 
-    def _tell(self, landing: Landing, told: _Told, found: tuple[Novelty, float] | None) -> None:
-        """A later revision may explain the landing, by an alert or by better data."""
+    def _publish(
+        self, landing: Landing, novel: _NovelLanding, found: tuple[Novelty, float] | None
+    ) -> None:
+        """Revise its records, or withdraw them if an alert or better data now explain it."""
         if found is None:
-            self.emit(withdraw(told.said, told.said))
+            self.emit(withdraw(novel.published, novel.published))
         else:
-            self.emit(revise(told.said, found[0]))
-            if told.has_alert:
-                self.emit(revise(told.said, _alert(landing, *found)))
-        self._told.put(hash_id(landing.id), told, landing.tail)
-
-    def _note_change(self, type_: str, pages: list[int]) -> None:
-        self.changed.update([f"type//{type_}", *(f"page/{number}/{type_}" for number in pages)])
+            self.emit(revise(novel.published, found[0]))
+            if novel.has_alert:
+                self.emit(revise(novel.published, _alert(landing, *found)))
+        self._novel.put(hash_id(landing.id), novel, landing.tail)
 
 
 def _type_of(landing: Landing) -> str:
     return landing.type.upper() if landing.type else _UNKNOWN_TYPE
 
 
-def _about(landing: Landing) -> dict[str, Any]:
+def _flight_fields(landing: Landing) -> dict[str, Any]:
     names = ("t", "tail", "flight", "type", "origin", "destination", "flight_id")
     return {name: getattr(landing, name) for name in names}
 
 
-def _reason(oddity: Oddity, value: float) -> str:
-    name = NAMES[oddity.column]
+def _reason(outlier: OutlyingValue, value: float) -> str:
+    name = NAMES[outlier.column]
     unit = MEASUREMENTS[name].unit
     words = (name.rpartition("_")[0] or name).replace("_", " ")
     words = re.sub(r"\b(10|5)0+$", r"\g<0> ft", words)
     words = " ".join(_SPELLINGS.get(word, word) for word in words.split())
-    if oddity.is_alone:
-        return f"{words} {amount(value, unit)}; usual {amount(oddity.usual, unit)}"
-    side = "high" if oddity.is_high else "low"
+    if outlier.is_alone:
+        return f"{words} {amount(value, unit)}; usual {amount(outlier.usual, unit)}"
+    side = "high" if outlier.is_high else "low"
     return f"{words} {amount(value, unit)}, {side} for the rest of this landing"
 
 
-def _alert(landing: Landing, novelty: Novelty, bar: float) -> Alert:
-    """It belongs to the landing, so a verdict on it teaches the challenger too."""
+def _alert(landing: Landing, novelty: Novelty, limit: float) -> Alert:
+    """The novelty's alert. It belongs to the landing, so its verdict teaches the challenger too."""
     others = f"other {landing.type} landings" if landing.type else "the fleet's other landings"
     return Alert(
         id=record_id("alert", novelty.id),
         code="novel_landing",
         level=1,
         value=novelty.score,
-        limit=bar,
+        limit=limit,
         unit="spreads",
         message=f"Unlike {others}: {' | '.join(novelty.reasons)}",
         result_id=landing.id,
         airport=landing.airport,
-        **_about(landing),
+        **_flight_fields(landing),
     )

@@ -10,7 +10,7 @@ from flarewatch.features.novelty.baseline import NoveltyBaseline
 from flarewatch.flight.measurements import measured_in
 from flarewatch_models.arrays import Array
 
-# The load is the dispatcher's choice, and the rest tell of the recorder, not of the flying.
+# The load is the dispatcher's choice, and the rest describe the recorder, not the flying.
 _LEFT_OUT = {
     *("landing_weight_kg", "landing_fuel_kg"),
     *("g_rate_hz", "impact_gap_s", "roll_out_gap_s", "invalid_samples_pct"),
@@ -22,14 +22,14 @@ NAMES = [
 ]
 _COLUMNS = [*NAMES, "distance"]
 _PAGE_ROWS = 8
-_SITTING_PAGES = 13
-"""The portrait is drawn afresh after so many."""
+_REFIT_PAGES = 13
+"""The baseline is fitted again after so many pages."""
 _WINDOW_PAGES = 130
-_WILD = 1e9
+_LARGEST = 1e9
 
 
-class Page(msgspec.Struct, array_like=True):
-    """It names its columns, so it outlives a change to the catalogue."""
+class LandingPage(msgspec.Struct, array_like=True):
+    """A few landings' rows. It names its columns, so it outlives a change to the catalogue."""
 
     columns: list[str]
     values: bytes = b""
@@ -42,45 +42,47 @@ class Page(msgspec.Struct, array_like=True):
         return np.column_stack([by_name.get(name, absent) for name in _COLUMNS]).astype(float)
 
 
-class Sitting(NamedTuple):
-    portrait: NoveltyBaseline
+class FittedWindow(NamedTuple):
+    """The baseline of the latest full pages, and their landings' novelty scores."""
+
+    baseline: NoveltyBaseline
     distances: Array
     """Of the window's landings that nothing else covered, each as it was judged on arrival."""
 
 
 def row_of(measurements: Mapping[str, float | None]) -> Array:
     row = np.array([measurements.get(name) for name in NAMES], float)
-    return np.where(abs(row) < _WILD, row, np.nan)
+    return np.where(abs(row) < _LARGEST, row, np.nan)
 
 
-class Recent:
-    """The portrait depends only on full pages and the count, so a restored one is the same."""
+class RecentLandings:
+    """A type's window of landings. Only full pages are fitted, so a restart changes no fit."""
 
     def __init__(self) -> None:
         self.count = 0
-        self.pages: dict[int, Page] = {}
-        self._drawn: tuple[int, Sitting] | None = None
+        self.pages: dict[int, LandingPage] = {}
+        self._fitted: tuple[int, FittedWindow] | None = None
 
-    def sitting(self) -> Sitting | None:
-        end = self.count // _PAGE_ROWS // _SITTING_PAGES * _SITTING_PAGES
-        if end and (self._drawn is None or self._drawn[0] != end):
+    def fitted_window(self) -> FittedWindow | None:
+        end = self.count // _PAGE_ROWS // _REFIT_PAGES * _REFIT_PAGES
+        if end and (self._fitted is None or self._fitted[0] != end):
             numbers = range(max(end - _WINDOW_PAGES, 0), end)
             table = np.concatenate([self.pages[number].table() for number in numbers])
             distances = table[:, -1]
-            self._drawn = (
+            self._fitted = (
                 end,
-                Sitting(NoveltyBaseline(table[:, :-1]), distances[np.isfinite(distances)]),
+                FittedWindow(NoveltyBaseline(table[:, :-1]), distances[np.isfinite(distances)]),
             )
-        return self._drawn[1] if self._drawn else None
+        return self._fitted[1] if self._fitted else None
 
     def add(self, row: Array, distance: float) -> list[int]:
         """Returns the numbers of the pages that have changed."""
         number = self.count // _PAGE_ROWS
-        stale = number - _WINDOW_PAGES - _SITTING_PAGES
+        stale = number - _WINDOW_PAGES - _REFIT_PAGES
         self.count += 1
-        page = self.pages.get(number) or Page(_COLUMNS)
+        page = self.pages.get(number) or LandingPage(_COLUMNS)
         values = page.values if page.columns == _COLUMNS else page.table().astype("<f4").tobytes()
-        self.pages[number] = Page(
+        self.pages[number] = LandingPage(
             _COLUMNS, values + np.append(row, distance).astype("<f4").tobytes()
         )
         return [number] if self.pages.pop(stale, None) is None else [number, stale]

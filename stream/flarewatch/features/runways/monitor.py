@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from flarewatch.engine.bucketed_store import BucketedStore, Retention, hash_id, pack, store_for
+from flarewatch.engine.bucketed_store import BucketedStore, Retention, hash_id, pack
 from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
 from flarewatch.engine.spill import NewStore
 from flarewatch.errors import BadRecordError
@@ -129,10 +129,10 @@ class RunwayMonitor(FleetMonitor):
             self._spells.put(hash_id(runway), spells)
 
     def snapshot(self, key: str) -> bytes | None:
-        return store_for(key, self._shelves).snapshot(key)
+        return self._counted.snapshot(key)
 
     def restore(self, key: str, data: bytes, version: int) -> None:
-        store_for(key, self._shelves).restore(key, data)
+        self._counted.restore(key, data)
 
     def _tally(self, name: str, passage: Passage) -> _Tallies:
         tallies = self._tallies.get(mark := hash_id(name)) or {}

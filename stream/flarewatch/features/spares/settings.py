@@ -9,7 +9,7 @@ _Cost = Annotated[float, msgspec.Meta(gt=0, le=1e12)]
 
 
 class SparesSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """For the spares monitor. A cost that is not set is the one saved with the model."""
+    """The spares monitor's settings. A cost that is not set is the one saved with the model."""
 
     model: str | None = None
     """A folder that `train spares` wrote. The default was trained on simulated stock."""

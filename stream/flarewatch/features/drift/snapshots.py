@@ -1,4 +1,4 @@
-"""A scope as plain numbers, with nothing of River's or Python's in them."""
+"""Saves and loads a scope as plain numbers, with nothing of River's or Python's in them."""
 
 from functools import cache
 from typing import Any
@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flarewatch.features.drift.scope import Scope, Subject
-from flarewatch.features.drift.signals import SOURCES, Source
+from flarewatch.features.drift.signals import SOURCES, SignalSource
 
 
-class _Saved(msgspec.Struct, array_like=True, gc=False):
+class _ScopeSnapshot(msgspec.Struct, array_like=True, gc=False):
+    """The stored form of a scope."""
+
     source: str
     subject: Subject
     serial: int
@@ -30,12 +32,12 @@ class _Saved(msgspec.Struct, array_like=True, gc=False):
 
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(_Saved).decode
+_decode = msgspec.msgpack.Decoder(_ScopeSnapshot).decode
 
 
 def save_scope(scope: Scope) -> bytes:
     return _encode(
-        _Saved(
+        _ScopeSnapshot(
             scope.source.name,
             scope.subject,
             scope.serial,
@@ -53,7 +55,7 @@ def save_scope(scope: Scope) -> bytes:
 
 
 def load_scope(data: bytes, threshold: float, version: int) -> Scope:
-    """A signal that has been added since starts afresh, and one that has gone is dropped."""
+    """The saved scope. A signal added since starts afresh, and one that has gone is dropped."""
     saved = _decode(data)
     scope = Scope(SOURCES[saved.source], saved.subject, saved.serial, threshold)
     scope.scores.updates, scope.stepped_t = saved.readings, saved.stepped_t
@@ -78,18 +80,13 @@ def load_scope(data: bytes, threshold: float, version: int) -> Scope:
 
 def _by_signal(scope: Scope) -> list[NDArray[Any]]:
     scale, conditions = scope.scale, scope.conditions
-    own: list[NDArray[Any]] = [
-        scope.levels.values,
-        scope.former,
-        scope.levels.weights,
-        scope.values,
-    ]
-    own += [scope.scores.parts, scope.scores.variance]
+    own: list[NDArray[Any]] = [scope.levels.values, scope.former, scope.levels.weights]
+    own += [scope.values, scope.scores.parts, scope.scores.variance]
     if scale and conditions:
         own += [scale.pool, scale.widths, scale.seen, conditions.slopes, conditions.counts]
     return own
 
 
 @cache
-def _checksums(source: Source) -> NDArray[np.uint32]:
+def _checksums(source: SignalSource) -> NDArray[np.uint32]:
     return np.array([crc32(name.encode()) for name in source.names], np.uint32)

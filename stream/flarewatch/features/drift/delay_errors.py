@@ -12,9 +12,11 @@ _OPEN_DAYS = 3
 _LEAST_DEPARTURES = 10
 
 
-class Days(msgspec.Struct, gc=False):
+class DailyDelayErrors(msgspec.Struct, gc=False):
+    """One airport's errors of the delay model, summed for each day that is still open."""
+
     totals: dict[int, tuple[int, float]] = {}
-    """Departures and their summed error, with the day that was last heard of last."""
+    """Departures and their summed error, by day, in order of their last update."""
 
     def add(self, delay: Delay) -> tuple[float, float] | None:
         """The start and the mean error of the day that this closes, if any."""
