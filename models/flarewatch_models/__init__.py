@@ -1,1 +1,1 @@
-"""Estimators, their training and pre-trained files: tables in, numbers out."""
+"""The machine-learning estimators, their training code and the shipped models."""

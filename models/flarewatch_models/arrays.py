@@ -1,4 +1,4 @@
-"""The array types that the models take and give."""
+"""The NumPy array types that the models take and return."""
 
 import numpy as np
 from numpy.typing import NDArray

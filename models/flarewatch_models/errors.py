@@ -1,4 +1,4 @@
-"""Errors whose message is all that a user needs."""
+"""The models' error type, whose message is shown to the user as it is."""
 
 
 class ModelError(Exception):

@@ -13,16 +13,18 @@ MANIFEST_FILE = "manifest.json"
 
 
 class Versioned(msgspec.Struct, frozen=True):
-    """What every manifest starts with."""
+    """The base of every model's manifest."""
 
     format_version: int
 
 
-class _Kind(Versioned, frozen=True):
+class _Header(Versioned, frozen=True):
+    """The fields that are checked before the rest of a manifest is decoded."""
+
     kind: str = "landing"
 
 
-_Manifest = TypeVar("_Manifest", bound=Versioned)
+_ManifestT = TypeVar("_ManifestT", bound=Versioned)
 
 
 def checksum(data: bytes) -> str:
@@ -30,12 +32,12 @@ def checksum(data: bytes) -> str:
 
 
 def version_of(kind: str, *contents: object) -> str:
-    """A name that changes whenever the contents do."""
+    """Return a model version that changes whenever the contents do."""
     return f"{kind}-{checksum(msgspec.json.encode(contents))[:8]}"
 
 
 def write_folder(folder: Path, manifest: Versioned, files: Mapping[str, bytes]) -> None:
-    """The manifest goes last, so that a reader of a half-written folder sees a bad checksum."""
+    """Write the files and then the manifest, so that a half-written folder fails its checksums."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, data in files.items():
         (folder / name).write_bytes(data)
@@ -43,23 +45,23 @@ def write_folder(folder: Path, manifest: Versioned, files: Mapping[str, bytes]) 
     (folder / MANIFEST_FILE).write_bytes(text + b"\n")
 
 
-def read_manifest(folder: Path, shape: type[_Manifest], kind: str, version: int) -> _Manifest:
-    """Raises `ModelError` for another kind of model or format. `kind` is the manifest's tag."""
+def read_manifest(folder: Path, schema: type[_ManifestT], kind: str, version: int) -> _ManifestT:
+    """Decode a folder's manifest, or raise `ModelError` for another kind of model or format."""
     path = folder / MANIFEST_FILE
     data = _read(path)
     try:
-        found = msgspec.json.decode(data, type=_Kind)
+        found = msgspec.json.decode(data, type=_Header)
         if found.kind != kind:
             raise ModelError(f"{folder} holds a {found.kind} model, not a {kind} model")
         if found.format_version == version:
-            return msgspec.json.decode(data, type=shape)
+            return msgspec.json.decode(data, type=schema)
     except ValueError as error:
         raise ModelError(f"{path} is corrupt: {error}") from None
     raise ModelError(f"{path} has format {found.format_version}; this release reads {version}")
 
 
 def read_checked(path: Path, expected_checksum: str) -> bytes:
-    """Checked before any parser sees it: XGBoost's can crash the process on a damaged file."""
+    """Read a file and verify its checksum: XGBoost's parser can crash on a damaged one."""
     data = _read(path)
     if not data or checksum(data) != expected_checksum:
         raise ModelError(f"{path} is corrupt: its checksum is not the one in the manifest")

@@ -17,11 +17,11 @@ _BATCH_ROWS = 1_000
 
 
 class Forest(NamedTuple):
-    """One entry a node, tree after tree. A node's left child is the next node."""
+    """A random forest, with one array entry a node. A node's left child is the next node."""
 
     roots: NDArray[np.int32]
     skips: NDArray[np.int32]
-    """How far on the right child is; 0 in a leaf."""
+    """The offset to the right child; 0 in a leaf."""
     columns: NDArray[np.int16]
     limits: NDArray[np.float32]
     """A value above its node's limit goes right. A missing value goes left."""
@@ -30,7 +30,7 @@ class Forest(NamedTuple):
 
     @classmethod
     def of(cls, estimators: Iterable[Any]) -> Self:
-        """From scikit-learn trees that were grown depth first, on rows with no missing values."""
+        """Convert scikit-learn trees grown depth first, on rows with no missing values."""
         trees = [estimator.tree_ for estimator in estimators]
         splits = np.concatenate([tree.children_right >= 0 for tree in trees])
         skips = np.concatenate([tree.children_right - np.arange(tree.node_count) for tree in trees])
@@ -50,11 +50,11 @@ class Forest(NamedTuple):
 
     @classmethod
     def read(cls, path: Path, checksum: str, width: int, classes: int) -> Self:
-        """Raises `ModelError` unless every walk over `width` columns ends in a leaf."""
+        """Read a forest, or raise `ModelError` unless every path through it ends in a leaf."""
         try:
             with np.load(io.BytesIO(read_checked(path, checksum)), allow_pickle=False) as arrays:
                 forest = cls(**arrays)
-            if forest._is_sound(width, classes):
+            if forest._is_valid(width, classes):
                 return forest
         except (BadZipFile, TypeError, ValueError):
             pass
@@ -66,27 +66,27 @@ class Forest(NamedTuple):
         return file.getvalue()
 
     def predict_proba(self, table: Array) -> Array:
-        """One column a class. Each row's result is the same whatever else is in the batch."""
+        """Return each class's probability. No row's result depends on the rest of the batch."""
         with np.errstate(over="ignore"):
             values = table.astype(np.float32)
         batches = np.split(values, range(_BATCH_ROWS, len(values), _BATCH_ROWS))
-        return np.concatenate([self._walk(batch) for batch in batches])
+        return np.concatenate([self._traverse(batch) for batch in batches])
 
-    def _walk(self, values: NDArray[np.float32]) -> Array:
-        """All rows go down all trees together, one level at a time."""
+    def _traverse(self, values: NDArray[np.float32]) -> Array:
+        """Send all rows down all trees together, one level at a time."""
         rows, trees, cells = len(values), len(self.roots), values.ravel()
         leaves = np.repeat(self.roots.astype(np.intp), rows)
         row_starts = np.tile(np.arange(rows) * values.shape[1], trees)
-        walking = np.flatnonzero(self.skips[leaves])
-        while len(walking):
-            nodes = leaves[walking]
-            goes_right = cells[row_starts[walking] + self.columns[nodes]] > self.limits[nodes]
-            leaves[walking] = nodes = nodes + np.where(goes_right, self.skips[nodes], 1)
-            walking = walking[self.skips[nodes] > 0]
+        active = np.flatnonzero(self.skips[leaves])
+        while len(active):
+            nodes = leaves[active]
+            goes_right = cells[row_starts[active] + self.columns[nodes]] > self.limits[nodes]
+            leaves[active] = nodes = nodes + np.where(goes_right, self.skips[nodes], 1)
+            active = active[self.skips[nodes] > 0]
         shares = self.shares[leaves].reshape(trees, rows, self.shares.shape[1])
         return np.asarray(shares.sum(axis=0, dtype=np.float64) / trees)
 
-    def _is_sound(self, width: int, classes: int) -> bool:
+    def _is_valid(self, width: int, classes: int) -> bool:
         count = len(self.skips)
         return (
             self.skips.shape == self.columns.shape == self.limits.shape == (count,)

@@ -11,7 +11,7 @@ ROWS = "rows"
 
 
 class TableModel:
-    """`columns` names what it reads, in order. NaN is a missing cell."""
+    """A classifier of table rows. `columns` names its inputs in order; NaN is a missing cell."""
 
     def __init__(self, saved: SavedTreeModel) -> None:
         self._trees = saved.part(ROWS)
@@ -28,5 +28,5 @@ class TableModel:
         return cls(saved)
 
     def score(self, table: Array) -> Array:
-        """The chance that each row is abnormal."""
+        """Return the probability that each row is abnormal."""
         return self._trees.predict_proba(table)[:, 0]

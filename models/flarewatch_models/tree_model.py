@@ -1,4 +1,4 @@
-"""A saved model: a manifest, and files of trees in XGBoost's format. Loading runs no code."""
+"""The saved form of a landing or table model: a manifest and XGBoost files. It holds no code."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,15 +8,8 @@ import msgspec
 import numpy as np
 import xgboost
 
+from flarewatch_models import folders
 from flarewatch_models.errors import ModelError
-from flarewatch_models.folders import (
-    MANIFEST_FILE,
-    Versioned,
-    read_checked,
-    read_manifest,
-    version_of,
-    write_folder,
-)
 from flarewatch_models.trees import BoostedTrees, TreesDescription, margins
 
 FORMAT_VERSION = 2
@@ -27,8 +20,8 @@ _Threshold = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 _PartName = Annotated[str, msgspec.Meta(pattern=r"^[a-z]+\Z")]
 
 
-class TreeModelManifest(Versioned, frozen=True):
-    """What a model was trained on, and how to read its scores."""
+class TreeModelManifest(folders.Versioned, frozen=True):
+    """The manifest of a landing or table model: its origin, thresholds and sets of trees."""
 
     method: ScoringMethod
     version: str
@@ -39,7 +32,7 @@ class TreeModelManifest(Versioned, frozen=True):
 
 
 class SavedTreeModel(NamedTuple):
-    """A manifest with its trees."""
+    """A manifest with the sets of trees that it lists."""
 
     manifest: TreeModelManifest
     parts: Mapping[str, BoostedTrees]
@@ -53,9 +46,9 @@ class SavedTreeModel(NamedTuple):
         threshold: float,
         early_threshold: float | None = None,
     ) -> Self:
-        """The version changes whenever the trees, their calibration or a threshold do."""
+        """Build a model, whose version covers the trees, their calibration and the thresholds."""
         descriptions = {name: trees.description for name, trees in parts.items()}
-        version = version_of("landing", descriptions, threshold, early_threshold)
+        version = folders.version_of("landing", descriptions, threshold, early_threshold)
         manifest = TreeModelManifest(
             FORMAT_VERSION, method, version, data_origin, threshold, early_threshold, descriptions
         )
@@ -64,23 +57,23 @@ class SavedTreeModel(NamedTuple):
     @classmethod
     def load(cls, directory: Path) -> Self:
         """Read a folder, or raise `ModelError` with the cause."""
-        manifest = read_manifest(directory, TreeModelManifest, "landing", FORMAT_VERSION)
+        manifest = folders.read_manifest(directory, TreeModelManifest, "landing", FORMAT_VERSION)
         parts = {n: read_trees(directory / f"{n}.ubj", d) for n, d in manifest.parts.items()}
         return cls(manifest, parts)
 
     def save(self, directory: Path) -> None:
         files = {f"{name}.ubj": trees.data for name, trees in self.parts.items()}
-        write_folder(directory, self.manifest, files)
+        folders.write_folder(directory, self.manifest, files)
 
     def part(self, name: str) -> BoostedTrees:
         if name not in self.parts:
-            raise ModelError(f"{MANIFEST_FILE} is corrupt: it lists no {name!r} trees")
+            raise ModelError(f"{folders.MANIFEST_FILE} is corrupt: it lists no {name!r} trees")
         return self.parts[name]
 
 
 def read_trees(path: Path, description: TreesDescription) -> BoostedTrees:
     """Read one file of trees, or raise `ModelError` if it is not as described."""
-    data = read_checked(path, description.sha256)
+    data = folders.read_checked(path, description.sha256)
     try:
         trees = BoostedTrees(data, description)
     except xgboost.core.XGBoostError:

@@ -1,4 +1,4 @@
-"""Boosted trees with calibrated outputs: the part that every saved model is made of."""
+"""XGBoost trees with calibrated outputs, as the landing, delay and spares models use them."""
 
 from collections.abc import Sequence
 from hashlib import sha256
@@ -14,7 +14,7 @@ _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 class LinearTerm(msgspec.Struct, frozen=True):
-    """A straight line in one column, level beyond `low` and `high`. It is 0 for a missing value."""
+    """A linear term in one column, clipped to `low` and `high`. It is 0 for a missing value."""
 
     weight: float
     low: float
@@ -22,8 +22,8 @@ class LinearTerm(msgspec.Struct, frozen=True):
     high: float
 
     def of(self, values: Array) -> Array:
-        moved = self.weight * (values.clip(self.low, self.high) - self.centre)
-        return np.asarray(np.nan_to_num(moved))
+        shap = self.weight * (values.clip(self.low, self.high) - self.centre)
+        return np.asarray(np.nan_to_num(shap))
 
 
 class InputColumn(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -38,15 +38,18 @@ class InputColumn(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Head(msgspec.Struct, frozen=True):
-    """One output. Its chance is the logistic function of `slope * margin + intercept`."""
+    """One output of the trees, with its Platt calibration."""
 
     name: str
     slope: float = 1.0
     intercept: float = 0.0
 
+    def probability(self, margin: Array) -> Array:
+        return logistic(self.slope * margin + self.intercept)
+
 
 class TreesDescription(msgspec.Struct, frozen=True):
-    """What the manifest says about one file of trees."""
+    """The manifest's entry for one file of trees."""
 
     features: list[InputColumn]
     heads: list[Head]
@@ -54,7 +57,7 @@ class TreesDescription(msgspec.Struct, frozen=True):
 
 
 class BoostedTrees:
-    """Each row's result is the same whatever else is in the batch."""
+    """An XGBoost booster with its calibration. No row's result depends on the rest of a batch."""
 
     def __init__(self, data: bytes, description: TreesDescription) -> None:
         self.data = data
@@ -62,7 +65,7 @@ class BoostedTrees:
         self.names = [feature.name for feature in description.features]
         # Batches are small, so starting threads would cost more than it saves.
         self.booster = xgboost.Booster({"nthread": 1}, model_file=bytearray(data))
-        self._terms = [(place, f.term) for place, f in enumerate(description.features) if f.term]
+        self._terms = [(index, f.term) for index, f in enumerate(description.features) if f.term]
         self._slopes = np.array([head.slope for head in description.heads])
         self._intercepts = np.array([head.intercept for head in description.heads])
 
@@ -74,24 +77,24 @@ class BoostedTrees:
         return cls(data, TreesDescription(list(features), list(heads), sha256(data).hexdigest()))
 
     def predict_proba(self, table: Array) -> Array:
-        """One row for each of the table's, and one column a head."""
+        """Return the calibrated probabilities, with one column a head."""
         margin = margins(self.booster, table)
-        for place, term in self._terms:
-            margin += term.of(table[:, place, None])
+        for index, term in self._terms:
+            margin += term.of(table[:, index, None])
         return logistic(margin * self._slopes + self._intercepts)
 
     def contributions(self, row: Array, head: int) -> Array:
-        """How far each feature moved one head's margin on one row: its SHAP value."""
+        """Return each feature's SHAP value for one head's margin on one row."""
         matrix = xgboost.DMatrix(as_float32(row[None]), nthread=1)
         shares = self.booster.predict(matrix, pred_contribs=True, strict_shape=True)
-        moved = np.asarray(shares[0, head, :-1], np.float64)
-        for place, term in self._terms:
-            moved[place] += term.of(row[place])
-        return moved
+        shap = np.asarray(shares[0, head, :-1], np.float64)
+        for index, term in self._terms:
+            shap[index] += term.of(row[index])
+        return shap
 
 
 def margins(booster: xgboost.Booster, table: Array) -> Array:
-    """The trees' raw sums, one column a head."""
+    """Return the trees' raw sums, with one column a head."""
     raw = booster.inplace_predict(
         as_float32(table), predict_type="margin", validate_features=False, strict_shape=True
     )
@@ -99,7 +102,7 @@ def margins(booster: xgboost.Booster, table: Array) -> Array:
 
 
 def as_float32(table: Array) -> np.typing.NDArray[np.float32]:
-    """XGBoost works in single precision, and refuses a value that overflows it."""
+    """Convert to XGBoost's single precision. It refuses overflowing values, so they become NaN."""
     return np.where(np.abs(table) < _FLOAT32_MAX, table, np.nan).astype(np.float32)
 
 

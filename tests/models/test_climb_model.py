@@ -39,7 +39,7 @@ def test_kmsmote_fills_each_cluster_equally_along_lines_from_its_medoid():
     assert 0.9 < offsets[:, 1].max() <= 1
 
 
-def test_the_shipped_model_says_that_it_is_simulated_and_needs_no_extra():
+def test_the_shipped_model_is_marked_as_simulated_and_needs_no_extra():
     script = (
         "import sys; from flarewatch_models.climb.model import ClimbModel;"
         f"model = ClimbModel.load(); assert model.assess(**{USUAL}).declined is None;"
@@ -68,9 +68,9 @@ def test_it_declines_what_it_does_not_know(changes, cause):
 
 
 def test_a_worn_tail_is_expected_in_a_higher_class_and_still_shows_its_excess():
-    sound, worn = assess(), assess(earlier_excess=[0.2] * 5)
-    assert worn.expected_class > sound.expected_class
-    assert worn.expected_flow_kgh == sound.expected_flow_kgh
+    healthy, worn = assess(), assess(earlier_excess=[0.2] * 5)
+    assert worn.expected_class > healthy.expected_class
+    assert worn.expected_flow_kgh == healthy.expected_flow_kgh
 
 
 def test_a_damaged_folder_or_another_kind_of_model_is_refused(tmp_path):

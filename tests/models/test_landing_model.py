@@ -99,41 +99,41 @@ def test_no_result_depends_on_the_batch(rng, model):
     histories = [landing(rng, peak_g) for peak_g in rng.uniform(1.1, 2.4, 20)]
     for history in histories:
         history.steps["cas_kt"][rng.random(STEPS) < 0.3] = np.nan
-    for judge in (model.assess, model.assess_approaches):
-        assert judge(histories) == [judge([history])[0] for history in histories]
+    for assess in (model.assess, model.assess_approaches):
+        assert assess(histories) == [assess([history])[0] for history in histories]
 
 
 def test_the_score_rises_in_the_second_of_the_impact(rng, model):
-    (said,) = model.assess([landing(rng, peak_g=2.4)])
+    (assessed,) = model.assess([landing(rng, peak_g=2.4)])
     contact = CONTACT - WINDOW.start
-    assert said.kind == "hard"
-    assert said.by_second[contact - 3] < model.threshold <= said.by_second[contact]
-    assert said.by_second[-1] == said.score
+    assert assessed.kind == "hard"
+    assert assessed.by_second[contact - 3] < model.threshold <= assessed.by_second[contact]
+    assert assessed.by_second[-1] == assessed.score
 
 
 @pytest.mark.filterwarnings("error")
-def test_any_parameter_may_be_absent_or_wild(rng, model):
+def test_any_parameter_may_be_absent_or_extreme(rng, model):
     histories = [TimeHistory({})] + [
         TimeHistory(landing(rng).steps | {name: np.full(STEPS, value)})
         for name in CHANNELS
         for value in (np.nan, np.inf, 0.0, 1e300)
     ]
-    for judge in (model.assess, model.assess_approaches):
-        said = judge(histories)
-        assert all(0 <= each.score <= 1 for each in said)
-        assert said[0].score < model.threshold
-        assert judge([]) == []
+    for assess in (model.assess, model.assess_approaches):
+        assessed = assess(histories)
+        assert all(0 <= each.score <= 1 for each in assessed)
+        assert assessed[0].score < model.threshold
+        assert assess([]) == []
 
 
 def test_reasons_give_the_value_the_height_and_the_usual_range():
     sink = InputColumn("sink", "ft/min", (648, 750, 853))
     bank = InputColumn("bank", "deg", (0.5, 1.5, 3))
-    evidence = [
+    attributions = [
         Attribution(bank, "bank {}", 2.0, 20, contribution=9),
         Attribution(sink, "losing {}", 1300, 200, contribution=2),
         Attribution(sink, "descending {}", 1417.3, 183, contribution=3),
     ]
-    assert format_reasons(evidence) == ["descending 1,420 ft/min at 180 ft; usual 650 to 850"]
+    assert format_reasons(attributions) == ["descending 1,420 ft/min at 180 ft; usual 650 to 850"]
 
 
 @pytest.mark.parametrize(

@@ -21,8 +21,9 @@ def test_the_cost_is_near_the_least_possible():
     assert k_medoids(values, 3).cost <= 1.02 * least
 
 
-def test_weights_move_the_medoid():
-    assert k_medoids(np.array([1.0, 2, 3]), 1, np.array([1.0, 1, 5])).medoids.tolist() == [2]
+def test_repeated_values_move_the_medoid():
+    values = np.array([1.0, 2, 3, 3, 3, 3])
+    assert values[k_medoids(values, 1).medoids].tolist() == [3]
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)

@@ -2,11 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from sklearn.metrics import log_loss
 
 from flarewatch_models.errors import ModelError
 from flarewatch_models.pipeline.boosting import BoostingConfig
-from flarewatch_models.pipeline.calibration import calibrate, chances_of, threshold_for
+from flarewatch_models.pipeline.calibration import calibrate, threshold_for
 from flarewatch_models.pipeline.cross_validation import count_steps, cross_validate
 from flarewatch_models.pipeline.dataset import Dataset
 from flarewatch_models.pipeline.fitting import TrainingOptions
@@ -30,22 +29,27 @@ def dataset(table, labels, groups=None):
     return Dataset(table, names, labels, rows if groups is None else groups, rows)
 
 
+def published_loss(loss, margin, labels):
+    p = logistic(margin)
+    missed = loss.weight * labels * (1 - p) ** loss.gamma * np.log(p)
+    return -missed - (1 - labels) * p**loss.gamma * np.log(1 - p)
+
+
 @pytest.mark.parametrize("label", [0, 1])
 @pytest.mark.parametrize("loss", [FocalLoss(5, 2), FocalLoss(1, 0), FocalLoss(12, 0.5)])
 def test_the_gradient_and_hessian_match_finite_differences(loss, label):
     labels, step = np.full(len(MARGINS), label), 1e-4
-    below, here, above = (loss.value(MARGINS + shift, labels) for shift in (-step, 0, step))
+    below, here, above = (published_loss(loss, MARGINS + s, labels) for s in (-step, 0, step))
     gradient, hessian = loss.derivatives(MARGINS, labels)
     np.testing.assert_allclose(gradient, (above - below) / (2 * step), atol=1e-6)
     np.testing.assert_allclose(hessian, (above - 2 * here + below) / step**2, atol=1e-4)
 
 
-def test_the_loss_is_the_paper_s_and_reduces_to_cross_entropy():
-    labels = np.arange(len(MARGINS)) % 2
-    p = logistic(MARGINS)
-    paper = -5 * labels * (1 - p) ** 2 * np.log(p) - (1 - labels) * p**2 * np.log(1 - p)
-    np.testing.assert_allclose(FocalLoss().value(MARGINS, labels), paper)
-    assert FocalLoss(1, 0).value(MARGINS, labels).mean() == pytest.approx(log_loss(labels, p))
+def test_the_loss_has_the_published_defaults_and_reduces_to_cross_entropy():
+    labels, p = np.arange(len(MARGINS)) % 2, logistic(MARGINS)
+    assert FocalLoss() == (5, 2)
+    expected = (p - labels, p * (1 - p))
+    np.testing.assert_allclose(FocalLoss(1, 0).derivatives(MARGINS, labels), expected)
 
 
 def test_redundancy_is_by_rank_whatever_the_sign(rng):
@@ -62,7 +66,7 @@ def test_elimination_finds_the_columns_that_matter(rng):
     assert len(kept) <= 6
 
 
-def test_linear_terms_find_a_trend_despite_a_wild_reading(rng):
+def test_linear_terms_find_a_trend_despite_an_outlier(rng):
     table = rng.normal(size=(3000, 8))
     labels = rng.random(3000) < logistic(table[:, 2] - table[:, 5] - 2)
     table[0, 2] = 1e9
@@ -76,18 +80,18 @@ def test_folds_keep_groups_whole_and_each_has_both_classes(rng):
     data = dataset(rng.normal(size=(200, 1)), (groups < 4) & (rng.random(200) < 0.5), groups)
     folds = list(data.folds(5, seed=0))
     assert (np.sum(folds, axis=0) == 1).all()
-    for unseen in folds:
-        assert set(groups[unseen]).isdisjoint(groups[~unseen])
-        assert set(data.labels[unseen]) == {False, True}
+    for test in folds:
+        assert set(groups[test]).isdisjoint(groups[~test])
+        assert set(data.labels[test]) == {False, True}
     with pytest.raises(ModelError, match="by tail, 2 have an abnormal"):
         data.rows(groups > 1).check_trainable("tail")
 
 
-def test_calibration_recovers_true_chances(rng):
+def test_calibration_recovers_true_probabilities(rng):
     margin = rng.normal(size=20_000)
-    chances = logistic(3 * margin - 2)
-    head = calibrate("", margin, rng.random(len(margin)) < chances)
-    np.testing.assert_allclose(chances_of(head, margin), chances, atol=0.02)
+    proba = logistic(3 * margin - 2)
+    head = calibrate("", margin, rng.random(len(margin)) < proba)
+    np.testing.assert_allclose(head.probability(margin), proba, atol=0.02)
 
 
 def test_the_threshold_keeps_to_the_weighted_budget():
@@ -96,7 +100,7 @@ def test_the_threshold_keeps_to_the_weighted_budget():
     assert 0.2 < threshold_for(scores, normal, 0.25, np.array([10, 10, 1, 1])) < 0.6
 
 
-def test_a_study_finds_no_skill_where_only_a_leak_could_give_any(rng):
+def test_cross_validation_finds_no_skill_where_only_a_leak_could_give_any(rng):
     """Each tail has its own columns and its own label, which a split by row would learn."""
     groups = np.arange(60).repeat(4)
     table = rng.normal(size=(60, 4))[groups] + rng.normal(0, 0.01, (240, 4))
@@ -113,13 +117,15 @@ def test_a_study_finds_no_skill_where_only_a_leak_could_give_any(rng):
 
 
 @pytest.mark.parametrize(("has_signal", "tried"), [(False, 3), (True, 4)])
-def test_a_small_table_is_searched_only_if_bolder_settings_gain(monkeypatch, has_signal, tried):
+def test_a_small_table_is_searched_only_if_less_regularisation_gains(
+    monkeypatch, has_signal, tried
+):
     table = np.random.default_rng(0).normal(size=(150, 2))
     labels = abs(table[:, 0] - table[:, 1]) < 0.15 if has_signal else np.arange(150) % 9 == 0
-    recipes, steps, held_out = [], [], BoostingConfig.held_out
-    monkeypatch.setattr(BoostingConfig, "held_out", lambda *a: recipes.append(a[0]) or held_out(*a))
+    configs, steps, held_out = [], [], BoostingConfig.held_out
+    monkeypatch.setattr(BoostingConfig, "held_out", lambda *a: configs.append(a[0]) or held_out(*a))
     tune(dataset(table * has_signal, labels), 4, 0, lambda: steps.append(1))
-    assert (len(recipes), len(steps)) == (tried, 4)
+    assert (len(configs), len(steps)) == (tried, 4)
 
 
 def test_elimination_is_judged_by_landing_when_every_event_is_stamped_at_contact():

@@ -58,7 +58,7 @@ def test_a_severe_fault_comes_about(kind):
     assert any(kind in truth.faults and truth.abnormal for truth in truths)
 
 
-def test_the_label_follows_what_happened_not_what_was_provoked():
+def test_the_label_follows_what_happened_not_what_was_injected():
     truth = simulate_flight(1, kind=Kind.HARD, severity=0, airframe=NARROWBODY).truth
     assert truth.peak_g < 1.8
     assert not truth.abnormal

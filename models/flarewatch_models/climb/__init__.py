@@ -1,1 +1,1 @@
-"""The fuel flow to expect of a climb, and its class."""
+"""The climb model, which predicts a climb's mean fuel flow and its class."""

@@ -1,4 +1,4 @@
-"""The mean fuel flow to expect of one type's climb: a quadratic, in logarithms."""
+"""The regression of a type's mean fuel flow in the climb: a quadratic, in logarithms."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from flarewatch_models.arrays import Array
 
 FEATURES = ("distance_km", "duration_s", "mean_rate_fpm", "start_weight_kg")
 CONDITIONS = ("warmer_k", "field_ft")
-"""The air's temperature above standard, and the pressure altitude at lift-off. Either may lack."""
+"""The air's temperature above standard, and the pressure altitude at lift-off. Both optional."""
 COLUMNS = (*FEATURES, *CONDITIONS)
 TAIL_CLIMBS = 20
 
@@ -21,15 +21,15 @@ _QUANTITIES = (
 )
 _KM_PER_NM = 1.852
 _MARGIN_SHARE = 0.25
-_LEAST_MARGIN = 0.1
+_MIN_MARGIN = 0.1
 _PAIRS = np.triu_indices(len(COLUMNS))
-_BEND_SCALE = 0.3
+_QUADRATIC_SCALE = 0.3
 """Smaller terms are held back more by a ridge penalty, so few climbs give a straight line."""
 TERMS = len(COLUMNS) + len(_PAIRS[0])
 
 
 class CoordinateRange(msgspec.Struct, frozen=True):
-    """What one coordinate did in training."""
+    """The range, mean and standard deviation of one coordinate in training."""
 
     low: float
     centre: float
@@ -38,7 +38,7 @@ class CoordinateRange(msgspec.Struct, frozen=True):
 
 
 class FuelFlowCurve(msgspec.Struct, frozen=True):
-    """A forest gives steps, and cannot reach past its data. The excess in kg needs a slope."""
+    """The fitted regression. Unlike a forest it is smooth and extrapolates, as kg excesses need."""
 
     spans: list[CoordinateRange]
     weights: list[float]
@@ -47,11 +47,11 @@ class FuelFlowCurve(msgspec.Struct, frozen=True):
     def flows_kgh(self, table: Array) -> Array:
         return np.asarray(np.exp(terms(table, self.spans) @ self.weights + self.intercept))
 
-    def strangeness(self, row: Array) -> str | None:
-        """What puts a climb far outside those of training, if anything does."""
+    def out_of_range(self, row: Array) -> str | None:
+        """Return the reason if a climb lies far outside the range of training."""
         values = coordinates(row[None])[0]
         for (name, unit), span, value in zip(_QUANTITIES, self.spans, values, strict=False):
-            margin = max(_MARGIN_SHARE * (span.high - span.low), _LEAST_MARGIN)
+            margin = max(_MARGIN_SHARE * (span.high - span.low), _MIN_MARGIN)
             if not span.low - margin <= value <= span.high + margin:
                 found, low, high = (f"{each:,.0f}" for each in np.exp([value, span.low, span.high]))
                 return f"its {name}, {found} {unit}, is far outside the model's {low} to {high}"
@@ -59,7 +59,7 @@ class FuelFlowCurve(msgspec.Struct, frozen=True):
 
 
 def coordinates(table: Array) -> Array:
-    """Distance and time rise together. Speed and height say the same, and vary on their own."""
+    """Return log speed, height, rate and weight: less collinear than distance and time are."""
     distance_km, duration_s, rate_fpm, weight_kg = np.log(table[:, : len(FEATURES)].T)
     speed_kt = distance_km - duration_s + np.log(3600 / _KM_PER_NM)
     height_ft = rate_fpm + duration_s - np.log(60)
@@ -67,18 +67,18 @@ def coordinates(table: Array) -> Array:
 
 
 def terms(table: Array, spans: Sequence[CoordinateRange]) -> Array:
-    """Outside training's range the curve stops bending. A missing condition counts as usual."""
+    """Return the regression's terms: linear beyond training's range, and 0 for a missing value."""
     low, centre, high, spread = np.array([msgspec.structs.astuple(span) for span in spans]).T
     values = coordinates(table)
     values = np.where(np.isfinite(values), values, centre)
-    reach = high - low
-    straight = (values.clip(low - reach, high + reach) - centre) / spread
+    extent = high - low
+    linear = (values.clip(low - extent, high + extent) - centre) / spread
     within = (values.clip(low, high) - centre) / spread
-    return np.column_stack([straight, _BEND_SCALE * within[:, _PAIRS[0]] * within[:, _PAIRS[1]]])
+    return np.column_stack([linear, _QUADRATIC_SCALE * within[:, _PAIRS[0]] * within[:, _PAIRS[1]]])
 
 
 def tail_excess(earlier: Sequence[float]) -> float:
-    """The share by which a tail burns over the curve, from its earlier climbs' shares.
+    """Estimate the share by which a tail burns over the curve, from its earlier climbs' shares.
 
     One climb is about two-thirds engine wear and one-third chance, hence the half.
     """

@@ -1,4 +1,4 @@
-"""Fits one type's curve and forest, and compares ways of balancing the classes."""
+"""Training of one type's curve and forest, and the comparison of oversampling methods."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -26,13 +26,13 @@ from flarewatch_models.forests import Forest
 
 Sampler = Literal["plain", "smote", "kmsmote"]
 TREES = 200
-_PAPERS_FOREST = {"max_features": "sqrt"}
+_PUBLISHED_FOREST = {"max_features": "sqrt"}
 _OWN_FOREST = {"max_features": 0.8, "max_depth": 4, "min_samples_leaf": 5}
 """The curve has done most of the work, and deeper trees would learn the noise."""
 
 
 class ClimbDataset(NamedTuple):
-    """Climbs of one type, in time order."""
+    """The training climbs of one type, in time order."""
 
     table: Array
     """With the columns of `curve.COLUMNS`."""
@@ -45,7 +45,7 @@ class ClimbDataset(NamedTuple):
 
 
 class SamplerTrial(NamedTuple):
-    """How one forest did on climbs that it had not seen."""
+    """The test result of one choice of inputs and oversampling."""
 
     inputs: Literal["four features", "all inputs"]
     sampler: Sampler
@@ -58,39 +58,39 @@ class SamplerTrial(NamedTuple):
 
     @property
     def recalls(self) -> Array:
-        """NaN for a class with no climbs."""
+        """Each class's recall; NaN for a class with no climbs."""
         with np.errstate(invalid="ignore"):
             return np.asarray(self.confusion.diagonal() / self.confusion.sum(axis=1))
 
 
-def fit(flown: ClimbDataset, sampler: Sampler, seed: int) -> FittedClimbType:
-    curve, edges_kgh = fit_curve(flown), _edges_kgh(flown)
-    classes = classes_of(flown.flow_kgh, edges_kgh)
-    forest = _grow(_inputs(flown, curve), classes, sampler, seed, _OWN_FOREST)
+def fit(climbs: ClimbDataset, sampler: Sampler, seed: int) -> FittedClimbType:
+    curve, edges_kgh = fit_curve(climbs), _edges_kgh(climbs)
+    classes = classes_of(climbs.flow_kgh, edges_kgh)
+    forest = _grow(_inputs(climbs, curve), classes, sampler, seed, _OWN_FOREST)
     return FittedClimbType(len(classes), edges_kgh, curve, forest)
 
 
-def compare(flown: ClimbDataset, unseen: Flags, seed: int) -> Iterator[SamplerTrial]:
-    """The classes, the curve and the oversampling all come from the rows that are not unseen."""
-    known = flown.rows(~unseen)
-    classes = classes_of(flown.flow_kgh, _edges_kgh(known))
-    inputs = _inputs(flown, fit_curve(known))
+def compare(climbs: ClimbDataset, test: Flags, seed: int) -> Iterator[SamplerTrial]:
+    """Try each choice on the `test` rows. Classes, curve and oversampling use only the others."""
+    train = climbs.rows(~test)
+    classes = classes_of(climbs.flow_kgh, _edges_kgh(train))
+    inputs = _inputs(climbs, fit_curve(train))
 
-    def confusion(table: Array, sampler: Sampler, shape: dict[str, Any]) -> Any:
-        forest = _grow(table[~unseen], classes[~unseen], sampler, seed, shape)
-        expected = forest.predict_proba(table[unseen]).argmax(axis=1)
-        return confusion_matrix(classes[unseen], expected, labels=range(len(CLASSES)))
+    def confusion(table: Array, sampler: Sampler, settings: dict[str, Any]) -> Any:
+        forest = _grow(table[~test], classes[~test], sampler, seed, settings)
+        expected = forest.predict_proba(table[test]).argmax(axis=1)
+        return confusion_matrix(classes[test], expected, labels=range(len(CLASSES)))
 
     for sampler in get_args(Sampler):
         four = inputs[:, : len(FEATURES)]
-        yield SamplerTrial("four features", sampler, confusion(four, sampler, _PAPERS_FOREST))
+        yield SamplerTrial("four features", sampler, confusion(four, sampler, _PUBLISHED_FOREST))
     for sampler in get_args(Sampler):
         yield SamplerTrial("all inputs", sampler, confusion(inputs, sampler, _OWN_FOREST))
 
 
-def fit_curve(flown: ClimbDataset) -> FuelFlowCurve:
-    spans = [_span(column[np.isfinite(column)]) for column in coordinates(flown.table).T]
-    ridge = RidgeCV(np.logspace(-2, 2, 9)).fit(terms(flown.table, spans), np.log(flown.flow_kgh))
+def fit_curve(climbs: ClimbDataset) -> FuelFlowCurve:
+    spans = [_span(column[np.isfinite(column)]) for column in coordinates(climbs.table).T]
+    ridge = RidgeCV(np.logspace(-2, 2, 9)).fit(terms(climbs.table, spans), np.log(climbs.flow_kgh))
     return FuelFlowCurve(spans, ridge.coef_.round(7).tolist(), round(float(ridge.intercept_), 7))
 
 
@@ -101,37 +101,39 @@ def _span(values: Array) -> CoordinateRange:
     return CoordinateRange(*(round(float(figure), 5) for figure in figures))
 
 
-def _edges_kgh(flown: ClimbDataset) -> tuple[float, float]:
-    """Three classes of equal width."""
-    _, middle, high, _ = np.linspace(flown.flow_kgh.min(), flown.flow_kgh.max(), 4).round(1)
+def _edges_kgh(climbs: ClimbDataset) -> tuple[float, float]:
+    """Return the edges between three classes of equal width."""
+    _, middle, high, _ = np.linspace(climbs.flow_kgh.min(), climbs.flow_kgh.max(), 4).round(1)
     return float(middle), float(high)
 
 
-def _inputs(flown: ClimbDataset, curve: FuelFlowCurve) -> Array:
-    """As on a live stream, a climb knows only of its tail's earlier ones."""
-    expected_kgh = curve.flows_kgh(flown.table)
+def _inputs(climbs: ClimbDataset, curve: FuelFlowCurve) -> Array:
+    """Return the forest's inputs. As on the stream, they use only the tail's earlier climbs."""
+    expected_kgh = curve.flows_kgh(climbs.table)
     earlier: dict[int, list[float]] = defaultdict(list)
     excess = np.zeros(len(expected_kgh))
-    for row in np.flatnonzero(flown.tail >= 0):
-        excess[row] = tail_excess(earlier[flown.tail[row]])
-        earlier[flown.tail[row]].append(flown.flow_kgh[row] / expected_kgh[row] - 1)
-    return forest_inputs(flown.table, expected_kgh * (1 + excess))
+    for row in np.flatnonzero(climbs.tail >= 0):
+        excess[row] = tail_excess(earlier[climbs.tail[row]])
+        earlier[climbs.tail[row]].append(climbs.flow_kgh[row] / expected_kgh[row] - 1)
+    return forest_inputs(climbs.table, expected_kgh * (1 + excess))
 
 
 def _grow(
-    table: Array, classes: Indices, sampler: Sampler, seed: int, shape: dict[str, Any]
+    table: Array, classes: Indices, sampler: Sampler, seed: int, settings: dict[str, Any]
 ) -> Forest:
-    grower = RandomForestClassifier(TREES, random_state=seed, **shape)
-    forest = Forest.of(grower.fit(*_balanced(table, classes, sampler, seed)))
+    classifier = RandomForestClassifier(TREES, random_state=seed, **settings)
+    forest = Forest.of(classifier.fit(*_oversampled(table, classes, sampler, seed)))
     shares = np.zeros((len(forest.shares), len(CLASSES)), np.float32)
     # The middle class may have no climbs. Two places are enough for a vote, and pack smaller.
-    shares[:, grower.classes_] = forest.shares.round(2)
+    shares[:, classifier.classes_] = forest.shares.round(2)
     return forest._replace(shares=shares)
 
 
-def _balanced(table: Array, classes: Indices, sampler: Sampler, seed: int) -> tuple[Array, Indices]:
+def _oversampled(
+    table: Array, classes: Indices, sampler: Sampler, seed: int
+) -> tuple[Array, Indices]:
     counts = np.bincount(classes)
-    # It takes two climbs to draw a line between.
+    # Interpolation needs two climbs of a class.
     wanted = {label: counts.max() for label in np.flatnonzero(counts > 1)}
     if sampler == "plain" or len(wanted) < 2:
         return table, classes

@@ -15,7 +15,7 @@ from flarewatch_models.medoids import k_medoids
 
 
 class KMSMOTE(BaseOverSampler):  # type: ignore[misc]
-    """A new row lies at a random point between a medoid and a member of its cluster.
+    """An oversampler that puts each new row at random between a medoid and a row of its cluster.
 
     Every medoid is equally likely. SMOTE joins any two neighbours instead, which also fills in
     the border with other classes. Clusters are found on standardised columns, so that units do

@@ -1,4 +1,4 @@
-"""A saved climb model. It needs only numpy, and reads a type's forest when that type climbs."""
+"""The saved climb model. It needs only numpy, and loads a shipped forest on first use."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,16 +8,10 @@ from urllib.parse import quote
 import msgspec
 import numpy as np
 
+from flarewatch_models import folders
 from flarewatch_models.arrays import Array, Indices
 from flarewatch_models.climb.curve import COLUMNS, FEATURES, TERMS, FuelFlowCurve, tail_excess
 from flarewatch_models.errors import ModelError
-from flarewatch_models.folders import (
-    Versioned,
-    checksum,
-    read_manifest,
-    version_of,
-    write_folder,
-)
 from flarewatch_models.forests import Forest
 
 FORMAT_VERSION = 1
@@ -31,7 +25,7 @@ _FOREST_INPUTS = len(FEATURES) + 1
 
 
 class ClimbTypeEntry(msgspec.Struct, frozen=True):
-    """What the manifest says about one aircraft type."""
+    """The manifest's entry for one aircraft type."""
 
     climbs: int
     edges_kgh: tuple[float, float]
@@ -40,7 +34,9 @@ class ClimbTypeEntry(msgspec.Struct, frozen=True):
     forest_sha256: str
 
 
-class ClimbManifest(Versioned, frozen=True, tag="climb", tag_field="kind"):
+class ClimbManifest(folders.Versioned, frozen=True, tag="climb", tag_field="kind"):
+    """The manifest of a climb model."""
+
     version: str
     data_origin: str
     simulated: bool
@@ -51,7 +47,7 @@ class ClimbManifest(Versioned, frozen=True, tag="climb", tag_field="kind"):
 
 
 class ClimbPrediction(NamedTuple):
-    """Either the first three, or the reason that there are none."""
+    """The model's result for one climb, or in `declined` the reason that there is none."""
 
     expected_class: int | None = None
     """For this aircraft, given its earlier climbs."""
@@ -62,6 +58,8 @@ class ClimbPrediction(NamedTuple):
 
 
 class ClimbModel:
+    """A fuel flow curve and a forest for each aircraft type."""
+
     def __init__(self, folder: Path, manifest: ClimbManifest) -> None:
         self.manifest = manifest
         self.version = manifest.version
@@ -73,7 +71,7 @@ class ClimbModel:
     def load(cls, folder: Path | None = None) -> Self:
         """Read a folder, by default the shipped one, or raise `ModelError` with the cause."""
         source = folder or SHIPPED
-        manifest = read_manifest(source, ClimbManifest, "climb", FORMAT_VERSION)
+        manifest = folders.read_manifest(source, ClimbManifest, "climb", FORMAT_VERSION)
         shapes = {(len(t.curve.spans), len(t.curve.weights)) for t in manifest.types.values()}
         if manifest.features != COLUMNS or shapes != {(len(COLUMNS), TERMS)}:
             raise ModelError(f"{source} was made for other features; train it again")
@@ -96,7 +94,7 @@ class ClimbModel:
         field_ft: float | None = None,
         earlier_excess: Sequence[float] = (),
     ) -> ClimbPrediction:
-        """`earlier_excess` holds flow / expected flow - 1 of the tail's climbs, oldest first."""
+        """Predict a climb. `earlier_excess` is flow / expected - 1 of the tail's, oldest first."""
         name = type_name(type)
         if name not in self.manifest.types:
             unknown = "the aircraft's type is not given" if name == NO_TYPE else None
@@ -105,30 +103,32 @@ class ClimbModel:
         for label, value in zip((*FEATURES, "fuel_flow_kgh"), given, strict=True):
             if value is None or not 0 < value < np.inf:
                 return ClimbPrediction(declined=f"it has no usable {label}")
-        own = self.manifest.types[name]
+        entry = self.manifest.types[name]
         table = np.array([[*given[:-1], warmer_k, field_ft]], float)
-        if strangeness := own.curve.strangeness(table[0]):
-            return ClimbPrediction(declined=strangeness)
-        actual, expected = np.array(given[-1:], float), own.curve.flows_kgh(table)
+        if out_of_range := entry.curve.out_of_range(table[0]):
+            return ClimbPrediction(declined=out_of_range)
+        actual, expected = np.array(given[-1:], float), entry.curve.flows_kgh(table)
         if not PLAUSIBLE_RATIOS[0] <= (ratio := actual[0] / expected[0]) <= PLAUSIBLE_RATIOS[1]:
             advice = "check its unit, and that it is for all engines"
             return ClimbPrediction(declined=f"its flow is {ratio:.2g} times the expected; {advice}")
         inputs = forest_inputs(table, expected * (1 + tail_excess(earlier_excess)))
         likeliest = int(self._forest(name).predict_proba(inputs).argmax())
         return ClimbPrediction(
-            likeliest, int(classes_of(actual, own.edges_kgh)[0]), float(expected[0])
+            likeliest, int(classes_of(actual, entry.edges_kgh)[0]), float(expected[0])
         )
 
     def _forest(self, name: str) -> Forest:
         if name not in self._forests:
-            own = self.manifest.types[name]
+            entry = self.manifest.types[name]
             path = self._folder / _forest_file(name)
-            self._forests[name] = Forest.read(path, own.forest_sha256, _FOREST_INPUTS, len(CLASSES))
+            self._forests[name] = Forest.read(
+                path, entry.forest_sha256, _FOREST_INPUTS, len(CLASSES)
+            )
         return self._forests[name]
 
 
 class FittedClimbType(NamedTuple):
-    """One type, ready to be saved."""
+    """The trained model of one type, ready to be saved."""
 
     climbs: int
     edges_kgh: tuple[float, float]
@@ -146,11 +146,11 @@ def save(
     types, files = {}, {}
     for name, (climbs, edges_kgh, curve, forest) in fitted.items():
         data = forest.to_bytes()
-        types[name] = ClimbTypeEntry(climbs, edges_kgh, curve, checksum(data))
+        types[name] = ClimbTypeEntry(climbs, edges_kgh, curve, folders.checksum(data))
         files[_forest_file(name)] = data
-    version = version_of("climb-simulated" if simulated else "climb", types)
+    version = folders.version_of("climb-simulated" if simulated else "climb", types)
     manifest = ClimbManifest(FORMAT_VERSION, version, origin, simulated, sampler, COLUMNS, types)
-    write_folder(folder, manifest, files)
+    folders.write_folder(folder, manifest, files)
     return manifest
 
 
@@ -163,10 +163,10 @@ def classes_of(flows_kgh: Array, edges_kgh: tuple[float, float]) -> Indices:
 
 
 def forest_inputs(table: Array, tail_flows_kgh: Array) -> Array:
-    """The four features, and the curve's flow raised by the tail's own excess."""
+    """Return the four features, and the curve's flow raised by the tail's own excess."""
     return np.column_stack([table[:, : len(FEATURES)], tail_flows_kgh])
 
 
 def _forest_file(name: str) -> str:
-    """A type is a user's text, and may hold a slash."""
+    """Return a forest's file name, quoted because a user's type may contain a slash."""
     return f"{quote(name, safe='')}.npz"

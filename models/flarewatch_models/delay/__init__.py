@@ -1,1 +1,1 @@
-"""The chances of four levels of departure delay."""
+"""The delay model, which predicts the probabilities of four levels of departure delay."""

@@ -1,4 +1,4 @@
-"""Boosted trees for ordered levels: given that a delay reached one, will it reach the next?
+"""Ordinal boosted trees: each stage predicts whether a delay at one level reaches the next.
 
 Each stage learns only from the flights that reached the stage before, so three stages cost little
 more than the first, and a third of what one softmax over four levels would.
@@ -29,7 +29,7 @@ _DEPTHS_AND_ROUNDS = ((6, 400), (5, 200), (4, 150))
 _PATIENCE = 30
 
 
-def staged_chances(stages: Mapping[str, BoostedTrees], table: Table) -> Array:
+def staged_probabilities(stages: Mapping[str, BoostedTrees], table: Table) -> Array:
     passes = np.hstack([stages[name].predict_proba(table) for name in STAGES])  # type: ignore[arg-type]
     reaches = np.pad(passes.cumprod(axis=1), ((0, 0), (1, 1)), constant_values=(1, 0))
     return np.asarray(-np.diff(reaches, axis=1))
@@ -38,31 +38,31 @@ def staged_chances(stages: Mapping[str, BoostedTrees], table: Table) -> Array:
 def fit_stages(
     table: Table, columns: list[str], levels: Indices, reached: Indices, is_held: Flags
 ) -> dict[str, BoostedTrees]:
-    """`reached` is the level that each flight was already sure of. Held rows say when to stop."""
+    """Fit each stage, stopping early on held rows. `reached` is the level already certain."""
     stages = {}
     for stage, name in enumerate(STAGES):
-        is_open, passed = (levels >= stage) & (reached <= stage), levels > stage
-        booster = _fit(table, passed, is_open & ~is_held, is_open & is_held, stage)
+        is_undecided, passed = (levels >= stage) & (reached <= stage), levels > stage
+        booster = _fit(table, passed, is_undecided & ~is_held, is_undecided & is_held, stage)
         stages[name] = BoostedTrees.of(
             booster, [InputColumn(column) for column in columns], [Head(name)]
         )
     return stages
 
 
-def _fit(table: Table, passed: Flags, learn: Flags, check: Flags, stage: int) -> xgboost.Booster:
+def _fit(table: Table, passed: Flags, train: Flags, valid: Flags, stage: int) -> xgboost.Booster:
     depth, rounds = _DEPTHS_AND_ROUNDS[stage]
-    share = (passed[learn].sum() + 0.5) / (learn.sum() + 1)
+    share = (passed[train].sum() + 0.5) / (train.sum() + 1)
     parameters = _PARAMETERS | {"max_depth": depth, "base_score": share}
-    learning = xgboost.QuantileDMatrix(table[learn], passed[learn], max_bin=64)
-    if not check.any():
-        return xgboost.train(parameters, learning, _PATIENCE)
-    checking = xgboost.QuantileDMatrix(table[check], passed[check], max_bin=64, ref=learning)
+    training = xgboost.QuantileDMatrix(table[train], passed[train], max_bin=64)
+    if not valid.any():
+        return xgboost.train(parameters, training, _PATIENCE)
+    validation = xgboost.QuantileDMatrix(table[valid], passed[valid], max_bin=64, ref=training)
     stop = xgboost.callback.EarlyStopping(rounds=_PATIENCE, save_best=True)
     return xgboost.train(
         parameters,
-        learning,
+        training,
         rounds,
-        evals=[(checking, "held")],
+        evals=[(validation, "held")],
         callbacks=[stop],
         verbose_eval=False,
     )

@@ -1,4 +1,4 @@
-"""Trains a delay model by any of the three methods."""
+"""Training of a delay model by any of the three methods."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -18,14 +18,14 @@ PAPER_EPOCHS = 400
 
 
 class DelayExamples(NamedTuple):
-    """Looks at departures, with the level that each departure came to."""
+    """Training rows, one for each prediction time of a departure, with its actual level."""
 
     inputs: DelayInputs
     levels: Indices
     is_first: Flags
-    """The look an hour ahead, by which the model is judged."""
+    """The prediction an hour ahead, on which the model is evaluated."""
     is_held: Flags
-    """Not learnt from. These rows say when to stop, and set the weights of the levels."""
+    """The validation rows, for early stopping and for the weights of the levels."""
     definition: str
     bands_min: tuple[int, int, int]
     data_origin: str
@@ -34,11 +34,11 @@ class DelayExamples(NamedTuple):
 def fit(
     examples: DelayExamples, method: DelayMethod = "xgboost", epochs: int = PAPER_EPOCHS
 ) -> tuple[DelayModel, DelayMetrics]:
-    """The model, and its figures on the held rows, which flatter it a little."""
+    """Return the model, and its metrics on the validation rows, which are a little optimistic."""
     inputs, levels, is_first, is_held = examples[:4]
     fitted: Mapping[str, BoostedTrees] | DenseNetwork
     if method == "xgboost":
-        # BoostedTrees find a destination by its distance and bearing.
+        # Trees find a destination by its distance and bearing.
         encoding = InputEncoding.of(inputs, ("carrier", "origin"))
         reached = levels_of(inputs.column(OVERDUE), examples.bands_min)
         fitted = fit_stages(encoding.plain(inputs), encoding.columns, levels, reached, is_held)
@@ -49,7 +49,7 @@ def fit(
         encoding, smote = InputEncoding.of(inputs, inputs.words), method == "smote-dnn"
         fitted = fit_network(encoding.standardised(inputs), levels, is_held, smote, epochs)
         stages, network_sha256 = {}, checksum(fitted.encode())
-    draft = DelayManifest(
+    manifest = DelayManifest(
         format_version=FORMAT_VERSION,
         method=method,
         version="",
@@ -61,8 +61,8 @@ def fit(
         stages=stages,
         network_sha256=network_sha256,
     )
-    judged = is_first & is_held
-    chances = DelayModel(draft, fitted).predict_proba(inputs.rows(judged))
-    draft = replace(draft, level_weights=best_weights(chances, levels[judged]))
-    model = DelayModel(replace(draft, version=version_of("delay", draft)), fitted)
-    return model, measure(levels[judged], chances, model.levels(chances))
+    evaluated = is_first & is_held
+    proba = DelayModel(manifest, fitted).predict_proba(inputs.rows(evaluated))
+    manifest = replace(manifest, level_weights=best_weights(proba, levels[evaluated]))
+    model = DelayModel(replace(manifest, version=version_of("delay", manifest)), fitted)
+    return model, measure(levels[evaluated], proba, model.levels(proba))

@@ -1,4 +1,4 @@
-"""What a delay model is given, and how that becomes a table."""
+"""The delay model's inputs, and their encoding as a numeric table."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -14,18 +14,18 @@ Table = NDArray[np.float32]
 OVERDUE = "overdue_min"
 """How long ago the departure fell due. It is negative until then."""
 
-_LEAST_WORD_SHARE = 0.005
-_LEAST_WORD_COUNT = 30
-_FARTHEST = 6
+_MIN_CATEGORY_SHARE = 0.005
+_MIN_CATEGORY_COUNT = 30
+_MAX_SIGMAS = 6
 
 
 class DelayInputs(NamedTuple):
-    """One row for each look at a departure. NaN is a number that was not known."""
+    """The features of departures, one row for each prediction. NaN is an unknown number."""
 
     names: list[str]
     numbers: Table
     words: dict[str, NDArray[np.object_]]
-    """Carrier, origin and destination."""
+    """The categorical columns: carrier, origin and destination."""
 
     def rows(self, chosen: Flags | Indices) -> Self:
         words = {kind: column[chosen] for kind, column in self.words.items()}
@@ -36,7 +36,7 @@ class DelayInputs(NamedTuple):
 
 
 class ColumnStatistics(msgspec.Struct, frozen=True):
-    """A column of numbers, as it was in training. Its unit ends its name."""
+    """The statistics of a numeric column in training. Its name ends in its unit."""
 
     name: str
     median: float | None
@@ -46,14 +46,14 @@ class ColumnStatistics(msgspec.Struct, frozen=True):
 
 
 class InputEncoding(msgspec.Struct, frozen=True):
-    """Turns inputs into a table. A word that training never saw has no column, and sets none."""
+    """The encoder of inputs. A category that training did not see sets no one-hot column."""
 
     features: list[ColumnStatistics]
     words: dict[str, list[str]]
 
     @classmethod
     def of(cls, inputs: DelayInputs, kinds: Iterable[str]) -> Self:
-        least = max(_LEAST_WORD_SHARE * len(inputs.numbers), _LEAST_WORD_COUNT)
+        least = max(_MIN_CATEGORY_SHARE * len(inputs.numbers), _MIN_CATEGORY_COUNT)
         counts = {kind: Counter(inputs.words[kind].tolist()) for kind in kinds}
         words = {k: sorted(w for w, n in c.items() if w and n >= least) for k, c in counts.items()}
         return cls([*map(_describe, inputs.names, inputs.numbers.T)], words)
@@ -64,18 +64,18 @@ class InputEncoding(msgspec.Struct, frozen=True):
         return [*(feature.name for feature in self.features), *flags]
 
     def plain(self, inputs: DelayInputs) -> Table:
-        """The numbers as they are, then the words one-hot."""
+        """Return the numbers as they are, then the categories one-hot."""
         flags = []
         for kind, words in self.words.items():
-            places = {word: place for place, word in enumerate(words)}
-            found = np.array([places.get(word, -1) for word in inputs.words[kind].tolist()])
+            indices = {word: index for index, word in enumerate(words)}
+            found = np.array([indices.get(word, -1) for word in inputs.words[kind].tolist()])
             flags.append(found[:, None] == np.arange(len(words)))
         return np.hstack([inputs.numbers, *flags], dtype=np.float32)
 
     def standardised(self, inputs: DelayInputs) -> Table:
-        """An unknown number becomes the mean."""
+        """Encode with standardised numbers. An unknown number becomes the mean."""
         means, spreads = np.array([(f.mean, f.spread) for f in self.features], np.float32).T
-        numbers = np.nan_to_num((inputs.numbers - means) / spreads).clip(-_FARTHEST, _FARTHEST)
+        numbers = np.nan_to_num((inputs.numbers - means) / spreads).clip(-_MAX_SIGMAS, _MAX_SIGMAS)
         return self.plain(inputs._replace(numbers=numbers))
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
+from scipy.special import softmax
 
 from flarewatch_models.arrays import Array
 from flarewatch_models.delay.inputs import Table
@@ -38,9 +39,4 @@ class DenseNetwork(NamedTuple):
         return values
 
     def predict_proba(self, table: Table) -> Array:
-        return softmax(self.logits(table))
-
-
-def softmax(logits: Array) -> Array:
-    powers = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return np.asarray(powers / powers.sum(axis=1, keepdims=True))
+        return np.asarray(softmax(self.logits(table), axis=1))

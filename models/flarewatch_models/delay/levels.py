@@ -1,4 +1,4 @@
-"""From chances to a level, and how good both were."""
+"""The choice of a delay level from probabilities, and the metrics of both."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -10,10 +10,12 @@ from flarewatch_models.arrays import Array, Indices
 from flarewatch_models.delay.inputs import Table
 
 _WEIGHTS = (1.0, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0, 7.0, 8.0, 10.0)
-_LEAST_CHANCE = 1e-9
+_MIN_PROBABILITY = 1e-9
 
 
 class DelayMetrics(NamedTuple):
+    """The metrics of a delay model on a set of departures."""
+
     auc: float
     """For any delay against none."""
     log_loss: float
@@ -28,26 +30,26 @@ class DelayMetrics(NamedTuple):
 
 
 def levels_of(delay_min: Array | Table, bands_min: Sequence[int]) -> Indices:
-    """0 is on time. A delay of exactly a band's minutes is in that band."""
+    """Return each delay's level; 0 is on time. A band includes its own lower limit."""
     return np.searchsorted(bands_min, delay_min, side="right")
 
 
-def given_overdue(chances: Array, overdue_min: Table, bands_min: Sequence[int]) -> Array:
-    """A flight that is 20 minutes overdue can no longer be on time."""
-    is_open = np.arange(4) >= levels_of(overdue_min, bands_min)[:, None]
-    left = np.maximum(chances, _LEAST_CHANCE) * is_open
+def given_overdue(proba: Array, overdue_min: Table, bands_min: Sequence[int]) -> Array:
+    """Rule out the levels already passed: a flight 20 minutes overdue cannot be on time."""
+    is_possible = np.arange(4) >= levels_of(overdue_min, bands_min)[:, None]
+    left = np.maximum(proba, _MIN_PROBABILITY) * is_possible
     return np.asarray(left / left.sum(axis=1, keepdims=True))
 
 
-def choose_levels(chances: Array, weights: Array) -> Indices:
-    return np.asarray((chances * weights).argmax(axis=1))
+def choose_levels(proba: Array, weights: Array) -> Indices:
+    return np.asarray((proba * weights).argmax(axis=1))
 
 
-def best_weights(chances: Array, levels: Indices) -> tuple[float, float, float, float]:
-    """Those with the best macro-F1. The likeliest level alone would nearly always be on time."""
+def best_weights(proba: Array, levels: Indices) -> tuple[float, float, float, float]:
+    """Return the weights with the best macro-F1. Unweighted, on time would nearly always win."""
     return max(
         ((1.0, minor, moderate, severe) for minor, moderate, severe in product(_WEIGHTS, repeat=3)),
-        key=lambda weights: macro_f1(levels, choose_levels(chances, np.array(weights))),
+        key=lambda weights: macro_f1(levels, choose_levels(proba, np.array(weights))),
     )
 
 
@@ -56,10 +58,10 @@ def macro_f1(levels: Indices, chosen: Indices) -> float:
     return float(np.mean(2 * counts.diagonal() / np.maximum(counts.sum(0) + counts.sum(1), 1)))
 
 
-def measure(levels: Indices, chances: Array, chosen: Indices) -> DelayMetrics:
-    late, timely = 1 - chances[levels > 0, 0], np.sort(1 - chances[levels == 0, 0])
+def measure(levels: Indices, proba: Array, chosen: Indices) -> DelayMetrics:
+    late, timely = 1 - proba[levels > 0, 0], np.sort(1 - proba[levels == 0, 0])
     beaten = (timely.searchsorted(late, "left") + timely.searchsorted(late, "right")).sum() / 2
-    given = np.maximum(chances[np.arange(len(levels)), levels], _LEAST_CHANCE)
+    given = np.maximum(proba[np.arange(len(levels)), levels], _MIN_PROBABILITY)
     return DelayMetrics(
         auc=float(beaten / (len(late) * len(timely))) if len(late) and len(timely) else np.nan,
         log_loss=float(-np.log(given).mean()),

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from flarewatch_models.arrays import Array, Indices
-from flarewatch_models.delay.boosting import STAGES, staged_chances
+from flarewatch_models.delay.boosting import STAGES, staged_probabilities
 from flarewatch_models.delay.inputs import OVERDUE, DelayInputs, InputEncoding
 from flarewatch_models.delay.layers import DenseNetwork
 from flarewatch_models.delay.levels import choose_levels, given_overdue
@@ -27,7 +27,7 @@ _BATCH_ROWS = 50_000
 
 
 class DelayManifest(Versioned, frozen=True, tag="delay", tag_field="kind"):
-    """What a model was trained on, and how to read its chances."""
+    """The manifest of a delay model: its origin, levels, input encoding and files."""
 
     method: DelayMethod
     version: str
@@ -35,13 +35,15 @@ class DelayManifest(Versioned, frozen=True, tag="delay", tag_field="kind"):
     definition: str
     bands_min: tuple[int, int, int]
     level_weights: tuple[_Weight, _Weight, _Weight, _Weight]
-    """The level is the one with the greatest chance times weight."""
+    """The level is the one with the greatest probability times weight."""
     encoding: InputEncoding
     stages: dict[str, TreesDescription]
     network_sha256: str | None
 
 
 class DelayModel:
+    """A classifier of departure delay, by staged trees or by a network."""
+
     def __init__(
         self, manifest: DelayManifest, fitted: Mapping[str, BoostedTrees] | DenseNetwork
     ) -> None:
@@ -71,33 +73,33 @@ class DelayModel:
         write_folder(folder, self.manifest, files)
 
     def predict_proba(self, inputs: DelayInputs) -> Array:
-        """One column a level, from on time to severe, for a flight that does fly."""
+        """Return each level's probability, from on time to severe, if the flight does depart."""
         if inputs.names != [feature.name for feature in self.manifest.encoding.features]:
             raise ModelError(f"{self.manifest.version} was made for other features: train it again")
         count = len(inputs.numbers)
         batches = np.array_split(np.arange(count), count // _BATCH_ROWS + 1)
-        chances = np.concatenate([self._raw(inputs.rows(batch)) for batch in batches])
-        return given_overdue(chances, inputs.column(OVERDUE), self.manifest.bands_min).round(6)
+        proba = np.concatenate([self._unconditioned(inputs.rows(batch)) for batch in batches])
+        return given_overdue(proba, inputs.column(OVERDUE), self.manifest.bands_min).round(6)
 
-    def levels(self, chances: Array) -> Indices:
-        return choose_levels(chances, np.array(self.manifest.level_weights))
+    def levels(self, proba: Array) -> Indices:
+        return choose_levels(proba, np.array(self.manifest.level_weights))
 
     def effects(
         self, inputs: DelayInputs, subjects: Mapping[str, tuple[str, ...]]
     ) -> dict[str, Array]:
-        """By how many levels the expected one would fall, were a subject's features all usual.
+        """Return how far the expected level would fall with each subject's features at median.
 
         A subject is the features whose names start with any of its prefixes.
         """
         medians = np.array([each.median for each in self.manifest.encoding.features], np.float32)
         expected, effects = self.predict_proba(inputs) @ np.arange(4), {}
         for subject, prefixes in subjects.items():
-            is_its = np.array([name.startswith(prefixes) for name in inputs.names])
-            usual = inputs._replace(numbers=np.where(is_its, medians, inputs.numbers))
+            is_subject = np.array([name.startswith(prefixes) for name in inputs.names])
+            usual = inputs._replace(numbers=np.where(is_subject, medians, inputs.numbers))
             effects[subject] = expected - self.predict_proba(usual) @ np.arange(4)
         return effects
 
-    def _raw(self, inputs: DelayInputs) -> Array:
+    def _unconditioned(self, inputs: DelayInputs) -> Array:
         if isinstance(self.fitted, DenseNetwork):
             return self.fitted.predict_proba(self.manifest.encoding.standardised(inputs))
-        return staged_chances(self.fitted, self.manifest.encoding.plain(inputs))
+        return staged_probabilities(self.fitted, self.manifest.encoding.plain(inputs))

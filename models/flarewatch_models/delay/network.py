@@ -7,10 +7,11 @@ import os
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from flarewatch_models.arrays import Array, Flags, Indices
 from flarewatch_models.delay.inputs import Table
-from flarewatch_models.delay.layers import DenseNetwork, softmax
+from flarewatch_models.delay.layers import DenseNetwork
 from flarewatch_models.errors import ModelError
 
 os.environ.setdefault("KERAS_BACKEND", "jax")
@@ -43,7 +44,7 @@ def build(width: int) -> Any:
 
 
 def balanced(table: Table, levels: Indices) -> tuple[Table, Indices]:
-    """Synthetic delayed flights are added until each level is as common as the commonest."""
+    """Oversample by SMOTE until each level is as common as the commonest."""
     neighbours = min(_NEIGHBOURS, int(np.bincount(levels).min()) - 1)
     if neighbours < 1:
         raise ModelError("SMOTE needs two flights of each level to learn from")
@@ -54,19 +55,15 @@ def balanced(table: Table, levels: Indices) -> tuple[Table, Indices]:
 def fit_network(
     table: Table, levels: Indices, is_held: Flags, smote: bool, epochs: int
 ) -> DenseNetwork:
-    """Only the rows that are learnt from are oversampled. Held rows stop it, and calibrate it."""
+    """Train the network. Held rows are never oversampled; they stop it early and calibrate it."""
     keras.utils.set_random_seed(0)
-    learning, held, held_levels = (
-        (table[~is_held], levels[~is_held]),
-        table[is_held],
-        levels[is_held],
-    )
-    weights = np.ones(len(held))
+    training = table[~is_held], levels[~is_held]
+    held, held_levels, weights = table[is_held], levels[is_held], np.ones(is_held.sum())
     if smote:
-        learning, weights = balanced(*learning), len(held) / np.bincount(held_levels)[held_levels]
+        training, weights = balanced(*training), len(held) / np.bincount(held_levels)[held_levels]
     network = build(table.shape[1])
     network.fit(
-        *learning,
+        *training,
         validation_data=(held, held_levels, weights),
         batch_size=_BATCH_ROWS,
         epochs=epochs,
@@ -77,7 +74,7 @@ def fit_network(
 
 
 def exported(network: Any) -> DenseNetwork:
-    """A trained batch normalisation is a scale and a shift, which the next layer absorbs."""
+    """Convert a Keras network, folding each batch normalisation into the next dense layer."""
     matrices: list[Array] = []
     scale, shift = np.ones(network.input_shape[1]), np.zeros(network.input_shape[1])
     for layer in network.layers:
@@ -92,11 +89,12 @@ def exported(network: Any) -> DenseNetwork:
 
 
 def _calibrated(layers: DenseNetwork, table: Table, levels: Indices) -> DenseNetwork:
-    """SMOTE teaches that a quarter of flights are severe. A slope and offsets undo that."""
+    """Rescale the logits, since after SMOTE the network takes a quarter of flights for severe."""
     logits, rows = layers.logits(table), np.arange(len(levels))
 
     def loss(terms: Array) -> float:
-        return float(-np.log(softmax(logits * terms[0] + terms[1:])[rows, levels] + 1e-12).mean())
+        proba = softmax(logits * terms[0] + terms[1:], axis=1)
+        return float(-np.log(proba[rows, levels] + 1e-12).mean())
 
     terms = minimize(loss, [1.0, 0, 0, 0, 0], method="L-BFGS-B", bounds=[(-8, 8)] * 5).x
     last = layers.matrices[-1] * terms[0]

@@ -1,1 +1,1 @@
-"""Estimates of the fuel burnt by whole flights that have no figure."""
+"""Estimators of the fuel burnt by flights that have no fuel figure in the ledger."""

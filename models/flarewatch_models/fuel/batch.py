@@ -13,25 +13,18 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from flarewatch_models.arrays import Array, Flags, Indices
+from flarewatch_models.fuel import flights as ledger
 from flarewatch_models.fuel import terms
-from flarewatch_models.fuel.flights import (
-    COVERAGE,
-    NEW_TYPE,
-    NO_SIZE,
-    SIGMAS,
-    LedgerEstimates,
-    LedgerFlight,
-    are_possible,
-)
+from flarewatch_models.fuel.flights import COVERAGE, SIGMAS, LedgerEstimates, LedgerFlight
 
 _ROUNDS, _STEPS = 4, 25
 _DEGREES = 4
-"""Of the Student's t that figures scatter by. Its tails let a wild figure count for little."""
+"""The degrees of freedom of the Student's t noise, whose tails give an outlier little weight."""
 _FOLDS = 10
 _ENOUGH_HELD_OUT = 4000
 _PRIOR_FLIGHTS = 30
 """How many flights a route or an operator needs before its own scatter counts for half."""
-_LEAST_NOISE = 0.003
+_MIN_NOISE = 0.003
 _GAUGE_STEPS_KG = (45.359, 50.0, 80.0, 100.0)
 """100 lb, 50 kg, 100 L and 100 kg."""
 _STEP_FLIGHTS = 10
@@ -39,12 +32,14 @@ _STEP_FLIGHTS = 10
 
 
 class _Design(NamedTuple):
+    """The sparse design matrix of a ledger, with what was used to build it."""
+
     matrix: sparse.csr_array
     """Scaled so that every effect has a standard normal prior."""
     squares: sparse.csr_array
     sizes: Array
     """The sum of each effect's squares."""
-    is_passing: Flags
+    is_periodic: Flags
     """Whether each effect belongs to a day, a week or a month."""
     offset: Array
     covariates: dict[str, Array]
@@ -52,27 +47,29 @@ class _Design(NamedTuple):
 
 
 class _Fit(NamedTuple):
+    """Each flight's fitted log fuel and its standard deviation."""
+
     mean: Array
     sd: Array
 
 
 def estimate_batch(flights: Sequence[LedgerFlight], fuel_kg: Array) -> LedgerEstimates:
-    """Every flight's estimate. A flight's own figure has little say in it, and a wild one none."""
-    known = are_possible(fuel_kg)
+    """Estimate every flight. Its own figure has little influence, and an outlier has none."""
+    known = ledger.are_possible(fuel_kg)
     design = _design(flights)
     log_kg = np.log(fuel_kg, where=known, out=np.zeros(len(known)))
     fit = _fit(design, log_kg, known)
-    reach = _half_width(design, log_kg, known) * fit.sd
+    half_width = _half_width(design, log_kg, known) * fit.sd
     refusals = _refusals(design, known, np.array([bool(flight.route) for flight in flights]))
     mean = np.where(refusals == "", fit.mean, np.nan)
-    mean_kg, low_kg, high_kg = np.exp([mean, mean - reach, mean + reach])
-    read_kg = _as_gauged(mean_kg, np.where(known, fuel_kg, np.nan), design.groups["tail",])
+    mean_kg, low_kg, high_kg = np.exp([mean, mean - half_width, mean + half_width])
+    read_kg = _round_to_gauge(mean_kg, np.where(known, fuel_kg, np.nan), design.groups["tail",])
     is_read = ~known & (low_kg < read_kg) & (read_kg < high_kg)
     return LedgerEstimates(np.where(is_read, read_kg, mean_kg), low_kg, high_kg, refusals.tolist())
 
 
-def _as_gauged(estimate_kg: Array, fuel_kg: Array, tails: Indices) -> Array:
-    """Where a tail's figures come in steps, the median of what it would have read is on one."""
+def _round_to_gauge(estimate_kg: Array, fuel_kg: Array, tails: Indices) -> Array:
+    """Round estimates to the tail's gauge step, if its figures show one, as a reading would be."""
     read_kg, count = estimate_kg, np.bincount(tails, np.isfinite(fuel_kg))
     for step_kg in _GAUGE_STEPS_KG:
         on_step = np.bincount(tails, np.nan_to_num(np.cos(2 * np.pi * fuel_kg / step_kg)))
@@ -103,21 +100,21 @@ def _design(flights: Sequence[LedgerFlight]) -> _Design:
     covariates = dict(zip(terms.Covariates._fields, table.T, strict=True))
 
     priors = [(fields, prior) for fields, each in terms.GROUPS.items() for prior in each]
-    values, places = np.empty((count, len(priors))), np.empty((count, len(priors)), np.int32)
-    offset, width, is_passing = np.zeros(count), 0, []
+    values, indices = np.empty((count, len(priors))), np.empty((count, len(priors)), np.int32)
+    offset, width, is_periodic = np.zeros(count), 0, []
     for at, (fields, prior) in enumerate(priors):
         values[:, at] = covariates[prior.covariate] * prior.sd
-        places[:, at] = groups[fields] + width
+        indices[:, at] = groups[fields] + width
         offset += covariates[prior.covariate] * prior.mean
         has_period = any(name in terms.PERIODS_DAYS for name in fields)
-        is_passing.append(np.full(groups[fields].max() + 1, has_period))
-        width += len(is_passing[-1])
+        is_periodic.append(np.full(groups[fields].max() + 1, has_period))
+        width += len(is_periodic[-1])
     starts = np.arange(count + 1, dtype=np.int32) * len(priors)
-    matrix = sparse.csr_array((values.ravel(), places.ravel(), starts), (count, width))
+    matrix = sparse.csr_array((values.ravel(), indices.ravel(), starts), (count, width))
     matrix.eliminate_zeros()
     squares = sparse.csr_array((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape)
     return _Design(
-        matrix, squares, squares.sum(0), np.concatenate(is_passing), offset, covariates, groups
+        matrix, squares, squares.sum(0), np.concatenate(is_periodic), offset, covariates, groups
     )
 
 
@@ -132,18 +129,18 @@ def _winds(lateness: Array, days: Indices) -> list[float]:
 
 
 def _fit(design: _Design, log_kg: Array, known: Flags) -> _Fit:
-    """Iteratively reweighted, starting from each type's median so that no wild figure leads."""
+    """Fit by iterative reweighting, starting from each type's median so that no outlier leads."""
     matrix, target = design.matrix, log_kg - design.offset
     errors = target - _medians(np.where(known, target, np.nan).tolist(), design.groups["airframe",])
     errors, noise = np.nan_to_num(errors), np.full(len(known), 4 * terms.NOISE)
-    effects, firmness = np.zeros(matrix.shape[1]), np.ones(matrix.shape[1])
+    effects, prior_precision = np.zeros(matrix.shape[1]), np.ones(matrix.shape[1])
     for _ in range(_ROUNDS):
         weights = known * (_DEGREES + 1) / (_DEGREES * noise**2 + errors**2)
-        precision = firmness + design.squares.T @ weights
-        effects = _solve(matrix, weights, target, firmness, precision, effects)
+        precision = prior_precision + design.squares.T @ weights
+        effects = _solve(matrix, weights, target, prior_precision, precision, effects)
         errors = target - matrix @ effects
         noise = _noise(design, errors, known)
-        firmness = _firmness(design, noise)
+        prior_precision = _prior_precision(design, noise)
     sd = np.sqrt(noise**2 + design.squares @ (1 / precision))
     return _Fit(log_kg - errors, sd)
 
@@ -152,39 +149,41 @@ def _solve(
     matrix: sparse.csr_array,
     weights: Array,
     target: Array,
-    firmness: Array,
+    prior_precision: Array,
     precision: Array,
     start: Array,
 ) -> Array:
-    """A fixed number of conjugate-gradient steps, so that time grows in step with the flights."""
+    """Take a fixed number of conjugate-gradient steps, so that time is linear in the flights."""
     shape = len(start), len(start)
-    normal = LinearOperator(shape, lambda v: firmness * v + matrix.T @ (weights * (matrix @ v)))
+    normal = LinearOperator(
+        shape, lambda v: prior_precision * v + matrix.T @ (weights * (matrix @ v))
+    )
     right, scaling = matrix.T @ (weights * target), sparse.diags_array(1 / precision)
     return np.asarray(cg(normal, right, start, M=scaling, maxiter=_STEPS, rtol=1e-9)[0])
 
 
 def _noise(design: _Design, errors: Array, known: Flags) -> Array:
-    """Each flight's scatter: the ledger's, times its operator's share and its route's."""
+    """Return each flight's noise: the ledger's, times its operator's factor and its route's."""
     noise = terms.NOISE * design.covariates["noise"]
     for fields in ((), ("operator",), ("route",)):
         group = design.groups[fields]
         excess = np.minimum(np.abs(errors) / noise, 4) - 1
         shares = np.bincount(group, known * excess) / (np.bincount(group, known) + _PRIOR_FLIGHTS)
         noise *= 1 + shares[group]
-    return np.maximum(noise, _LEAST_NOISE)
+    return np.maximum(noise, _MIN_NOISE)
 
 
-def _firmness(design: _Design, noise: Array) -> Array:
-    """Each prior's precision. Where flights scatter less, so do their days and weeks."""
+def _prior_precision(design: _Design, noise: Array) -> Array:
+    """Return each prior's precision. Where flights scatter less, so do their days and weeks."""
     scatter = noise / design.covariates["noise"]
     spread = design.squares.T @ (scatter / scatter.mean()) ** 2
-    firmness = np.ones(len(spread))
-    np.divide(design.sizes, spread, out=firmness, where=design.is_passing & (spread > 0))
-    return firmness
+    prior_precision = np.ones(len(spread))
+    np.divide(design.sizes, spread, out=prior_precision, where=design.is_periodic & (spread > 0))
+    return prior_precision
 
 
 def _half_width(design: _Design, log_kg: Array, known: Flags) -> float:
-    """In standard deviations: the conformal quantile of the errors on held-out figures."""
+    """Return the interval's half width in standard deviations, as a conformal quantile."""
     rows = np.random.default_rng(0).permutation(np.flatnonzero(known))
     scores: list[float] = []
     for fold in np.array_split(rows, _FOLDS):
@@ -206,6 +205,6 @@ def _refusals(design: _Design, known: Flags, has_route: Flags) -> np.ndarray:
         return np.asarray(np.bincount(group, known)[group] == 0)
 
     refusals = np.full(len(known), "", object)
-    refusals[(design.covariates["unsized"] > 0) & (is_new("route") | ~has_route)] = NO_SIZE
-    refusals[is_new("airframe")] = NEW_TYPE
+    refusals[(design.covariates["unsized"] > 0) & (is_new("route") | ~has_route)] = ledger.NO_SIZE
+    refusals[is_new("airframe")] = ledger.NEW_TYPE
     return refusals

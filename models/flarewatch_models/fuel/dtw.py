@@ -9,7 +9,7 @@ _STEPS = np.array([(1, 1), (1, 2), (2, 1)])
 
 
 def best_match(query: Array, candidates: Array) -> tuple[int, Indices] | None:
-    """The candidate with the stretch most like the query, and its place for each query point.
+    """Return the candidate with the stretch most like the query, and each query point's index.
 
     Candidates are rows, padded with infinity. NaN in the query matches anything at no cost. A step
     costs its distance once for each query point that it covers, so skipping points saves nothing.
@@ -31,10 +31,10 @@ def best_match(query: Array, candidates: Array) -> tuple[int, Indices] | None:
         totals[row + 2, :, 2:] = options.min(axis=0) + distance
     if not np.isfinite(totals[-1]).any():
         return None
-    best, place = divmod(int(totals[-1, :, 2:].argmin()), width)
-    places, row = np.empty(len(query), np.intp), len(query) - 1
+    best, index = divmod(int(totals[-1, :, 2:].argmin()), width)
+    indices, row = np.empty(len(query), np.intp), len(query) - 1
     while row >= 0:
-        rows, columns = _STEPS[choices[row, best, place]]
-        places[row - rows + 1 : row + 1] = place
-        row, place = row - rows, place - columns
-    return best, places
+        rows, columns = _STEPS[choices[row, best, index]]
+        indices[row - rows + 1 : row + 1] = index
+        row, index = row - rows, index - columns
+    return best, indices

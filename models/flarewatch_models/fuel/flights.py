@@ -1,4 +1,4 @@
-"""What the fuel estimators take and give."""
+"""The fuel estimators' input and output types, and the plausibility checks on a figure."""
 
 import math
 import re
@@ -14,20 +14,20 @@ SIGMAS = 1.645
 """Half the width of a normal distribution's 90% interval."""
 FUEL_RANGE_KG = (20.0, 260_000.0)
 """The smallest turboprop's shortest hop, and an A380's full tanks."""
-# Litres entered as kilograms are 25% too many, and sound flights seldom stray half as far.
+# Litres entered as kilograms are 25% too many, and correct figures seldom stray half as far.
 _SUSPECT_RATIO = 1.18
 _SUSPECT_HALF_WIDTHS = 2.3
-_WILD_RATIO = 2.0
+_GROSS_OUTLIER_RATIO = 2.0
 _KG_IN = {"litres": 0.8, "pounds": 0.4536}
 SETTLED_FLIGHTS = 10
-"""How many figures a type needs before its estimate can set one aside."""
+"""How many figures a type needs before its estimate can reject one."""
 
 NEW_TYPE = "no flight of this type has a figure yet"
 NO_SIZE = "no flight on this route has a figure yet, and it has no time or distance"
 
 
 class LedgerFlight(msgspec.Struct, frozen=True, kw_only=True, gc=False):
-    """What is known of a flight besides its fuel. Unknown text is empty; an unknown number, NaN."""
+    """A flight's details other than its fuel. Unknown text is empty; an unknown number, NaN."""
 
     day: int
     """Since 1970."""
@@ -43,18 +43,18 @@ class LedgerFlight(msgspec.Struct, frozen=True, kw_only=True, gc=False):
 
     @property
     def airframe(self) -> str:
-        """With no type, only the same tail is known to be of the same size."""
+        """The type, or else the tail, since only that is then known to be of the same size."""
         return self.type or self.tail
 
     @property
     def route(self) -> str:
-        """Empty for a flight that returned, as such flights have no length in common."""
+        """Origin and destination; empty for a return to the origin, which has no usual length."""
         ends = self.origin, self.destination
         return " ".join(ends) if all(ends) and self.origin != self.destination else ""
 
 
 class LedgerEstimate(NamedTuple):
-    """With its 90% interval. The numbers are NaN if it is refused."""
+    """A flight's estimated fuel with its 90% interval; NaN if there is a `refusal`."""
 
     fuel_kg: float = math.nan
     low_kg: float = math.nan
@@ -84,7 +84,7 @@ class LedgerEstimates(NamedTuple):
 
 
 def operator_of(number: str) -> str:
-    """The airline's designator in a flight number: TAM in TAM3647, G3 in G31486."""
+    """Return the airline's designator in a flight number: TAM in TAM3647, G3 in G31486."""
     match = re.match(r"[A-Z]{3}|[A-Z][A-Z\d]|\d[A-Z]", number)
     return match[0] if match else ""
 
@@ -107,12 +107,12 @@ def is_suspect(fuel_kg: float, estimate: LedgerEstimate) -> bool:
 
 
 def is_gross_outlier(fuel_kg: float, expected_kg: float) -> bool:
-    """Whether a doubted figure is too far out to be counted."""
-    return not expected_kg / _WILD_RATIO <= fuel_kg <= expected_kg * _WILD_RATIO
+    """Whether a suspect figure is too far from the estimate to be counted."""
+    return not expected_kg / _GROSS_OUTLIER_RATIO <= fuel_kg <= expected_kg * _GROSS_OUTLIER_RATIO
 
 
 def describe_expected(fuel_kg: float, estimate: LedgerEstimate) -> str:
-    """What to tell someone about a suspect figure."""
+    """Describe what was expected of a suspect figure, and the unit that would explain it."""
     units = (u for u, kg in _KG_IN.items() if estimate.low_kg < kg * fuel_kg < estimate.high_kg)
     hint = f", so it may be {unit}" if (unit := next(units, None)) else ""
     return f"about {estimate.fuel_kg:,.0f} kg was expected{hint}"

@@ -23,12 +23,12 @@ NO_HISTORY = "no flight on this route has a figure"
 _SMOOTHING = 0.1
 # Comparing whole series with all others would take time by the square of the ledger.
 _CONTEXT_FLIGHTS, _CANDIDATES, _CANDIDATE_FLIGHTS, _LONGEST_RUN = 10, 40, 120, 30
-_TRIAL_SHARE, _MOST_TRIALS, _LEAST_TRIALS = 0.03, 600, 20
-_UNTRIED_RATIO = 1.5
+_TRIAL_SHARE, _MAX_TRIALS, _MIN_TRIALS = 0.03, 600, 20
+_DEFAULT_ERROR_RATIO = 1.5
 
 
-class _Ledger:
-    """The flights, series after series. A level of -1 is unknown."""
+class _LevelSeries:
+    """A ledger's fuel levels, series after series. A level of -1 is unknown."""
 
     def __init__(self, table: pd.DataFrame, fuel_kg: Array, levels: int) -> None:
         known = np.isfinite(fuel_kg)
@@ -53,11 +53,11 @@ class _Ledger:
     def _levels_of(self, fuel_kg: Array) -> Indices:
         return np.where(np.isnan(fuel_kg), -1, nearest(np.nan_to_num(fuel_kg), self.medoids_kg)[0])
 
-    def _likelihoods(self, clues: Indices) -> Array:
-        """log P(clue | level), with a last row of zeros for an unknown clue."""
+    def _likelihoods(self, evidence: Indices) -> Array:
+        """Return log P(evidence | level), with a last row of zeros for unknown evidence."""
         counts = np.full((len(self.medoids_kg),) * 2, _SMOOTHING)
-        seen = (clues >= 0) & (self.levels >= 0)
-        np.add.at(counts, (clues[seen], self.levels[seen]), 1)
+        seen = (evidence >= 0) & (self.levels >= 0)
+        np.add.at(counts, (evidence[seen], self.levels[seen]), 1)
         return np.vstack([np.log(counts / counts.sum(axis=0)), np.zeros(len(counts))])
 
     def runs(self) -> list[Indices]:
@@ -66,24 +66,22 @@ class _Ledger:
         return np.split(gaps, np.flatnonzero(breaks) + 1) if len(gaps) else []
 
     def by_bayes(self, run: Indices) -> Array:
-        """Within a run, each estimate is the next one's previous value."""
+        """Fill a run of gaps by Naive Bayes. Each estimate is the next one's previous level."""
         level = self.levels[run[0] - 1] if self.follows[run[0]] else -1
         fuel_kg = np.full(len(run), np.nan)
         for at, history in enumerate(self.history[run]):
             if max(level, history) >= 0:
-                clues = self._log_previous[level] + self._log_history[history]
-                level = (self._log_prior + clues).argmax()
+                evidence = self._log_previous[level] + self._log_history[history]
+                level = (self._log_prior + evidence).argmax()
                 fuel_kg[at] = self.medoids_kg[level]
         return fuel_kg
 
-    def by_warping(self, run: Indices) -> Array | None:
-        """None if the series has no figure near the run, or no other series is long enough."""
+    def by_dtw(self, run: Indices) -> Array | None:
+        """Fill a run by time warping; None without nearby figures or a long enough candidate."""
         own = self.series[run[0]]
         start, stop = self.series.searchsorted([own, own + 1])
-        start, stop = (
-            max(start, run[0] - _CONTEXT_FLIGHTS),
-            min(stop, run[-1] + _CONTEXT_FLIGHTS + 1),
-        )
+        start = max(start, run[0] - _CONTEXT_FLIGHTS)
+        stop = min(stop, run[-1] + _CONTEXT_FLIGHTS + 1)
         levels = self.levels[start:stop]
         if len(run) > _LONGEST_RUN or levels.max() < 0:
             return None
@@ -93,7 +91,7 @@ class _Ledger:
         return None if match is None else candidates[match[0], match[1][run - start]]
 
     def _candidates(self, own: int, mean_kg: float, day: int) -> Array:
-        """The series that are nearest in mean, each around the same date."""
+        """Return the series that are nearest in mean, each around the same date."""
         first = max(int(self._means_kg.searchsorted(mean_kg)) - _CANDIDATES // 2, 0)
         candidates = np.full((_CANDIDATES, _CANDIDATE_FLIGHTS), np.inf)
         for row, index in enumerate(self._by_mean[first : first + _CANDIDATES]):
@@ -110,7 +108,7 @@ class _Ledger:
 def estimate_by_levels(
     flights: Sequence[LedgerFlight], fuel_kg: Array, method: LevelMethod, levels: int = LEVELS
 ) -> LedgerEstimates:
-    """Only gaps are estimated. The interval is that of the errors on figures hidden for a trial."""
+    """Estimate the gaps only. The interval comes from the errors on held-out figures."""
     estimates = LedgerEstimates.blank(len(flights))
     figures = np.where(are_possible(fuel_kg), fuel_kg, np.nan)
     if not np.isnan(figures).all():
@@ -136,7 +134,7 @@ def _table(flights: Sequence[LedgerFlight]) -> pd.DataFrame:
 
 
 def _historical_kg(table: pd.DataFrame, fuel_kg: Array) -> Array:
-    """The mean on this date in earlier years; or else of the others on this weekday.
+    """Return the mean on this date in earlier years, or else of other flights on this weekday.
 
     A flight with neither falls back on its whole series, and then on its route.
     """
@@ -155,10 +153,10 @@ def _historical_kg(table: pd.DataFrame, fuel_kg: Array) -> Array:
 
 
 def _fill(table: pd.DataFrame, fuel_kg: Array, method: LevelMethod, levels: int) -> Array:
-    ledger, filled_kg = _Ledger(table, fuel_kg, levels), np.full(len(fuel_kg), np.nan)
+    ledger, filled_kg = _LevelSeries(table, fuel_kg, levels), np.full(len(fuel_kg), np.nan)
     for run in ledger.runs():
         warps = method == "dtw" or (method == "nb-dtw" and len(run) > 1)
-        warped_kg = ledger.by_warping(run) if warps else None
+        warped_kg = ledger.by_dtw(run) if warps else None
         filled_kg[run] = ledger.by_bayes(run) if warped_kg is None else warped_kg
     return filled_kg
 
@@ -166,17 +164,17 @@ def _fill(table: pd.DataFrame, fuel_kg: Array, method: LevelMethod, levels: int)
 def _error_ratios(
     table: pd.DataFrame, fuel_kg: Array, method: LevelMethod, levels: int
 ) -> tuple[float, float]:
-    """The trial hides half of its figures singly and half in runs of three."""
+    """Return the interval of actual over estimate, hiding figures singly and in runs of three."""
     known = np.flatnonzero(np.isfinite(fuel_kg))
-    count = int(min(_TRIAL_SHARE * len(known), _MOST_TRIALS))
-    if count >= _LEAST_TRIALS:
+    count = int(min(_TRIAL_SHARE * len(known), _MAX_TRIALS))
+    if count >= _MIN_TRIALS:
         random = np.random.default_rng(0)
         runs = random.choice(len(known) - 2, count // 6)[:, None] + np.arange(3)
         hidden = known[np.union1d(random.choice(len(known), count // 2), runs)]
         rest_kg = fuel_kg.copy()
         rest_kg[hidden] = np.nan
         ratios = fuel_kg[hidden] / _fill(table, rest_kg, method, levels)[hidden]
-        if np.isfinite(ratios).sum() >= _LEAST_TRIALS / 2:
+        if np.isfinite(ratios).sum() >= _MIN_TRIALS / 2:
             low, high = np.nanquantile(ratios, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2])
             return min(low, 1.0), max(high, 1.0)
-    return 1 / _UNTRIED_RATIO, _UNTRIED_RATIO
+    return 1 / _DEFAULT_ERROR_RATIO, _DEFAULT_ERROR_RATIO

@@ -1,4 +1,4 @@
-"""Chooses among the ways of estimating a ledger."""
+"""The entry point that estimates a ledger by the chosen method."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -20,7 +20,7 @@ def estimate_ledger(
     method: Literal["default"] | LevelMethod = "default",
     past_only: bool = False,
 ) -> LedgerEstimates:
-    """NaN in `fuel_kg` is a gap. The default method also estimates the flights with figures."""
+    """Estimate the gaps (NaN in `fuel_kg`) and, by the default method, the other flights too."""
     if method == "default":
         return (estimate_online if past_only else estimate_batch)(flights, fuel_kg)
     return (_by_levels_daily if past_only else estimate_by_levels)(flights, fuel_kg, method)
@@ -29,7 +29,7 @@ def estimate_ledger(
 def _by_levels_daily(
     flights: Sequence[LedgerFlight], fuel_kg: Array, method: LevelMethod
 ) -> LedgerEstimates:
-    """The method has no online form, so it is fitted anew for each day that has a gap."""
+    """Estimate from past days only. The method has no online form, so each day is refitted."""
     days = np.array([flight.day for flight in flights])
     order, estimates = np.argsort(days, kind="stable"), LedgerEstimates.blank(len(flights))
     days, is_gap = days[order], ~are_possible(fuel_kg[order])

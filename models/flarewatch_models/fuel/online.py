@@ -10,31 +10,23 @@ from typing import NamedTuple
 import msgspec
 
 from flarewatch_models.arrays import Array
+from flarewatch_models.fuel import flights as ledger
 from flarewatch_models.fuel import terms
-from flarewatch_models.fuel.flights import (
-    COVERAGE,
-    NEW_TYPE,
-    NO_SIZE,
-    SIGMAS,
-    LedgerEstimate,
-    LedgerEstimates,
-    LedgerFlight,
-    is_possible,
-)
+from flarewatch_models.fuel.flights import LedgerEstimate, LedgerEstimates, LedgerFlight
 
 _DRIFT = 3e-4
 """The share of its prior variance that an effect regains with each flight, as fleets change."""
-_MOST_DRIFT_SD = 0.03
+_MAX_DRIFT_SD = 0.03
 _FULL_WEIGHT_SIGMAS = 1.3
 """A figure that is further out pulls no harder than one this far out."""
 _WIDTH_STEP = 0.03
-_MOST_WIDTH = 0.8
+_MAX_WIDTH = 0.8
 _USUAL_FLIGHTS, _USUAL_STEP = 200, 0.3
-_LOST_SIGMAS, _LOST_FLIGHTS = 4.0, 3
+_RESET_SIGMAS, _RESET_FLIGHTS = 4.0, 3
 
 
 class GroupEffects(msgspec.Struct, array_like=True, gc=False):
-    """What has been learnt about one group of flights."""
+    """The filter's state for one group of flights, such as one tail's."""
 
     means: list[float]
     variances: list[float]
@@ -53,44 +45,46 @@ class GroupEffects(msgspec.Struct, array_like=True, gc=False):
     def known_usual(self) -> float:
         return self.usual if self.usual_count else math.nan
 
-    def note_usual(self, value: float) -> None:
+    def update_usual(self, value: float) -> None:
         if not math.isnan(value):
             self.usual_count = min(self.usual_count + 1, _USUAL_FLIGHTS)
-            reach = _USUAL_STEP if self.usual_count > 3 else math.inf
-            self.usual += _clip(value - self.usual, reach) / self.usual_count
+            limit = _USUAL_STEP if self.usual_count > 3 else math.inf
+            self.usual += _clip(value - self.usual, limit) / self.usual_count
 
 
-class _Kind(NamedTuple):
-    key_form: str
+class _Grouping(NamedTuple):
+    """One entry of `terms.GROUPS`, laid out for the filter's inner loops."""
+
+    key_format: str
     period_days: int
     """0 for a group that lasts."""
-    places: list[int]
+    indices: list[int]
     means: list[float]
     variances: list[float]
     drifts: list[float]
 
 
-def _kind(fields: tuple[str, ...], priors: tuple[terms.Prior, ...]) -> _Kind:
-    """The group of a period is kept under one key, and starts afresh when the period changes."""
+def _grouping(fields: tuple[str, ...], priors: tuple[terms.Prior, ...]) -> _Grouping:
+    """Lay out a grouping. One by period keeps a single key, and restarts with each period."""
     periods = terms.PERIODS_DAYS
-    return _Kind(
+    return _Grouping(
         "|".join(name if name in periods else f"{name}={{0.{name}}}" for name in fields) or "all",
         sum(periods.get(name, 0) for name in fields),
         [terms.Covariates._fields.index(prior.covariate) for prior in priors],
         [prior.mean for prior in priors],
         [prior.sd**2 for prior in priors],
-        [_DRIFT * min(prior.sd, _MOST_DRIFT_SD) ** 2 for prior in priors],
+        [_DRIFT * min(prior.sd, _MAX_DRIFT_SD) ** 2 for prior in priors],
     )
 
 
-_KINDS = [_kind(*item) for item in terms.GROUPS.items()]
+_GROUPINGS = [_grouping(*item) for item in terms.GROUPS.items()]
 _ALL, _AIRFRAME, _OPERATOR, _ROUTE, _ROUTE_DAY = map(
     [*terms.GROUPS].index, ((), ("airframe",), ("operator",), ("route",), ("route", "day"))
 )
 
 
-class _View(NamedTuple):
-    """A flight as the filter sees it before learning from it."""
+class _Prediction(NamedTuple):
+    """The filter's prediction for a flight, made before it learns that flight's figure."""
 
     keys: list[str]
     groups: list[GroupEffects]
@@ -108,12 +102,12 @@ class _View(NamedTuple):
     def estimate(self) -> LedgerEstimate:
         if self.refusal:
             return LedgerEstimate(refusal=self.refusal)
-        fuel_kg, ratio = math.exp(self.mean), math.exp(SIGMAS * self.sd)
+        fuel_kg, ratio = math.exp(self.mean), math.exp(ledger.SIGMAS * self.sd)
         return LedgerEstimate(fuel_kg, fuel_kg / ratio, fuel_kg * ratio)
 
 
 class OnlineEstimator:
-    """Its whole state is `groups`. It adds the key of each one that it alters to `changed`.
+    """The Kalman filter. Its whole state is `groups`; `changed` collects the keys it alters.
 
     >>> estimator = OnlineEstimator()
     >>> hop = LedgerFlight(day=0, type="A320", origin="CGH", destination="SDU", airborne_min=35)
@@ -128,104 +122,108 @@ class OnlineEstimator:
         self.changed: set[str] = set()
 
     def estimate(self, flight: LedgerFlight) -> LedgerEstimate:
-        return self._view(flight).estimate
+        return self._predict(flight).estimate
 
     def training_count(self, flight: LedgerFlight) -> int:
-        """How many figures of this type have been learnt from."""
-        group = self.groups.get(_KINDS[_AIRFRAME].key_form.format(flight))
+        """Return how many figures of this flight's type have been learnt from."""
+        group = self.groups.get(_GROUPINGS[_AIRFRAME].key_format.format(flight))
         return group.count if group else 0
 
     def tail_ratio(self, flight: LedgerFlight) -> float:
-        """Its estimate over that of an ordinary tail."""
-        view = self._view(flight)
+        """Return the ratio of this tail's estimate to an ordinary tail's."""
+        prediction = self._predict(flight)
         effects = (
-            view.covariates[place] * mean
-            for fields, kind, group in zip(terms.GROUPS, _KINDS, view.groups, strict=True)
-            for place, mean in zip(kind.places, group.means, strict=True)
+            prediction.covariates[index] * mean
+            for fields, grouping, group in zip(
+                terms.GROUPS, _GROUPINGS, prediction.groups, strict=True
+            )
+            for index, mean in zip(grouping.indices, group.means, strict=True)
             if "tail" in fields
         )
         return math.exp(sum(effects))
 
     def learn(self, flight: LedgerFlight, fuel_kg: float) -> LedgerEstimate:
-        """Take a flight's figure, and give the estimate from before that. NaN teaches nothing."""
-        view = self._view(flight)
-        if is_possible(fuel_kg):
-            error = math.log(fuel_kg) - view.mean
-            _correct(view, error, flight.day)
-            _calibrate(view, error)
-            view.groups[_AIRFRAME].note_usual(terms.log_payload(flight))
-            route = view.groups[_ROUTE]
-            view.groups[_ROUTE_DAY].note_usual(terms.lateness(flight, route.known_usual))
-            if flight.route and (view.covariates.unsized or not view.covariates.untimed):
-                route.note_usual(terms.log_hours(flight))
-            self.groups.update(zip(view.keys, view.groups, strict=True))
-            self.changed.update(view.keys)
-        return view.estimate
+        """Learn a flight's figure, unless it is NaN, and return the estimate from before."""
+        prediction = self._predict(flight)
+        if ledger.is_possible(fuel_kg):
+            error = math.log(fuel_kg) - prediction.mean
+            _update(prediction, error, flight.day)
+            _calibrate(prediction, error)
+            prediction.groups[_AIRFRAME].update_usual(terms.log_payload(flight))
+            route = prediction.groups[_ROUTE]
+            prediction.groups[_ROUTE_DAY].update_usual(terms.lateness(flight, route.known_usual))
+            if flight.route and (
+                prediction.covariates.unsized or not prediction.covariates.untimed
+            ):
+                route.update_usual(terms.log_hours(flight))
+            self.groups.update(zip(prediction.keys, prediction.groups, strict=True))
+            self.changed.update(prediction.keys)
+        return prediction.estimate
 
-    def _view(self, flight: LedgerFlight) -> _View:
-        keys = [kind.key_form.format(flight) for kind in _KINDS]
+    def _predict(self, flight: LedgerFlight) -> _Prediction:
+        keys = [grouping.key_format.format(flight) for grouping in _GROUPINGS]
         groups, day = [], flight.day
-        for kind, key in zip(_KINDS, keys, strict=True):
-            group, days = self.groups.get(key), kind.period_days
+        for grouping, key in zip(_GROUPINGS, keys, strict=True):
+            group, days = self.groups.get(key), grouping.period_days
             if group is None or (days and group.day // days != day // days):
-                group = GroupEffects(kind.means[:], kind.variances[:], day)
+                group = GroupEffects(grouping.means[:], grouping.variances[:], day)
             groups.append(group)
         route, airframe, today = groups[_ROUTE], groups[_AIRFRAME], groups[_ROUTE_DAY]
         wind = today.usual * today.usual_count / (today.usual_count + terms.CALM_FLIGHTS)
         covariates = terms.covariates(flight, route.known_usual, airframe.known_usual, wind)
         mean = variance = 0.0
-        for kind, group in zip(_KINDS, groups, strict=True):
-            for at, place in enumerate(kind.places):
-                if value := covariates[place]:
+        for grouping, group in zip(_GROUPINGS, groups, strict=True):
+            for at, index in enumerate(grouping.indices):
+                if value := covariates[index]:
                     mean += value * group.means[at]
                     variance += value * value * group.variances[at]
         noise = terms.NOISE * math.exp(sum(groups[at].width for at in (_ALL, _OPERATOR, _ROUTE)))
         noise *= covariates.noise
         refusal = ""
         if keys[_AIRFRAME] not in self.groups:
-            refusal = NEW_TYPE
+            refusal = ledger.NEW_TYPE
         elif covariates.unsized and not (flight.route and keys[_ROUTE] in self.groups):
-            refusal = NO_SIZE
-        return _View(keys, groups, covariates, mean, variance, noise, refusal)
+            refusal = ledger.NO_SIZE
+        return _Prediction(keys, groups, covariates, mean, variance, noise, refusal)
 
 
-def _correct(view: _View, error: float, day: int) -> None:
-    """The Kalman update, with Huber's weights: a wild figure counts as a noisy one."""
-    sd = view.sd
+def _update(prediction: _Prediction, error: float, day: int) -> None:
+    """Apply the Kalman update with Huber's weights, so that an outlier counts as a noisy figure."""
+    sd = prediction.sd
     weight = 1 / (sd * max(sd, abs(error) / _FULL_WEIGHT_SIGMAS))
-    for kind, group in zip(_KINDS, view.groups, strict=True):
+    for grouping, group in zip(_GROUPINGS, prediction.groups, strict=True):
         group.day = day
         group.count += 1
-        for at, place in enumerate(kind.places):
-            if value := view.covariates[place]:
+        for at, index in enumerate(grouping.indices):
+            if value := prediction.covariates[index]:
                 variance = group.variances[at]
                 gain = variance * value * weight
                 group.means[at] += gain * error
-                variance += kind.drifts[at] - gain * value * variance
-                group.variances[at] = min(variance, kind.variances[at])
+                variance += grouping.drifts[at] - gain * value * variance
+                group.variances[at] = min(variance, grouping.variances[at])
 
 
-def _calibrate(view: _View, error: float) -> None:
-    """Widen after a miss and narrow after a hit, in the ratio that settles at 90% hits."""
-    sigmas = error / view.sd
-    step = _WIDTH_STEP * ((abs(sigmas) > SIGMAS) - (1 - COVERAGE))
+def _calibrate(prediction: _Prediction, error: float) -> None:
+    """Widen the interval after a miss and narrow it after a hit, so as to settle at 90% hits."""
+    sigmas = error / prediction.sd
+    step = _WIDTH_STEP * ((abs(sigmas) > ledger.SIGMAS) - (1 - ledger.COVERAGE))
     for at in (_ALL, _OPERATOR, _ROUTE):
-        view.groups[at].width = _clip(view.groups[at].width + step, _MOST_WIDTH)
-    # If a type's first figures were the wrong ones, the right ones would all look wild for ever.
-    airframe, side = view.groups[_AIRFRAME], 1 if error > 0 else -1
-    airframe.misses = (max(airframe.misses * side, 0) + 1) * side * (abs(sigmas) > _LOST_SIGMAS)
-    if abs(airframe.misses) >= _LOST_FLIGHTS:
+        prediction.groups[at].width = _clip(prediction.groups[at].width + step, _MAX_WIDTH)
+    # If a type's first figures were the wrong ones, the right ones would stay outliers for ever.
+    airframe, side = prediction.groups[_AIRFRAME], 1 if error > 0 else -1
+    airframe.misses = (max(airframe.misses * side, 0) + 1) * side * (abs(sigmas) > _RESET_SIGMAS)
+    if abs(airframe.misses) >= _RESET_FLIGHTS:
         airframe.variances[0], airframe.misses = error**2, 0
 
 
-def _clip(value: float, reach: float) -> float:
-    return max(-reach, min(value, reach))
+def _clip(value: float, limit: float) -> float:
+    return max(-limit, min(value, limit))
 
 
 def estimate_online(
     flights: Sequence[LedgerFlight], fuel_kg: Array, estimator: OnlineEstimator | None = None
 ) -> LedgerEstimates:
-    """Each flight's estimate from earlier days, and from the earlier rows of its own day."""
+    """Estimate each flight from earlier days, and from the earlier rows of its own day."""
     estimator, estimates = estimator or OnlineEstimator(), LedgerEstimates.blank(len(flights))
     for row in sorted(range(len(flights)), key=lambda row: flights[row].day):
         estimates.put(row, estimator.learn(flights[row], fuel_kg.item(row)))

@@ -1,4 +1,4 @@
-"""What the online estimator has learnt from a past ledger, as a folder. Loading runs no code."""
+"""The saved form of the online estimator's state. It holds no code."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,15 +6,8 @@ from typing import NamedTuple, Self
 
 import msgspec
 
+from flarewatch_models import folders
 from flarewatch_models.errors import ModelError
-from flarewatch_models.folders import (
-    Versioned,
-    checksum,
-    read_checked,
-    read_manifest,
-    version_of,
-    write_folder,
-)
 from flarewatch_models.fuel import terms
 from flarewatch_models.fuel.online import GroupEffects
 
@@ -26,7 +19,9 @@ _FEATURES = {
 }
 
 
-class FuelManifest(Versioned, frozen=True, tag="fuel", tag_field="kind"):
+class FuelManifest(folders.Versioned, frozen=True, tag="fuel", tag_field="kind"):
+    """The manifest of a fuel model."""
+
     version: str
     data_origin: str
     features: dict[str, list[str]]
@@ -36,29 +31,30 @@ class FuelManifest(Versioned, frozen=True, tag="fuel", tag_field="kind"):
 
 
 class FuelModel(NamedTuple):
+    """The online estimator's state after training on a past ledger."""
+
     manifest: FuelManifest
     data: bytes
 
     @classmethod
     def of(cls, groups: Mapping[str, GroupEffects], data_origin: str) -> Self:
         data = msgspec.json.encode(groups)
-        sha256 = checksum(data)
-        version = version_of("fuel", sha256)
-        return cls(
-            FuelManifest(FORMAT_VERSION, version, data_origin, _FEATURES, "log kg", sha256), data
-        )
+        sha256 = folders.checksum(data)
+        version = folders.version_of("fuel", sha256)
+        manifest = FuelManifest(FORMAT_VERSION, version, data_origin, _FEATURES, "log kg", sha256)
+        return cls(manifest, data)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         """Read a folder, or raise `ModelError` with the cause."""
-        manifest = read_manifest(folder, FuelManifest, "fuel", FORMAT_VERSION)
+        manifest = folders.read_manifest(folder, FuelManifest, "fuel", FORMAT_VERSION)
         if manifest.features != _FEATURES:
             raise ModelError(f"{folder} has other features than this release: train it again")
-        return cls(manifest, read_checked(folder / _GROUPS_FILE, manifest.sha256))
+        return cls(manifest, folders.read_checked(folder / _GROUPS_FILE, manifest.sha256))
 
     def save(self, folder: Path) -> None:
-        write_folder(folder, self.manifest, {_GROUPS_FILE: self.data})
+        folders.write_folder(folder, self.manifest, {_GROUPS_FILE: self.data})
 
     def groups(self) -> dict[str, GroupEffects]:
-        """A fresh copy, for an estimator to go on from."""
+        """Return a fresh copy of the state, for an estimator to continue from."""
         return msgspec.json.decode(self.data, type=dict[str, GroupEffects])

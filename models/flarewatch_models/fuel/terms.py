@@ -2,7 +2,7 @@
 
 Each effect belongs to a group of flights, such as one tail's, and multiplies a covariate. Its prior
 is normal, so a group with few figures stays near zero and one with none widens the interval.
-`smoothing` solves for all effects at once; `online` follows them flight by flight.
+`batch` solves for all effects at once; `online` follows them flight by flight.
 """
 
 import math
@@ -12,7 +12,7 @@ from flarewatch_models.fuel.flights import LedgerFlight
 
 
 class Covariates(NamedTuple):
-    """Time and payload are relative to what is usual, so one prior suits every size of aircraft."""
+    """A flight's regressors. Time and payload are relative to the usual, to suit any aircraft."""
 
     one: float
     length: float
@@ -36,6 +36,8 @@ class Covariates(NamedTuple):
 
 
 class Prior(NamedTuple):
+    """The normal prior of one effect, and the covariate that the effect multiplies."""
+
     covariate: str
     sd: float
     mean: float = 0.0
@@ -95,36 +97,36 @@ _NOISE_SLOPE, _UNTIMED_NOISE = 3.0, 2.2
 _MINUTES = (8.0, 1200.0)
 _TIME_RATIOS = (0.55, 3.2)
 """Outside these a time is a slip of the clock or the date, not a short cut or a hold."""
-_MOST_WIND = 0.06
+_MAX_WIND = 0.06
 """A time that is further than this from the usual owes the rest to something else."""
 _CLIMB_AND_APPROACH_MIN, _CRUISE_KM_MIN = 11.0, 13.5
-_MOST_KM = 18_000.0
-_MOST_PAYLOAD_KG = 150_000.0
+_MAX_KM = 18_000.0
+_MAX_PAYLOAD_KG = 150_000.0
 
 
 def log_hours(flight: LedgerFlight) -> float:
-    """Of its airborne time. NaN if that is unknown or impossible."""
-    is_sound = _MINUTES[0] <= flight.airborne_min <= _MINUTES[1]
-    return math.log(flight.airborne_min / 60) if is_sound else math.nan
+    """Return the logarithm of the airborne hours; NaN if they are unknown or impossible."""
+    is_valid = _MINUTES[0] <= flight.airborne_min <= _MINUTES[1]
+    return math.log(flight.airborne_min / 60) if is_valid else math.nan
 
 
 def log_payload(flight: LedgerFlight) -> float:
-    """Ledgers write 0 for a payload that nobody entered, more often than for an empty aircraft."""
-    return math.log(flight.payload_kg) if 0 < flight.payload_kg <= _MOST_PAYLOAD_KG else math.nan
+    """Return the logarithm of the payload; NaN for 0, which ledgers mostly use for not entered."""
+    return math.log(flight.payload_kg) if 0 < flight.payload_kg <= _MAX_PAYLOAD_KG else math.nan
 
 
 def lateness(flight: LedgerFlight, usual_log_hours: float) -> float:
-    """As much of the logarithm of its time over its route's usual as wind could explain, or NaN."""
+    """Return the log of time over the route's usual, clipped to what wind could explain, or NaN."""
     extra = log_hours(flight) - usual_log_hours
-    return extra if math.isnan(extra) else max(-_MOST_WIND, min(extra, _MOST_WIND))
+    return extra if math.isnan(extra) else max(-_MAX_WIND, min(extra, _MAX_WIND))
 
 
 def covariates(
     flight: LedgerFlight, usual_log_hours: float, usual_log_payload: float, wind: float
 ) -> Covariates:
-    """The usual values are those of its route and its type, or NaN."""
+    """Return a flight's regressors. The usual values are its route's and its type's, or NaN."""
     own, length = log_hours(flight), usual_log_hours
-    if math.isnan(length) and 0 < flight.distance_km <= _MOST_KM:
+    if math.isnan(length) and 0 < flight.distance_km <= _MAX_KM:
         length = math.log((_CLIMB_AND_APPROACH_MIN + flight.distance_km / _CRUISE_KM_MIN) / 60)
     elif math.isnan(length):
         length = own
@@ -138,7 +140,7 @@ def covariates(
         max(extra, 0.0),
         min(extra, 0.0),
         wind,
-        min(extra - wind + _MOST_WIND, 0.0),
+        min(extra - wind + _MAX_WIND, 0.0),
         0.0 if math.isnan(load) else min(load, 1.0),
         float(not is_timed),
         float(not is_sized),

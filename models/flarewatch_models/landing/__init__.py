@@ -1,1 +1,1 @@
-"""The landing model: the seconds around touchdown in; a score, a kind and reasons out."""
+"""The landing model, which scores the seconds around touchdown and explains the score."""

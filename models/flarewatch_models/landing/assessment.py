@@ -1,4 +1,4 @@
-"""What a model says of one landing."""
+"""The landing model's result."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,8 +7,10 @@ from flarewatch_models.arrays import Array
 
 
 class Assessment(NamedTuple):
+    """The score of one landing or approach, with its explanation."""
+
     score: float
-    """The chance that it is abnormal, to four places."""
+    """The probability that it is abnormal, to four places."""
     by_second: Sequence[float] = ()
     """A score for each of the window's 40 steps."""
     kind: str | None = None
@@ -16,6 +18,6 @@ class Assessment(NamedTuple):
     reasons: Sequence[str] = ()
 
 
-def rounded(chances: Array) -> Array:
-    """Scores are compared with the threshold as they are published."""
-    return chances.round(4)
+def rounded(proba: Array) -> Array:
+    """Round scores as they are published, so that the threshold is compared with the same value."""
+    return proba.round(4)

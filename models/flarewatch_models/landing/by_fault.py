@@ -1,4 +1,4 @@
-"""The shipped model's method: a chance for each kind of fault, from the whole landing."""
+"""The shipped model's method: a probability for each kind of fault, from the whole landing."""
 
 from collections.abc import Sequence
 
@@ -17,18 +17,21 @@ _SIGNS = np.array([feature.sign for feature in FEATURES])
 
 
 def fault_probabilities(overall: Array, direct: Array) -> Array:
-    """The direct trees see only what measures a fault itself, and are a floor under the others.
+    """Combine the overall trees with the direct ones, which set a floor.
 
-    In simulation a 2.2 g impact always follows a fast descent. A gentle one must not outvote it.
+    The direct trees see only a fault's own measurement. In simulation a 2.2 g impact always follows
+    a fast descent, so the overall trees alone would excuse one after a gentle descent.
     """
     return np.maximum(overall, direct**2)
 
 
-def probability_of_any(chances: Array) -> Array:
-    return np.asarray(1 - np.cumprod(1 - chances, axis=-1)[..., -1])
+def probability_of_any(proba: Array) -> Array:
+    return np.asarray(1 - np.cumprod(1 - proba, axis=-1)[..., -1])
 
 
 class PerFaultScorer:
+    """The scorer of models whose method is `faults`."""
+
     recorded: tuple[str, ...] = ()
 
     def __init__(self, saved: SavedTreeModel) -> None:
@@ -42,26 +45,28 @@ class PerFaultScorer:
         self._usual = np.array([each.usual[1] if each.usual else np.nan for each in inputs])
 
     def assess(self, histories: Sequence[TimeHistory], threshold: float) -> list[Assessment]:
-        found = extremes(histories)
-        by_second = self._known_by_second(found)
+        features = extremes(histories)
+        by_second = self._known_by_second(features)
         # A second that brings nothing new has the score of the one before.
         is_new = np.ones(by_second.shape[:2], bool)
         is_new[:, 1:] = (np.abs(np.diff(by_second, axis=1)) > 0).any(axis=2)
         rows, row_of = by_second[is_new], is_new.cumsum().reshape(is_new.shape) - 1
         overall = self._overall.predict_proba(rows)
-        chances = fault_probabilities(overall, self._direct.predict_proba(rows))
+        proba = fault_probabilities(overall, self._direct.predict_proba(rows))
         assessments = []
-        for row, scores in enumerate(rounded(probability_of_any(chances))[row_of].tolist()):
+        for row, scores in enumerate(rounded(probability_of_any(proba))[row_of].tolist()):
             last = row_of[row, -1]
-            head, reasons = int(chances[last].argmax()), []
+            head, reasons = int(proba[last].argmax()), []
             if scores[-1] >= threshold:
-                is_overall = overall[last, head] == chances[last, head]
-                reasons = explain(self._overall if is_overall else self._direct, head, found, row)
+                is_overall = overall[last, head] == proba[last, head]
+                reasons = explain(
+                    self._overall if is_overall else self._direct, head, features, row
+                )
             assessments.append(Assessment(scores[-1], scores, self._kinds[head], reasons))
         return assessments
 
-    def _known_by_second(self, found: Extremes) -> Array:
-        """The features as they stood at each second, taking the rest of the landing as usual."""
-        final = _SIGNS * found.table[:, None]
+    def _known_by_second(self, features: Extremes) -> Array:
+        """Return the features as of each second, taking the rest of the landing as usual."""
+        final = _SIGNS * features.table[:, None]
         assumed = np.minimum(np.fmin(_SIGNS * self._usual, final), final)
-        return np.asarray(_SIGNS * np.fmax(_SIGNS * found.so_far[:, WINDOW], assumed))
+        return np.asarray(_SIGNS * np.fmax(_SIGNS * features.so_far[:, WINDOW], assumed))

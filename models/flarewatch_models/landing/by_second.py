@@ -7,7 +7,7 @@ import numpy as np
 from flarewatch_models.arrays import Array
 from flarewatch_models.errors import ModelError
 from flarewatch_models.landing.assessment import Assessment, rounded
-from flarewatch_models.landing.explaining import check_unit, evidence_of
+from flarewatch_models.landing.explaining import attribution_of, check_unit
 from flarewatch_models.landing.features import FEATURES, Extremes, extremes
 from flarewatch_models.landing.history import WINDOW, TimeHistory, stack
 from flarewatch_models.landing.reasons import Attribution, format_reasons
@@ -17,22 +17,24 @@ from flarewatch_models.tree_model import SavedTreeModel
 SECONDS_PART, KINDS_PART = "seconds", "kinds"
 TIME = "time from contact"
 _SO_FAR = "so far: "
-_PLACES = {_SO_FAR + feature.name: place for place, feature in enumerate(FEATURES)}
+_PLACES = {_SO_FAR + feature.name: index for index, feature in enumerate(FEATURES)}
 DERIVED_UNITS = {TIME: "s"} | {_SO_FAR + feature.name: feature.unit for feature in FEATURES}
 """The columns that are added to the recorded parameters."""
 
 
 def rows_by_second(
-    histories: Sequence[TimeHistory], found: Extremes, names: Sequence[str]
+    histories: Sequence[TimeHistory], features: Extremes, names: Sequence[str]
 ) -> Array:
-    """By history, step of the window and name."""
+    """Return the named columns, indexed by history, step of the window and name."""
     columns = stack(histories, [name for name in names if name not in DERIVED_UNITS])
-    columns[TIME] = np.zeros_like(found.height_ft) + SECONDS
-    columns |= {name: found.so_far[:, :, place] for name, place in _PLACES.items()}
+    columns[TIME] = np.zeros_like(features.height_ft) + SECONDS
+    columns |= {name: features.so_far[:, :, index] for name, index in _PLACES.items()}
     return np.stack([columns[name][:, WINDOW] for name in names], axis=2)
 
 
 class PerSecondScorer:
+    """The scorer of models whose method is `seconds`."""
+
     def __init__(self, saved: SavedTreeModel) -> None:
         self._trees, self._kinds = saved.part(SECONDS_PART), saved.parts.get(KINDS_PART)
         if self._kinds and self._kinds.names != self._trees.names:
@@ -43,17 +45,17 @@ class PerSecondScorer:
         self.recorded = tuple(name for name in self._trees.names if name not in DERIVED_UNITS)
 
     def assess(self, histories: Sequence[TimeHistory], threshold: float) -> list[Assessment]:
-        found = extremes(histories)
-        rows = rows_by_second(histories, found, self._trees.names)
-        chances = self._trees.predict_proba(rows.reshape(-1, rows.shape[2])).reshape(rows.shape[:2])
-        steps = chances.argmax(axis=1)
+        features = extremes(histories)
+        rows = rows_by_second(histories, features, self._trees.names)
+        proba = self._trees.predict_proba(rows.reshape(-1, rows.shape[2])).reshape(rows.shape[:2])
+        steps = proba.argmax(axis=1)
         worst = rows[np.arange(len(rows)), steps]
         assessments = []
         for row, (scores, kind) in enumerate(
-            zip(rounded(chances).tolist(), self._likely_kinds(worst), strict=True)
+            zip(rounded(proba).tolist(), self._likely_kinds(worst), strict=True)
         ):
             is_anomalous = max(scores) >= threshold
-            reasons = self._explain(worst[row], found, row, steps[row]) if is_anomalous else []
+            reasons = self._explain(worst[row], features, row, steps[row]) if is_anomalous else []
             assessments.append(Assessment(max(scores), scores, kind, reasons))
         return assessments
 
@@ -61,17 +63,17 @@ class PerSecondScorer:
         if self._kinds is None:
             return [None] * len(worst)
         heads = self._kinds.description.heads
-        return [heads[place].name for place in self._kinds.predict_proba(worst).argmax(axis=1)]
+        return [heads[index].name for index in self._kinds.predict_proba(worst).argmax(axis=1)]
 
-    def _explain(self, values: Array, found: Extremes, row: int, step: int) -> list[str]:
+    def _explain(self, values: Array, features: Extremes, row: int, step: int) -> list[str]:
         step += WINDOW.start
-        evidence = []
-        moved = self._trees.contributions(values, 0)
-        for each, value, share in zip(self._trees.description.features, values, moved, strict=True):
-            if (place := _PLACES.get(each.name)) is not None:
-                height_ft = found.height_of(row, place, step)
-                evidence.append(evidence_of(FEATURES[place], each, value, height_ft, share))
+        attributions = []
+        shap = self._trees.contributions(values, 0)
+        for each, value, share in zip(self._trees.description.features, values, shap, strict=True):
+            if (index := _PLACES.get(each.name)) is not None:
+                height_ft = features.height_of(row, index, step)
+                attributions.append(attribution_of(FEATURES[index], each, value, height_ft, share))
             elif each.name != TIME:
-                height_ft = found.height_ft[row, step]
-                evidence.append(Attribution(each, f"{each.name} {{}}", value, height_ft, share))
-        return format_reasons(evidence)
+                height_ft = features.height_ft[row, step]
+                attributions.append(Attribution(each, f"{each.name} {{}}", value, height_ft, share))
+        return format_reasons(attributions)

@@ -1,15 +1,10 @@
-"""Ties trees to the features that this release computes, to check them and to give reasons."""
+"""Checks that saved trees match this release's features, and attributes their scores."""
 
 from collections.abc import Sequence
 
 from flarewatch_models.errors import ModelError
-from flarewatch_models.landing.features import (
-    APPROACH,
-    FEATURES,
-    MEASURES_A_FAULT,
-    Extremes,
-    LandingFeature,
-)
+from flarewatch_models.landing import features as catalogue
+from flarewatch_models.landing.features import FEATURES, Extremes, LandingFeature
 from flarewatch_models.landing.reasons import Attribution, format_reasons
 from flarewatch_models.trees import BoostedTrees, InputColumn
 
@@ -33,21 +28,27 @@ def check_features(inputs: Sequence[InputColumn], features: Sequence[LandingFeat
 
 
 def explain(trees: BoostedTrees, head: int, found: Extremes, row: int) -> list[str]:
-    """The reasons for one head's score, from trees that read the first of `FEATURES` in order."""
+    """Return the reasons for one head's score, for trees that read a prefix of `FEATURES`."""
     values = found.table[row]
-    moved = trees.contributions(values, head)
+    shap = trees.contributions(values, head)
     return format_reasons(
-        evidence_of(FEATURES[place], each, values[place], found.height_of(row, place), moved[place])
-        for place, each in enumerate(trees.description.features)
-        if FEATURES[place].words
+        attribution_of(
+            FEATURES[index], each, values[index], found.height_of(row, index), shap[index]
+        )
+        for index, each in enumerate(trees.description.features)
+        if FEATURES[index].words
     )
 
 
-def evidence_of(
-    feature: LandingFeature, known: InputColumn, value: float, height_ft: float, contribution: float
+def attribution_of(
+    feature: LandingFeature,
+    column: InputColumn,
+    value: float,
+    height_ft: float,
+    contribution: float,
 ) -> Attribution:
     words = feature.words or f"{feature.name.replace('_', ' ')} {{}}"
-    is_direct = feature.name in MEASURES_A_FAULT
-    # A lowest angle of attack that is high tells of a slow approach as well as the highest does.
-    sign = feature.sign if is_direct or feature not in APPROACH else 0
-    return Attribution(known, words, value, height_ft, contribution, sign, is_direct)
+    is_direct = feature.name in catalogue.MEASURES_A_FAULT
+    # A lowest angle of attack that is high shows a slow approach as well as the highest does.
+    sign = feature.sign if is_direct or feature not in catalogue.APPROACH else 0
+    return Attribution(column, words, value, height_ft, contribution, sign, is_direct)

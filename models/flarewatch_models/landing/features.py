@@ -1,4 +1,4 @@
-"""What the model sees of a history. A new feature is one row here.
+"""The catalogue of the landing model's features. A new feature is one row here.
 
 Each is the highest or the lowest value of a series. That gives it a moment, and so a height for a
 reason and a value so far at every second. A feature with nothing to go on is NaN.
@@ -12,16 +12,7 @@ import numpy as np
 from flarewatch_models.arrays import Array
 from flarewatch_models.landing.history import STEPS, TimeHistory
 from flarewatch_models.landing.signals import HIGHEST_FT, THRESHOLD_FT, DerivedSeries
-from flarewatch_models.landing.steps import (
-    SECONDS,
-    ago,
-    at,
-    during,
-    highest,
-    latest,
-    mean,
-    only,
-)
+from flarewatch_models.landing.steps import SECONDS, ago, at, during, highest, latest, mean, only
 
 Series = Callable[[DerivedSeries], Array]
 
@@ -39,7 +30,7 @@ class LandingFeature(NamedTuple):
     unit: str
     series: Series
     words: str | None
-    """How a reason puts it, with {} for the value. None if it is only context."""
+    """Its wording in a reason, with {} for the value. None if it is only context."""
     sign: int
     """1 for the series' highest value, -1 for its lowest."""
 
@@ -57,7 +48,7 @@ def _measure(name: str, unit: str, second: int, words: str | None) -> LandingFea
 
 
 def _range(name: str, unit: str, series: Series, words: str | None) -> list[LandingFeature]:
-    """Both extremes on final approach."""
+    """Return the features for a series' highest and lowest value on final approach."""
     return [
         extreme(f"{prefix}_{name}", unit, lambda s: s.on_final(series(s)), words)
         for prefix, extreme in (("most", _high), ("least", _low))
@@ -65,7 +56,7 @@ def _range(name: str, unit: str, series: Series, words: str | None) -> list[Land
 
 
 def _unset_down_to_ft(s: DerivedSeries, unset: Array) -> Array:
-    """The height while a configuration is not yet set; otherwise the highest that is seen."""
+    """Return the height while a configuration is not yet set, and `HIGHEST_FT` once it is."""
     height_ft = np.where(unset > 0, s.height_ft, HIGHEST_FT)
     return only(s.aloft & ~np.isnan(unset), height_ft)
 
@@ -76,7 +67,7 @@ def _flap_to_go_deg(s: DerivedSeries) -> Array:
 
 
 def _float_s(s: DerivedSeries) -> Array:
-    """The time since passing 50 ft, which fell between two steps."""
+    """Return the time since passing 50 ft, interpolated between two steps."""
     first = s.flare & ~np.roll(s.flare, 1, axis=1)
     share = (THRESHOLD_FT - s.height_ft) / (ago(1, s.height_ft) - s.height_ft)
     passed_s = highest(only(first, SECONDS - share))
@@ -87,17 +78,24 @@ def _float_m(s: DerivedSeries) -> Array:
     return _float_s(s) * mean(only(s.flare, s.speed_kt)) * _M_PER_KT_S
 
 
+def _running_total(series: Array) -> Array:
+    return only(~np.isnan(series), np.nancumsum(series, axis=1))
+
+
 def _gear_unloaded_s(s: DerivedSeries) -> Array:
     switch = only(during(0, 6), s.recorded["main_gear_on_ground"])
-    unloaded = np.fmax.accumulate(switch, axis=1) - switch
-    return np.asarray(np.nancumsum(unloaded, axis=1) + 0 * unloaded)
+    return _running_total(np.fmax.accumulate(switch, axis=1) - switch)
 
 
 def _rebound_ft(s: DerivedSeries) -> Array:
-    """The height after contact from which the aircraft came down again."""
+    """Return the height after contact from which the aircraft came down again."""
     height_ft = only(SECONDS >= 0, s.wheels_ft)
     lowest_later_ft = np.fmin.accumulate(height_ft[:, ::-1], axis=1)[:, ::-1]
     return np.asarray(height_ft - np.maximum(lowest_later_ft, 0))
+
+
+def _sink_at(second: int) -> Series:
+    return lambda s: s.if_timed(at(second, s.sink_fpm))
 
 
 def _turn_dps(s: DerivedSeries) -> Array:
@@ -106,8 +104,7 @@ def _turn_dps(s: DerivedSeries) -> Array:
 
 
 def _spoilers_in_s(s: DerivedSeries) -> Array:
-    stowed = only(during(0, 5), 1 - s.recorded["spoilers_out"])
-    return np.asarray(np.nancumsum(stowed, axis=1) + 0 * stowed)
+    return _running_total(only(during(0, 5), 1 - s.recorded["spoilers_out"]))
 
 
 APPROACH = (
@@ -160,18 +157,8 @@ _TOUCHDOWN = (
     _high("later_g", "g", lambda s: only(_AFTER_IMPACT, s.g), "a later impact of {}"),
     _low("unloading", "g", lambda s: only(during(1, 4), s.change(s.g)), "unloading by {}"),
     _high("side_load", "g", lambda s: only(_IMPACT, abs(s.recorded["lateral_g"])), "side load {}"),
-    _high(
-        "sink_1s",
-        "ft/min",
-        lambda s: s.if_timed(at(-1, s.sink_fpm)),
-        "descending {}, 1 s before contact",
-    ),
-    _high(
-        "sink_2s",
-        "ft/min",
-        lambda s: s.if_timed(at(-2, s.sink_fpm)),
-        "descending {}, 2 s before contact",
-    ),
+    _high("sink_1s", "ft/min", _sink_at(-1), "descending {}, 1 s before contact"),
+    _high("sink_2s", "ft/min", _sink_at(-2), "descending {}, 2 s before contact"),
     _high(
         "flare_loss",
         "ft/min",
@@ -211,7 +198,7 @@ MEASURES_A_FAULT = frozenset(
 
 
 class Extremes(NamedTuple):
-    """The features of a batch."""
+    """The features of a batch of landings, at every step."""
 
     so_far: Array
     """By history, step and feature: the most extreme value up to that step."""
@@ -223,7 +210,7 @@ class Extremes(NamedTuple):
         return self.so_far[:, -1]
 
     def height_of(self, row: int, feature: int, step: int = -1) -> float:
-        """Where a feature reached the value that it has at a step."""
+        """Return the height at which a feature reached the value that it has at a step."""
         series = self.so_far[row, :, feature]
         return float(self.height_ft[row, (series == series[step]).argmax()])
 
@@ -235,8 +222,8 @@ def extremes(
     signs = np.array([[feature.sign] for feature in features])
     with np.errstate(all="ignore"):
         signals = DerivedSeries(histories)
-        for place, feature in enumerate(features):
-            series[:, place] = feature.series(signals)
+        for index, feature in enumerate(features):
+            series[:, index] = feature.series(signals)
     series[np.isinf(series)] = np.nan
     so_far = signs * np.fmax.accumulate(signs * series, axis=2)
     return Extremes(so_far.transpose(0, 2, 1), signals.height_ft)

@@ -1,4 +1,4 @@
-"""What the model is shown of a landing, or of an approach so far."""
+"""The landing model's input: the time history of a landing, or of an approach so far."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -39,20 +39,20 @@ CHANNELS = (
 
 
 class TimeHistory(NamedTuple):
-    """Any parameter or measurement may be absent."""
+    """The samples and measurements of one landing. Any of them may be absent."""
 
     steps: Mapping[str, Array]
     """One sample a second of each parameter. NaN is a missing step."""
     measurements: Mapping[str, float] = {}
-    """The monitor's, which it takes at the full recorded rate."""
+    """The flight monitor's measurements, taken at the full recorded rate."""
 
 
 def stack(histories: Sequence[TimeHistory], names: Sequence[str]) -> dict[str, Array]:
-    """For each parameter, one row a history. Whatever is absent or infinite becomes NaN."""
+    """Return each parameter with one row a history. Absent and infinite values become NaN."""
     batch = np.full((len(names), len(histories), STEPS), np.nan)
     for row, history in enumerate(histories):
-        for place, name in enumerate(names):
+        for index, name in enumerate(names):
             if name in history.steps:
-                batch[place, row] = history.steps[name]
+                batch[index, row] = history.steps[name]
     batch[np.isinf(batch)] = np.nan
     return dict(zip(names, batch, strict=True))

@@ -1,4 +1,4 @@
-"""A trained landing model."""
+"""The trained landing model, and its early warning from an approach down to 100 ft."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,18 +7,20 @@ from typing import Self
 import numpy as np
 
 from flarewatch_models.errors import ModelError
-from flarewatch_models.landing.assessment import Assessment
+from flarewatch_models.landing.assessment import Assessment, rounded
 from flarewatch_models.landing.by_fault import PerFaultScorer
 from flarewatch_models.landing.by_second import PerSecondScorer
-from flarewatch_models.landing.early_warning import EARLY, EarlyWarningScorer
+from flarewatch_models.landing.explaining import check_features, explain
+from flarewatch_models.landing.features import APPROACH, extremes
 from flarewatch_models.landing.history import CHANNELS, TimeHistory
 from flarewatch_models.tree_model import SavedTreeModel
 
 SHIPPED = Path(__file__).parent / "pretrained"
+EARLY = "early"
 
 
 class LandingModel:
-    """A score of at least `threshold` is anomalous. No result depends on its batch."""
+    """The landing classifier. Scores from `threshold` up are anomalous, whatever the batch."""
 
     def __init__(self, saved: SavedTreeModel) -> None:
         self._saved = saved
@@ -34,9 +36,11 @@ class LandingModel:
         self._method = (
             PerFaultScorer(saved) if manifest.method == "faults" else PerSecondScorer(saved)
         )
-        self._early = EarlyWarningScorer(saved.part(EARLY)) if manifest.early_threshold else None
+        self._early = saved.part(EARLY) if manifest.early_threshold else None
+        if self._early:
+            check_features(self._early.description.features, APPROACH)
         self.parameters: tuple[str, ...] = tuple(dict.fromkeys(CHANNELS + self._method.recorded))
-        """All that it reads from frames, with an operator's own."""
+        """Every parameter that it reads from frames, including an operator's own."""
 
     @classmethod
     def load(cls, directory: Path | None = None) -> Self:
@@ -52,11 +56,18 @@ class LandingModel:
         self._saved.save(directory)
 
     def assess(self, histories: Sequence[TimeHistory]) -> list[Assessment]:
-        """Reasons cost far more than scores, so only an anomalous landing gets them."""
+        """Score landings. Reasons cost far more than scores, so only anomalous ones get them."""
         return self._method.assess(histories, self.threshold) if histories else []
 
     def assess_approaches(self, approaches: Sequence[TimeHistory]) -> list[Assessment]:
-        """The chance that each approach so far ends in an abnormal landing."""
+        """Score each approach so far by the probability that it ends in an abnormal landing."""
         if self._early is None or self.early_threshold is None or not approaches:
             return [Assessment(np.nan)] * len(approaches)
-        return self._early.assess(approaches, self.early_threshold)
+        features = extremes(approaches, APPROACH)
+        scores = rounded(self._early.predict_proba(features.table)[:, 0]).tolist()
+        return [
+            Assessment(score, reasons=explain(self._early, 0, features, row))
+            if score >= self.early_threshold
+            else Assessment(score)
+            for row, score in enumerate(scores)
+        ]

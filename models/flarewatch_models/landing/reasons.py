@@ -1,18 +1,18 @@
-"""Why a landing scored high, in words with units."""
+"""The reasons for a high landing score, as text with units."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from flarewatch_models.trees import InputColumn
 
-_MOST = 3
-_LEAST_SHARE = 0.15
+_MAX_REASONS = 3
+_MIN_SHARE = 0.15
 """Of the top reason's contribution."""
 _ALOFT_FT = 10
 
 
 class Attribution(NamedTuple):
-    """One feature of one landing."""
+    """One feature's value on one landing, and its SHAP contribution to the score."""
 
     input: InputColumn
     words: str
@@ -21,9 +21,9 @@ class Attribution(NamedTuple):
     height_ft: float
     contribution: float
     sign: int = 0
-    """1 if only a high value is worth telling, -1 if only a low one, 0 if either."""
+    """1 if only a high value is worth citing, -1 if only a low one, 0 if either."""
     is_direct: bool = False
-    """It measures a fault itself, so it is the plainest way to tell of one."""
+    """It measures a fault itself, so it is preferred as the reason for one."""
 
     @property
     def is_unusual(self) -> bool:
@@ -33,33 +33,33 @@ class Attribution(NamedTuple):
         return (self.value > high and self.sign >= 0) or (self.value < low and self.sign <= 0)
 
 
-def format_reasons(evidence: Iterable[Attribution]) -> list[str]:
-    """What raised the score most, preferring what lies outside its usual range."""
-    raising = [e for e in evidence if e.contribution > 0 and e.value == e.value]
+def format_reasons(attributions: Iterable[Attribution]) -> list[str]:
+    """Describe what raised the score most, preferring values outside their usual range."""
+    raising = [e for e in attributions if e.contribution > 0 and e.value == e.value]
     raising.sort(key=lambda each: -each.contribution)
     ranked = [each for each in raising if each.is_unusual] or raising[:1]
-    told: dict[str, Attribution] = {}
+    cited: dict[str, Attribution] = {}
     for each in ranked:
         # Two features in one unit are nearly always one fact, measured twice.
         fact = each.input.unit or each.input.name
-        if fact in told:
-            told[fact] = each if each.is_direct > told[fact].is_direct else told[fact]
-        elif each.contribution >= _LEAST_SHARE * ranked[0].contribution:
-            told[fact] = each
-    return [_sentence(each) for each in told.values()][:_MOST]
+        if fact in cited:
+            cited[fact] = each if each.is_direct > cited[fact].is_direct else cited[fact]
+        elif each.contribution >= _MIN_SHARE * ranked[0].contribution:
+            cited[fact] = each
+    return [_sentence(each) for each in cited.values()][:_MAX_REASONS]
 
 
-def _sentence(evidence: Attribution) -> str:
-    unit, usual = evidence.input.unit, evidence.input.usual
-    text = evidence.words.replace("{}", f"{_number(evidence.value, unit)} {unit}".strip())
-    is_placed = unit == "ft" or "contact" in evidence.words
-    if evidence.height_ft >= _ALOFT_FT and not is_placed:
-        text += f" at {round(evidence.height_ft, -1):,.0f} ft"
+def _sentence(attribution: Attribution) -> str:
+    unit, usual = attribution.input.unit, attribution.input.usual
+    text = attribution.words.replace("{}", f"{_number(attribution.value, unit)} {unit}".strip())
+    is_placed = unit == "ft" or "contact" in attribution.words
+    if attribution.height_ft >= _ALOFT_FT and not is_placed:
+        text += f" at {round(attribution.height_ft, -1):,.0f} ft"
     if usual is None:
         return text
     low, high = _number(usual[0], unit), _number(usual[2], unit)
     if low == high:
-        return f"{text}; usual {low}" + (" or more" if evidence.sign < 0 else "")
+        return f"{text}; usual {low}" + (" or more" if attribution.sign < 0 else "")
     return f"{text}; usual {low} to {high}"
 
 

@@ -6,66 +6,63 @@ import numpy as np
 
 from flarewatch_models.arrays import Array, Flags
 from flarewatch_models.landing.history import CHANNELS, TimeHistory, stack
-from flarewatch_models.landing.steps import (
-    SECONDS,
-    ago,
-    during,
-    either,
-    highest,
-    mean,
-    only,
-    steadied,
-)
+from flarewatch_models.landing.steps import SECONDS, ago, coalesce, during, highest, mean, only
 
 STABLE_BY_FT = 500.0
 THRESHOLD_FT = 50.0
 HIGHEST_FT = 560.0
 """The monitor keeps frames from about here down."""
 _FPM_PER_KT = 101.27
-_CUSHION_FT = 15.0
+_GROUND_EFFECT_FT = 15.0
 """How low the altimeter usually reads at contact, from the air piled under the wing."""
 _DEG_PER_SPEED = 36.0
 """Lift goes with speed squared, and is lost some 18 degrees below the approach's angle."""
 
 
 class DerivedSeries:
+    """The recorded and derived series of a batch, and masks for the parts of the approach."""
+
     def __init__(self, histories: Sequence[TimeHistory]) -> None:
         self._histories = histories
         self.recorded = recorded = stack(histories, CHANNELS)
         radio_ft, pressure_ft = recorded["radio_alt_ft"], recorded["pressure_alt_ft"]
         self.height_ft = _height_ft(radio_ft, pressure_ft)
         self.wheels_ft = radio_ft - _at_contact(radio_ft)
-        self.aloft = (SECONDS < 0) & _stays(~(self.height_ft > HIGHEST_FT))
-        self.flare = (SECONDS <= 0) & _stays(~((self.height_ft >= THRESHOLD_FT) & (SECONDS < 0)))
+        self.aloft = (SECONDS < 0) & _holds_until_contact(~(self.height_ft > HIGHEST_FT))
+        self.flare = (SECONDS <= 0) & _holds_until_contact(
+            ~((self.height_ft >= THRESHOLD_FT) & (SECONDS < 0))
+        )
         self.final = self.aloft & (self.height_ft <= STABLE_BY_FT) & ~self.flare
         self.g = recorded["normal_g"]
         self.pitch_deg = recorded["pitch_deg"]
         self.bank_deg = np.abs(recorded["roll_deg"])
         self.sink_fpm = -recorded["vertical_speed_fpm"]
         # Uneven ground under the approach moves the radio height by 100 ft or more.
-        self.loss_fpm = 15 * either(ago(4, pressure_ft) - pressure_ft, ago(4, radio_ft) - radio_ft)
-        self.cas_kt = steadied(recorded["cas_kt"])
-        self.speed_kt = either(recorded["groundspeed_kt"], self.cas_kt)
+        self.loss_fpm = 15 * coalesce(
+            ago(4, pressure_ft) - pressure_ft, ago(4, radio_ft) - radio_ft
+        )
+        self.cas_kt = _smoothed(recorded["cas_kt"])
+        self.speed_kt = coalesce(recorded["groundspeed_kt"], self.cas_kt)
         self.vref_kt = highest(recorded["vref_kt"])
-        path_deg = np.degrees(either(self.sink_fpm, self.loss_fpm) / _FPM_PER_KT / self.speed_kt)
-        self.attack_deg = steadied(self.pitch_deg + path_deg)
+        path_deg = np.degrees(coalesce(self.sink_fpm, self.loss_fpm) / _FPM_PER_KT / self.speed_kt)
+        self.attack_deg = _smoothed(self.pitch_deg + path_deg)
         level_kt = self.cas_kt * (1 + self.attack_deg / _DEG_PER_SPEED)
         self.level_kt = self.usual(level_kt)
         """The speed at which it would fly at no angle of attack. It stands in for Vref."""
 
     def on_final(self, series: Array) -> Array:
-        """From 500 to 50 ft."""
+        """Keep only the steps from 500 to 50 ft."""
         return only(self.final, series)
 
     def usual(self, series: Array) -> Array:
         return mean(self.on_final(series))
 
     def change(self, series: Array) -> Array:
-        """From its mean on final approach."""
+        """Return a series less its mean on final approach."""
         return series - self.usual(series)
 
     def if_timed(self, series: Array) -> Array:
-        """The flare halves the descent rate each second or two, so a rough contact says nothing.
+        """Keep a series only where contact is well timed, as the flare changes it quickly.
 
         The monitor gives no descent rate at contact when it has only a rough time for it.
         """
@@ -75,20 +72,25 @@ class DerivedSeries:
         return np.array([[each.measurements.get(name, np.nan)] for each in self._histories])
 
 
+def _smoothed(series: Array) -> Array:
+    """Return the mean of each step and the one before it."""
+    return coalesce((series + ago(1, series)) / 2, series)
+
+
 def _at_contact(series: Array) -> Array:
-    return either(mean(only(during(0, 0), series)), mean(only(during(-1, 1), series)))
+    return coalesce(mean(only(during(0, 0), series)), mean(only(during(-1, 1), series)))
 
 
 def _height_ft(radio_ft: Array, pressure_ft: Array) -> Array:
-    """Above the runway: by radio where the ground is level with it, and by pressure above."""
+    """Return the height above the runway: by radio where the ground is level, else by pressure."""
     near = (SECONDS < 0) & (radio_ft > 30) & (radio_ft < 130)
     runway_ft = mean(only(near, pressure_ft - radio_ft))
-    runway_ft = either(runway_ft, mean(only(during(-1, 1), pressure_ft)) + _CUSHION_FT)
+    runway_ft = coalesce(runway_ft, mean(only(during(-1, 1), pressure_ft)) + _GROUND_EFFECT_FT)
     by_pressure_ft = pressure_ft - runway_ft
-    return either(only(radio_ft < 80, radio_ft), either(by_pressure_ft, radio_ft))
+    return coalesce(only(radio_ft < 80, radio_ft), coalesce(by_pressure_ft, radio_ft))
 
 
-def _stays(holds: Flags) -> Flags:
-    """True from the step after which something holds until contact."""
+def _holds_until_contact(holds: Flags) -> Flags:
+    """Return True at each step from which a condition holds until contact."""
     holds = holds | (SECONDS >= 0)
     return np.logical_and.accumulate(holds[:, ::-1], axis=1)[:, ::-1]

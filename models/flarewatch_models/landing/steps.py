@@ -18,11 +18,11 @@ def only(kept: Flags, series: Array) -> Array:
 
 
 def at(second: int, series: Array) -> Array:
-    """One step of a series, or a column of single values placed at that step."""
+    """Keep one step of a series, or place a column of single values at that step."""
     return only(during(second, second), series)
 
 
-def either(first: Array, second: Array) -> Array:
+def coalesce(first: Array, second: Array) -> Array:
     return np.where(np.isnan(first), second, first)
 
 
@@ -43,12 +43,7 @@ def ago(seconds: int, series: Array) -> Array:
     return earlier
 
 
-def steadied(series: Array) -> Array:
-    """The mean of each step and the one before it."""
-    return either((series + ago(1, series)) / 2, series)
-
-
 def latest(series: Array) -> Array:
-    """The last known value."""
+    """Return the last known value."""
     last = STEPS - 1 - np.isnan(series[:, ::-1]).argmin(axis=1, keepdims=True)
     return np.take_along_axis(series, last, axis=1)

@@ -27,10 +27,10 @@ BASELINES: dict[str, Callable[[int], Any]] = {
 }
 
 
-def baseline_probabilities(name: str, seen: Dataset, unseen: Dataset) -> Array:
-    """Most of them cannot take a missing value, or columns of different scales."""
+def baseline_probabilities(name: str, train: Dataset, test: Dataset) -> Array:
+    """Fit one baseline and score the test rows. Most need imputed and scaled columns."""
     imputer = SimpleImputer(strategy="median", keep_empty_features=True)
-    rival = make_pipeline(imputer, StandardScaler(), BASELINES[name](len(seen.labels)))
+    model = make_pipeline(imputer, StandardScaler(), BASELINES[name](len(train.labels)))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        rival.fit(seen.table, seen.labels)
-    return np.asarray(rival.predict_proba(unseen.table)[:, 1])
+        model.fit(train.table, train.labels)
+    return np.asarray(model.predict_proba(test.table)[:, 1])

@@ -1,4 +1,4 @@
-"""Growing trees, and scoring rows with trees that have not seen them."""
+"""XGBoost training with the focal loss, and out-of-fold scoring."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from flarewatch_models.trees import as_float32, margins
 
 
 class BoostingConfig(NamedTuple):
-    """How trees are grown. The defaults are XGBoost's own."""
+    """The hyperparameters and loss of an XGBoost fit. The defaults are XGBoost's own."""
 
     settings: Mapping[str, Any] = {}
     rounds: int = 100
@@ -20,7 +20,7 @@ class BoostingConfig(NamedTuple):
     """None is cross-entropy."""
 
     def grow(self, table: Array, labels: Flags, seed: int) -> xgboost.Booster:
-        """Labels with several columns give one head each."""
+        """Train a booster. Labels with several columns give one head each."""
         # One thread gives the same trees on any machine.
         settings = {"objective": "binary:logistic", "nthread": 1, "seed": seed, **self.settings}
         if self.loss:
@@ -40,15 +40,15 @@ class BoostingConfig(NamedTuple):
         return booster
 
     def held_out(self, table: Array, labels: Flags, folds: Iterable[Flags], seed: int) -> Array:
-        """Each row's margins, from the fold that held it out."""
+        """Return each row's out-of-fold margins."""
         found = np.empty((len(labels), labels[0].size))
-        for unseen in folds:
-            found[unseen] = margins(self.grow(table[~unseen], labels[~unseen], seed), table[unseen])
+        for test in folds:
+            found[test] = margins(self.grow(table[~test], labels[~test], seed), table[test])
         return found
 
 
 def importances(booster: xgboost.Booster) -> Array:
-    """Each column's share of the loss that the splits removed."""
+    """Return each column's share of the total gain."""
     gains = booster.get_score(importance_type="total_gain")
-    totals = np.array([gains.get(f"f{place}", 0.0) for place in range(booster.num_features())])
+    totals = np.array([gains.get(f"f{index}", 0.0) for index in range(booster.num_features())])
     return np.asarray(totals / (totals.sum() or 1))

@@ -1,4 +1,4 @@
-"""From margins to chances, and from a false-alert budget to a threshold."""
+"""Probability calibration, model comparison, and the threshold for a false-alert budget."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,39 +7,35 @@ from scipy.special import entr
 from sklearn.linear_model import LogisticRegression
 
 from flarewatch_models.arrays import Array, Flags
-from flarewatch_models.trees import Head, InputColumn, logistic
+from flarewatch_models.trees import Head, InputColumn
 
 _STANDARD_ERRORS = 2
-_LEAST_SLOPE = 0.05
+_MIN_SLOPE = 0.05
 """In log-odds for each standard deviation. It keeps the ranking when there is little signal."""
 
 
 def calibrate(name: str, margin: Array, labels: Flags, weights: Array | None = None) -> Head:
-    """Platt scaling, on margins from trees that had not seen the rows."""
+    """Fit Platt scaling to out-of-fold margins."""
     centre, spread = float(margin.mean()), float(margin.std()) or 1.0
     standard = (margin[:, None] - centre) / spread
     fitted = LogisticRegression(C=10).fit(standard, labels, sample_weight=weights)
-    slope = max(float(fitted.coef_[0, 0]), _LEAST_SLOPE) / spread
+    slope = max(float(fitted.coef_[0, 0]), _MIN_SLOPE) / spread
     return Head(name, slope, float(fitted.intercept_[0]) - slope * centre)
 
 
-def chances_of(head: Head, margin: Array) -> Array:
-    return logistic(head.slope * margin + head.intercept)
-
-
 def skill(margin: Array, labels: Flags) -> float:
-    """The share of the log loss that calibrated margins remove: 0 for none, 1 for all.
+    """Return the share of the log loss that calibrated margins remove: 0 for none, 1 for all.
 
     With few abnormal rows it is far steadier than PR-AUC, so there is less noise to overfit.
     """
-    by_chance = entr([labels.mean(), 1 - labels.mean()]).sum()
-    return float(1 - _losses(margin, labels).mean() / by_chance)
+    baseline = entr([labels.mean(), 1 - labels.mean()]).sum()
+    return float(1 - _losses(margin, labels).mean() / baseline)
 
 
 def significantly_best(
     margins: Sequence[Array], labels: Flags, errors: float = _STANDARD_ERRORS
 ) -> int:
-    """The place of the best margins; but 0, the default, unless they beat it by more than noise."""
+    """Return the index of the best margins if they beat the first by more than noise, else 0."""
     losses = np.array([_losses(margin, labels) for margin in margins])
     best = int(losses.mean(axis=1).argmin())
     gains = losses[0] - losses[best]
@@ -54,7 +50,7 @@ def _losses(margin: Array, labels: Flags) -> Array:
 def threshold_for(
     scores: Array, abnormal: Flags, budget: float, weights: Array | None = None
 ) -> float:
-    """A threshold that flags at most `budget` of the normal landings, to four places.
+    """Return a threshold that flags at most `budget` of the normal landings, to four places.
 
     It lies midway to the next score above, which loses no landing and leaves a margin.
     """
@@ -69,7 +65,7 @@ def threshold_for(
 def describe_inputs(
     normal: Array, names: Sequence[str], units: Mapping[str, str]
 ) -> list[InputColumn]:
-    """Each column, with the range that it has on normal landings."""
+    """Describe each column by the range that it has on normal landings."""
     inputs = []
     for name, column in zip(names, normal.T, strict=True):
         known = column[np.isfinite(column)]

@@ -1,7 +1,7 @@
-"""Trains a model, and measures the method that made it by nested cross-validation.
+"""Training of a model, and the nested cross-validation of the method that made it.
 
 Selection, tuning, calibration and the threshold are all redone inside each fold, so no figure comes
-from a landing that had a say in them.
+from a landing that influenced them.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -47,7 +47,7 @@ class MethodResult(NamedTuple):
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """`fitted` and `choices` come from all the data; the outcomes come from the folds."""
+    """The model and choices from all the data, and each method's results from the folds."""
 
     fitted: FittedClassifier
     choices: ModelChoices
@@ -58,15 +58,17 @@ class CrossValidation:
     baselines: dict[str, MethodResult]
 
 
-class _Run(NamedTuple):
-    chances: Array
+class _FoldResult(NamedTuple):
+    """One method's result on one fold's test rows."""
+
+    proba: Array
     threshold: float
     selection_s: float
     training_s: float
 
 
 def count_steps(data: Dataset, options: TrainingOptions) -> int:
-    """How often `study` will report progress."""
+    """Return how often `cross_validate` will report progress."""
     return (len(list(data.folds(options.folds, options.seed))) + 1) * _steps_of_a_fit(options)
 
 
@@ -77,40 +79,42 @@ def cross_validate(
     progress: Progress,
     pool: Executor | None = None,
 ) -> CrossValidation:
-    """With a pool of processes, the folds run there meanwhile. The results are the same."""
+    """Train and evaluate. With a process pool the folds run in parallel, with the same results."""
     folds = list(data.folds(options.folds, options.seed))
     pending = (pool.map if pool else map)(partial(_run_fold, data, options), folds)
     choices = choose(data, options, lambda step: progress(f"All data: {step}"))
     fitted = fit(data, choices, options, units)
     progress("All data: fitting")
-    runs: list[dict[str, _Run]] = []
+    runs: list[dict[str, _FoldResult]] = []
     for number, each in enumerate(pending, 1):
         runs.append(each)
         for _ in range(_steps_of_a_fit(options)):
             progress(f"Fold {number} of {len(folds)}: compared methods")
-    outcomes = {name: _pool(data, folds, [each[name] for each in runs]) for name in runs[0]}
-    full, rivals = outcomes.pop(FULL), {name: outcomes.pop(name) for name in BASELINES}
-    return CrossValidation(fitted, choices, data.abnormal, len(folds), full, outcomes, rivals)
+    outcomes = {
+        name: _combine_folds(data, folds, [each[name] for each in runs]) for name in runs[0]
+    }
+    full, baselines = outcomes.pop(FULL), {name: outcomes.pop(name) for name in BASELINES}
+    return CrossValidation(fitted, choices, data.abnormal, len(folds), full, outcomes, baselines)
 
 
 def _steps_of_a_fit(options: TrainingOptions) -> int:
     return options.trials + 2
 
 
-def _run_fold(data: Dataset, options: TrainingOptions, held_out: Flags) -> dict[str, _Run]:
+def _run_fold(data: Dataset, options: TrainingOptions, held_out: Flags) -> dict[str, _FoldResult]:
     return dict(_run_methods(data.rows(~held_out), data.rows(held_out), options))
 
 
 def _run_methods(
-    seen: Dataset, unseen: Dataset, options: TrainingOptions
-) -> Iterator[tuple[str, _Run]]:
-    choices = choose(seen, options, lambda _: None)
+    train: Dataset, test: Dataset, options: TrainingOptions
+) -> Iterator[tuple[str, _FoldResult]]:
+    choices = choose(train, options, lambda _: None)
     kept, selection_s = choices.elimination.kept, choices.redundancy_s + choices.elimination_s
     unfiltered, unfiltered_s = choices.elimination, choices.elimination_s
-    if len(choices.distinct) < len(seen.names):
-        unfiltered, unfiltered_s = _timed(partial(eliminate, seen, options.seed))
+    if len(choices.distinct) < len(train.names):
+        unfiltered, unfiltered_s = _timed(partial(eliminate, train, options.seed))
     variants = {
-        "XGBoost": (list(seen.names), BoostingConfig(), 0.0),
+        "XGBoost": (list(train.names), BoostingConfig(), 0.0),
         "Spearman filter": (choices.distinct, BoostingConfig(), choices.redundancy_s),
         "Recursive elimination": (unfiltered.kept, BoostingConfig(), unfiltered_s),
         "Filter and elimination": (kept, BoostingConfig(), selection_s),
@@ -118,18 +122,18 @@ def _run_methods(
         "Both, with focal loss and tuning": (kept, choices.recipe, selection_s),
     }
     for name, (columns, recipe, spent_s) in variants.items():
-        table = seen.columns(columns).table
-        booster, training_s = _timed(partial(recipe.grow, table, seen.labels, options.seed))
-        chances = logistic(margins(booster, unseen.columns(columns).table)[:, 0])
+        table = train.columns(columns).table
+        booster, training_s = _timed(partial(recipe.grow, table, train.labels, options.seed))
+        proba = logistic(margins(booster, test.columns(columns).table)[:, 0])
         training_s += choices.tuning_s if recipe is choices.recipe else 0
-        yield name, _Run(chances, _EVEN_ODDS, spent_s, training_s)
+        yield name, _FoldResult(proba, _EVEN_ODDS, spent_s, training_s)
     for name in BASELINES:
-        run = partial(baseline_probabilities, name, seen.columns(kept), unseen.columns(kept))
-        chances, training_s = _timed(run)
-        yield name, _Run(chances, _EVEN_ODDS, selection_s, training_s)
-    (trees, threshold, _), training_s = _timed(partial(fit, seen, choices, options, {}))
-    chances = trees.predict_proba(unseen.columns(trees.names).table)[:, 0]
-    yield FULL, _Run(chances, threshold, selection_s, choices.tuning_s + training_s)
+        run = partial(baseline_probabilities, name, train.columns(kept), test.columns(kept))
+        proba, training_s = _timed(run)
+        yield name, _FoldResult(proba, _EVEN_ODDS, selection_s, training_s)
+    (trees, threshold, _), training_s = _timed(partial(fit, train, choices, options, {}))
+    proba = trees.predict_proba(test.columns(trees.names).table)[:, 0]
+    yield FULL, _FoldResult(proba, threshold, selection_s, choices.tuning_s + training_s)
 
 
 def _timed(work: Callable[[], _Result]) -> tuple[_Result, float]:
@@ -137,11 +141,11 @@ def _timed(work: Callable[[], _Result]) -> tuple[_Result, float]:
     return work(), process_time() - started
 
 
-def _pool(data: Dataset, folds: list[Flags], runs: list[_Run]) -> MethodResult:
-    chances, thresholds = np.empty((2, len(data.labels)))
-    for unseen, run in zip(folds, runs, strict=True):
-        chances[unseen], thresholds[unseen] = run.chances, run.threshold
-    scores = data.by_landing(chances)
+def _combine_folds(data: Dataset, folds: list[Flags], runs: list[_FoldResult]) -> MethodResult:
+    proba, thresholds = np.empty((2, len(data.labels)))
+    for test, run in zip(folds, runs, strict=True):
+        proba[test], thresholds[test] = run.proba, run.threshold
+    scores = data.by_landing(proba)
     figures = evaluate(scores, scores >= data.by_landing(thresholds), data.abnormal)
     selection_s, training_s = np.mean([(r.selection_s, r.training_s) for r in runs], axis=0)
     return MethodResult(scores, figures, float(selection_s), float(training_s))

@@ -1,4 +1,4 @@
-"""Labelled rows, and how they are split."""
+"""The training table, and its grouped, stratified folds."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ FEWEST_GROUPS = 3
 
 @dataclass(frozen=True)
 class Dataset:
-    """NaN in the table is a missing value."""
+    """Labelled rows, grouped into landings. NaN in the table is a missing value."""
 
     table: Array
     names: Sequence[str]
@@ -26,20 +26,15 @@ class Dataset:
     """Each row's landing. A landing's rows are adjacent, and in one group."""
 
     def rows(self, kept: Flags) -> Self:
-        return replace(
-            self,
-            table=self.table[kept],
-            labels=self.labels[kept],
-            groups=self.groups[kept],
-            landings=self.landings[kept],
-        )
+        table, labels = self.table[kept], self.labels[kept]
+        return type(self)(table, self.names, labels, self.groups[kept], self.landings[kept])
 
     def columns(self, names: Sequence[str]) -> Self:
-        places = [self.names.index(name) for name in names]
-        return replace(self, table=self.table[:, places], names=list(names))
+        indices = [self.names.index(name) for name in names]
+        return replace(self, table=self.table[:, indices], names=list(names))
 
     def by_landing(self, values: Array) -> Array:
-        """A landing is as abnormal as its worst row."""
+        """Return the highest value among each landing's rows."""
         starts = np.flatnonzero(np.diff(self.landings, prepend=-1))
         return np.asarray(np.maximum.reduceat(values, starts))
 
@@ -49,7 +44,7 @@ class Dataset:
         return self.by_landing(self.labels.astype(np.float64)) > 0
 
     def count_groups(self) -> tuple[int, int]:
-        """How many groups have an abnormal landing, and how many a normal one."""
+        """Count the groups that have an abnormal landing, and those that have a normal one."""
         groups, abnormal = self.by_landing(self.groups.astype(np.float64)), self.abnormal
         return len(np.unique(groups[abnormal])), len(np.unique(groups[~abnormal]))
 
@@ -62,7 +57,7 @@ class Dataset:
             )
 
     def folds(self, count: int, seed: int) -> Iterator[Flags]:
-        """The rows that each fold holds out. Groups are dealt out by their share of abnormal."""
+        """Return each fold's test rows. Groups are stratified by their share of abnormal."""
         count = min(count, *self.count_groups())
         _, group_of_row = np.unique(self.groups, return_inverse=True)
         group_of_landing = self.by_landing(group_of_row.astype(np.float64)).astype(np.intp)

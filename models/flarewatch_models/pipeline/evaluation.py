@@ -1,4 +1,4 @@
-"""How well scores separate abnormal landings from the rest."""
+"""The evaluation of a landing classifier."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from flarewatch_models.arrays import Array, Flags
 
 
 class ClassifierMetrics(NamedTuple):
-    """Weights let a sample that is rich in faults stand for landings in service."""
+    """A classifier's metrics. Weights let a fault-rich sample stand for landings in service."""
 
     abnormal_share: float
     pr_auc: float

@@ -8,22 +8,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from flarewatch_models.arrays import Array
-from flarewatch_models.pipeline import linear
+from flarewatch_models.pipeline import calibration, linear
 from flarewatch_models.pipeline.boosting import BoostingConfig
-from flarewatch_models.pipeline.calibration import (
-    calibrate,
-    chances_of,
-    describe_inputs,
-    significantly_best,
-    threshold_for,
-)
 from flarewatch_models.pipeline.dataset import Dataset
-from flarewatch_models.pipeline.selection import (
-    INNER_FOLDS,
-    Elimination,
-    drop_redundant,
-    eliminate,
-)
+from flarewatch_models.pipeline.selection import INNER_FOLDS, Elimination, drop_redundant, eliminate
 from flarewatch_models.pipeline.tuning import tune
 from flarewatch_models.trees import BoostedTrees
 
@@ -34,6 +22,8 @@ _LINEAR_SHARES = (0.5, 0.0, 0.25, 0.75)
 
 
 class TrainingOptions(NamedTuple):
+    """The user's settings for training."""
+
     false_alert_budget: float = 0.01
     """The share of normal landings that may be flagged."""
     trials: int = 20
@@ -42,7 +32,7 @@ class TrainingOptions(NamedTuple):
 
 
 class ModelChoices(NamedTuple):
-    """What selection and tuning settled on, and the CPU time that each took."""
+    """The results of feature selection and tuning, and the CPU time that each took."""
 
     distinct: list[str]
     elimination: Elimination
@@ -53,6 +43,8 @@ class ModelChoices(NamedTuple):
 
 
 class FittedClassifier(NamedTuple):
+    """Calibrated trees with their threshold, and the linear terms' share of the margin."""
+
     trees: BoostedTrees
     threshold: float
     linear_share: float
@@ -75,33 +67,35 @@ def choose(data: Dataset, options: TrainingOptions, progress: Progress) -> Model
 def fit(
     data: Dataset, choices: ModelChoices, options: TrainingOptions, units: Mapping[str, str]
 ) -> FittedClassifier:
-    """Grow the trees. Calibration and the threshold are by landing, on held-out margins."""
+    """Train the trees. Calibration and the threshold are by landing, on out-of-fold margins."""
     data, kept, seed = data.columns(choices.distinct), choices.elimination.kept, options.seed
     folds = data.folds(INNER_FOLDS, seed + 2)
     by_trees = choices.recipe.held_out(data.columns(kept).table, data.labels, folds, seed)[:, 0]
     by_terms = linear.held_out_margin(data, seed)
-    # The trees' own margins flatter them, as their columns were chosen on these very rows.
-    fair = choices.elimination.held_out
-    blends = [fair + _weight(share, fair, by_terms) * by_terms for share in _LINEAR_SHARES]
-    share = _LINEAR_SHARES[significantly_best([*map(data.by_landing, blends)], data.abnormal)]
+    # The trees' own margins are optimistic, as their columns were chosen on these very rows.
+    unbiased = choices.elimination.held_out
+    blends = [unbiased + _weight(share, unbiased, by_terms) * by_terms for share in _LINEAR_SHARES]
+    best = calibration.significantly_best([*map(data.by_landing, blends)], data.abnormal)
+    share = _LINEAR_SHARES[best]
     weight = _weight(share, by_trees, by_terms)
     margin = data.by_landing(by_trees + weight * by_terms)
-    head = calibrate("abnormal", margin, data.abnormal)
-    threshold = threshold_for(chances_of(head, margin), data.abnormal, options.false_alert_budget)
+    head = calibration.calibrate("abnormal", margin, data.abnormal)
+    scores = head.probability(margin)
+    threshold = calibration.threshold_for(scores, data.abnormal, options.false_alert_budget)
 
     terms = linear.fit_terms(data) if weight else {}
     data = data.columns([name for name in data.names if name in kept or name in terms])
     normal = data.table[~np.isin(data.landings, data.landings[data.labels])]
     inputs = [
         replace(each, term=linear.scaled(terms[each.name], weight)) if each.name in terms else each
-        for each in describe_inputs(normal, data.names, units)
+        for each in calibration.describe_inputs(normal, data.names, units)
     ]
     booster = choices.recipe.grow(data.table, data.labels, seed)
     return FittedClassifier(BoostedTrees.of(booster, inputs, [head]), threshold, share)
 
 
 def _weight(share: float, by_trees: Array, by_terms: Array) -> float:
-    """What the linear margin is multiplied by to make up `share` of the spread of the sum."""
+    """Return the factor that makes the linear margin `share` of the spread of the sum."""
     if not by_terms.std():
         return 0.0
     return float(share / (1 - share) * (by_trees.std() or 1) / by_terms.std())

@@ -15,13 +15,13 @@ from flarewatch_models.trees import LinearTerm
 Terms = dict[str, LinearTerm]
 
 _CLIPPED_PCT = 0.1
-"""At each end. One wild reading would otherwise set its column's scale."""
+"""At each end. One outlier would otherwise set its column's scale."""
 _PENALTY = 0.7
 """In standard deviations of the gradient that a useless column has."""
 
 
 def fit_terms(data: Dataset) -> Terms:
-    """An adaptive lasso: a second pass shrinks the strong columns less, and drops the weak."""
+    """Fit an adaptive lasso: its second pass shrinks strong columns less, and drops weak ones."""
     terms = {}
     for name, column in zip(data.names, data.table.T, strict=True):
         if len(known := column[np.isfinite(column)]):
@@ -42,10 +42,10 @@ def linear_margin(terms: Terms, data: Dataset) -> Array:
 
 
 def held_out_margin(data: Dataset, seed: int) -> Array:
-    """Each row's margin, from terms fitted without it."""
+    """Return each row's out-of-fold margin."""
     margin = np.empty(len(data.labels))
-    for unseen in data.folds(INNER_FOLDS, seed):
-        margin[unseen] = linear_margin(fit_terms(data.rows(~unseen)), data.rows(unseen))
+    for test in data.folds(INNER_FOLDS, seed):
+        margin[test] = linear_margin(fit_terms(data.rows(~test)), data.rows(test))
     return margin
 
 

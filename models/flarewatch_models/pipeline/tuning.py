@@ -21,26 +21,26 @@ _START = {
     "subsample": 0.6,
     "colsample_bynode": 0.3,
 }
-_BOLDER = (
+_LESS_REGULARISED = (
     _START | {"learning_rate": 0.1, "min_child_weight": 0.5, "reg_lambda": 5.0},
     _START
     | {"max_depth": 4, "learning_rate": 0.15, "min_child_weight": 0.1, "reg_lambda": 1.0}
     | {"subsample": 0.8, "colsample_bynode": 0.6},
 )
-"""The start is cautious, so what beats it on a small table is a setting that holds back less."""
+"""The start is strongly regularised, so on a small table only weaker settings tend to beat it."""
 _PROMISING_ERRORS = 0.5
 _FEW_ABNORMAL = 50
 _FINAL_FOREST = 6
-"""Trees averaged in each round of the final fit. It only steadies, so tuning does without it."""
+"""Trees averaged in each round of the final fit. It only cuts variance, so tuning omits it."""
 
 
 def tune(data: Dataset, trials: int, seed: int, on_trial: Callable[[], None]) -> BoostingConfig:
-    """The first trial has the paper's weight and gamma, and stands unless clearly beaten."""
+    """Return the best settings. The first, with the paper's loss, stands unless clearly beaten."""
     folds = list(data.folds(INNER_FOLDS, seed + 1))
     margins = []
 
     def validate(trial: optuna.Trial) -> float:
-        held_out = _recipe(_suggest(trial)).held_out(data.table, data.labels, folds, seed)
+        held_out = _config(_suggest(trial)).held_out(data.table, data.labels, folds, seed)
         margins.append(data.by_landing(held_out[:, 0]))
         on_trial()
         return skill(margins[-1], data.abnormal)
@@ -49,17 +49,17 @@ def tune(data: Dataset, trials: int, seed: int, on_trial: Callable[[], None]) ->
     sampler = optuna.samplers.TPESampler(n_startup_trials=6, seed=seed)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     has_few = data.abnormal.sum() < _FEW_ABNORMAL
-    first = (_START, *_BOLDER)[:trials] if has_few else (_START,)
+    first = (_START, *_LESS_REGULARISED)[:trials] if has_few else (_START,)
     for settings in first:
         study.enqueue_trial(settings)
     study.optimize(validate, n_trials=len(first))
-    # With few abnormal landings, and no gain from being bolder, a search would find only noise.
+    # With few abnormal landings, and no gain from less regularisation, a search finds only noise.
     if not has_few or significantly_best(margins, data.abnormal, _PROMISING_ERRORS):
         study.optimize(validate, n_trials=trials - len(first))
     for _ in range(trials - len(margins)):
         on_trial()
     chosen = study.trials[significantly_best(margins, data.abnormal)].params
-    return _recipe(chosen | {"num_parallel_tree": _FINAL_FOREST})
+    return _config(chosen | {"num_parallel_tree": _FINAL_FOREST})
 
 
 def _suggest(trial: optuna.Trial) -> dict[str, Any]:
@@ -74,7 +74,7 @@ def _suggest(trial: optuna.Trial) -> dict[str, Any]:
     return trial.params
 
 
-def _recipe(chosen: Mapping[str, Any]) -> BoostingConfig:
+def _config(chosen: Mapping[str, Any]) -> BoostingConfig:
     settings = {"max_bin": 64, **chosen}
     loss = FocalLoss(settings.pop("weight"), settings.pop("gamma"))
     return BoostingConfig(settings, _ROUNDS, loss)

@@ -1,1 +1,1 @@
-"""The risk that a stock position runs short."""
+"""The spares model, which predicts the risk that a stock position runs short."""

@@ -1,6 +1,6 @@
 """The columns of a stock table, and the features that are made of them.
 
-A table holds one number for each cell: the value, 1 or 0 for yes or no, the place of a word among
+A table holds one number for each cell: the value, 1 or 0 for yes or no, the index of a word among
 its column's words (-1 for a new one), or NaN.
 """
 
@@ -12,27 +12,18 @@ import msgspec
 import numpy as np
 
 from flarewatch_models.arrays import Array
-from flarewatch_models.spares.names import (
-    DEMAND,
-    IN_TRANSIT,
-    LEAD_TIME,
-    MINIMUM,
-    ON_HAND,
-    OWED,
-    ROLES,
-    normalise_name,
-    role_of,
-)
+from flarewatch_models.spares import names
+from flarewatch_models.spares.names import DEMAND, IN_TRANSIT, LEAD_TIME, MINIMUM, ON_HAND, OWED
 
 FLAGS = dict.fromkeys(("yes", "y", "true"), 1.0) | dict.fromkeys(("no", "n", "false"), 0.0)
 NO_DATA = (-99, -999, -9999)
-_MOST_DEMANDS = 12
+_MAX_DEMANDS = 12
 _LARGEST = 1e30
-_LESSON_ROWS = 20
+_MIN_MISSING_ROWS = 20
 
 
 class StockColumn(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What training saw of one column."""
+    """The statistics of one column in training. `words` holds its categories, if it has any."""
 
     name: str
     low: float
@@ -48,22 +39,22 @@ class StockColumn(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def places_by_role(columns: Sequence[StockColumn]) -> dict[str, list[int]]:
-    roles = [None if column.words else role_of(column.name) for column in columns]
-    return {role: [place for place, own in enumerate(roles) if own == role] for role in ROLES}
+    roles = [None if column.words else names.role_of(column.name) for column in columns]
+    return {role: [index for index, own in enumerate(roles) if own == role] for role in names.ROLES}
 
 
 def place_of(word: str, words: Sequence[str]) -> float:
-    return words.index(plain) if (plain := normalise_name(word)) in words else -1
+    return words.index(plain) if (plain := names.normalise_name(word)) in words else -1
 
 
 def cleaned(table: Array, columns: Sequence[StockColumn]) -> Array:
-    """With no-data codes as NaN."""
+    """Return the table with no-data codes and overflowing values as NaN."""
     is_code = np.isin(table, NO_DATA) & [not column.is_signed for column in columns]
     return np.where(is_code | (abs(table) > _LARGEST), np.nan, table)
 
 
 def features(table: Array, columns: Sequence[StockColumn]) -> dict[str, Array]:
-    """Each column, and then the comparisons between them that trees are slow to find."""
+    """Return each column, and then the comparisons between them that trees are slow to find."""
     fills = [np.nan if column.may_lack else column.usual for column in columns]
     table = cleaned(table, columns)
     table = np.where(np.isnan(table), fills, table)
@@ -74,8 +65,8 @@ def features(table: Array, columns: Sequence[StockColumn]) -> dict[str, Array]:
         else:
             found[column.name] = np.arcsinh(values)
     by_role = {
-        role: [(columns[place].name, table[:, place]) for place in places]
-        for role, places in places_by_role(columns).items()
+        role: [(columns[index].name, table[:, index]) for index in indices]
+        for role, indices in places_by_role(columns).items()
     }
     return found | _comparisons(by_role)
 
@@ -85,8 +76,8 @@ def feature_table(table: Array, columns: Sequence[StockColumn]) -> Array:
 
 
 def _comparisons(by_role: dict[str, list[tuple[str, Array]]]) -> dict[str, Array]:
-    """Stock against each measure of need, and the measures of need against one another."""
-    demands = by_role[DEMAND][:_MOST_DEMANDS]
+    """Compare stock with each measure of need, and the measures of need with one another."""
+    demands = by_role[DEMAND][:_MAX_DEMANDS]
     needs = demands + by_role[MINIMUM][:1]
     if demands and by_role[LEAD_TIME]:
         (name, demand), (_, lead_time) = demands[0], by_role[LEAD_TIME][0]
@@ -108,16 +99,16 @@ def _comparisons(by_role: dict[str, list[tuple[str, Array]]]) -> dict[str, Array
 
 
 def _log_ratio(one: Array, other: Array) -> Array:
-    """Half a unit is added to each, as most counts of spares are zero."""
+    """Return the log of a ratio, with half a unit added to each side as most counts are zero."""
     return np.asarray(np.log((one.clip(min=0) + 0.5) / (other.clip(min=0) + 0.5)))
 
 
 def describe(name: str, values: Array, words: tuple[str, ...] = ()) -> StockColumn:
-    """A column with at least one value."""
+    """Return the statistics of a column that has at least one value."""
     is_code = np.isin(values, NO_DATA)
     is_signed = bool((values[~is_code] < 0).any())
     known = values[(abs(values) <= _LARGEST) & (is_signed | ~is_code)]
-    may_lack = len(values) - len(known) >= _LESSON_ROWS
+    may_lack = len(values) - len(known) >= _MIN_MISSING_ROWS
     if words:
         commonest = float(np.bincount(known.astype(int)).argmax())
         return StockColumn(name, commonest, commonest, commonest, words, may_lack=may_lack)

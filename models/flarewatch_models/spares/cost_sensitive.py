@@ -16,7 +16,7 @@ _BINS = 10
 
 
 class CostSensitiveForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A forest in whose splits and leaves each row weighs what it costs to get its class wrong.
+    """A random forest that weights each row by the cost of misclassifying its class.
 
     A class costs more the smaller it is, and the farther its centre lies from that of all rows.
     After `fit`, `centres_`, `gains_`, `distances_` and `costs_` have an entry for each class.
@@ -59,7 +59,7 @@ class CostSensitiveForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: Any) -> Array:  # noqa: N803
-        """Each class's share of the cost. It ranks rows, but overstates a rare class's chance."""
+        """Return cost-weighted votes. They rank rows, but overstate a rare class's probability."""
         check_is_fitted(self)
         return np.asarray(self.forest_.predict_proba(validate_data(self, X, reset=False)))
 
@@ -69,7 +69,7 @@ class CostSensitiveForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _gains(column: Array, classes: Indices) -> Array:
-    """Each class's part of a column's information gain, with the column cut at its deciles."""
+    """Return each class's part of a column's information gain, with the column binned by decile."""
     bins = np.searchsorted(np.quantile(column, np.arange(1, _BINS) / _BINS), column)
     joint = np.zeros((classes.max() + 1, _BINS))
     np.add.at(joint, (classes, bins), 1 / len(column))
@@ -78,7 +78,7 @@ def _gains(column: Array, classes: Indices) -> Array:
 
 
 def _costs(sizes: Indices, distances: Array) -> Array:
-    """The geometric mean of the two factors.
+    """Return each class's cost: the geometric mean of its rarity and its centre's distance.
 
     The centre of all rows lies near the large class, so distances grow with the imbalance too,
     and a product would count it twice.

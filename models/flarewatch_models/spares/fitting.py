@@ -1,4 +1,4 @@
-"""Compares the ways of predicting shortages on held-out folds, and fits the best."""
+"""Cross-validation of the shortage prediction methods, and training of the best."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -12,9 +12,9 @@ from sklearn.metrics import average_precision_score, roc_curve
 from flarewatch_models.arrays import Array, Flags, Indices
 from flarewatch_models.folders import checksum, version_of
 from flarewatch_models.forests import Forest
-from flarewatch_models.pipeline.calibration import calibrate, chances_of
+from flarewatch_models.pipeline.calibration import calibrate
 from flarewatch_models.spares.columns import StockColumn, feature_table, features
-from flarewatch_models.spares.learners import TrainingSet, grow, sound_share
+from flarewatch_models.spares.learners import TrainingSet, grow, negative_share
 from flarewatch_models.spares.model import (
     FORMAT_VERSION,
     Costs,
@@ -32,6 +32,8 @@ _MOST_THREADS = 4
 
 
 class SparesExamples(NamedTuple):
+    """Stock positions, each labelled with whether it ran short."""
+
     table: Array
     columns: list[StockColumn]
     short: Flags
@@ -40,7 +42,7 @@ class SparesExamples(NamedTuple):
 
 
 class MethodTrial(NamedTuple):
-    """A method's calibrated risks for rows that its trees had not seen."""
+    """One method's calibrated out-of-fold risks, and their metrics."""
 
     method: SparesMethod
     head: Head
@@ -56,13 +58,13 @@ def compare(
     seed: int = 0,
     on_step: Callable[[], None] = lambda: None,
 ) -> list[MethodTrial]:
-    """The best comes first. There is a step for each fold of each method."""
-    lesson, folds, short = _training_set(examples, seed), _folds(examples, seed), examples.short
+    """Cross-validate the methods, best first. `on_step` is called for each fold of each."""
+    data, folds, short = _training_set(examples, seed), _folds(examples, seed), examples.short
     held_out = {method: np.empty(len(short)) for method in methods}
 
     def hold_out(task: tuple[SparesMethod, int]) -> None:
-        method, unseen = task[0], folds == task[1]
-        held_out[method][unseen] = grow(method, lesson.only(~unseen)).margins(lesson.inputs[unseen])
+        method, test = task[0], folds == task[1]
+        held_out[method][test] = grow(method, data.rows(~test)).margins(data.inputs[test])
 
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
         for _ in pool.map(hold_out, product(methods, range(FOLDS))):
@@ -70,12 +72,12 @@ def compare(
     trials = []
     for method, margin in held_out.items():
         head = calibrate("shortage", margin, short)
-        trials.append(MethodTrial(method, head, chances_of(head, margin), *ranking(margin, short)))
+        trials.append(MethodTrial(method, head, head.probability(margin), *ranking(margin, short)))
     return sorted(trials, key=lambda trial: -trial.pr_auc)
 
 
 def ranking(risks: Array, short: Flags) -> tuple[float, list[float]]:
-    """PR-AUC, and the recall within each of `FALSE_ALARM_SHARES`."""
+    """Return PR-AUC, and the recall within each of `FALSE_ALARM_SHARES`."""
     false_alarms, recalls, _ = roc_curve(short, risks, drop_intermediate=False)
     within = [float(recalls[false_alarms <= share].max()) for share in FALSE_ALARM_SHARES]
     return float(average_precision_score(short, risks)), within
@@ -89,7 +91,7 @@ def fit(
     seed: int,
     simulated: bool = False,
 ) -> SparesModel:
-    """Grow a trial's method again on every row, and keep its calibration."""
+    """Train a trial's method again on every row, and keep its calibration."""
     columns, names = examples.columns, [*features(examples.table[:1], examples.columns)]
     booster, grown, precedents = grow(trial.method, _training_set(examples, seed))
     inputs = [*map(InputColumn, names + NAMES * bool(precedents))]
@@ -106,13 +108,13 @@ def _training_set(examples: SparesExamples, seed: int) -> TrainingSet:
     table, columns, short, groups = examples
     width = sum(len(column.words) or 1 for column in columns)
     return TrainingSet(
-        feature_table(table, columns), short, groups, width, sound_share(short), seed
+        feature_table(table, columns), short, groups, width, negative_share(short), seed
     )
 
 
 def _folds(examples: SparesExamples, seed: int) -> Indices:
-    """Groups are dealt out like cards, those with a shortage first."""
+    """Return each row's fold. Groups are assigned in turn, those with a shortage first."""
     has_shortage = np.bincount(examples.groups, examples.short) > 0
     shuffled = np.random.default_rng(seed).permutation(len(has_shortage))
-    dealt = shuffled[np.argsort(~has_shortage[shuffled], kind="stable")]
-    return np.argsort(dealt)[examples.groups] % FOLDS
+    ordered = shuffled[np.argsort(~has_shortage[shuffled], kind="stable")]
+    return np.argsort(ordered)[examples.groups] % FOLDS

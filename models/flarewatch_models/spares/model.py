@@ -1,4 +1,4 @@
-"""A saved shortage model: boosted trees, a forest or both, calibrated to a chance."""
+"""The saved shortage model: boosted trees, a forest or both, calibrated to a probability."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -21,7 +21,7 @@ from flarewatch_models.spares.names import (
     substitute_for,
 )
 from flarewatch_models.tree_model import read_trees
-from flarewatch_models.trees import BoostedTrees, Head, TreesDescription, logistic, margins
+from flarewatch_models.trees import BoostedTrees, Head, TreesDescription, margins
 
 if TYPE_CHECKING:
     from flarewatch_models.spares.precedents import Precedents
@@ -36,14 +36,14 @@ _Cost = Annotated[float, msgspec.Meta(gt=0)]
 
 
 class Costs(msgspec.Struct, frozen=True):
-    """Of a grounded aircraft and of a needless order. Only their ratio matters."""
+    """The costs of a grounded aircraft and of a needless order. Only their ratio matters."""
 
     grounding: _Cost = 50_000
     order: _Cost = 2_500
 
     @property
     def threshold(self) -> float:
-        """An order pays when risk * grounding is at least (1 - risk) * order."""
+        """The risk from which an order pays: risk * grounding >= (1 - risk) * order."""
         return float(f"{self.order / (self.order + self.grounding):.4g}")
 
     def with_overrides(self, grounding: float | None, order: float | None) -> "Costs":
@@ -51,6 +51,8 @@ class Costs(msgspec.Struct, frozen=True):
 
 
 class SparesManifest(Versioned, frozen=True, tag="spares", tag_field="kind"):
+    """The manifest of a spares model."""
+
     version: str
     data_origin: str
     simulated: bool
@@ -66,7 +68,7 @@ class SparesManifest(Versioned, frozen=True, tag="spares", tag_field="kind"):
 
 
 class SparesModel:
-    """A table has a column for each of `columns`, as `spares.columns` describes."""
+    """The shortage classifier. Its tables have `columns`, encoded as `spares.columns` describes."""
 
     def __init__(
         self,
@@ -106,30 +108,30 @@ class SparesModel:
         write_folder(folder, self.manifest, files)
 
     def risks(self, table: Array) -> Array:
-        """The chance of a shortage, to six places, whatever else is in the batch."""
+        """Return the probability of a shortage, to six places, whatever else is in the batch."""
         batches = np.split(table, range(_BATCH_ROWS, len(table), _BATCH_ROWS))
-        margin, head = np.concatenate([*map(self._margins, batches)]), self.manifest.calibration
-        return logistic(head.slope * margin + head.intercept).round(6)
+        margin = np.concatenate([*map(self._margins, batches)])
+        return self.manifest.calibration.probability(margin).round(6)
 
     def sources(self, names: Sequence[str]) -> list[ColumnSource | None]:
-        """For each column, its own name; or a stand-in, if no other column has its role."""
-        by_plain = {normalise_name(name): ColumnSource(name) for name in names}
-        found = [by_plain.get(normalise_name(column.name)) for column in self.columns]
-        for place, *others in filter(None, self.roles.values()):
-            if not others and found[place] is None:
-                found[place] = substitute_for(self.columns[place].name, names)
+        """Match each column to its own name, or to a substitute if no other has its role."""
+        by_name = {normalise_name(name): ColumnSource(name) for name in names}
+        found = [by_name.get(normalise_name(column.name)) for column in self.columns]
+        for index, *others in filter(None, self.roles.values()):
+            if not others and found[index] is None:
+                found[index] = substitute_for(self.columns[index].name, names)
         return found
 
     def row_of(self, cells: Mapping[str, float | str]) -> list[float]:
-        """Raises `ValueError`, with the cause, if the cells say too little to be judged."""
+        """Encode one position, or raise `ValueError` if it lacks stock or demand."""
         sources = self.sources(list(cells))
         row = [
             np.nan if source is None else _number(cells[source.name], column) * source.factor
             for source, column in zip(sources, self.columns, strict=True)
         ]
-        for places in (self.roles[ON_HAND], self.roles[DEMAND], range(len(row))):
-            if places and all(row[place] != row[place] for place in places):
-                names = " or ".join(self.columns[place].name for place in places[:6])
+        for indices in (self.roles[ON_HAND], self.roles[DEMAND], range(len(row))):
+            if indices and all(row[index] != row[index] for index in indices):
+                names = " or ".join(self.columns[index].name for index in indices[:6])
                 raise ValueError(f"it gives no {names}")
         return row
 
@@ -137,19 +139,19 @@ class SparesModel:
         inputs = stock.feature_table(table, self.columns)
         total = np.zeros(len(table))
         if self._trees:
-            shown = self._precedents.added_to(inputs) if self._precedents else inputs
-            total += margins(self._trees.booster, shown)[:, 0]
+            extended = self._precedents.added_to(inputs) if self._precedents else inputs
+            total += margins(self._trees.booster, extended)[:, 0]
         if self._forest:
             total += vote_margins(self._forest.predict_proba(inputs))
         return total
 
 
-def vote_margins(chances: Array) -> Array:
-    """A forest's votes as log-odds, kept finite by one more vote in a hundred for each side.
+def vote_margins(proba: Array) -> Array:
+    """Return a forest's votes as log-odds, kept finite by one more in a hundred for each side.
 
     They are halved, which gives them their weight in a blend. Alone, calibration undoes that.
     """
-    return np.asarray(np.log((chances[:, 1] + 0.01) / (chances[:, 0] + 0.01)) / 2)
+    return np.asarray(np.log((proba[:, 1] + 0.01) / (proba[:, 0] + 0.01)) / 2)
 
 
 def _number(cell: float | str, column: StockColumn) -> float:

@@ -1,4 +1,4 @@
-"""What the name of a stock column says about its meaning and its unit."""
+"""The role and the unit of a stock column, inferred from its name."""
 
 import re
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ _ROLE_NAMES = {
     ON_HAND: r"(^|_)(on_?hand|in_stock|qoh)|^(national_|current_)?(inv|inventory|stock)(_qty|$)",
 }
 FIELDS = ("on_hand", "in_transit", "lead_time_days", "demand_per_month")
-"""Of a stock position on the stream."""
+"""The standard fields of a stock position on the stream."""
 _PERIODS_DAYS = {
     "d|days?|daily": 1,
     "w|wks?|weeks?|weekly": 7,
@@ -33,6 +33,8 @@ _PERIODS_DAYS = {
 
 
 class ColumnSource(NamedTuple):
+    """The input column that supplies one of the model's columns."""
+
     name: str
     factor: float = 1
     """Brings its values to the unit that is wanted."""
@@ -40,7 +42,7 @@ class ColumnSource(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def normalise_name(text: str) -> str:
-    """`Lead time (days)` is `lead_time_days`."""
+    """Return a name in snake case: `Lead time (days)` becomes `lead_time_days`."""
     return "_".join(re.findall(r"[^\W_]+", normalize("NFKC", text).casefold())) or text.strip()
 
 
@@ -51,7 +53,7 @@ def role_of(name: str) -> str | None:
 
 
 def substitute_for(wanted: str, names: Iterable[str]) -> ColumnSource | None:
-    """The one name that means the same, in a unit that can be converted. A field comes first."""
+    """Return the one name with the same role and a convertible unit, preferring `FIELDS`."""
     if (role := role_of(wanted)) in (None, OWED):  # What is owed is often the label.
         return None
     found = [
@@ -64,7 +66,7 @@ def substitute_for(wanted: str, names: Iterable[str]) -> ColumnSource | None:
 
 
 def _factor(given: str, wanted: str) -> float | None:
-    """A bare `demand` or `lead_time` is in the unit that is wanted. The other roles are counts."""
+    """Return the conversion factor. Counts and a bare `demand` or `lead_time` need none."""
     role = role_of(given)
     if role not in (DEMAND, LEAD_TIME) or normalise_name(given) == role:
         return 1
@@ -74,7 +76,7 @@ def _factor(given: str, wanted: str) -> float | None:
 
 
 def _period_days(name: str) -> int | None:
-    """`usage_3_months` spans 90 days, and `lead_time_weeks` counts in 7."""
+    """Return the period in a name: 90 days for `usage_3_months`, 7 for `lead_time_weeks`."""
     for words, days in _PERIODS_DAYS.items():
         if match := re.search(
             rf"(?:^|_)(?:(\d{{1,4}})_?)?(?:{words})(?:_|$)", normalise_name(name)

@@ -1,4 +1,4 @@
-"""Why a position is at risk: the values that, if they were different, would lower it most."""
+"""The reasons for a position's risk: the values whose change would lower it most."""
 
 import numpy as np
 
@@ -7,14 +7,14 @@ from flarewatch_models.spares.columns import StockColumn, cleaned
 from flarewatch_models.spares.model import SparesModel
 from flarewatch_models.spares.names import DEMAND, IN_TRANSIT, ON_HAND
 
-_MOST_REASONS = 3
-_LEAST_DROP = 0.3
+_MAX_REASONS = 3
+_MIN_DROP = 0.3
 """The share of the risk that a value must answer for."""
 _BATCH_ROWS = 20_000
 
 
 def explain(model: SparesModel, table: Array, risks: Array, least_risk: float) -> list[list[str]]:
-    """For each row, the causes of a risk of `least_risk` or more, and the cells that it lacks."""
+    """Return each row's causes of a risk of `least_risk` or more, and the cells that it lacks."""
     table = cleaned(table, model.columns)
     found: list[list[str]] = [[] for _ in table]
     risky = np.flatnonzero(risks >= least_risk)
@@ -22,15 +22,15 @@ def explain(model: SparesModel, table: Array, risks: Array, least_risk: float) -
     for rows in (risky[start : start + step] for start in range(0, len(risky), step)):
         for row, causes in zip(rows, _causes(model, table[rows], risks[rows]), strict=True):
             found[row] = causes
-    guessed = np.isnan(table) & [not column.may_lack for column in model.columns]
-    for row in np.flatnonzero(guessed.any(axis=1)):
-        names = ", ".join(model.columns[place].name for place in np.flatnonzero(guessed[row]))
+    imputed = np.isnan(table) & [not column.may_lack for column in model.columns]
+    for row in np.flatnonzero(imputed.any(axis=1)):
+        names = ", ".join(model.columns[index].name for index in np.flatnonzero(imputed[row]))
         found[row].append(f"not given, so taken as usual: {names}")
     return found
 
 
 def _causes(model: SparesModel, table: Array, risks: Array) -> list[list[str]]:
-    """Measures of demand stand in for one another, so they are changed together."""
+    """Try each column at its low and high. Demand columns are redundant, so change together."""
     demands = model.roles[DEMAND]
     groups = [demands] * bool(demands) + [[p] for p in range(table.shape[1]) if p not in demands]
     ends = np.array([(column.low, column.high) for column in model.columns]).T
@@ -38,22 +38,22 @@ def _causes(model: SparesModel, table: Array, risks: Array) -> list[list[str]]:
     supplies = model.roles[ON_HAND] + model.roles[IN_TRANSIT]
     ends[0, supplies] = np.nan
     trials = np.tile(table, (len(groups), 2, 1, 1))
-    for trial, places in zip(trials, groups, strict=True):
-        given, tried = table[:, places], ends[:, None, places]
-        trial[:, :, places] = np.where(np.isnan(given + tried), given, tried)
+    for trial, indices in zip(trials, groups, strict=True):
+        given, tried = table[:, indices], ends[:, None, indices]
+        trial[:, :, indices] = np.where(np.isnan(given + tried), given, tried)
     others = model.risks(trials.reshape(-1, table.shape[1])).reshape(trials.shape[:3])
     causes = []
     for row, risk, own in zip(table, risks, others.transpose(2, 0, 1), strict=True):
         least = own.min(axis=1)
-        ranked = np.argsort(least, kind="stable")[:_MOST_REASONS]
-        strong = [group for group in ranked if least[group] < (1 - _LEAST_DROP) * risk]
+        ranked = np.argsort(least, kind="stable")[:_MAX_REASONS]
+        strong = [group for group in ranked if least[group] < (1 - _MIN_DROP) * risk]
         cited = [(_first_given(row, groups[group]), own[group].argmin()) for group in strong]
         causes.append([_phrase(model.columns[at], row[at], better) for at, better in cited])
     return causes
 
 
-def _first_given(row: Array, places: list[int]) -> int:
-    return next((place for place in places if row[place] > 0), places[0])
+def _first_given(row: Array, indices: list[int]) -> int:
+    return next((index for index in indices if row[index] > 0), indices[0])
 
 
 def _phrase(column: StockColumn, value: float, more_is_better: bool) -> str:

@@ -1,4 +1,4 @@
-"""Simulated flights. `flights` is the way in; only it needs the `train` extra."""
+"""The flight simulator. Its entry point is `flights`, which needs the `train` extra."""
 
 from pathlib import Path
 

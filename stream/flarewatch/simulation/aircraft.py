@@ -7,10 +7,10 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, get_type_hints
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.simulation.aircraft_definition import rigged_definition
+from flarewatch.simulation.aircraft_definition import aircraft_definition
 from flarewatch.simulation.scenario import Scenario
 from flarewatch.simulation.units import FPS_PER_KT
 
@@ -30,45 +30,45 @@ TICK_HZ = 16
 
 
 class TrueState(NamedTuple):
-    """The true state at one instant."""
+    """The aircraft's true state at one instant. Each field names its JSBSim property."""
 
-    t_s: float
-    centre_height_ft: float
-    along_fps: float
-    across_fps: float
-    climb_fps: float
-    cas_kt: float
-    tas_fps: float
-    mach: float
-    pressure_psf: float
-    alpha_rad: float
-    pitch_rad: float
-    roll_rad: float
-    yaw_rad: float
-    roll_rps: float
-    pitch_rps: float
-    yaw_rps: float
-    pitch_rps2: float
-    normal_g: float
-    longitudinal_g: float
-    lateral_g: float
-    nose_stroke_ft: float
-    left_stroke_ft: float
-    right_stroke_ft: float
-    flap: float
-    gear: float
-    spoilers: float
-    brakes: float
-    n1_pct: float
-    fuel_flow_pps: float
-    fuel_lb: float
-    temperature_r: float
-    wind_along_fps: float
-    wind_across_fps: float
+    t_s: Annotated[float, "simulation/sim-time-sec"]
+    centre_height_ft: Annotated[float, "position/h-agl-ft"]
+    along_fps: Annotated[float, "velocities/v-north-fps"]
+    across_fps: Annotated[float, "velocities/v-east-fps"]
+    climb_fps: Annotated[float, "velocities/h-dot-fps"]
+    cas_kt: Annotated[float, "velocities/vc-kts"]
+    tas_fps: Annotated[float, "velocities/vt-fps"]
+    mach: Annotated[float, "velocities/mach"]
+    pressure_psf: Annotated[float, "aero/qbar-psf"]
+    alpha_rad: Annotated[float, "aero/alpha-rad"]
+    pitch_rad: Annotated[float, "attitude/theta-rad"]
+    roll_rad: Annotated[float, "attitude/phi-rad"]
+    yaw_rad: Annotated[float, "attitude/psi-rad"]
+    roll_rps: Annotated[float, "velocities/p-rad_sec"]
+    pitch_rps: Annotated[float, "velocities/q-rad_sec"]
+    yaw_rps: Annotated[float, "velocities/r-rad_sec"]
+    pitch_rps2: Annotated[float, "accelerations/qdot-rad_sec2"]
+    normal_g: Annotated[float, "accelerations/Nz"]
+    longitudinal_g: Annotated[float, "accelerations/Nx"]
+    lateral_g: Annotated[float, "accelerations/Ny"]
+    nose_stroke_ft: Annotated[float, "gear/unit[0]/compression-ft"]
+    left_stroke_ft: Annotated[float, "gear/unit[1]/compression-ft"]
+    right_stroke_ft: Annotated[float, "gear/unit[2]/compression-ft"]
+    flap: Annotated[float, "fcs/flap-pos-norm"]
+    gear: Annotated[float, "gear/gear-pos-norm"]
+    spoilers: Annotated[float, "fcs/spoiler-pos-norm"]
+    brakes: Annotated[float, "fcs/left-brake-cmd-norm"]
+    n1_pct: Annotated[float, "propulsion/engine[0]/n1"]
+    fuel_flow_pps: Annotated[float, "propulsion/engine[0]/fuel-flow-rate-pps"]
+    fuel_lb: Annotated[float, "propulsion/total-fuel-lbs"]
+    temperature_r: Annotated[float, "atmosphere/T-R"]
+    wind_along_fps: Annotated[float, "atmosphere/wind-north-fps"]
+    wind_across_fps: Annotated[float, "atmosphere/wind-east-fps"]
 
     @property
     def height_ft(self) -> float:
-        """The lower main wheel's height above the runway; negative as its strut closes."""
+        """The lower main wheel's height above the runway; negative as its strut compresses."""
         drop_ft = WHEELS_AFT_FT * self.pitch_rad + WHEELS_OUT_FT * abs(self.roll_rad)
         return self.centre_height_ft - WHEELS_BELOW_FT - drop_ft
 
@@ -77,76 +77,29 @@ class TrueState(NamedTuple):
         return self.left_stroke_ft > 0 or self.right_stroke_ft > 0
 
 
-_STATE_PROPERTIES = {
-    "t_s": "simulation/sim-time-sec",
-    "centre_height_ft": "position/h-agl-ft",
-    "along_fps": "velocities/v-north-fps",
-    "across_fps": "velocities/v-east-fps",
-    "climb_fps": "velocities/h-dot-fps",
-    "cas_kt": "velocities/vc-kts",
-    "tas_fps": "velocities/vt-fps",
-    "mach": "velocities/mach",
-    "pressure_psf": "aero/qbar-psf",
-    "alpha_rad": "aero/alpha-rad",
-    "pitch_rad": "attitude/theta-rad",
-    "roll_rad": "attitude/phi-rad",
-    "yaw_rad": "attitude/psi-rad",
-    "roll_rps": "velocities/p-rad_sec",
-    "pitch_rps": "velocities/q-rad_sec",
-    "yaw_rps": "velocities/r-rad_sec",
-    "pitch_rps2": "accelerations/qdot-rad_sec2",
-    "normal_g": "accelerations/Nz",
-    "longitudinal_g": "accelerations/Nx",
-    "lateral_g": "accelerations/Ny",
-    "nose_stroke_ft": "gear/unit[0]/compression-ft",
-    "left_stroke_ft": "gear/unit[1]/compression-ft",
-    "right_stroke_ft": "gear/unit[2]/compression-ft",
-    "flap": "fcs/flap-pos-norm",
-    "gear": "gear/gear-pos-norm",
-    "spoilers": "fcs/spoiler-pos-norm",
-    "brakes": "fcs/left-brake-cmd-norm",
-    "n1_pct": "propulsion/engine[0]/n1",
-    "fuel_flow_pps": "propulsion/engine[0]/fuel-flow-rate-pps",
-    "fuel_lb": "propulsion/total-fuel-lbs",
-    "temperature_r": "atmosphere/T-R",
-    "wind_along_fps": "atmosphere/wind-north-fps",
-    "wind_across_fps": "atmosphere/wind-east-fps",
-}
-
-
 @dataclass(slots=True)
 class Controls:
-    """Each from 0, or -1, to 1."""
+    """The control positions, from 0 or -1 to 1. Each names the JSBSim properties that it sets."""
 
-    flap: float
-    gear: float
-    throttle: float = 0.45
-    elevator: float = 0.0
-    aileron: float = 0.0
-    rudder: float = 0.0
-    steering: float = 0.0
-    airbrake: float = 0.0
-    spoilers: float = 0.0
-    brakes: float = 0.0
-    reverser_rad: float = 0.0
+    flap: Annotated[float, "fcs/flap-cmd-norm"]
+    gear: Annotated[float, "gear/gear-cmd-norm"]
+    throttle: Annotated[float, "fcs/throttle-cmd-norm[0]", "fcs/throttle-cmd-norm[1]"] = 0.45
+    elevator: Annotated[float, "fcs/elevator-cmd-norm"] = 0.0
+    aileron: Annotated[float, "fcs/aileron-cmd-norm"] = 0.0
+    rudder: Annotated[float, "fcs/rudder-cmd-norm"] = 0.0
+    steering: Annotated[float, "fcs/steer-cmd-norm"] = 0.0
+    airbrake: Annotated[float, "fcs/speedbrake-cmd-norm"] = 0.0
+    spoilers: Annotated[float, "fcs/spoiler-cmd-norm"] = 0.0
+    brakes: Annotated[float, "fcs/left-brake-cmd-norm", "fcs/right-brake-cmd-norm"] = 0.0
+    reverser_rad: Annotated[
+        float, "propulsion/engine[0]/reverser-angle-rad", "propulsion/engine[1]/reverser-angle-rad"
+    ] = 0.0
 
 
-_CONTROL_PROPERTIES = (
-    ("flap", "fcs/flap-cmd-norm"),
-    ("gear", "gear/gear-cmd-norm"),
-    ("throttle", "fcs/throttle-cmd-norm[0]"),
-    ("throttle", "fcs/throttle-cmd-norm[1]"),
-    ("elevator", "fcs/elevator-cmd-norm"),
-    ("aileron", "fcs/aileron-cmd-norm"),
-    ("rudder", "fcs/rudder-cmd-norm"),
-    ("steering", "fcs/steer-cmd-norm"),
-    ("airbrake", "fcs/speedbrake-cmd-norm"),
-    ("spoilers", "fcs/spoiler-cmd-norm"),
-    ("brakes", "fcs/left-brake-cmd-norm"),
-    ("brakes", "fcs/right-brake-cmd-norm"),
-    ("reverser_rad", "propulsion/engine[0]/reverser-angle-rad"),
-    ("reverser_rad", "propulsion/engine[1]/reverser-angle-rad"),
-)
+def _properties(owner: type) -> list[tuple[str, str]]:
+    """Return each field of a class, paired with each JSBSim property in its annotation."""
+    hints = get_type_hints(owner, include_extras=True)
+    return [(name, path) for name, hint in hints.items() for path in hint.__metadata__]
 
 
 class FlightDynamics:
@@ -155,11 +108,9 @@ class FlightDynamics:
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
         self._fdm = _load(scenario)
-        self._readers = [
-            self._node(_STATE_PROPERTIES[f]).get_double_value for f in TrueState._fields
-        ]
+        self._readers = [self._node(path).get_double_value for _, path in _properties(TrueState)]
         self._writers = [
-            (control, self._node(path).set_double_value) for control, path in _CONTROL_PROPERTIES
+            (control, self._node(path).set_double_value) for control, path in _properties(Controls)
         ]
         self._wind_writers = [
             self._node(f"atmosphere/wind-{axis}-fps").set_double_value
@@ -216,7 +167,7 @@ def _load(scenario: Scenario) -> jsbsim.FGFDMExec:
     # Flaps and gear keep the step that was set at loading, so they run fast in finer steps.
     fdm.set_dt(1 / TICK_HZ)
     with TemporaryDirectory(prefix="flarewatch-") as folder:
-        definition = rigged_definition(root / "aircraft" / "737" / "737.xml", scenario)
+        definition = aircraft_definition(root / "aircraft" / "737" / "737.xml", scenario)
         (Path(folder) / "737.xml").write_bytes(definition)
         fdm.set_aircraft_path(folder)
         if not fdm.load_model("737", add_model_to_path=False):

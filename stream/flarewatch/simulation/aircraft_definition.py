@@ -1,4 +1,4 @@
-"""JSBSim's 737 definition, changed for one flight. The result lives in a temporary folder."""
+"""JSBSim's 737 definition, adapted to one flight's weight, wing and gear."""
 
 import math
 from pathlib import Path
@@ -20,14 +20,14 @@ TYRE_TRAVEL_FT = 0.3
 STOCK_WHEELS_IN = -84
 
 
-def rigged_definition(stock: Path, scenario: Scenario) -> bytes:
-    """The aircraft file for this flight. It opens no socket and writes no file."""
+def aircraft_definition(stock: Path, scenario: Scenario) -> bytes:
+    """Return this flight's aircraft file, without the stock one's sockets and output files."""
     root = fromstring(stock.read_bytes())
     for element in (*root.findall("input"), *root.findall("output")):
         root.remove(element)
-    _load(root, scenario)
-    _rig_wing(root, scenario)
-    _rig_gear(root, scenario)
+    _set_weights(root, scenario)
+    _set_aerodynamics(root, scenario)
+    _set_gear(root, scenario)
     return bytes(tostring(root))
 
 
@@ -39,13 +39,13 @@ def _set(root: Element, path: str, value: object) -> None:
         element.text = str(value)
 
 
-def _load(root: Element, scenario: Scenario) -> None:
+def _set_weights(root: Element, scenario: Scenario) -> None:
     _set(root, "mass_balance/emptywt", (scenario.weight_kg - scenario.fuel_kg) * LB_PER_KG)
     _set(root, "mass_balance/location/x", 624)
     _set(root, "propulsion/tank/contents", scenario.fuel_kg * LB_PER_KG / 3)
 
 
-def _rig_wing(root: Element, scenario: Scenario) -> None:
+def _set_aerodynamics(root: Element, scenario: Scenario) -> None:
     """Give the flaps the lift that holds the approach attitude at Vref."""
     pressure_psf = SEA_LEVEL_DENSITY_SLUG_FT3 * (scenario.vref_kt * FPS_PER_KT) ** 2 / 2
     lift = scenario.weight_kg * LB_PER_KG / (pressure_psf * WING_AREA_FT2)
@@ -53,7 +53,7 @@ def _rig_wing(root: Element, scenario: Scenario) -> None:
     stall_lift = CLEAN_LIFT + LIFT_PER_RAD * STALL_RAD
     values = {
         "coefficient/dCLflap": lift - CLEAN_LIFT - LIFT_PER_RAD * alpha_rad,
-        # Together these give a lift-to-drag ratio near 8, whatever the rigging.
+        # Together these give a lift-to-drag ratio near 8, whatever the airframe.
         "coefficient/CDi": 0.066 / lift,
         "coefficient/CDsb": 0.07,
     }
@@ -77,7 +77,7 @@ def _rig_wing(root: Element, scenario: Scenario) -> None:
         _set(root, f".//function[@name='aero/{name}']//tableData", text)
 
 
-def _rig_gear(root: Element, scenario: Scenario) -> None:
+def _set_gear(root: Element, scenario: Scenario) -> None:
     """Soften the struts, and let the tyres give before the dampers bite."""
     mass_slug = scenario.weight_kg * LB_PER_KG / GRAVITY_FPS2 / 2
     rate_rps = 2 * math.pi * scenario.airframe.gear_hz

@@ -1,4 +1,4 @@
-"""Three riggings of one airframe, each set to land like a class of real aircraft.
+"""The three classes of simulated aircraft, each tuned to land like its real counterparts.
 
 All share the geometry and inertia of JSBSim's 737. They differ in wing lift, drag, gear and
 handling, which is what a recording of a landing shows.
@@ -21,7 +21,7 @@ class Airframe(NamedTuple):
     tail_strike_deg: float
     landing_flap_deg: float
     gear_hz: float
-    """The frequency at which it bobs on its main gear."""
+    """The frequency at which it oscillates on its main gear."""
     gear_damping: float
     wing_mode_hz: float
     flare_ft: tuple[float, float]

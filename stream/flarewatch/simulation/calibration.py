@@ -1,4 +1,4 @@
-"""Ordinary simulated landings beside real ones.
+"""The comparison of ordinary simulated landings with real ones.
 
 python -m flarewatch.simulation.calibration landing_measurements.csv
 """
@@ -34,7 +34,7 @@ COLUMNS = {
 
 
 def measure_like_table(flight: SimulatedFlight) -> dict[str, float]:
-    """A simulated landing's true values, under the real table's column names."""
+    """Return a simulated landing's true values, under the real table's column names."""
     trajectory, measures = flight.trajectory, flight.truth.measures
     if measures is None:
         raise ValueError("a go-around has no landing to measure")
@@ -42,6 +42,7 @@ def measure_like_table(flight: SimulatedFlight) -> dict[str, float]:
     gate, threshold = (int(np.argmax(trajectory.height_ft < ft)) for ft in (500, 50))
     contact = int(trajectory.contacts_s[0] * RATE_HZ)
     taxi = int(np.argmax(series["groundspeed_kt"] < 40))
+    roll_out_ft = trajectory.along_ft[taxi] - trajectory.along_ft[contact]
     return {
         "Pitch_G1": series["pitch_deg"][gate],
         "RoD_G1": -series["vertical_speed_fpm"][gate],
@@ -54,13 +55,12 @@ def measure_like_table(flight: SimulatedFlight) -> dict[str, float]:
         "TD_Pitch": series["pitch_deg"][contact],
         "TD_RoD": measures.contact_sink_fps * 60,
         "vfTD_MaxGduring": measures.peak_g,
-        "Distance(TDto40kts)": (trajectory.along_ft[taxi] - trajectory.along_ft[contact])
-        * M_PER_FT,
+        "Distance(TDto40kts)": roll_out_ft * M_PER_FT,
     }
 
 
 def compare(table: Path, flights: int, seed: int) -> pd.DataFrame:
-    """Quantiles of each measurement. A few wild rows in the real table would spoil a mean."""
+    """Return each measurement's quantiles. The real table's outliers would spoil a mean."""
     real = pd.read_csv(table, usecols=list(COLUMNS))
     real["MaxBank50toTD"] = real["MaxBank50toTD"].abs()
     fleet = simulate_fleet(flights, seed, kind=Kind.ORDINARY, airframe=NARROWBODY)

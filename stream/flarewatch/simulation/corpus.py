@@ -1,6 +1,6 @@
-"""Flights to train and test on: each with its truth, recorded once well and once badly.
+"""The training corpus: simulated landings, each with its truth and an intact and a degraded copy.
 
-Flying is slow, so batches can be kept in a folder. They hold frames, not features, and so outlive
+Simulation is slow, so batches can be cached. They hold frames, not features, and so outlive
 a change to the monitor. A change to the simulator gives them a new folder.
 """
 
@@ -29,7 +29,7 @@ KEY_SENSORS = ("radio_alt_ft", "normal_g", "vertical_speed_fpm", "pitch_deg", "r
 
 
 class CorpusLanding(msgspec.Struct, frozen=True):
-    """One landing. Its events and frames are JSON."""
+    """One landing of the corpus. Its events and frames are JSON; `sound` is the intact copy."""
 
     truth: Truth
     aircraft: int
@@ -39,14 +39,14 @@ class CorpusLanding(msgspec.Struct, frozen=True):
 
 
 def service_weight(truth: Truth) -> float:
-    """How many landings in service this one stands for."""
+    """Return the sample weight that restores the mix of faults in service."""
     if truth.kind is Kind.ORDINARY:
         return (1 - SERVICE_FAULT_SHARE) / (1 - FAULT_SHARE)
     return SERVICE_FAULT_SHARE / FAULT_SHARE
 
 
 def fly_corpus(flights: int, seed: int, cache: Path | None = None) -> Iterator[CorpusLanding]:
-    """The first `flights` landings of a seed. Two seeds share no aircraft."""
+    """Yield the first `flights` landings of a seed. Two seeds share no aircraft."""
     for first in range(0, flights, FLIGHTS_PER_BATCH):
         numbers = range(first, min(first + FLIGHTS_PER_BATCH, flights))
         if cache is None:
@@ -67,7 +67,7 @@ def _fly(seed: int, number: int) -> CorpusLanding:
 
 
 def _degrade(recorder: Recorder, rng: Generator) -> Recorder:
-    """One sample a second, a key sensor lost, or both, with equal chances."""
+    """Return a recorder that samples at 1 Hz, lacks a key sensor or both, with equal odds."""
     without_one = recorder.without(KEY_SENSORS[rng.integers(len(KEY_SENSORS))])
     return (recorder.at_1hz(), without_one, without_one.at_1hz())[rng.integers(3)]
 

@@ -4,9 +4,8 @@ import gzip
 
 from flarewatch.simulation import DEMO_FLEET
 from flarewatch.simulation.airframes import NARROWBODY, REGIONAL, WIDEBODY
-from flarewatch.simulation.flights import START_T, SimulatedFlight, simulate_flight
+from flarewatch.simulation.flights import START_T, SimulatedFlight, in_time_order, simulate_flight
 from flarewatch.simulation.kinds import Kind
-from flarewatch.simulation.timeline import in_time_order
 
 SEED = 4
 SPACING_S = 34

@@ -1,7 +1,7 @@
-"""How each fault is provoked.
+"""Fault injection: the changes to a scenario that tend to cause each kind of abnormal landing.
 
 Severity runs evenly from 0, which usually stays inside the limits, to 1, which usually passes them.
-A fault only changes the pilot or the air. What comes of it is for `truth` to say.
+A fault only changes the pilot or the air. `truth` labels what comes of it.
 """
 
 import math
@@ -38,7 +38,7 @@ def _long(scenario: Scenario, severity: float, rng: Generator) -> None:
 
 
 def _bounced(scenario: Scenario, severity: float, rng: Generator) -> None:
-    """Thrust left on keeps the spoilers in, so the wing still carries the aircraft."""
+    """Leave thrust on, which keeps the spoilers in, so the wing still carries the aircraft."""
     technique = scenario.technique
     technique.contact_sink_fps = rng.uniform(2.5, 6)
     technique.flare_ft = rng.uniform(22, 40)
@@ -48,7 +48,7 @@ def _bounced(scenario: Scenario, severity: float, rng: Generator) -> None:
 
 
 def _tail_strike(scenario: Scenario, severity: float, rng: Generator) -> None:
-    """A slow, held-off flare, with the nose still rising after contact."""
+    """Fly a slow, held-off flare, with the nose still rising after contact."""
     technique = scenario.technique
     technique.pitch_margin_deg = _between(0.5, -2.5, severity)
     technique.pull_after_contact_deg = 8
@@ -80,7 +80,7 @@ def _slow(scenario: Scenario, severity: float, rng: Generator) -> None:
 
 
 def _steep(scenario: Scenario, severity: float, rng: Generator) -> None:
-    """High on the path, then a dive to regain it."""
+    """Dive to regain the path from above."""
     technique = scenario.technique
     technique.dive_fpm = _between(1_050, 1_800, severity)
     # Stopping the dive takes some four seconds.
@@ -92,7 +92,7 @@ def _late_configured(scenario: Scenario, severity: float, rng: Generator) -> Non
     scenario.technique.configure_ft = _between(750, 220, severity)
 
 
-_PROVOKE: dict[Kind, Callable[[Scenario, float, Generator], None]] = {
+_INJECTORS: dict[Kind, Callable[[Scenario, float, Generator], None]] = {
     Kind.HARD: _hard,
     Kind.LONG: _long,
     Kind.BOUNCED: _bounced,
@@ -105,7 +105,7 @@ _PROVOKE: dict[Kind, Callable[[Scenario, float, Generator], None]] = {
 }
 
 
-def provoke(scenario: Scenario, kind: Kind, severity: float, rng: Generator) -> None:
+def inject_fault(scenario: Scenario, kind: Kind, severity: float, rng: Generator) -> None:
     """Change an ordinary scenario so that it tends to end in this fault."""
     if kind is not Kind.ORDINARY:
-        _PROVOKE[kind](scenario, severity, rng)
+        _INJECTORS[kind](scenario, severity, rng)

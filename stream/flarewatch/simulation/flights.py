@@ -8,7 +8,8 @@
 A flight depends only on its arguments, never on the flights that were simulated before it.
 """
 
-from collections.abc import Iterator
+import heapq
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -18,14 +19,14 @@ from numpy.random import Generator
 
 from flarewatch.records.events import FlightEvent
 from flarewatch.simulation.airframes import AIRFRAMES, Airframe
-from flarewatch.simulation.faults import provoke
+from flarewatch.simulation.faults import inject_fault
 from flarewatch.simulation.flying import fly
 from flarewatch.simulation.frames import encode_frames
 from flarewatch.simulation.kinds import FAULTS, Ending, Kind
 from flarewatch.simulation.recorder import Recorder, draw_recorder
 from flarewatch.simulation.runways import RUNWAYS
 from flarewatch.simulation.scenario import Scenario, draw_scenario
-from flarewatch.simulation.trajectory import Trajectory, trace
+from flarewatch.simulation.trajectory import Trajectory, build_trajectory
 from flarewatch.simulation.truth import Truth, faults_in, measure
 
 START_T = 1_767_268_800
@@ -69,13 +70,13 @@ class SimulatedFlight:
         return self.start_t + int(self.trajectory.t_s[-1] - self.start_s)
 
     def frames(self, recorder: Recorder | None = None) -> list[bytes]:
-        """Its frames as JSON, from the aircraft's own recorder or from another."""
+        """Return its frames as JSON, from the aircraft's own recorder or from another."""
         rng = _rng(self.seed, _Stream.RECORDING, self.number)
         samples = (recorder or self.recorder).record(self.trajectory, self.start_s, rng)
         return encode_frames(samples, {"tail": self.truth.tail}, self.start_t)
 
     def events(self) -> list[FlightEvent]:
-        """Off-block just before the frames and, after a full stop, on-block just after them."""
+        """Return off-block, just before the frames, and on-block just after a full stop's."""
         runway = self.scenario.runway
         off_block = FlightEvent(
             event="off_block",
@@ -91,7 +92,7 @@ class SimulatedFlight:
         return [off_block, msgspec.structs.replace(off_block, event="on_block", t=self.end_t)]
 
     def lines(self) -> list[tuple[float, bytes]]:
-        """Its events and frames as JSON, each with its time, in time order."""
+        """Return its events and frames as JSON, each with its time, in time order."""
         events = [(event.t, msgspec.json.encode(event)) for event in self.events()]
         return [events[0], *enumerate(self.frames(), start=self.start_t), *events[1:]]
 
@@ -120,8 +121,8 @@ def simulate_flight(
     scenario = draw_scenario(rng, airframe, ending)
     # The recorder's seconds fall anywhere in the flight.
     start_s, drawn_severity = rng.random(2).tolist()
-    provoke(scenario, kind, drawn_severity if severity is None else severity, rng)
-    trajectory = trace(fly(scenario, rng), scenario, rng)
+    inject_fault(scenario, kind, drawn_severity if severity is None else severity, rng)
+    trajectory = build_trajectory(fly(scenario, rng), scenario, rng)
     measures = measure(trajectory, scenario)
     faults = faults_in(measures, scenario)
     contacts_t = tuple(start_t + contact_s - start_s for contact_s in trajectory.contacts_s)
@@ -153,7 +154,7 @@ def simulate_fleet(
 ) -> Iterator[SimulatedFlight]:
     """Fly approaches in order of their start, 30 s apart, with the aircraft taking turns.
 
-    A fault is provoked in `fault_share` of them, unless `kind` says how all are flown.
+    A fault is injected in `fault_share` of them, unless `kind` says how all are flown.
     """
     round_s = max(TURNAROUND_S, aircraft * SPACING_S)
     for number in range(flights):
@@ -169,3 +170,16 @@ def simulate_fleet(
             aircraft=place,
             start_t=START_T + turn * round_s + place * SPACING_S,
         )
+
+
+def in_time_order(flights: Iterable[SimulatedFlight]) -> Iterator[bytes]:
+    """Merge flights, given in order of start, into JSON Lines. Only those in the air are held."""
+    waiting: list[tuple[float, int, bytes]] = []
+    for place, flight in enumerate(flights):
+        lines = flight.lines()
+        while waiting and waiting[0][0] < lines[0][0]:
+            yield heapq.heappop(waiting)[2] + b"\n"
+        for t, data in lines:
+            heapq.heappush(waiting, (t, place, data))
+    for _, _, data in sorted(waiting):
+        yield data + b"\n"

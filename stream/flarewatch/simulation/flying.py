@@ -1,4 +1,4 @@
-"""Flying one scenario, from 1,200 ft to taxi speed or to a safe height."""
+"""The simulation loop, which flies one scenario from 1,200 ft to taxi speed or a safe height."""
 
 from numpy.random import Generator
 
@@ -19,7 +19,7 @@ FINE_STEPS = 4
 
 
 def fly(scenario: Scenario, rng: Generator) -> list[TrueState]:
-    """The true states: 16 a second, and 64 a second around every contact."""
+    """Return the true states: 16 a second, and 64 a second around every contact."""
     wind = Wind(scenario.weather, rng, MAX_TICKS, TICK_HZ)
     pilot = Pilot(scenario, rng, MAX_TICKS)
     aircraft = FlightDynamics(scenario)

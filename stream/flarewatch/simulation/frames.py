@@ -6,13 +6,13 @@ import msgspec
 import numpy as np
 
 from flarewatch.records.parameters import PARAMETERS
-from flarewatch.simulation.noise import Array
+from flarewatch_models.arrays import Array
 
 _encode = msgspec.json.Encoder().encode
 
 
 def encode_frames(samples: Mapping[str, Array], labels: Mapping[str, str], t: int) -> list[bytes]:
-    """One frame for each row of samples, the first at `t`. NaN is written as null."""
+    """Return one frame for each row of samples, the first at `t`. NaN is written as null."""
     names = ("t", *samples)
     columns = [_column(name, rows) for name, rows in samples.items()]
     times = range(t, t + len(columns[0]))

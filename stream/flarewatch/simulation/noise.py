@@ -1,17 +1,16 @@
-"""Random signals that change at a physical pace."""
+"""Filters that give noise and vibration a physical spectrum."""
 
 import math
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 from scipy.signal import lfilter
 
-Array = NDArray[np.float64]
+from flarewatch_models.arrays import Array
 
 
-def wander(rng: Generator, count: int, memory: float) -> Array:
-    """A smooth signal of unit variance that forgets its past in about `memory` samples."""
+def smooth_noise(rng: Generator, count: int, memory: float) -> Array:
+    """Return low-pass noise of unit variance, with a correlation time of `memory` samples."""
     keep = math.exp(-2 / memory)
     run_in = int(3 * memory)
     white = rng.standard_normal(run_in + count)
@@ -19,8 +18,8 @@ def wander(rng: Generator, count: int, memory: float) -> Array:
     return np.asarray(lfilter([gain], [1, -2 * keep, keep**2], white)[run_in:])
 
 
-def ring(drive: Array, cycles_per_sample: float, damping: float) -> Array:
-    """The part of `drive` that a resonance passes: all at its frequency, none of a steady load."""
+def band_pass(drive: Array, cycles_per_sample: float, damping: float) -> Array:
+    """Filter `drive` through a resonance, which passes its own frequency and no steady load."""
     angle = 2 * math.pi * cycles_per_sample
     keep = math.exp(-damping * angle)
     gain = (1 - keep**2) / 2

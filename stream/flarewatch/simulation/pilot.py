@@ -1,4 +1,4 @@
-"""A pilot who flies one scenario: approach, flare, then roll-out or climb.
+"""The pilot model, which flies one scenario: approach, flare, then roll-out or climb.
 
 Elevator and throttle are moved by increments, towards the acceleration that is wanted. That trims
 the aircraft at any weight, speed and flap setting with one set of gains.
@@ -11,7 +11,7 @@ from numpy.random import Generator
 from flarewatch.simulation.aircraft import REVERSER_RAD, TICK_HZ, Controls, TrueState
 from flarewatch.simulation.aircraft_definition import LIFT_PER_RAD, WING_AREA_FT2
 from flarewatch.simulation.kinds import Ending
-from flarewatch.simulation.noise import wander
+from flarewatch.simulation.noise import smooth_noise
 from flarewatch.simulation.scenario import Scenario
 from flarewatch.simulation.units import GRAVITY_FPS2, LB_PER_KG
 
@@ -36,12 +36,12 @@ def _clip(value: float, low: float, high: float) -> float:
 
 
 def _speed_gain_g(state: TrueState) -> float:
-    """Acceleration along the flight path."""
+    """Return the acceleration along the flight path."""
     return state.longitudinal_g - state.normal_g * state.alpha_rad - state.climb_fps / state.tas_fps
 
 
 class Pilot:
-    """Reads the state at each tick and moves `controls`."""
+    """The controller that reads the state at each tick and moves `controls`."""
 
     def __init__(self, scenario: Scenario, rng: Generator, ticks: int) -> None:
         self._scenario = scenario
@@ -49,10 +49,11 @@ class Pilot:
         late = math.isfinite(technique.configure_ft)
         self.controls = Controls(flap=APPROACH_FLAP if late else 1.0, gear=0.0 if late else 1.0)
         self.climbing = False
-        self._path_wander_fps = (
-            wander(rng, ticks, 3 * TICK_HZ) * technique.path_wander_fps
+        path_wander_fps = smooth_noise(rng, ticks, 3 * TICK_HZ) * technique.path_wander_fps
+        self._path_wander_fps = path_wander_fps.tolist()
+        self._bank_wander_deg = (
+            smooth_noise(rng, ticks, TICK_HZ) * technique.bank_wander_deg
         ).tolist()
-        self._bank_wander_deg = (wander(rng, ticks, TICK_HZ) * technique.bank_wander_deg).tolist()
         self._slope = math.tan(math.radians(scenario.glidepath_deg))
         self._path_ft: float | None = None
         self._off_centre_ft = 0.0

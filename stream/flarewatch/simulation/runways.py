@@ -1,4 +1,4 @@
-"""Where simulated flights land. Positions are good to about a mile: not for navigation."""
+"""The runways of simulated flights. Positions are good to about a mile: not for navigation."""
 
 from typing import NamedTuple
 

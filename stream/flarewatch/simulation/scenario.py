@@ -1,4 +1,4 @@
-"""Everything that is settled before a flight is flown: aircraft, weather and technique.
+"""The scenario of a flight, drawn before it is flown: aircraft, weather and technique.
 
 The ranges here are those of an ordinary landing. `faults` moves some of them.
 """
@@ -15,7 +15,7 @@ from flarewatch.simulation.runways import RUNWAYS, Runway
 
 @dataclass
 class ApproachWeather:
-    """Wind along and across the runway, as measured 30 ft above it."""
+    """The weather on one approach. Wind is along and across the runway, 30 ft above it."""
 
     headwind_kt: float
     crosswind_kt: float
@@ -32,7 +32,7 @@ class ApproachWeather:
 
 @dataclass
 class Technique:
-    """How the pilot means to fly. Heights are those of the main wheels."""
+    """The pilot's intended handling. Heights are those of the main wheels."""
 
     over_vref_kt: float
     path_wander_fps: float
@@ -65,7 +65,7 @@ class Technique:
 
 @dataclass
 class Scenario:
-    """One approach."""
+    """The conditions of one approach."""
 
     airframe: Airframe
     runway: Runway
@@ -80,7 +80,7 @@ class Scenario:
 
 
 def draw_scenario(rng: Generator, airframe: Airframe, ending: Ending) -> Scenario:
-    """An ordinary approach."""
+    """Draw an ordinary approach."""
     lightest_kg, heaviest_kg = airframe.weight_kg
     middle_kg = (lightest_kg + heaviest_kg) / 2
     weight_kg = rng.triangular(lightest_kg, middle_kg, heaviest_kg)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Sensor(NamedTuple):
-    """Noise, offset and step are in the parameter's unit."""
+    """The rates and errors of one parameter. Noise, offset and step are in its unit."""
 
     rates_hz: tuple[int, int, int]
     """On the narrow-body, the regional jet and the wide-body. 0 means not recorded."""
@@ -53,7 +53,7 @@ SENSORS = {
 
 
 class Installation(NamedTuple):
-    """What is peculiar to the sensors of one class of aircraft."""
+    """The sensor characteristics that are peculiar to one class of aircraft."""
 
     column: int
     """Its place in `Sensor.rates_hz`."""

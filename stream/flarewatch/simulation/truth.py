@@ -1,13 +1,13 @@
-"""What a landing really was, measured on the true state and never on recorded samples."""
+"""The ground truth of a landing, measured on the true state and never on recorded samples."""
 
 import msgspec
 import numpy as np
 
 from flarewatch.simulation.kinds import Ending, Kind
-from flarewatch.simulation.noise import Array
 from flarewatch.simulation.scenario import Scenario
 from flarewatch.simulation.trajectory import RATE_HZ, THRESHOLD_FT, Trajectory
 from flarewatch.simulation.units import M_PER_FT
+from flarewatch_models.arrays import Array
 
 STABLE_BY_FT = 500.0
 BOUNCE_FT = 1.0
@@ -42,13 +42,13 @@ class TrueMeasurements(msgspec.Struct, frozen=True):
 
 
 class Truth(msgspec.Struct, frozen=True):
-    """One simulated approach. Times are Unix seconds."""
+    """The ground truth of one simulated approach. Times are Unix seconds."""
 
     tail: str
     flight: str
     airframe: str
     kind: Kind
-    """The fault that was provoked. It may not have come about, and others may have."""
+    """The fault that was injected. It may not have come about, and others may have."""
     ending: Ending
     contact_t: float | None
     """First contact; None in a go-around, as are `measures`."""
@@ -74,9 +74,8 @@ def measure(trajectory: Trajectory, scenario: Scenario) -> TrueMeasurements | No
     threshold = int(np.argmax(height_ft < THRESHOLD_FT))
     final = slice(int(np.argmax(height_ft < STABLE_BY_FT)), threshold)
     over_vref_kt = _over_a_second(series["cas_kt"][final]) - scenario.vref_kt
-    configured = (series["flap_deg"] > scenario.airframe.landing_flap_deg - 0.5) * series[
-        "gear_down"
-    ]
+    has_flap = series["flap_deg"] > scenario.airframe.landing_flap_deg - 0.5
+    configured = has_flap * series["gear_down"]
     return TrueMeasurements(
         peak_g=float(series["normal_g"][landing][height_ft[landing] < BOUNCE_FT].max()),
         contact_sink_fps=float(-series["vertical_speed_fpm"][contact] / 60),
@@ -92,13 +91,13 @@ def measure(trajectory: Trajectory, scenario: Scenario) -> TrueMeasurements | No
 
 
 def _over_a_second(values: Array) -> Array:
-    """A running mean, as a gust that passes within a second is not the pilot's speed."""
+    """Return a 1 s running mean, as a gust that passes within a second is not the pilot's speed."""
     total = np.cumsum(values)
     return (total[RATE_HZ:] - total[:-RATE_HZ]) / RATE_HZ
 
 
 def faults_in(measures: TrueMeasurements | None, scenario: Scenario) -> tuple[Kind, ...]:
-    """The limits that a landing passed."""
+    """Return the faults whose limits a landing passed."""
     if measures is None:
         return ()
     passed = {

@@ -1,4 +1,4 @@
-"""Conversions. The flight dynamics work in feet, pounds and radians."""
+"""Unit conversions. The flight dynamics work in feet, pounds and radians."""
 
 GRAVITY_FPS2 = 32.174
 FPS_PER_KT = 1.68781

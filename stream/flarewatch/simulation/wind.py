@@ -1,10 +1,10 @@
-"""The air that an approach flies through: a boundary layer, a shear layer and gusts."""
+"""The wind model: a boundary layer, a shear layer and gusts."""
 
 import math
 
 from numpy.random import Generator
 
-from flarewatch.simulation.noise import wander
+from flarewatch.simulation.noise import smooth_noise
 from flarewatch.simulation.scenario import ApproachWeather
 from flarewatch.simulation.units import FPS_PER_KT
 
@@ -18,12 +18,12 @@ class Wind:
         self._weather = weather
         gust_fps = weather.gust_kt * FPS_PER_KT
         self._along_fps, self._across_fps, self._down_fps = (
-            (wander(rng, ticks, memory_s * tick_hz) * gust_fps * share).tolist()
+            (smooth_noise(rng, ticks, memory_s * tick_hz) * gust_fps * share).tolist()
             for memory_s, share in ((2.5, 1.0), (2.0, 1.0), (0.6, 0.6))
         )
 
     def at(self, tick: int, height_ft: float) -> tuple[float, float, float]:
-        """The air's velocity in ft/s: along the runway, to its right, and down."""
+        """Return the air's velocity in ft/s: along the runway, to its right, and down."""
         weather = self._weather
         height_ft = max(height_ft, 0.0)
         # The one-seventh power law of a boundary layer, at the height of the wing.

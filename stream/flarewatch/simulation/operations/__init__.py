@@ -1,1 +1,1 @@
-"""Simulated operations that give the demo's other monitors something to watch."""
+"""Simulated airline operations, as input for the demo's fleet monitors."""

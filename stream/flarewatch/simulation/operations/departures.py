@@ -25,30 +25,30 @@ _BLOCK_OFF_KG, _BURN_KG = 5200, 2700
 
 
 def lines(now_t: int) -> list[InputRecord]:
-    """Every departure is due on a quarter of an hour from now, so the board holds still as long."""
+    """Return the day's input. Departures fall due in whole quarter hours, for a stable board."""
     now_t -= now_t % 60
-    chance = Random(8)
-    departures = [leg for number in range(_AIRCRAFT) for leg in _shuttle(number, now_t, chance)]
+    rng = Random(8)
+    departures = [leg for number in range(_AIRCRAFT) for leg in _shuttle(number, now_t, rng)]
     hours_t = range(now_t - _DAY_S - _HOUR_S, now_t + 1, _HOUR_S)
     weather = [_weather(airport, t, now_t) for t in hours_t for airport in (_STORMY, _FAIR)]
-    return [_with_tanks(line, chance) for line in as_lines(departures, weather, now_t)]
+    return [_with_fuel(line, rng) for line in as_lines(departures, weather, now_t)]
 
 
-def _with_tanks(line: InputRecord, chance: Random) -> InputRecord:
-    """Without readings at the blocks, every one of these flights would be a gap in the ledger."""
+def _with_fuel(line: InputRecord, rng: Random) -> InputRecord:
+    """Add tank readings to block events, without which each flight would be a ledger gap."""
     if line.feed != Feed.EVENTS or not (event := read_event(line.data)).event.endswith("block"):
         return line
-    tanks_kg = _BLOCK_OFF_KG - _BURN_KG * (event.event == "on_block") + 10 * chance.randint(-6, 6)
+    tanks_kg = _BLOCK_OFF_KG - _BURN_KG * (event.event == "on_block") + 10 * rng.randint(-6, 6)
     return replace(line, data=msgspec.json.encode(replace(event, fuel_kg=tanks_kg)))
 
 
-def _storm(airport: str, t: int, now_t: int) -> float:
-    """From 0, before it, to 1 now."""
+def _storm_strength(airport: str, t: int, now_t: int) -> float:
+    """Return the storm's strength, from 0 before it to 1 now."""
     return min(max(1 + (t - now_t) / _STORM_S, 0), 1) if airport == _STORMY else 0
 
 
-def _shuttle(number: int, now_t: int, chance: Random) -> Iterator[Departure]:
-    """One aircraft to and fro. Whatever delay a turn cannot absorb passes to the next leg."""
+def _shuttle(number: int, now_t: int, rng: Random) -> Iterator[Departure]:
+    """Yield one aircraft's legs. Delay that a turnaround cannot absorb passes to the next."""
     last_t, ready_t = now_t + LEAD_S - number // 2 * STEP_S, 0
     for leg in reversed(range(_DAY_S // _ROUND_S)):
         origin, destination = (_STORMY, _FAIR) if (number + leg) % 2 else (_FAIR, _STORMY)
@@ -61,18 +61,18 @@ def _shuttle(number: int, now_t: int, chance: Random) -> Iterator[Departure]:
             flight=f"SIM{200 + number * 10 + leg}",
             tail=f"SIMD{number + 1:02}",
         )
-        held_min = chance.expovariate(1 / 7) - 7
-        held_min += _storm(origin, scheduled_t, now_t) * chance.uniform(20, 70)
+        held_min = rng.expovariate(1 / 7) - 7
+        held_min += _storm_strength(origin, scheduled_t, now_t) * rng.uniform(20, 70)
         held_s = _REPAIR_S if (number, leg) == _BROKEN else round(held_min) * 60
         if (number, leg) != _CANCELLED:
             departure.off_block_t = max(scheduled_t + held_s, ready_t)
-            departure.on_block_t = departure.off_block_t + _BLOCK_S + chance.randint(-12, 6) * 60
+            departure.on_block_t = departure.off_block_t + _BLOCK_S + rng.randint(-12, 6) * 60
             ready_t = departure.on_block_t + 30 * 60
         yield departure
 
 
 def _weather(airport: str, t: int, now_t: int) -> Weather:
-    storm = _storm(airport, t, now_t)
+    storm = _storm_strength(airport, t, now_t)
     return Weather(
         airport,
         t,

@@ -10,14 +10,14 @@ import msgspec
 import numpy as np
 
 from flarewatch.features.fuel.in_flight.points import SEA_LEVEL_K, pressure_ratio, standard_k
-from flarewatch.flight.series import Floats
 from flarewatch.records.inputs import Feed, InputRecord
 from flarewatch.records.outputs import encode
 from flarewatch.simulation import DEMO_FLEET
+from flarewatch_models.arrays import Array
 
 Frame = dict[str, Any]
 
-_KNOTS = (
+_OUTBOUND = (
     # Second, airspeed in kt, height in ft, pitch in degrees, N1 in %.
     (0, 0, 0, 0, 0),
     (10, 0, 0, 0, 0),
@@ -44,11 +44,13 @@ _KNOTS = (
 _ARRIVAL_S = 1_830
 _TAXI_IN = ((0, 34, 0, 0, 28), (12, 12, 0, 0, 21), (80, 12, 0, 0, 21), (95, 0, 0, 0, 21))
 _SHUTDOWN = ((105, 0, 0, 0, 21), (115, 0, 0, 0, 0), (125, 0, 0, 0, 0))
-_LANDING = b'"SIM007"'
+_LANDING_TAIL = b'"SIM007"'
 _WARMER_K = 6.0
 
 
 class ScriptedFlight(NamedTuple):
+    """The identity, origin and weights of one scripted flight."""
+
     tail: str
     flight: str
     origin: str
@@ -64,7 +66,7 @@ PLANS = (
 
 
 def lines(now_t: int) -> list[InputRecord]:
-    """One flight loses its fuel flow at top of descent. The other's freezes, and its tanks fail."""
+    """Return two flights: one loses its fuel flow; in the other it freezes and the tanks fail."""
     first, first_events = fly(PLANS[0], now_t - 240)
     second, second_events = fly(PLANS[1], now_t)
     for frame in first[1_050:1_350]:
@@ -81,21 +83,21 @@ def lines(now_t: int) -> list[InputRecord]:
 
 
 def fly(plan: ScriptedFlight, end_t: int) -> tuple[list[Frame], list[Frame]]:
-    """The frames of a sound flight, and its off-block and on-block."""
+    """Return the frames of a fault-free flight, and its off-block and on-block events."""
     fleet = gzip.decompress(DEMO_FLEET.read_bytes()).splitlines()
-    event, *arrival, _ = (msgspec.json.decode(line) for line in fleet if _LANDING in line)
+    event, *arrival, _ = (msgspec.json.decode(line) for line in fleet if _LANDING_TAIL in line)
     rng, top, stop = np.random.default_rng(int(plan.fuel_kg)), arrival[0], arrival[-1]
     field_ft = stop["pressure_alt_ft"]
     join = (_ARRIVAL_S, top["cas_kt"][0], top["pressure_alt_ft"] - field_ft, 2, top["n1_pct"])
-    outbound = _script((*_KNOTS, join), field_ft, top["heading_deg"], rng)
+    outbound = _script((*_OUTBOUND, join), field_ft, top["heading_deg"], rng)
     flown = np.cumsum([frame["groundspeed_kt"] for frame in outbound])
     for name, start_deg in zip(("lat_deg", "lon_deg"), plan.origin_deg, strict=True):
-        _put(outbound, name, start_deg + (top[name] - start_deg) * flown / flown[-1], 3)
+        _set_column(outbound, name, start_deg + (top[name] - start_deg) * flown / flown[-1], 3)
     inbound = _script((*_TAXI_IN, *_SHUTDOWN), field_ft, stop["heading_deg"], rng)
     frames = outbound + arrival + inbound
     for t, frame in enumerate(frames, end_t - len(frames)):
         frame |= {"tail": plan.tail, "t": t}
-    _fuel(frames, plan.fuel_kg, plan.landing_kg, rng)
+    _add_fuel(frames, plan.fuel_kg, plan.landing_kg, rng)
     event |= {"tail": plan.tail, "flight": plan.flight, "origin": plan.origin}
     return frames, [
         event | {"event": "off_block", "t": frames[10]["t"]},
@@ -104,34 +106,36 @@ def fly(plan: ScriptedFlight, end_t: int) -> tuple[list[Frame], list[Frame]]:
 
 
 def _script(
-    knots: tuple[tuple[float, ...], ...],
+    waypoints: tuple[tuple[float, ...], ...],
     field_ft: float,
     heading_deg: float,
     rng: np.random.Generator,
 ) -> list[Frame]:
-    times_s, *columns = zip(*knots, strict=True)
+    times_s, *columns = zip(*waypoints, strict=True)
     seconds = np.arange(times_s[-1])
     cas_kt, height_ft, pitch_deg, n1_pct = (np.interp(seconds, times_s, c) for c in columns)
-    altitude_ft, wobble = field_ft + height_ft, rng.normal(size=(5, len(seconds)))
+    altitude_ft, noise = field_ft + height_ft, rng.normal(size=(5, len(seconds)))
     air_k, pressure = _air(altitude_ft)
     true_kt = cas_kt * np.sqrt(air_k / SEA_LEVEL_K / pressure)
     frames: list[Frame] = [{"on_ground": bool(each == 0)} for each in height_ft]
-    _put(frames, "radio_alt_ft", np.minimum(height_ft, 5_500), 0)
-    _put(frames, "pressure_alt_ft", altitude_ft + wobble[0], 0)
-    _put(frames, "vertical_speed_fpm", 60 * np.gradient(height_ft) + 9 * wobble[0], 0)
-    _put(frames, "cas_kt", cas_kt * (1 + 0.002 * wobble[1]), 1)
-    _put(frames, "groundspeed_kt", true_kt, 1)
-    _put(frames, "mach", true_kt / (661.5 * np.sqrt(air_k / SEA_LEVEL_K)), 3)
-    _put(frames, "sat_c", air_k - 273.15, 1)
-    _put(frames, "pitch_deg", pitch_deg + 0.05 * wobble[2], 1)
-    _put(frames, "roll_deg", 0.2 * wobble[3], 1)
-    _put(frames, "heading_deg", np.full(len(seconds), heading_deg), 0)
-    _put(frames, "n1_pct", n1_pct * (1 + 0.001 * wobble[4]), 1)
+    _set_column(frames, "radio_alt_ft", np.minimum(height_ft, 5_500), 0)
+    _set_column(frames, "pressure_alt_ft", altitude_ft + noise[0], 0)
+    _set_column(frames, "vertical_speed_fpm", 60 * np.gradient(height_ft) + 9 * noise[0], 0)
+    _set_column(frames, "cas_kt", cas_kt * (1 + 0.002 * noise[1]), 1)
+    _set_column(frames, "groundspeed_kt", true_kt, 1)
+    _set_column(frames, "mach", true_kt / (661.5 * np.sqrt(air_k / SEA_LEVEL_K)), 3)
+    _set_column(frames, "sat_c", air_k - 273.15, 1)
+    _set_column(frames, "pitch_deg", pitch_deg + 0.05 * noise[2], 1)
+    _set_column(frames, "roll_deg", 0.2 * noise[3], 1)
+    _set_column(frames, "heading_deg", np.full(len(seconds), heading_deg), 0)
+    _set_column(frames, "n1_pct", n1_pct * (1 + 0.001 * noise[4]), 1)
     return frames
 
 
-def _fuel(frames: list[Frame], fuel_kg: float, landing_kg: float, rng: np.random.Generator) -> None:
-    """Two engines of about a 737's size, by a law that owes nothing to the monitor's prior."""
+def _add_fuel(
+    frames: list[Frame], fuel_kg: float, landing_kg: float, rng: np.random.Generator
+) -> None:
+    """Add the fuel of two 737-sized engines, by a law independent of the monitor's prior."""
     names = ("n1_pct", "pressure_alt_ft", "mach")
     n1_pct, altitude_ft, mach = np.array([[frame[name] for name in names] for frame in frames]).T
     air_k, pressure = _air(altitude_ft)
@@ -141,17 +145,17 @@ def _fuel(frames: list[Frame], fuel_kg: float, landing_kg: float, rng: np.random
     flow_kgh = pressure * ram**3.5 * root_theta * (2_700 * fan + 5_700 * fan**3)
     flow_kgh *= (n1_pct > 8) * rng.normal(1, 0.005, len(frames))
     burnt_kg = np.cumsum(flow_kgh) / 3600
-    _put(frames, "fuel_flow_kgh", flow_kgh, 0)
-    _put(frames, "fuel_qty_kg", fuel_kg - burnt_kg + rng.normal(0, 6, len(frames)), -1)
-    _put(frames, "gross_weight_kg", landing_kg + burnt_kg[-1] - burnt_kg, -1)
+    _set_column(frames, "fuel_flow_kgh", flow_kgh, 0)
+    _set_column(frames, "fuel_qty_kg", fuel_kg - burnt_kg + rng.normal(0, 6, len(frames)), -1)
+    _set_column(frames, "gross_weight_kg", landing_kg + burnt_kg[-1] - burnt_kg, -1)
 
 
-def _air(altitude_ft: Floats) -> tuple[Floats, Floats]:
+def _air(altitude_ft: Array) -> tuple[Array, Array]:
     air_k = np.array([standard_k(each) for each in altitude_ft.tolist()]) + _WARMER_K
     return air_k, np.array([pressure_ratio(each) for each in altitude_ft.tolist()])
 
 
-def _put(frames: list[Frame], name: str, values: Floats, digits: int) -> None:
+def _set_column(frames: list[Frame], name: str, values: Array, digits: int) -> None:
     rounded = values.round(digits) if digits > 0 else values.round(digits).astype(int)
     for frame, value in zip(frames, rounded.tolist(), strict=True):
         frame[name] = value

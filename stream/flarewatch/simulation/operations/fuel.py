@@ -1,4 +1,4 @@
-"""Three weeks of simulated flight events with fuel, and what goes wrong with them."""
+"""Three weeks of simulated flight events with fuel readings, a few of them faulty."""
 
 import random
 from collections.abc import Iterator
@@ -18,19 +18,21 @@ _RESERVE_KG = 2600
 _DENSITY_KG_L = 0.8
 
 
-class _Aircraft(NamedTuple):
+class _FleetAircraft(NamedTuple):
+    """One simulated aircraft, and its fuel flow in the cruise."""
+
     tail: str
     type: str
     cruise_kgh: float
 
 
 _FLEET = (
-    _Aircraft("SIMF1", "B738", 2350),
-    _Aircraft("SIMF2", "B738", 2400),
-    _Aircraft("SIMF3", "A320", 2250),
+    _FleetAircraft("SIMF1", "B738", 2350),
+    _FleetAircraft("SIMF2", "B738", 2400),
+    _FleetAircraft("SIMF3", "A320", 2250),
 )
 # By tail, days ago and leg of the day.
-_MISHAPS = {
+_DATA_FAULTS = {
     ("SIMF3", 3, 1): "corrected",
     ("SIMF1", 1, 2): "missing",
     ("SIMF2", 0, 2): "litres",
@@ -47,14 +49,14 @@ def lines(now_t: int) -> list[InputRecord]:
 
 
 def _flown_by(place: int, now_t: int) -> Iterator[FlightEvent]:
-    """Two return trips a day, each flight with its uplift and its two tank readings."""
+    """Yield two return trips a day, each flight with its uplift and its two tank readings."""
     aircraft, rng, tanks_kg = _FLEET[place], random.Random(place), 3000.0
     spokes = [*_DISTANCES_KM]
     first_t = now_t - (_DAYS - 1) * _DAY_S - 12 * 3600 - 900 * place
     yield FlightEvent(event="fuel_reading", t=first_t - 3600, tail=aircraft.tail, fuel_kg=tanks_kg)
     for day, leg in ((day, leg) for day in range(_DAYS) for leg in range(4)):
         spoke = spokes[(place + leg // 2) % len(spokes)]
-        mishap = _MISHAPS.get((aircraft.tail, _DAYS - 1 - day, leg))
+        fault = _DATA_FAULTS.get((aircraft.tail, _DAYS - 1 - day, leg))
         off_t = first_t + day * _DAY_S + leg * 3 * 3600 + rng.randrange(600)
         airborne_s = round((660 + _DISTANCES_KM[spoke] / 0.225) * rng.gauss(1, 0.05))
         payload_kg = round(rng.uniform(9000, 16_000), -1)
@@ -73,19 +75,19 @@ def _flown_by(place: int, now_t: int) -> Iterator[FlightEvent]:
         )
         uplift = replace(flight, event="fuel_uplift", t=off_t - 1200)
         litres = uplift_kg / _DENSITY_KG_L
-        if mishap == "litres":
+        if fault == "litres":
             yield replace(uplift, fuel_kg=litres)
         else:
             yield replace(uplift, fuel_l=litres, density_kg_l=_DENSITY_KG_L)
         yield replace(
             flight,
-            fuel_kg=None if mishap else block_off_kg,
+            fuel_kg=None if fault else block_off_kg,
             payload_kg=payload_kg,
             distance_km=_DISTANCES_KM[spoke],
         )
         yield replace(flight, event="take_off", t=off_t + 720)
-        is_read = mishap not in ("missing", "corrected")
+        is_read = fault not in ("missing", "corrected")
         on_block = replace(flight, event="on_block", t=off_t + 720 + airborne_s + 360)
         yield replace(on_block, fuel_kg=tanks_kg if is_read else None, has_recorder=False)
-        if mishap == "corrected":
+        if fault == "corrected":
             yield replace(flight, event="fuel_figure", fuel_kg=burn_kg)

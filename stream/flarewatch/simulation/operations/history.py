@@ -15,7 +15,7 @@ from flarewatch.flight.sections import Impact, Section, TouchdownDetails
 from flarewatch.records.base import Record
 from flarewatch.records.inputs import Feed, InputRecord
 from flarewatch.records.outputs import Alert, FlightSummary, encode, record_id
-from flarewatch.simulation.operations.results import draw_measurements
+from flarewatch.simulation.operations.results import THRESHOLD, draw_measurements
 from flarewatch.simulation.runways import RUNWAYS, Runway
 
 DRIFTING_TAIL = "SIMH3"
@@ -25,11 +25,10 @@ _DAYS = 91
 _FLIGHTS = 840
 _DRIFT_DAYS = 21
 _DRIFT_DEG = 2.0
-_THRESHOLD = 0.34
 _TYPES = {f"SIMH{number}": "B738" if number <= 4 else "A320" for number in range(1, 8)}
 _RUNWAYS = RUNWAYS[:4]
-# What sets a type or an airport apart, and always has.
-_HABITS: dict[str, dict[str, float]] = {
+# Constant differences between types and airports, which are not drift.
+_OFFSETS: dict[str, dict[str, float]] = {
     "A320": {"touchdown_pitch_deg": 0.8, "touchdown_cas_kt": -6, "cas_at_50_kt": -6},
     "KMEM": {"flare_distance_m": 70},
     "KORD": {"bank_below_50_deg": 0.4, "roll_out_m": -90},
@@ -58,11 +57,11 @@ def _records(now_t: int) -> Iterator[Record]:
         origin = _RUNWAYS[places[tail]].airport
         places[tail] = (places[tail] + int(rng.integers(1, len(_RUNWAYS)))) % len(_RUNWAYS)
         runway, type_ = _RUNWAYS[places[tail]], _TYPES[tail]
-        habits = _HABITS.get(type_, {}) | _HABITS.get(runway.airport, {})
+        offsets = _OFFSETS.get(type_, {}) | _OFFSETS.get(runway.airport, {})
         if tail == DRIFTING_TAIL and t > now_t - _DRIFT_DAYS * _DAY_S:
-            habits["touchdown_pitch_deg"] = _DRIFT_DEG
+            offsets["touchdown_pitch_deg"] = _DRIFT_DEG
         values = {
-            name: round(each[number] + habits.get(name, 0), 4) for name, each in drawn.items()
+            name: round(each[number] + offsets.get(name, 0), 4) for name, each in drawn.items()
         }
         flight = f"SIM{100 + number % 60}"
         identity = Identity(flight=flight, type=type_, origin=origin, destination=runway.airport)
@@ -72,13 +71,13 @@ def _records(now_t: int) -> Iterator[Record]:
 def _section(t: float, runway: Runway, values: dict[str, float]) -> Section:
     impact = Impact(values["peak_g"], 1.0, values["touchdown_sink_rate_fpm"])
     touch = TouchdownDetails({"normal_g": 0.0}, [impact])
-    touch.score, touch.threshold, touch.model_version = values.pop("score"), _THRESHOLD, "simulated"
+    touch.score, touch.threshold, touch.model_version = values.pop("score"), THRESHOLD, "simulated"
     where = {"airport": runway.airport, "heading_deg": float(runway.heading_deg)}
     return replace(Section(t, values | _RECORDER, outcome="full_stop", touchdown=touch), **where)
 
 
 def _flight(tail: str, identity: Identity, whole: Section, profiles: Profiles) -> Iterator[Record]:
-    """The real rules judge it. Its alerts have long since been answered."""
+    """Yield a flight's records as the real rules judge it, with the alerts acknowledged."""
     flight_id = record_id("flight", tail, whole.t)
     builder = ResultBuilder(
         flight_id, tail, "landing", whole, EpisodeContext(identity, flight_id), profiles

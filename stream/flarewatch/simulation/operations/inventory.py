@@ -1,22 +1,20 @@
-"""Simulated stores of aircraft spares, day by day.
+"""A day-by-day simulation of an inventory of aircraft spares.
 
 Each position is reordered when stock and orders together fall to its minimum. It runs short when
 demand comes in a lump, when the planner's idea of demand is too low, or when a supplier is late.
 """
-
-from collections.abc import Iterator
 
 import numpy as np
 
 from flarewatch_models.arrays import Array, Flags
 
 HORIZON_DAYS = 30
-_SETTLING_DAYS = 240
+_WARM_UP_DAYS = 240
 _LONGEST_DAYS = 256
 
 
 class InventorySimulator:
-    """All positions move together, as arrays."""
+    """A set of stock positions, simulated together as arrays."""
 
     def __init__(self, count: int, seed: int) -> None:
         random = self._random = np.random.default_rng(seed)
@@ -31,10 +29,10 @@ class InventorySimulator:
         self._in_transit, self._overdue = np.zeros((2, count))
         self._arrivals, self._lateness = np.zeros((2, _LONGEST_DAYS, count), np.float32)
         self._day = 0
-        self.run(_SETTLING_DAYS)
+        self.run(_WARM_UP_DAYS)
 
     def positions(self) -> dict[str, Array]:
-        """What a stock system would report today."""
+        """Return what a stock system would report today."""
         return {
             "on_hand": self._on_hand.clip(min=0),
             "in_transit": self._in_transit.copy(),
@@ -45,10 +43,8 @@ class InventorySimulator:
         }
 
     def run(self, days: int) -> Flags:
-        """Move on, and say which positions could not meet a demand."""
-        return np.logical_or.reduce([*self._days(days)])  # type: ignore[no-any-return]
-
-    def _days(self, days: int) -> Iterator[Flags]:
+        """Advance by some days, and return which positions could not meet a demand."""
+        ran_short = np.zeros(len(self._on_hand), bool)
         for _ in range(days):
             self._day += 1
             today = self._day % _LONGEST_DAYS
@@ -61,12 +57,13 @@ class InventorySimulator:
             used = jobs + self._random.binomial(jobs, 0.1)
             self._on_hand -= used
             self._reorder()
-            yield (used > 0) & (self._on_hand < 0)
+            ran_short |= (used > 0) & (self._on_hand < 0)
+        return ran_short
 
     def _reorder(self) -> None:
-        lack = self._minimum - self._on_hand - self._in_transit
-        low = np.flatnonzero(lack >= 0)
-        quantity, lead_days = lack[low] + self._lot[low], self._lead_days[low].astype(int)
+        shortfall = self._minimum - self._on_hand - self._in_transit
+        low = np.flatnonzero(shortfall >= 0)
+        quantity, lead_days = shortfall[low] + self._lot[low], self._lead_days[low].astype(int)
         is_late = self._random.random(len(low)) < self._late_share[low]
         late_days = (is_late * self._random.exponential(lead_days).clip(1, 100)).astype(int)
         due = (self._day + lead_days) % _LONGEST_DAYS

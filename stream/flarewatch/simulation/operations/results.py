@@ -3,20 +3,20 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flarewatch.records.outputs import Landing, record_id
+from flarewatch_models.arrays import Array
 
 THRESHOLD = 0.34
 
 
-def draw_measurements(rng: np.random.Generator, count: int) -> dict[str, NDArray[np.float64]]:
-    """A narrow-body's ordinary landings, and their `score`: skewed, correlated and coarse."""
+def draw_measurements(rng: np.random.Generator, count: int) -> dict[str, Array]:
+    """Draw a narrow-body's ordinary landings with their `score`: skewed, correlated and coarse."""
 
-    def normal(mean: float = 0, sd: float = 1) -> NDArray[np.float64]:
+    def normal(mean: float = 0, sd: float = 1) -> Array:
         return rng.normal(mean, sd, count)
 
-    def skewed(mean: float) -> NDArray[np.float64]:
+    def skewed(mean: float) -> Array:
         return rng.gamma(2, mean / 2, count)
 
     vref_kt, fast_kt, gusts = normal(138, 4), skewed(2.4) - 2.4, skewed(1)
@@ -51,7 +51,7 @@ def draw_measurements(rng: np.random.Generator, count: int) -> dict[str, NDArray
 
 
 def landing_of(tail: str, t: float, values: dict[str, float | None], **fields: Any) -> Landing:
-    """A full-stop landing with these measurements and this `score`."""
+    """Build a full-stop landing with these measurements and this `score`."""
     measurements = dict(values)
     score = measurements.pop("score", None)
     return Landing(

@@ -15,8 +15,8 @@ from flarewatch.simulation.operations.results import landing_of
 _SEED = 7
 _LANDINGS = 360
 _SPACING_S = 2_400
-_SPELL = 4
-_SPELL_SPACING_S = 420
+_TAILWIND_LANDINGS = 4
+_TAILWIND_SPACING_S = 420
 _NOVEL = 340
 _VERDICT_AFTER_S = 6 * 3600
 _FIRM_G = 1.4
@@ -33,7 +33,7 @@ _LIMITS = {"tailwind": [8.0, 11.0, 15.0], "long_landing": [750.0, 900.0, 1050.0]
 
 
 def simulated_landing(rng: Random, number: int, t: float, **values: float | None) -> Landing:
-    """A result drawn at random, not flown. `values` replace what was drawn."""
+    """Draw a landing result at random, without flying it. `values` replace what was drawn."""
     measured = {name: round(rng.gauss(*usual), 2) for name, usual in _USUAL.items()} | values
     rules = {"tailwind": measured["tailwind_kt"], "long_landing": measured["flare_distance_m"]}
     levels = {
@@ -66,11 +66,11 @@ def lines(now_t: int) -> list[InputRecord]:
 
 def _records(now_t: int) -> Iterator[Landing | Review]:
     rng = Random(_SEED)
-    spell_t = now_t - _SPELL * _SPELL_SPACING_S
+    tailwind_t = now_t - _TAILWIND_LANDINGS * _TAILWIND_SPACING_S
     for number in range(_LANDINGS):
-        t = spell_t - (_LANDINGS - number) * _SPACING_S
-        oddity = {"n1_at_50_pct": 78.0, "peak_g": 1.28} if number == _NOVEL else {}
-        yield (landing := simulated_landing(rng, number, t, **oddity))
+        t = tailwind_t - (_LANDINGS - number) * _SPACING_S
+        novelty = {"n1_at_50_pct": 78.0, "peak_g": 1.28} if number == _NOVEL else {}
+        yield (landing := simulated_landing(rng, number, t, **novelty))
         if (verdict_t := t + _VERDICT_AFTER_S) < now_t:
             is_firm = (landing.peak_g or 0) >= _FIRM_G
             yield Review(
@@ -79,6 +79,6 @@ def _records(now_t: int) -> Iterator[Landing | Review]:
                 alert_id=landing.id,
                 action="confirmed" if is_firm else "dismissed",
             )
-    for place in range(_SPELL):
-        t = spell_t + place * _SPELL_SPACING_S
-        yield simulated_landing(rng, _LANDINGS + place, t, tailwind_kt=9.0 + place / 2)
+    for index in range(_TAILWIND_LANDINGS):
+        t = tailwind_t + index * _TAILWIND_SPACING_S
+        yield simulated_landing(rng, _LANDINGS + index, t, tailwind_kt=9.0 + index / 2)

@@ -24,17 +24,17 @@ _SEED = 9
 
 
 def lines(now_t: int) -> list[InputRecord]:
-    """Some parts run low and are restocked, and some are still at risk at the end."""
+    """Return weekly positions. Some parts run low and are restocked; some end at risk."""
     places = [(part, station) for part in _PARTS for station in _STATIONS]
-    stores, records = InventorySimulator(len(places), _SEED), []
+    inventory, records = InventorySimulator(len(places), _SEED), []
     for weeks_ago in reversed(range(_WEEKS)):
-        t, columns = now_t - weeks_ago * 7 * 86_400, stores.positions()
+        t, columns = now_t - weeks_ago * 7 * 86_400, inventory.positions()
         for row, (part, station) in enumerate(places):
             position = {name: float(values[row]) for name, values in columns.items()}
             records.append(
                 {"part": part, "station": station, "t": t, "description": _PARTS[part], **position}
             )
-        stores.run(7)
+        inventory.run(7)
     return [
         InputRecord(STOCK_TOPIC, n, msgspec.json.encode(each)) for n, each in enumerate(records, 1)
     ]
