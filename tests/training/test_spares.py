@@ -130,7 +130,7 @@ def test_a_code_that_training_never_saw_is_an_empty_cell(trained, tmp_path):
 def test_a_saved_blend_scores_as_it_did_in_the_folds_whatever_the_batch(monkeypatch, tmp_path):
     monkeypatch.setattr(learners, "_TREES", 8)
     monkeypatch.setattr(learners, "_ROUNDS", 30)
-    monkeypatch.setattr(learners, "_SOUND_ROWS", (100, 100))
+    monkeypatch.setattr(learners, "_NEGATIVE_ROWS", (100, 100))
     stock_table(500, 0).to_csv(tmp_path / "in.csv", index=False)
     examples = fitting.DelayExamples(*read_examples(tmp_path / "in.csv", "short", "item", (), None))
     trial = fitting.SamplerTrial("blend", Head("shortage"), None, None, None)

@@ -119,13 +119,13 @@ def _run_methods(
         "Recursive elimination": (unfiltered.kept, BoostingConfig(), unfiltered_s),
         "Filter and elimination": (kept, BoostingConfig(), selection_s),
         "Both, with focal loss": (kept, BoostingConfig(loss=FocalLoss()), selection_s),
-        "Both, with focal loss and tuning": (kept, choices.recipe, selection_s),
+        "Both, with focal loss and tuning": (kept, choices.config, selection_s),
     }
-    for name, (columns, recipe, spent_s) in variants.items():
+    for name, (columns, config, spent_s) in variants.items():
         table = train.columns(columns).table
-        booster, training_s = _timed(partial(recipe.grow, table, train.labels, options.seed))
+        booster, training_s = _timed(partial(config.grow, table, train.labels, options.seed))
         proba = logistic(margins(booster, test.columns(columns).table)[:, 0])
-        training_s += choices.tuning_s if recipe is choices.recipe else 0
+        training_s += choices.tuning_s if config is choices.config else 0
         yield name, _FoldResult(proba, _EVEN_ODDS, spent_s, training_s)
     for name in BASELINES:
         run = partial(baseline_probabilities, name, train.columns(kept), test.columns(kept))

@@ -36,7 +36,7 @@ class ModelChoices(NamedTuple):
 
     distinct: list[str]
     elimination: Elimination
-    recipe: BoostingConfig
+    config: BoostingConfig
     redundancy_s: float
     elimination_s: float
     tuning_s: float
@@ -59,9 +59,9 @@ def choose(data: Dataset, options: TrainingOptions, progress: Progress) -> Model
     selected = process_time()
     progress("selecting features")
     kept = data.columns(elimination.kept)
-    recipe = tune(kept, options.trials, options.seed, lambda: progress("tuning"))
+    config = tune(kept, options.trials, options.seed, lambda: progress("tuning"))
     times_s = (filtered - started, selected - filtered, process_time() - selected)
-    return ModelChoices(distinct, elimination, recipe, *times_s)
+    return ModelChoices(distinct, elimination, config, *times_s)
 
 
 def fit(
@@ -70,7 +70,7 @@ def fit(
     """Train the trees. Calibration and the threshold are by landing, on out-of-fold margins."""
     data, kept, seed = data.columns(choices.distinct), choices.elimination.kept, options.seed
     folds = data.folds(INNER_FOLDS, seed + 2)
-    by_trees = choices.recipe.held_out(data.columns(kept).table, data.labels, folds, seed)[:, 0]
+    by_trees = choices.config.held_out(data.columns(kept).table, data.labels, folds, seed)[:, 0]
     by_terms = linear.held_out_margin(data, seed)
     # The trees' own margins are optimistic, as their columns were chosen on these very rows.
     unbiased = choices.elimination.held_out
@@ -90,7 +90,7 @@ def fit(
         replace(each, term=linear.scaled(terms[each.name], weight)) if each.name in terms else each
         for each in calibration.describe_inputs(normal, data.names, units)
     ]
-    booster = choices.recipe.grow(data.table, data.labels, seed)
+    booster = choices.config.grow(data.table, data.labels, seed)
     return FittedClassifier(BoostedTrees.of(booster, inputs, [head]), threshold, share)
 
 

@@ -59,9 +59,9 @@ def fit_heads(
     # These keep the score sensible beyond the range of the training data.
     monotone = tuple(f.sign * (f.name in MEASURES_A_FAULT) for f in features)
     settings = _SETTINGS | {"max_depth": depth, "monotone_constraints": monotone}
-    recipe = BoostingConfig(settings, rounds, FocalLoss())
+    config = BoostingConfig(settings, rounds, FocalLoss())
     data = Dataset(table, names, examples.abnormal, groups, np.arange(len(table)))
-    held_out = recipe.held_out(table, labels, data.folds(INNER_FOLDS, seed), seed).T
+    held_out = config.held_out(table, labels, data.folds(INNER_FOLDS, seed), seed).T
     heads = [
         calibrate(name, margin, truth, weights)
         for (name, truth), margin in zip(examples.labels.items(), held_out, strict=True)
@@ -70,7 +70,7 @@ def fit_heads(
     usual = table[~examples.abnormal & sound & (weights == weights.max())]
     inputs = describe_inputs(usual, names, {feature.name: feature.unit for feature in features})
     proba = np.column_stack([h.probability(m) for h, m in zip(heads, held_out, strict=True)])
-    return BoostedTrees.of(recipe.grow(table, labels, seed), inputs, heads), proba
+    return BoostedTrees.of(config.grow(table, labels, seed), inputs, heads), proba
 
 
 def fit_faults(

@@ -16,7 +16,7 @@ _TREES, _ROUNDS = 100, 250
 _BOOSTING = {"eta": 0.04, "subsample": 0.8, "colsample_bynode": 0.15, "max_bin": 128}
 _BOOSTING |= {"min_child_weight": 0.3, "lambda": 2}
 _SCREEN, _SCREEN_ROUNDS = {"eta": 0.3, "max_depth": 3, "max_bin": 32}, 30
-_NEGATIVES_PER_SHORTAGE, _SOUND_ROWS = 18, (24_000, 300_000)
+_NEGATIVES_PER_SHORTAGE, _NEGATIVE_ROWS = 18, (24_000, 300_000)
 _MIN_RELATIVE_RATE = 0.2
 """However safe a row looks, it is sampled at this share of the mean rate or more."""
 
@@ -61,7 +61,7 @@ class FittedEnsemble(NamedTuple):
 
 
 def negative_share(short: Flags) -> float:
-    wanted = np.clip(_NEGATIVES_PER_SHORTAGE * short.sum(), *_SOUND_ROWS)
+    wanted = np.clip(_NEGATIVES_PER_SHORTAGE * short.sum(), *_NEGATIVE_ROWS)
     return float(wanted / (~short).sum())
 
 

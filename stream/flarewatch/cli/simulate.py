@@ -36,8 +36,7 @@ def simulate(
     aircraft: Annotated[int, Option(min=1, help="How many tails share the flights.")] = 100,
 ) -> None:
     """Fly simulated approaches, and write their frames and flight events in time order."""
-    from flarewatch.simulation.flights import simulate_fleet
-    from flarewatch.simulation.timeline import in_time_order
+    from flarewatch.simulation.flights import in_time_order, simulate_fleet
 
     if airframe is not None and airframe not in AIRFRAMES:
         raise FlarewatchError(f"unknown airframe {airframe!r}: choose from {', '.join(AIRFRAMES)}")

@@ -13,7 +13,7 @@ from flarewatch.simulation.truth import Truth
 from flarewatch.training.observing import observe
 from flarewatch_models.landing.features import LandingFeature
 from flarewatch_models.landing.history import CHANNELS, TimeHistory
-from flarewatch_models.pipeline.heads import LandingExamples, feature_table
+from flarewatch_models.pipeline.landings import LandingExamples, feature_table
 
 _THINNED_COPIES = 2
 

@@ -24,13 +24,12 @@ from flarewatch_models.landing.by_second import (
     TIME,
     rows_by_second,
 )
-from flarewatch_models.landing.early_warning import EARLY
 from flarewatch_models.landing.features import APPROACH, extremes
 from flarewatch_models.landing.history import TimeHistory
+from flarewatch_models.landing.model import EARLY
 from flarewatch_models.pipeline.dataset import FEWEST_GROUPS, Dataset
 from flarewatch_models.pipeline.fitting import FittedClassifier, TrainingOptions
-from flarewatch_models.pipeline.heads import LandingExamples, feature_table
-from flarewatch_models.pipeline.landings import fit_early, fit_kinds
+from flarewatch_models.pipeline.landings import LandingExamples, feature_table, fit_early, fit_kinds
 from flarewatch_models.tree_model import SavedTreeModel
 
 _FEWEST_TAILS = 5

@@ -13,9 +13,8 @@ from flarewatch.simulation.corpus import fly_corpus
 from flarewatch.training.baseline import best_levels
 from flarewatch.training.examples import SimulatedRecording, examples_of, record
 from flarewatch.training.scorecard import Scorecard
-from flarewatch_models.landing.early_warning import EARLY
 from flarewatch_models.landing.features import APPROACH, FEATURES
-from flarewatch_models.landing.model import SHIPPED, LandingModel
+from flarewatch_models.landing.model import EARLY, SHIPPED, LandingModel
 from flarewatch_models.pipeline.landings import fit_early, fit_faults
 from flarewatch_models.tree_model import SavedTreeModel
 

@@ -24,7 +24,7 @@ def write_report(
     folder: Path,
 ) -> None:
     ablation, rivals = (each | {FULL: study.full} for each in (study.ablation, study.baselines))
-    trees, recipe = study.fitted.trees, study.choices.recipe
+    trees, recipe = study.fitted.trees, study.choices.config
     features = zip(importances(trees.booster).tolist(), trees.description.features, strict=True)
     write_page(
         "training.html",
