@@ -88,6 +88,12 @@ def test_a_layout_settles_an_ambiguous_local_date(export):
     assert times(export("t,m\n03/04/2024 08:00:00,1", layout)) == [unix(2024, 4, 3)]
 
 
+def test_a_spreadsheets_date_that_several_rows_share_is_still_a_date(export):
+    rows = [(25_569 + (T + n // 4) / 86_400, n) for n in range(80)]
+    layout = 'rows_per_second = 4\nclock = { timestamp = "t", tolerance_s = 5 }' + MACH
+    assert times(export(table("t,m", rows), layout)) == list(range(T, T + 20))
+
+
 def test_milliseconds_cannot_pass_for_seconds(export):
     with pytest.raises(FlarewatchError, match="milliseconds"):
         export(table("t,mach", [(T * 1000, 1)]))

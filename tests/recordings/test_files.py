@@ -6,6 +6,8 @@ import sys
 from zipfile import ZipFile
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -112,11 +114,33 @@ def test_an_unreadable_file_gives_one_line(tmp_path, name, data, cause):
     assert "\n" not in str(caught.value)
 
 
-@pytest.mark.parametrize("end", ["", "\n", "\r\n", "\0" * 9])
+@pytest.mark.parametrize("end", ["", "\n", "\r\n", "\0" * 9, "\n \n"])
 @pytest.mark.parametrize("row", ["17", "1700000002,", "1700000002,13", '1700000002,"13'])
 def test_a_last_row_that_is_cut_short_costs_only_itself(export, caplog, row, end):
     assert [frame["cas_kt"] for frame in export(PLAIN + row + end)] == [140, 139]
     assert "last row is cut short" in caplog.text
+
+
+def test_the_padding_of_a_file_that_was_not_closed_is_no_row(export):
+    assert export(PLAIN + "\0" * 512) == export(PLAIN)
+
+
+@pytest.mark.parametrize(
+    "seconds",
+    [[*range(30), *range(29, 60)], [*range(30), *range(12, 42)], [*range(30), 30, 30, 30]],
+)
+def test_a_clock_fault_loses_no_row_in_any_format(tmp_path, export, frames, seconds):
+    columns = {"t": 1_700_000_000.0 + np.array(seconds), "cas_kt": 100.0 + np.arange(len(seconds))}
+    rows = np.column_stack([*columns.values()]).tolist()
+    expected = export("t,cas_kt\n" + "".join(f"{t},{speed}\n" for t, speed in rows), tail="N1")
+    assert [[frame["t"], frame["cas_kt"]] for frame in expected] == rows
+    save_workbook(tmp_path / "a.xlsx", {"Data": [[*columns], *rows]})
+    days = [[25_569 + t / 86_400, speed] for t, speed in rows]
+    save_workbook(tmp_path / "days.xlsx", {"Data": [[*columns], *days]})
+    savemat(tmp_path / "a.mat", columns)
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet")
+    for name in ("a.xlsx", "days.xlsx", "a.mat", "a.parquet"):
+        assert frames(tmp_path / name, tail="N1") == expected
 
 
 def test_an_oversized_file_is_refused_unread(tmp_path):

@@ -39,6 +39,13 @@ def saved(tmp_path, rows, header=HEADER, only=None):
         ["2019,Total,12,40"],
         ["Total,,12,40", "Mean,,3.0,10.0", "Max,,7,20"],
         ["Total,,12,40", "Source: the stores system,,,"],
+        ["Total,,12,40", "Prepared by J. Smith,,,", "Page 1 of 1,,,"],
+        [",,12,40", "Source: the stores system,,,"],
+        ["Total,All stations,12,40"],
+        ["Total parts,,12,40"],
+        ["Total,,12,EUR 40"],
+        ["Subtotal,JFK,11,30.5", "Subtotal,LHR,1,9.5"],
+        ["All,,12,40"],
     ],
 )
 def test_totals_and_notes_are_not_data_but_keep_their_place(tmp_path, foot):
@@ -68,6 +75,8 @@ def test_subtotals_and_a_repeated_header_are_found_between_rows(tmp_path, caplog
         "Mean,LHR,3,10",
         "Source selector,JFK,,",
         "Seal,JFK,unknown,unknown",
+        "Seal,SFO,TBD,TBD",
+        "Seal,SFO,4 pcs,2 days",
         "Seal,,,",
         "Seal,,12,40",
     ],
@@ -76,13 +85,17 @@ def test_a_real_row_is_never_set_aside(tmp_path, row, place):
     assert len(saved(tmp_path, [*STOCK[:place], row, *STOCK[place:]])[0]) == 5
 
 
+def test_a_line_ruled_above_the_total_is_not_data(tmp_path):
+    assert len(saved(tmp_path, [*STOCK, "-----,-----,-----,-----", "Total,,12,40"])[0]) == 4
+
+
 def test_a_row_with_no_key_is_a_total_only_at_the_foot_whatever_its_figures(tmp_path):
     assert len(saved(tmp_path, [*STOCK[:2], ",,11,30.5", *STOCK[2:]])[0]) == 5
     assert len(saved(tmp_path, [*STOCK, ",,3,9"])[0]) == 4
 
 
 def test_rows_that_end_with_a_delimiter_keep_their_place_among_those_that_do_not(tmp_path):
-    rows = [STOCK[0], f"{STOCK[1]},,", " ", STOCK[2], '"Tyre, main", "LHR",0,1.5,']
+    rows = [STOCK[0], "", f"{STOCK[1]},,", " ", "", STOCK[2], '"Tyre, main", "LHR",0,1.5,']
     assert saved(tmp_path, rows)[0] == ["Pump", "Valve", "Brake", "Tyre, main"]
 
 
@@ -119,6 +132,18 @@ def test_a_setting_that_sounds_like_a_statistic_is_data(tmp_path_factory, drawn)
 def test_a_small_table_with_a_gap_or_a_rare_word_loses_no_row(tmp_path, table):
     header, *rows = table.split()
     assert saved(tmp_path, rows, header)[1] == [f"{row},x" for row in rows]
+
+
+@pytest.mark.parametrize("row", ["2026-03-31,Total,,9", "Total March,,,9", "Average,,3"])
+def test_a_ledgers_monthly_totals_are_no_flights(tmp_path, row):
+    flights = [f"2026-03-0{day},N{day % 2},JFK,{2000 + day}" for day in range(1, 7)]
+    rows = [*flights[:3], row, *flights[3:], row]
+    assert len(saved(tmp_path, rows, "date,tail,origin,fuel_kg")[0]) == 6
+
+
+def test_a_last_row_with_a_date_but_no_name_is_data(tmp_path):
+    rows = ["N1,2026-03-01,5", "N2,2026-03-04,6", "N1,2026-03-05,5", "N2,2026-03-09,7"]
+    assert len(saved(tmp_path, [*rows, ",2026-03-11,6"], "tail,date,fuel_t")[0]) == 5
 
 
 def test_a_row_that_was_cut_short_is_still_refused(tmp_path):

@@ -59,7 +59,8 @@ def _timestamps(column: Column, decimal: str, clock: ClockSource) -> Readings:
             f"column {column.name!r} holds times such as {typical:.0f}, too large for Unix "
             "seconds; divide milliseconds by 1,000"
         )
-    if _is_serial(typical) and 0 < np.median(np.abs(np.diff(present, append=0))) < 60 / DAY_S:
+    steps = np.diff(np.unique(present))
+    if _is_serial(typical) and steps.size and np.median(steps) < 60 / DAY_S:
         return Readings(_from_serial(seconds), "epoch")
     if typical < _MIN_UNIX_S:
         return Readings(_within(seconds, -_MIN_UNIX_S, _MIN_UNIX_S), "start")

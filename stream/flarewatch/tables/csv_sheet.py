@@ -22,6 +22,7 @@ from flarewatch.tables.columns import Column, DefaultDialect, Floats, HeaderRow,
 from flarewatch.tables.delimited import DelimitedText
 from flarewatch.tables.formulas import escape_formula
 from flarewatch.tables.non_data_rows import (
+    FOOTER_SAMPLE_ROWS,
     LABEL_OR_NOTE,
     RowKind,
     find_non_data_rows,
@@ -181,7 +182,7 @@ def _non_data_rows(table: pa.Table) -> dict[int, RowKind]:
         words = pc.unique(column)
         telling = words.filter(pc.match_substring_regex(words, LABEL_OR_NOTE, ignore_case=True))
         is_telling = pc.or_(is_telling, pc.is_in(column, telling)) if len(telling) else is_telling
-    first_and_last = {*range(min(_SAMPLE_ROWS, len(table))), len(table) - 1}
+    first_and_last = {*range(len(table))[:_SAMPLE_ROWS], *range(len(table))[-FOOTER_SAMPLE_ROWS:]}
     places = sorted(first_and_last.union(pc.indices_nonzero(is_telling).to_pylist()))
     rows = zip(*(column.to_pylist() for column in table.take(places).columns), strict=True)
     found = find_non_data_rows(table.column_names, dict(zip(places, rows, strict=True)))

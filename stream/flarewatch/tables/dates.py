@@ -52,8 +52,8 @@ def _check_agreement(
     for text in one:
         if one[text] != other[text]:
             raise FlarewatchError(
-                f"{column.describe_cell(texts.index(text))}, where day or month may come first; set "
-                'clock.date_format in the layout, such as "%d/%m/%Y"'
+                f"{column.describe_cell(texts.index(text))}, where day or month may come first; "
+                'set clock.date_format in the layout, such as "%d/%m/%Y"'
             )
 
 

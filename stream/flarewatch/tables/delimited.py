@@ -7,6 +7,7 @@ from codecs import BOM_UTF8
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
+from statistics import mode
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 _DELIMITERS = ",;\t|"
 _NO_CONTENT = ' \t,;|"\x1a'
+# A file that was not closed properly ends in NULs, and one from DOS in Ctrl-Z.
+_END_PADDING = " \r\n\0\x1a"
 _SAMPLE_BYTES = 256 * 1024
 
 
@@ -57,16 +60,18 @@ class DelimitedText:
         text = _without_footer(_after(text, header.row + header.row_count(dialect)), header)
         if not text:
             return Table()
-        text = _without_cut_row(text, header)
         # On a grid of several rows a second, an empty row still marks time.
         if f"\n{header.part * 2}" in text and (dialect.rows_per_second or 1) == 1:
             text = re.sub(rf"\n[{header.part} ]+(?=[\r\n]|\Z)", "", text)
 
         def read(decimal: str) -> list[Column]:
-            table = _parse(text, header, positions, decimal_point=decimal)
+            table = _parse(text, header, positions, {"decimal_point": decimal}, cut_rows)
             return [to_column(header.names[at], table[str(at)]) for at in positions]
 
+        cut_rows: list[str] = []
         columns = read(dialect.decimal or ".")
+        if cut_rows:
+            warn(f"its last row is cut short, and is left out: {cut_rows[0][:40]!r}")
         decimal = dialect.decimal or decimal_mark(columns)
         return Table.of(read(decimal) if decimal != (dialect.decimal or ".") else columns, decimal)
 
@@ -82,7 +87,7 @@ class DelimitedText:
             raise FlarewatchError("it has a header but no data")
         positions = range(len(header.names))
         as_text = {str(at): pa.string() for at in positions}
-        table = _parse(text, header, positions, column_types=as_text)
+        table = _parse(text, header, positions, {"column_types": as_text})
         columns = [column.fill_null("") for column in table.columns]
         if f"{header.part} " in text:  # Arrow takes a space after the delimiter as the cell's own.
             columns = [pc.replace_substring_regex(c, '^ +(?:"(.*)"$)?', r"\1") for c in columns]
@@ -98,7 +103,7 @@ def _first_lines(text: str) -> list[re.Match[str]]:
 def _after(text: str, count: int) -> str:
     """What follows the first `count` lines that are not empty."""
     lines = _first_lines(text)[count:]
-    return text[lines[0].start() :] if lines else ""
+    return text[lines[0].start() :].rstrip(_END_PADDING) if lines else ""
 
 
 def _without_footer(text: str, header: HeaderRow) -> str:
@@ -106,19 +111,6 @@ def _without_footer(text: str, header: HeaderRow) -> str:
     last = [line for line in lines if line[0].strip(_NO_CONTENT)][-FOOTER_SAMPLE_ROWS:]
     count = count_footer_rows(header.names, [_cells(line[0], header.part) for line in last])
     return text[: last[-count].start()] if count else text
-
-
-def _without_cut_row(text: str, header: HeaderRow) -> str:
-    """A recording that ends in the middle of a row loses only that, whose last cell may be cut."""
-    whole = text.rstrip("\r\n\0\x1a")
-    start = max(whole.rfind("\n"), whole.rfind("\r")) + 1
-    if not start or not (row := whole[start:]).strip(_NO_CONTENT):
-        return text
-    cells = _cells(row, header.part)
-    if len(cells) >= len(header.names) or _has_every_named_cell(cells, header):
-        return text
-    warn(f"its last row is cut short, and is left out: {row[:40]!r}")
-    return whole[:start]
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -135,25 +127,49 @@ def _headers(lines: list[str], delimiter: str) -> list[HeaderRow]:
     ]
 
 
-def _parse(text: str, header: HeaderRow, positions: Sequence[int], **conversion: Any) -> "pa.Table":
-    """The columns at `positions`. Arrow skips a row of another length, which is then put back."""
-    check_size(text.count("\n") * len(positions))
-    first = _cells(_first_lines(text)[0][0], header.part)
+def _parse(
+    text: str,
+    header: HeaderRow,
+    positions: Sequence[int],
+    conversion: dict[str, Any],
+    cut_rows: list[str] | None = None,
+) -> "pa.Table":
+    """The columns at `positions`. Arrow skips a row of another length, which is then put back.
+
+    A last row that is cut short goes to `cut_rows`; without that list, it is an error.
+    """
+    line_ends = text.count("\n") or text.count("\r")
+    check_size(line_ends * len(positions))
     # Some tools end the header, or else every row, with a delimiter.
-    width = len(first) if _has_every_named_cell(first, header) else len(header.names)
+    firsts = (_cells(line[0], header.part) for line in _first_lines(text))
+    width = mode(
+        [len(c) for c in firsts if _has_every_named_cell(c, header)] or [len(header.names)]
+    )
     table, ragged = _read_csv(text, header.part, width, positions, conversion)
-    numbers = [row.number for row in ragged if row.text.strip(_NO_CONTENT)]
-    if not numbers:
+    count = len(table) + len(ragged)
+    if count <= line_ends and '"' in text:
+        _check_quotes(text, header.part)
+    even = np.delete(np.arange(count), [row.number - 1 for row in ragged]) + 1
+    ragged = [row for row in ragged if row.text.strip(_NO_CONTENT)]
+    if cut_rows is not None and ragged and ragged[-1].number == count > 1:
+        last = _cells(ragged[-1].text, header.part)
+        if len(last) < len(header.names) and not _has_every_named_cell(last, header):
+            cut_rows.append(ragged.pop().text)
+    if not ragged:
         return table
     padded = io.StringIO()
-    writer = csv.writer(padded, delimiter=header.part)
-    writer.writerows(_padded(row, header, width) for row in ragged if row.text.strip(_NO_CONTENT))
-    even = np.setdiff1d(np.arange(len(table) + len(ragged)) + 1, [row.number for row in ragged])
-    text = f"{text}\n{padded.getvalue()}"
-    table, _ = _read_csv(text, header.part, width, positions, conversion)
-    if len(table) != len(even) + len(numbers):
-        raise FlarewatchError(f"data row {numbers[-1]} has a quote that is never closed")
-    return table.take(np.argsort(np.concatenate([even, numbers])))
+    csv.writer(padded, delimiter=header.part).writerows(_padded(r, header, width) for r in ragged)
+    table, _ = _read_csv(f"{padded.getvalue()}{text}", header.part, width, positions, conversion)
+    return table.take(np.argsort(np.concatenate([[row.number for row in ragged], even])))
+
+
+def _check_quotes(text: str, delimiter: str) -> None:
+    """Refuse a stray quote, which would turn all the rows up to the next one into one cell."""
+    quoted = rf'(?<![^{delimiter}\r\n])"(?:[^"]++|"")*+(" *(?![^{delimiter}\r\n]))?'
+    for cell in re.finditer(quoted, text):
+        if not cell[1] and ("\n" in cell[0] or "\r" in cell[0]):
+            row = len(text[: cell.start() + 1].splitlines())
+            raise FlarewatchError(f"data row {row} has a quote that is never closed")
 
 
 def _read_csv(
@@ -163,7 +179,7 @@ def _read_csv(
     import pyarrow as pa
     from pyarrow import csv as arrow_csv
 
-    body = text.encode()
+    body = f"{text}\n".encode()
     ragged: list[Any] = []
 
     def skip(row: Any) -> str:

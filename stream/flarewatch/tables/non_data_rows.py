@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from functools import lru_cache
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 
 from flarewatch.tables import cells
 from flarewatch.tables.columns import key
@@ -17,20 +17,25 @@ from flarewatch.tables.messages import warn
 
 _SUM_WORD = (
     "(?:grand |sub[ -]?)?totals?|total g[eé]n[eé]ral|total geral|totale|totaal|sum|summe|somme|soma"
-    "|suma|gesamt|gesamtergebnis|合计|总计|小计|合計"
+    "|suma|gesamt|(?:gesamt)?ergebnis|合计|总计|小计|合計"
 )
 _MEAN_WORD = "(?:grand |overall )?averages?|avg|mean|mittelwert|moyenne|média|promedio|平均值?"
-_SUM = rf"(?:{_SUM_WORD})(?: ?[:(].*| (?:of|for|all|\d+)\b.*)?|.* total"
-_MEAN = rf"(?:{_MEAN_WORD})(?: ?[:(].*)?|.* average"
-_STATISTIC = r"min|minimum|max|maximum|median|count|std|std?\.? ?dev"
+_SUM = rf"(?:{_SUM_WORD})(?: ?[:(].*| (?:of|for|all|\d+)\b.*)?|[^,]* total"
+_MEAN = rf"(?:{_MEAN_WORD})(?: ?[:(].*)?|[^,]* average"
+_STATISTIC = r"all|min|minimum|max|maximum|median|count|std|std?\.? ?dev"
 _SUM_OF_A_GROUP = rf"(?:{_SUM_WORD}|{_MEAN_WORD}) .*"
 _LABEL = f"{_SUM}|{_MEAN}|{_STATISTIC}|{_SUM_OF_A_GROUP}"
-_NOTE = r"[*#].*|(?:notes?|source|exported|generated|printed|end of)\b.*|\d+ (?:rows|records)\b.*"
+_BESIDE_A_LABEL = rf"all .*|\d+ \w+|{_LABEL}"
+_NOTE = (
+    r"[*#].*|[-=]{3,}|(?:notes?|source|exported|generated|printed|end of|\w+ed by|page \d+)\b.*"
+    r"|\d+ (?:rows|records)\b.*"
+)
+_NO_UNIT = r"tb[acd]|unknown|pending|missing|\?+|(?!10* )\d+ \w+"
 # A number, a date or a time, but not the unit 0/1; or a spreadsheet's formula, or its error.
 _is_figure = re.compile(
     r"(?!\W*[01][-/][01]\W*$)\W*\d[\d\W]*(e[-+]?\d+|t[\d\W]+z?| [ap]m)?|=.*\)|#.*[!?]"
 ).fullmatch
-_MOST_UNIT_ROWS, _NAMED_ROWS = 3, 5
+_MOST_UNIT_ROWS, _NAMED_ROWS, _CLOCK_STEPS = 3, 5, 5
 _WHOLE_CELL = r"^[\s(*]*(?:{})[\s.:)*]*$"
 
 LABEL_OR_NOTE = _WHOLE_CELL.format(f"{_LABEL}|{_NOTE}")
@@ -71,7 +76,7 @@ def count_footer_rows(names: Sequence[str], last_rows: Sequence[Sequence[str]]) 
 
 def may_stop_early(row: Sequence[str]) -> bool:
     """Whether a row with too few cells is a total or a note, and not one that was cut short."""
-    return _says(f"{_SUM}|{_NOTE}" if len(row) == 1 else _SUM, key(row[0]))
+    return _says(f"{_SUM}|{_MEAN}|{_STATISTIC}" + f"|{_NOTE}" * (len(row) == 1), key(row[0]))
 
 
 def warn_of_non_data_rows(found: Mapping[int, RowKind]) -> None:
@@ -88,9 +93,11 @@ class _Sample:
         self._rows = {place: _tidy(row, len(names)) for place, row in rows.items()}
         self._uses = Counter(cell for row in self._rows.values() for cell in enumerate(row))
         labelled = {place for place, row in self._rows.items() if _has_label(row)}
-        footer = takewhile(labelled.__contains__, range(self._last, 1, -1))
+        footer = takewhile(labelled.__contains__, range(self._last, int(self._last > 1), -1))
         self._footer = min(footer, default=self._last + 1)
-        skipped = {0, self._last, *labelled}
+        notes = takewhile(self._is_note, range(self._last, 0, -1))
+        self._last_before_notes = min(notes, default=self._last + 1) - 1
+        skipped = {0, self._last_before_notes, *labelled}
         plain = [row for place, row in self._rows.items() if place not in skipped]
         plain = [row for row in plain if row != self._names] or [self._rows[0]]
         columns = [[*filter(None, words)] for words in zip(*plain, strict=True)]
@@ -99,7 +106,7 @@ class _Sample:
             at
             for at, words in enumerate(columns)
             if len(words) >= max(0.9 * len(plain), 2)
-            and (not self._has_figures[at] or (at == 0 and _are_ids_or_dates(words)))
+            and (not self._has_figures[at] or _are_dates(words) or (at == 0 and _are_ids(words)))
         ]
         """The columns that say what a row is about."""
 
@@ -112,6 +119,7 @@ class _Sample:
             for at, word in filled
             if at == 0 or not self._has_figures[at]
         )
+        is_like_data |= any(_says(_NO_UNIT, word) for word in over_figures)
         is_wordy = bool(over_figures) and not _are_figures(over_figures)
         return not filled or (is_wordy and not is_like_data)
 
@@ -121,17 +129,34 @@ class _Sample:
             return RowKind.HEADER
         texts = [(at, word) for at, word in enumerate(row) if word and not _is_figure(word)]
         if not texts:
-            lacks_key = not row[0] and self._keys and not any(row[at] for at in self._keys)
-            return RowKind.TOTALS if lacks_key and place == self._last else None
-        at, label = texts[0]
-        if place >= self._footer and sum(map(bool, row)) == 1 and _says(_NOTE, label):
+            has_key = row[0] or not self._keys or any(row[at] for at in self._keys)
+            is_total = not has_key and place == self._last_before_notes
+            return RowKind.TOTALS if is_total and not self._continues_clock(place) else None
+        if self._is_note(place):
             return RowKind.NOTE
-        # After a date or an id, the word is an operator's name or a setting.
+        (at, label), *others = texts
+        # After a date or an id, the word may be an operator's name or a setting.
         if any(word and self._has_figures[before] for before, word in enumerate(row[:at])):
-            return None
-        if not all(_says(rf"all|\d+ \w+|{_LABEL}", word) for _, word in texts[1:]):
-            return RowKind.TOTALS if self._has_figures[at] and _says(_SUM_WORD, label) else None
-        return RowKind.TOTALS if self._says_total(place, at) else None
+            names = [row[each] for each in self._keys if each != at and not self._has_figures[each]]
+            is_total = bool(names) and not any(names) and _says(_SUM_WORD, label)
+        elif all(self._has_figures[n] or _says(_BESIDE_A_LABEL, word) for n, word in others):
+            is_total = self._says_total(place, at)
+        else:
+            is_total = _says(_SUM_WORD if self._has_figures[at] else "(?:grand |sub.?)total", label)
+        return RowKind.TOTALS if is_total else None
+
+    def _is_note(self, place: int) -> bool:
+        return place >= self._footer and all(_says(_NOTE, w) for w in self._rows[place] if w)
+
+    def _continues_clock(self, place: int) -> bool:
+        """Whether a column, such as the time, takes the same step to this row as to those above."""
+        rows = (self._rows.get(each, ()) for each in range(place - _CLOCK_STEPS, place + 1))
+        for words in zip(*rows, strict=False):
+            values = [cells.number(word.replace(",", "."), ".") for word in words]
+            steps = [b - a for a, b in pairwise(values) if a is not None and b is not None]
+            if len(steps) == _CLOCK_STEPS and max(steps) < 1.25 * min(steps) > 0:
+                return True
+        return False
 
     def _says_total(self, place: int, at: int) -> bool:
         """Whether the only text of a row, in column `at`, makes it a total."""
@@ -141,9 +166,12 @@ class _Sample:
         if _says(_SUM, label):
             return ends_table or lacks_key or self._has_figures[at] or self._names_group(at, label)
         if _says(_MEAN, label):
-            return ends_table or self._names_group(at, label)
+            return ends_table or (lacks_key and at == 0) or self._names_group(at, label)
         if _says(_STATISTIC, label):
-            return ends_table and (lacks_key or self._footer < self._last)
+            is_apart = lacks_key or self._footer < self._last_before_notes
+            return ends_table and is_apart and not self._continues_clock(place)
+        if lacks_key and _says(rf"(?:{_SUM_WORD}) \w+(?: \(.*)?", label):
+            return True
         is_out_of_place = ends_table and self._has_figures[at] and not all(row)
         return _says(_SUM_OF_A_GROUP, label) and (is_out_of_place or self._names_group(at, label))
 
@@ -165,9 +193,12 @@ def _are_figures(words: list[str]) -> bool:
     return 2 * sum(1 for word in words if _is_figure(word)) >= len(words) > 0
 
 
-def _are_ids_or_dates(words: list[str]) -> bool:
-    is_id = len(set(words)) == len(words) and all(map(str.isdigit, words))
-    return is_id or all(re.search(r"\d[-/.]\d+[-/.]\d|\d:\d", word) for word in words)
+def _are_ids(words: list[str]) -> bool:
+    return len(set(words)) == len(words) and all(map(str.isdigit, words))
+
+
+def _are_dates(words: list[str]) -> bool:
+    return all(re.search(r"\d([-/.])\d\d?\1\d|\d:\d", word) for word in words)
 
 
 @lru_cache(maxsize=4096)

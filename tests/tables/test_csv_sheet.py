@@ -61,6 +61,7 @@ def test_a_table_reads_the_same_however_it_was_saved(write, text):
         (TABLE.replace("firm", "hard"), "no column 'firm', only tail, sink"),
         (TABLE.replace("wet,1", "wet,2"), "'firm' has '2' in data row 1; a label is"),
         (TABLE.replace("runway", "Sink"), "2 columns are named"),
+        (TABLE.replace("dry,0", 'dry,"0'), "data row 2 has a quote that is never closed"),
         (TABLE + "C,1\n", "data row 4 has 2 cells, not 4"),
         ("sink;firm\n1,404;1\n2,100;0\n", "decimals or thousands; say which with --decimal"),
         (TABLE.encode("utf-16"), "not UTF-8"),
