@@ -170,7 +170,7 @@ def flown(t, count=3):
     ("wrong", "error_s", "place"),
     [
         (lambda t: [Weather("KSEA", t), Weather("KSFO", t)], 23 * HOUR_S, 0),
-        (flown, 9 * HOUR_S, 0),
+        (flown, 20 * HOUR_S, 0),
         (flown, MONTH_S, 160),
         (lambda t: flown(t, 9), 50 * MONTH_S, 160),
     ],
