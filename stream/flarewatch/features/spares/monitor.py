@@ -1,6 +1,6 @@
 """Scores each stock position, and keeps one alert up to date while its risk is high."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import msgspec
@@ -8,9 +8,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
-from flarewatch.engine.publisher import revise
+from flarewatch.engine.publisher import next_revision, revise
 from flarewatch.engine.spill import NewStore
 from flarewatch.errors import BadRecordError
+from flarewatch.features.spares.positions import StockPosition, StockPositions
 from flarewatch.features.spares.settings import SparesSettings
 from flarewatch.records.base import Record
 from flarewatch.records.outputs import Alert, record_id
@@ -26,46 +27,19 @@ _BATCH = 2_000
 _RECOVERED = 0.5
 """The share of the threshold under which an alert ends. A risk that hovers alerts only once."""
 _WORTH_EXPLAINING = 0.25
-_LATEST_ARRIVAL_S = 14 * 86_400
-"""A position that is further behind the last one is not late: one of their dates is wrong."""
-_KEPT_GAPS = 4
-
-
-class _Position(msgspec.Struct, array_like=True):
-    t: float
-    digest: str
-    """Of the record at `t`."""
-    revision: int = 0
-    alert: Alert | None = None
-    gaps: list[tuple[float, float]] = []
-    """The longest spans between its records, and the last. A time inside one is no repeat."""
-    late_t: float | None = None
-    """Of a record in a gap, if that was the last new one to arrive."""
-
-    def is_in_gap(self, t: float) -> bool:
-        return any(start < t < end for start, end in self.gaps or [(-1, self.t)])
-
-    def is_dated_ahead_of(self, t: float) -> bool:
-        """Whether a record in a gap shows `self.t` to be wrong: two in a row outvote it."""
-        return self.t - t > _LATEST_ARRIVAL_S or (self.late_t is not None and self.late_t < t)
-
-    def move_to(self, t: float, digest: str) -> None:
-        gaps = [*(self.gaps or [(-1, self.t)]), (self.t, t)]
-        *earlier, last = [(start, min(end, t)) for start, end in gaps if start < t]
-        earlier.sort(key=lambda gap: gap[0] - gap[1])
-        self.gaps = [*sorted(earlier[:_KEPT_GAPS]), last]
-        self.t, self.digest, self.late_t = t, digest, None
+_ARRIVALS_KEY = "arrivals"
 
 
 class SparesMonitor(FleetMonitor):
-    """A key is the id of a position's `shortage` record."""
+    """The fleet monitor of stock. A position's key is the id of its `shortage` record."""
 
     name = "spares"
     reads = (Stock,)
+    state_version = 2
 
     def __init__(self, settings: Settings, new_store: NewStore = dict) -> None:
         super().__init__(settings, new_store)
-        self._positions: dict[str, _Position] = {}
+        self._positions = StockPositions()
         self._waiting: list[tuple[str, Stock, list[float]]] = []
         if settings.table(SparesSettings).model:
             self._model = SparesModel.load(settings.table(SparesSettings).model_folder)
@@ -85,27 +59,27 @@ class SparesMonitor(FleetMonitor):
     def take(self, record: FleetInput) -> None:
         assert isinstance(record, Stock)
         key, digest = record_id("shortage", record.part, record.station), record_id("", record)
-        known = self._positions.get(key)
+        known = self._positions.by_key.get(key)
         if known and record.t == known.t and digest != known.digest:
             raise BadRecordError(
                 "another position of this part and station has this t; send a later t"
             )
-        if known and record.t <= known.t:
-            if not known.is_in_gap(record.t):
-                return
-            if not known.is_dated_ahead_of(record.t):
-                known.late_t = record.t
-                self.changed.add(key)
-                return
-        if known is None and len(self._positions) >= MAX_POSITIONS:
+        if known and known.is_repeat(record.t, digest):
+            return
+        if known is None and len(self._positions.by_key) >= MAX_POSITIONS:
             raise BadRecordError(f"too many stock positions: the limit is {MAX_POSITIONS:,}")
         try:
             row = self._model.row_of(record.further | _amounts(record))
         except ValueError as error:
             raise BadRecordError(f"cannot assess this stock position: {error}") from None
-        position = self._positions.setdefault(key, _Position(record.t, digest))
-        position.move_to(record.t, digest)
         self.changed.add(key)
+        if known and record.t < known.t:
+            is_short = partial(self._is_short, row)
+            if not self._positions.is_dated_ahead(key, record.t, is_short):
+                known.late_t = record.t
+                return
+        self._positions.move(key, record.t, digest)
+        self.changed.add(_ARRIVALS_KEY)
         self._waiting.append((key, record, row))
         if len(self._waiting) >= _BATCH:
             self._score()
@@ -116,23 +90,29 @@ class SparesMonitor(FleetMonitor):
         return super().drain()
 
     def snapshot(self, key: str) -> bytes | None:
-        return msgspec.json.encode(self._positions[key]) if key in self._positions else None
+        positions = self._positions
+        state = positions.arrivals if key == _ARRIVALS_KEY else positions.by_key.get(key)
+        return None if state is None else msgspec.json.encode(state)
 
     def restore(self, key: str, data: bytes, version: int) -> None:
-        self._positions[key] = msgspec.json.decode(data, type=_Position)
+        if key == _ARRIVALS_KEY:
+            self._positions.arrivals = msgspec.json.decode(data, type=dict[str, float])
+        else:
+            self._positions.put(key, msgspec.json.decode(data, type=StockPosition))
+
+    def _is_short(self, row: list[float]) -> bool:
+        return bool(self._model.risks(np.array([row]))[0] >= self._threshold)
 
     def _score(self) -> None:
-        """Every record is judged in its turn, so a batch's size changes nothing that is said."""
+        """Score the waiting records and judge each in turn, so that batch size changes nothing."""
         waiting, self._waiting = self._waiting, []
         table = np.array([row for _, _, row in waiting])
         risks = self._model.risks(table)
         causes = explain(self._model, table, risks, _WORTH_EXPLAINING * self._threshold)
         for (key, stock, _), risk, reasons in zip(waiting, risks.tolist(), causes, strict=True):
-            position = self._positions[key]
-            position.revision += 1
+            position = self._positions.by_key[key]
             shortage = Shortage(
                 id=key,
-                revision=position.revision,
                 t=stock.t,
                 part=stock.part,
                 station=stock.station,
@@ -143,10 +123,12 @@ class SparesMonitor(FleetMonitor):
                 model_version=self._model.version,
                 **_amounts(stock),
             )
+            shortage = next_revision(shortage, position.revision)
+            position.revision = shortage.revision
             self.emit([shortage])
-            self._judge(position, shortage)
+            self._update_alert(position, shortage)
 
-    def _judge(self, position: _Position, shortage: Shortage) -> None:
+    def _update_alert(self, position: StockPosition, shortage: Shortage) -> None:
         old = position.alert
         is_short = shortage.risk >= shortage.threshold * (_RECOVERED if old else 1)
         if not (old or is_short):
@@ -154,9 +136,9 @@ class SparesMonitor(FleetMonitor):
         new = _alert(shortage, self._model.manifest.simulated)
         if old:
             new = replace(new, id=old.id, t=min(old.t, new.t), withdrawn=not is_short)
-        said = {old.id: old} if old else {}
-        self.emit(revise(said, new))
-        position.alert = said[new.id] if is_short else None
+        published = {old.id: old} if old else {}
+        self.emit(revise(published, new))
+        position.alert = published[new.id] if is_short else None
 
 
 def _amounts(stock: Stock) -> dict[str, Any]:
@@ -164,7 +146,7 @@ def _amounts(stock: Stock) -> dict[str, Any]:
 
 
 def _cover(stock: Stock) -> list[str]:
-    """The sum that a planner would do first."""
+    """The first reason: the stock against the demand in the lead time, as a planner sums it."""
     if stock.on_hand is None or stock.lead_time_days is None or stock.demand_per_month is None:
         return []
     coming = "" if stock.in_transit is None else f" and {stock.in_transit:,.10g} in transit"
