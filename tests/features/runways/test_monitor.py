@@ -1,6 +1,8 @@
 from random import Random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from flarewatch.engine.bucketed_store import Retention
 from flarewatch.errors import BadRecordError
@@ -26,7 +28,7 @@ def notices(records):
     ("pattern", "count"),
     [("TT.TT.TT", 0), ("TTT", 1), ("T?T?T", 1), ("TTT.T..TTTT", 1), (f"TTT{'.' * 14}TTT", 2)],
 )
-def test_a_spell_gives_one_notice_and_one_alert(pattern, count):
+def test_an_episode_gives_one_notice_and_one_alert(pattern, count):
     outputs = told(RunwayMonitor, winds(pattern))
     assert len(standing(outputs, "runway_notice")) == len(standing(outputs, "alert")) == count
 
@@ -45,9 +47,44 @@ def test_a_notice_is_extended_and_then_ended():
     assert first.until_t < extended.until_t
     assert ended.until_t <= landing(18).t
     assert ended.message == (
-        "KPDX runway 28: 3 aircraft in succession landed with a tailwind; this has passed"
+        "KPDX runway 28: 12 aircraft in succession landed with a tailwind; this has passed"
     )
-    assert [record.revision for record in outputs if record.kind == "alert"] == [1, 2]
+    assert [record.value for record in outputs if record.kind == "alert"] == [*range(3, 13), 12]
+
+
+@pytest.mark.parametrize(("pattern", "counts"), [("TT.TT", []), ("TTT.TTTT", [4])])
+def test_a_late_clear_landing_lowers_the_count_or_withdraws_the_notice(pattern, counts):
+    records = winds(f"{pattern}...")
+    records.append(records.pop(pattern.index(".")))
+    outputs = told(RunwayMonitor, records)
+    assert [alert.value for alert in standing(outputs, "alert")] == counts
+    assert len(standing(outputs, "runway_notice")) == len(counts)
+
+
+@given(st.text("TTT.?", min_size=3, max_size=11), st.randoms())
+def test_the_count_is_that_of_the_longest_run_in_any_order(pattern, rng):
+    records = winds(pattern)
+    rng.shuffle(records)
+    longest = max(map(len, pattern.replace("?", "").split(".")))
+    counts = [alert.value for alert in standing(told(RunwayMonitor, records), "alert")]
+    assert counts == [longest] * (longest >= 3)
+
+
+def test_a_late_landing_finds_its_episode_after_any_number_of_later_ones():
+    records = [each for day in range(50) for each in winds("TTT...", first=288 * day)]
+    *_, notice, alert = told(RunwayMonitor, [*records, *winds("T", first=-1)])
+    assert (notice.id, notice.revision, alert.value) == (notices(records[:6])[0].id, 3, 4)
+
+
+def test_a_run_at_the_start_of_a_busy_slot_is_still_found():
+    clear = [landing(n, 20 + n / 100, tailwind_kt=-3) for n in range(10, 310)]
+    assert len(notices([*winds("TT"), *clear, *winds("T", first=2)])) == 1
+
+
+def test_a_landing_in_a_full_slot_is_rejected(monkeypatch):
+    monkeypatch.setattr("flarewatch.features.runways.monitor.MAX_SLOT_LANDINGS", 3)
+    with pytest.raises(BadRecordError, match="too many landings for runway notices"):
+        notices(winds("...."))
 
 
 def test_a_notice_identifies_no_crew():
@@ -65,13 +102,13 @@ def test_landings_may_arrive_in_any_order(seed):
     assert notice.message.endswith("has passed")
 
 
-def test_months_of_files_read_tail_by_tail_give_the_same_spells():
+def test_months_of_files_read_tail_by_tail_give_the_same_episodes():
     records = [landing(n, 30 * n, tailwind_kt=10 if n % 500 < 4 else -3) for n in range(2000)]
     by_tail = sorted(records, key=lambda each: each.tail)
     assert len(notices(records)) == len(notices(by_tail)) == 4
 
 
-def test_one_wrong_clock_neither_ends_a_spell_nor_hides_one():
+def test_one_wrong_clock_neither_ends_an_episode_nor_hides_one():
     records = winds("TTTT")
     records.insert(1, landing(99, minutes=50_000_000))
     (notice,) = notices(records)
