@@ -18,7 +18,7 @@ from flarewatch_models.spares.names import DEMAND, IN_TRANSIT, LEAD_TIME, MINIMU
 FLAGS = dict.fromkeys(("yes", "y", "true"), 1.0) | dict.fromkeys(("no", "n", "false"), 0.0)
 NO_DATA = (-99, -999, -9999)
 _MAX_DEMANDS = 12
-_LARGEST = 1e30
+LARGEST = 1e30
 _MIN_MISSING_ROWS = 20
 
 
@@ -50,7 +50,7 @@ def place_of(word: str, words: Sequence[str]) -> float:
 def cleaned(table: Array, columns: Sequence[StockColumn]) -> Array:
     """Return the table with no-data codes and overflowing values as NaN."""
     is_code = np.isin(table, NO_DATA) & [not column.is_signed for column in columns]
-    return np.where(is_code | (abs(table) > _LARGEST), np.nan, table)
+    return np.where(is_code | (abs(table) > LARGEST), np.nan, table)
 
 
 def features(table: Array, columns: Sequence[StockColumn]) -> dict[str, Array]:
@@ -107,7 +107,7 @@ def describe(name: str, values: Array, words: tuple[str, ...] = ()) -> StockColu
     """Return the statistics of a column that has at least one value."""
     is_code = np.isin(values, NO_DATA)
     is_signed = bool((values[~is_code] < 0).any())
-    known = values[(abs(values) <= _LARGEST) & (is_signed | ~is_code)]
+    known = values[(abs(values) <= LARGEST) & (is_signed | ~is_code)]
     may_lack = len(values) - len(known) >= _MIN_MISSING_ROWS
     if words:
         commonest = float(np.bincount(known.astype(int)).argmax())

@@ -161,4 +161,5 @@ def _number(cell: float | str, column: StockColumn) -> float:
         value = stock.FLAGS[word] if (word := str(cell).casefold()) in stock.FLAGS else float(cell)
     except ValueError:
         raise ValueError(f"{column.name} is {str(cell)[:40]!r}, which is not a number") from None
-    return np.nan if value in stock.NO_DATA and not column.is_signed else value
+    is_code = value in stock.NO_DATA and not column.is_signed
+    return np.nan if is_code or abs(value) > stock.LARGEST else value
