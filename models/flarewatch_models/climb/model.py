@@ -112,18 +112,15 @@ class ClimbModel:
             advice = "check its unit, and that it is for all engines"
             return ClimbPrediction(declined=f"its flow is {ratio:.2g} times the expected; {advice}")
         inputs = forest_inputs(table, expected * (1 + tail_excess(earlier_excess)))
-        likeliest = int(self._forest(name).predict_proba(inputs).argmax())
-        return ClimbPrediction(
-            likeliest, int(classes_of(actual, entry.edges_kgh)[0]), float(expected[0])
-        )
+        expected_class = int(self._forest(name).predict_proba(inputs).argmax())
+        actual_class = int(classes_of(actual, entry.edges_kgh)[0])
+        return ClimbPrediction(expected_class, actual_class, float(expected[0]))
 
     def _forest(self, name: str) -> Forest:
         if name not in self._forests:
-            entry = self.manifest.types[name]
             path = self._folder / _forest_file(name)
-            self._forests[name] = Forest.read(
-                path, entry.forest_sha256, _FOREST_INPUTS, len(CLASSES)
-            )
+            digest = self.manifest.types[name].forest_sha256
+            self._forests[name] = Forest.read(path, digest, _FOREST_INPUTS, len(CLASSES))
         return self._forests[name]
 
 

@@ -39,13 +39,11 @@ def fit_stages(
     table: Table, columns: list[str], levels: Indices, reached: Indices, is_held: Flags
 ) -> dict[str, BoostedTrees]:
     """Fit each stage, stopping early on held rows. `reached` is the level already certain."""
-    stages = {}
+    stages, inputs = {}, [InputColumn(column) for column in columns]
     for stage, name in enumerate(STAGES):
         is_undecided, passed = (levels >= stage) & (reached <= stage), levels > stage
         booster = _fit(table, passed, is_undecided & ~is_held, is_undecided & is_held, stage)
-        stages[name] = BoostedTrees.of(
-            booster, [InputColumn(column) for column in columns], [Head(name)]
-        )
+        stages[name] = BoostedTrees.of(booster, inputs, [Head(name)])
     return stages
 
 
@@ -58,11 +56,7 @@ def _fit(table: Table, passed: Flags, train: Flags, valid: Flags, stage: int) ->
         return xgboost.train(parameters, training, _PATIENCE)
     validation = xgboost.QuantileDMatrix(table[valid], passed[valid], max_bin=64, ref=training)
     stop = xgboost.callback.EarlyStopping(rounds=_PATIENCE, save_best=True)
+    evals = [(validation, "held")]
     return xgboost.train(
-        parameters,
-        training,
-        rounds,
-        evals=[(validation, "held")],
-        callbacks=[stop],
-        verbose_eval=False,
+        parameters, training, rounds, evals=evals, callbacks=[stop], verbose_eval=False
     )

@@ -84,6 +84,5 @@ def _describe(name: str, column: Table) -> ColumnStatistics:
     if not len(known):
         return ColumnStatistics(name, None, 0.0, 1.0)
     median = round(float(np.median(known)), 4) if 2 * len(known) > len(column) else None
-    return ColumnStatistics(
-        name, median, round(float(known.mean()), 4), round(float(known.std()), 4) or 1.0
-    )
+    mean, spread = round(float(known.mean()), 4), round(float(known.std()), 4)
+    return ColumnStatistics(name, median, mean, spread or 1.0)

@@ -61,9 +61,8 @@ class DelayModel:
         listed = {name: [f.name for f in each.features] for name, each in manifest.stages.items()}
         if listed != dict.fromkeys(STAGES, columns):
             raise ModelError(f"{folder} is corrupt: its trees are not for the features it lists")
-        return cls(
-            manifest, {n: read_trees(folder / f"{n}.ubj", manifest.stages[n]) for n in STAGES}
-        )
+        stages = {n: read_trees(folder / f"{n}.ubj", manifest.stages[n]) for n in STAGES}
+        return cls(manifest, stages)
 
     def save(self, folder: Path) -> None:
         if isinstance(self.fitted, DenseNetwork):

@@ -30,9 +30,9 @@ _DEFAULT_ERROR_RATIO = 1.5
 class _LevelSeries:
     """A ledger's fuel levels, series after series. A level of -1 is unknown."""
 
-    def __init__(self, table: pd.DataFrame, fuel_kg: Array, levels: int) -> None:
+    def __init__(self, table: pd.DataFrame, fuel_kg: Array) -> None:
         known = np.isfinite(fuel_kg)
-        self.medoids_kg = fuel_kg[known][k_medoids(fuel_kg[known], levels).medoids]
+        self.medoids_kg = fuel_kg[known][k_medoids(fuel_kg[known], LEVELS).medoids]
         self.series, self.days = table["series"].to_numpy(), table["day"].to_numpy()
         self.levels = self._levels_of(fuel_kg)
         self.history = self._levels_of(_historical_kg(table, fuel_kg))
@@ -97,16 +97,15 @@ class _LevelSeries:
         for row, index in enumerate(self._by_mean[first : first + _CANDIDATES]):
             if self._names[index] != own:
                 start, stop = self._bounds[index : index + 2]
-                start += max(
-                    self._known_days[start:stop].searchsorted(day) - _CANDIDATE_FLIGHTS // 2, 0
-                )
+                earlier = self._known_days[start:stop].searchsorted(day)
+                start += max(earlier - _CANDIDATE_FLIGHTS // 2, 0)
                 stretch = self._known_kg[start : min(stop, start + _CANDIDATE_FLIGHTS)]
                 candidates[row, : len(stretch)] = stretch
         return candidates
 
 
 def estimate_by_levels(
-    flights: Sequence[LedgerFlight], fuel_kg: Array, method: LevelMethod, levels: int = LEVELS
+    flights: Sequence[LedgerFlight], fuel_kg: Array, method: LevelMethod
 ) -> LedgerEstimates:
     """Estimate the gaps only. The interval comes from the errors on held-out figures."""
     estimates = LedgerEstimates.blank(len(flights))
@@ -114,8 +113,8 @@ def estimate_by_levels(
     if not np.isnan(figures).all():
         table = _table(flights)
         order = table.index.to_numpy()
-        estimates.fuel_kg[order] = _fill(table, figures[order], method, levels)
-        low, high = _error_ratios(table, figures[order], method, levels)
+        estimates.fuel_kg[order] = _fill(table, figures[order], method)
+        low, high = _error_ratios(table, figures[order], method)
         estimates.low_kg[:], estimates.high_kg[:] = np.outer((low, high), estimates.fuel_kg)
     for row in np.flatnonzero(np.isnan(figures) & np.isnan(estimates.fuel_kg)):
         estimates.refusals[row] = NO_HISTORY
@@ -146,14 +145,12 @@ def _historical_kg(table: pd.DataFrame, fuel_kg: Array) -> Array:
     sums = [by("series", "date").cumsum() - by("series", "day").cumsum()]
     for names in (("series", "weekday"), ("series",), ("route", "airframe"), ("route",)):
         sums.append(by(*names).transform("sum") - own)
-    means = pd.concat(
-        [each["kg"] / each["count"].where(each["count"] > 0) for each in sums], axis=1
-    )
-    return means.bfill(axis=1).iloc[:, 0].to_numpy(float)
+    means = [each["kg"] / each["count"].where(each["count"] > 0) for each in sums]
+    return pd.concat(means, axis=1).bfill(axis=1).iloc[:, 0].to_numpy(float)
 
 
-def _fill(table: pd.DataFrame, fuel_kg: Array, method: LevelMethod, levels: int) -> Array:
-    ledger, filled_kg = _LevelSeries(table, fuel_kg, levels), np.full(len(fuel_kg), np.nan)
+def _fill(table: pd.DataFrame, fuel_kg: Array, method: LevelMethod) -> Array:
+    ledger, filled_kg = _LevelSeries(table, fuel_kg), np.full(len(fuel_kg), np.nan)
     for run in ledger.runs():
         warps = method == "dtw" or (method == "nb-dtw" and len(run) > 1)
         warped_kg = ledger.by_dtw(run) if warps else None
@@ -161,9 +158,7 @@ def _fill(table: pd.DataFrame, fuel_kg: Array, method: LevelMethod, levels: int)
     return filled_kg
 
 
-def _error_ratios(
-    table: pd.DataFrame, fuel_kg: Array, method: LevelMethod, levels: int
-) -> tuple[float, float]:
+def _error_ratios(table: pd.DataFrame, fuel_kg: Array, method: LevelMethod) -> tuple[float, float]:
     """Return the interval of actual over estimate, hiding figures singly and in runs of three."""
     known = np.flatnonzero(np.isfinite(fuel_kg))
     count = int(min(_TRIAL_SHARE * len(known), _MAX_TRIALS))
@@ -173,7 +168,7 @@ def _error_ratios(
         hidden = known[np.union1d(random.choice(len(known), count // 2), runs)]
         rest_kg = fuel_kg.copy()
         rest_kg[hidden] = np.nan
-        ratios = fuel_kg[hidden] / _fill(table, rest_kg, method, levels)[hidden]
+        ratios = fuel_kg[hidden] / _fill(table, rest_kg, method)[hidden]
         if np.isfinite(ratios).sum() >= _MIN_TRIALS / 2:
             low, high = np.nanquantile(ratios, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2])
             return min(low, 1.0), max(high, 1.0)

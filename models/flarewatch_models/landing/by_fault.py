@@ -58,10 +58,8 @@ class PerFaultScorer:
             last = row_of[row, -1]
             head, reasons = int(proba[last].argmax()), []
             if scores[-1] >= threshold:
-                is_overall = overall[last, head] == proba[last, head]
-                reasons = explain(
-                    self._overall if is_overall else self._direct, head, features, row
-                )
+                trees = self._overall if overall[last, head] == proba[last, head] else self._direct
+                reasons = explain(trees, head, features, row)
             assessments.append(Assessment(scores[-1], scores, self._kinds[head], reasons))
         return assessments
 

@@ -50,13 +50,11 @@ class PerSecondScorer:
         proba = self._trees.predict_proba(rows.reshape(-1, rows.shape[2])).reshape(rows.shape[:2])
         steps = proba.argmax(axis=1)
         worst = rows[np.arange(len(rows)), steps]
-        assessments = []
-        for row, (scores, kind) in enumerate(
-            zip(rounded(proba).tolist(), self._likely_kinds(worst), strict=True)
-        ):
+        assessments, kinds = [], self._likely_kinds(worst)
+        for row, scores in enumerate(rounded(proba).tolist()):
             is_anomalous = max(scores) >= threshold
             reasons = self._explain(worst[row], features, row, steps[row]) if is_anomalous else []
-            assessments.append(Assessment(max(scores), scores, kind, reasons))
+            assessments.append(Assessment(max(scores), scores, kinds[row], reasons))
         return assessments
 
     def _likely_kinds(self, worst: Array) -> Sequence[str | None]:

@@ -33,9 +33,8 @@ class LandingModel:
         self.version: str = manifest.version
         self.threshold: float = manifest.threshold
         self.early_threshold: float | None = manifest.early_threshold
-        self._method = (
-            PerFaultScorer(saved) if manifest.method == "faults" else PerSecondScorer(saved)
-        )
+        scorer = PerFaultScorer if manifest.method == "faults" else PerSecondScorer
+        self._method = scorer(saved)
         self._early = saved.part(EARLY) if manifest.early_threshold else None
         if self._early:
             check_features(self._early.description.features, APPROACH)
@@ -65,9 +64,8 @@ class LandingModel:
             return [Assessment(np.nan)] * len(approaches)
         features = extremes(approaches, APPROACH)
         scores = rounded(self._early.predict_proba(features.table)[:, 0]).tolist()
-        return [
-            Assessment(score, reasons=explain(self._early, 0, features, row))
-            if score >= self.early_threshold
-            else Assessment(score)
-            for row, score in enumerate(scores)
-        ]
+        assessments, threshold = [], self.early_threshold
+        for row, score in enumerate(scores):
+            reasons = explain(self._early, 0, features, row) if score >= threshold else ()
+            assessments.append(Assessment(score, reasons=reasons))
+        return assessments

@@ -29,18 +29,16 @@ class DerivedSeries:
         self.height_ft = _height_ft(radio_ft, pressure_ft)
         self.wheels_ft = radio_ft - _at_contact(radio_ft)
         self.aloft = (SECONDS < 0) & _holds_until_contact(~(self.height_ft > HIGHEST_FT))
-        self.flare = (SECONDS <= 0) & _holds_until_contact(
-            ~((self.height_ft >= THRESHOLD_FT) & (SECONDS < 0))
-        )
+        is_high = (self.height_ft >= THRESHOLD_FT) & (SECONDS < 0)
+        self.flare = (SECONDS <= 0) & _holds_until_contact(~is_high)
         self.final = self.aloft & (self.height_ft <= STABLE_BY_FT) & ~self.flare
         self.g = recorded["normal_g"]
         self.pitch_deg = recorded["pitch_deg"]
         self.bank_deg = np.abs(recorded["roll_deg"])
         self.sink_fpm = -recorded["vertical_speed_fpm"]
         # Uneven ground under the approach moves the radio height by 100 ft or more.
-        self.loss_fpm = 15 * coalesce(
-            ago(4, pressure_ft) - pressure_ft, ago(4, radio_ft) - radio_ft
-        )
+        lost_ft = coalesce(ago(4, pressure_ft) - pressure_ft, ago(4, radio_ft) - radio_ft)
+        self.loss_fpm = 15 * lost_ft
         self.cas_kt = _smoothed(recorded["cas_kt"])
         self.speed_kt = coalesce(recorded["groundspeed_kt"], self.cas_kt)
         self.vref_kt = highest(recorded["vref_kt"])

@@ -14,18 +14,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from flarewatch_models.arrays import Array, Flags
+from flarewatch_models.pipeline import fitting
 from flarewatch_models.pipeline.baselines import BASELINES, baseline_probabilities
 from flarewatch_models.pipeline.boosting import BoostingConfig
 from flarewatch_models.pipeline.dataset import Dataset
 from flarewatch_models.pipeline.evaluation import ClassifierMetrics, evaluate
-from flarewatch_models.pipeline.fitting import (
-    FittedClassifier,
-    ModelChoices,
-    Progress,
-    TrainingOptions,
-    choose,
-    fit,
-)
+from flarewatch_models.pipeline.fitting import FittedClassifier, ModelChoices, TrainingOptions
 from flarewatch_models.pipeline.loss import FocalLoss
 from flarewatch_models.pipeline.selection import eliminate
 from flarewatch_models.trees import logistic, margins
@@ -76,23 +70,21 @@ def cross_validate(
     data: Dataset,
     options: TrainingOptions,
     units: Mapping[str, str],
-    progress: Progress,
+    progress: fitting.Progress,
     pool: Executor | None = None,
 ) -> CrossValidation:
     """Train and evaluate. With a process pool the folds run in parallel, with the same results."""
     folds = list(data.folds(options.folds, options.seed))
     pending = (pool.map if pool else map)(partial(_run_fold, data, options), folds)
-    choices = choose(data, options, lambda step: progress(f"All data: {step}"))
-    fitted = fit(data, choices, options, units)
+    choices = fitting.choose(data, options, lambda step: progress(f"All data: {step}"))
+    fitted = fitting.fit(data, choices, options, units)
     progress("All data: fitting")
     runs: list[dict[str, _FoldResult]] = []
     for number, each in enumerate(pending, 1):
         runs.append(each)
         for _ in range(_steps_of_a_fit(options)):
             progress(f"Fold {number} of {len(folds)}: compared methods")
-    outcomes = {
-        name: _combine_folds(data, folds, [each[name] for each in runs]) for name in runs[0]
-    }
+    outcomes = {name: _combine(data, folds, [run[name] for run in runs]) for name in runs[0]}
     full, baselines = outcomes.pop(FULL), {name: outcomes.pop(name) for name in BASELINES}
     return CrossValidation(fitted, choices, data.abnormal, len(folds), full, outcomes, baselines)
 
@@ -108,7 +100,7 @@ def _run_fold(data: Dataset, options: TrainingOptions, held_out: Flags) -> dict[
 def _run_methods(
     train: Dataset, test: Dataset, options: TrainingOptions
 ) -> Iterator[tuple[str, _FoldResult]]:
-    choices = choose(train, options, lambda _: None)
+    choices = fitting.choose(train, options, lambda _: None)
     kept, selection_s = choices.elimination.kept, choices.redundancy_s + choices.elimination_s
     unfiltered, unfiltered_s = choices.elimination, choices.elimination_s
     if len(choices.distinct) < len(train.names):
@@ -131,7 +123,7 @@ def _run_methods(
         run = partial(baseline_probabilities, name, train.columns(kept), test.columns(kept))
         proba, training_s = _timed(run)
         yield name, _FoldResult(proba, _EVEN_ODDS, selection_s, training_s)
-    (trees, threshold, _), training_s = _timed(partial(fit, train, choices, options, {}))
+    (trees, threshold), training_s = _timed(partial(fitting.fit, train, choices, options, {}))
     proba = trees.predict_proba(test.columns(trees.names).table)[:, 0]
     yield FULL, _FoldResult(proba, threshold, selection_s, choices.tuning_s + training_s)
 
@@ -141,7 +133,7 @@ def _timed(work: Callable[[], _Result]) -> tuple[_Result, float]:
     return work(), process_time() - started
 
 
-def _combine_folds(data: Dataset, folds: list[Flags], runs: list[_FoldResult]) -> MethodResult:
+def _combine(data: Dataset, folds: list[Flags], runs: list[_FoldResult]) -> MethodResult:
     proba, thresholds = np.empty((2, len(data.labels)))
     for test, run in zip(folds, runs, strict=True):
         proba[test], thresholds[test] = run.proba, run.threshold

@@ -43,11 +43,10 @@ class ModelChoices(NamedTuple):
 
 
 class FittedClassifier(NamedTuple):
-    """Calibrated trees with their threshold, and the linear terms' share of the margin."""
+    """Calibrated trees with their threshold."""
 
     trees: BoostedTrees
     threshold: float
-    linear_share: float
 
 
 def choose(data: Dataset, options: TrainingOptions, progress: Progress) -> ModelChoices:
@@ -76,8 +75,7 @@ def fit(
     unbiased = choices.elimination.held_out
     blends = [unbiased + _weight(share, unbiased, by_terms) * by_terms for share in _LINEAR_SHARES]
     best = calibration.significantly_best([*map(data.by_landing, blends)], data.abnormal)
-    share = _LINEAR_SHARES[best]
-    weight = _weight(share, by_trees, by_terms)
+    weight = _weight(_LINEAR_SHARES[best], by_trees, by_terms)
     margin = data.by_landing(by_trees + weight * by_terms)
     head = calibration.calibrate("abnormal", margin, data.abnormal)
     scores = head.probability(margin)
@@ -91,7 +89,7 @@ def fit(
         for each in calibration.describe_inputs(normal, data.names, units)
     ]
     booster = choices.config.grow(data.table, data.labels, seed)
-    return FittedClassifier(BoostedTrees.of(booster, inputs, [head]), threshold, share)
+    return FittedClassifier(BoostedTrees.of(booster, inputs, [head]), threshold)
 
 
 def _weight(share: float, by_trees: Array, by_terms: Array) -> float:

@@ -37,7 +37,7 @@ class LandingExamples(NamedTuple):
     groups: Indices
     weights: Array
     """How many landings in service each stands for."""
-    sound: Flags
+    intact: Flags
     """The rows that set the threshold and the usual ranges."""
 
     @property
@@ -54,7 +54,7 @@ def fit_heads(
     examples: LandingExamples, depth: int, rounds: int, seed: int
 ) -> tuple[BoostedTrees, Array]:
     """Return the trees, and each row's out-of-fold probabilities."""
-    features, table, _, groups, weights, sound = examples
+    features, table, _, groups, weights, intact = examples
     names, labels = [f.name for f in features], np.column_stack(list(examples.labels.values()))
     # These keep the score sensible beyond the range of the training data.
     monotone = tuple(f.sign * (f.name in MEASURES_A_FAULT) for f in features)
@@ -67,7 +67,7 @@ def fit_heads(
         for (name, truth), margin in zip(examples.labels.items(), held_out, strict=True)
     ]
     # A light row had a fault injected, so it is not usual even if it stayed within limits.
-    usual = table[~examples.abnormal & sound & (weights == weights.max())]
+    usual = table[~examples.abnormal & intact & (weights == weights.max())]
     inputs = describe_inputs(usual, names, {feature.name: feature.unit for feature in features})
     proba = np.column_stack([h.probability(m) for h, m in zip(heads, held_out, strict=True)])
     return BoostedTrees.of(config.grow(table, labels, seed), inputs, heads), proba
@@ -82,7 +82,7 @@ def fit_faults(
     direct, by_direct = fit_heads(measures, depth=2, rounds=25, seed=seed)
     overall, by_overall = fit_heads(examples, depth=4, rounds=80, seed=seed)
     scores = by_fault.probability_of_any(by_fault.fault_probabilities(by_overall, by_direct))
-    threshold = threshold_for(scores, examples.abnormal, budget, examples.weights * examples.sound)
+    threshold = threshold_for(scores, examples.abnormal, budget, examples.weights * examples.intact)
     return {by_fault.OVERALL: overall, by_fault.DIRECT: direct}, threshold
 
 
@@ -91,7 +91,7 @@ def fit_early(examples: LandingExamples, budget: float, seed: int) -> tuple[Boos
     abnormal = examples.abnormal
     any_fault = examples._replace(labels={"abnormal": abnormal})
     trees, proba = fit_heads(any_fault, depth=4, rounds=60, seed=seed)
-    return trees, threshold_for(proba[:, 0], abnormal, budget, examples.weights * examples.sound)
+    return trees, threshold_for(proba[:, 0], abnormal, budget, examples.weights * examples.intact)
 
 
 def fit_kinds(

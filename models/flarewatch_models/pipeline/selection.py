@@ -15,18 +15,16 @@ from flarewatch_models.trees import margins
 REDUNDANT_ABOVE = 0.95
 INNER_FOLDS = 3
 _KEPT_EACH_STEP = 0.75
-_RANKER = BoostingConfig(
-    {
-        "max_depth": 3,
-        "learning_rate": 0.15,
-        "max_bin": 32,
-        "subsample": 0.7,
-        "colsample_bynode": 0.3,
-        "min_child_weight": 0.1,
-        "reg_lambda": 20,
-    },
-    rounds=50,
-)
+_RANKER_SETTINGS = {
+    "max_depth": 3,
+    "learning_rate": 0.15,
+    "max_bin": 32,
+    "subsample": 0.7,
+    "colsample_bynode": 0.3,
+    "min_child_weight": 0.1,
+    "reg_lambda": 20,
+}
+_RANKER = BoostingConfig(_RANKER_SETTINGS, rounds=50)
 
 
 class Elimination(NamedTuple):

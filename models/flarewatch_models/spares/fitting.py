@@ -107,9 +107,8 @@ def fit(
 def _training_set(examples: SparesExamples, seed: int) -> TrainingSet:
     table, columns, short, groups = examples
     width = sum(len(column.words) or 1 for column in columns)
-    return TrainingSet(
-        feature_table(table, columns), short, groups, width, negative_share(short), seed
-    )
+    inputs = feature_table(table, columns)
+    return TrainingSet(inputs, short, groups, width, negative_share(short), seed)
 
 
 def _folds(examples: SparesExamples, seed: int) -> Indices:

@@ -20,6 +20,7 @@ from flarewatch_models.folders import read_checked
 
 _NEAREST = 3
 _CLASSES = ("short", "sound")
+"""The arrays of positives and of negatives, as saved models name them."""
 NAMES = [f"{kind} {n + 1}" for kind in (*_CLASSES, "short / sound") for n in range(_NEAREST)]
 # These bound the time of a search, which in many columns is little better than trying every row.
 _MAX_COLUMNS, _MAX_CLASS_ROWS = 24, 30_000

@@ -29,12 +29,12 @@ KEY_SENSORS = ("radio_alt_ft", "normal_g", "vertical_speed_fpm", "pitch_deg", "r
 
 
 class CorpusLanding(msgspec.Struct, frozen=True):
-    """One landing of the corpus. Its events and frames are JSON; `sound` is the intact copy."""
+    """One landing of the corpus. Its events and frames are JSON."""
 
     truth: Truth
     aircraft: int
     events: list[bytes]
-    sound: list[bytes]
+    intact: list[bytes]
     degraded: list[bytes]
 
 

@@ -51,9 +51,8 @@ class Pilot:
         self.climbing = False
         path_wander_fps = smooth_noise(rng, ticks, 3 * TICK_HZ) * technique.path_wander_fps
         self._path_wander_fps = path_wander_fps.tolist()
-        self._bank_wander_deg = (
-            smooth_noise(rng, ticks, TICK_HZ) * technique.bank_wander_deg
-        ).tolist()
+        bank_wander_deg = smooth_noise(rng, ticks, TICK_HZ) * technique.bank_wander_deg
+        self._bank_wander_deg = bank_wander_deg.tolist()
         self._slope = math.tan(math.radians(scenario.glidepath_deg))
         self._path_ft: float | None = None
         self._off_centre_ft = 0.0
@@ -140,9 +139,8 @@ class Pilot:
             if stopping and (state.on_main_gear or controls.spoilers):
                 controls.spoilers = min(1.0, controls.spoilers + 1 / SPOILER_TRAVEL_S / TICK_HZ)
         if technique.pull_after_contact_deg and since_s < (2.5 if controls.spoilers else 1.5):
-            self._hold_pitch(
-                state, contact.pitch_rad + math.radians(technique.pull_after_contact_deg)
-            )
+            pull_rad = math.radians(technique.pull_after_contact_deg)
+            self._hold_pitch(state, contact.pitch_rad + pull_rad)
         elif state.height_ft > 0.5:
             self._hold_climb(state, -technique.contact_sink_fps)
         elif state.nose_stroke_ft > 0:

@@ -59,9 +59,8 @@ class Recorder:
         samples = {}
         for name, channel in self.channels.items():
             t_s = start_s + np.arange(seconds * channel.rate_hz) / channel.rate_hz - channel.lag_s
-            values = _digitise(
-                name, np.interp(t_s, trajectory.t_s, sensed[name]), channel, streams[name]
-            )
+            values = np.interp(t_s, trajectory.t_s, sensed[name])
+            values = _digitise(name, values, channel, streams[name])
             values[streams[name].random(len(values)) < self.lost_share] = np.nan
             samples[name] = values.reshape(seconds, channel.rate_hz)
         return samples

@@ -128,13 +128,11 @@ def _accelerations(
     true: Series, contacts_s: tuple[float, ...], scenario: Scenario, rng: Generator
 ) -> Series:
     """Add the wing's bending, the runway's bumps and the drag of wheels spinning up."""
-    airframe, count = scenario.airframe, len(true["t_s"])
+    wing_mode, count = scenario.airframe.wing_mode_hz / RATE_HZ, len(true["t_s"])
     rolling = np.clip(true["stroke_ft"] / 0.3, 0, 1) * true["along_fps"] * M_PER_FT / 65
     bumps_g = rng.standard_normal((3, count)) * (0.25 + rolling * rng.uniform(0.6, 1.4))
-    bending_g = band_pass(
-        true["normal_g"] - true["normal_g"][0], airframe.wing_mode_hz / RATE_HZ, 0.08
-    )
-    shaking_g = band_pass(bumps_g[0], airframe.wing_mode_hz / RATE_HZ, 0.2)
+    bending_g = band_pass(true["normal_g"] - true["normal_g"][0], wing_mode, 0.08)
+    shaking_g = band_pass(bumps_g[0], wing_mode, 0.2)
     spin_up_g = np.zeros(count)
     if contacts_s:
         phase = np.clip((true["t_s"] - contacts_s[0]) / rng.uniform(0.3, 0.6), 0, 1)

@@ -4,11 +4,11 @@ import random
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
 from flarewatch.records.events import FlightEvent
 from flarewatch.records.inputs import Feed, InputRecord
+from flarewatch.simulation.operations import numbered
 
 _DAYS = 21
 _DAY_S = 86_400
@@ -43,9 +43,7 @@ def lines(now_t: int) -> list[InputRecord]:
     events = [event for place in range(len(_FLEET)) for event in _flown_by(place, now_t)]
     # The correction bears its flight's time, but is sent two days later.
     events.sort(key=lambda event: event.t + 2 * _DAY_S * (event.event == "fuel_figure"))
-    return [
-        InputRecord(Feed.EVENTS, n, msgspec.json.encode(event)) for n, event in enumerate(events, 1)
-    ]
+    return numbered(events, Feed.EVENTS)
 
 
 def _flown_by(place: int, now_t: int) -> Iterator[FlightEvent]:

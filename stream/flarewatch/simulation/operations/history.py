@@ -14,7 +14,8 @@ from flarewatch.flight.profiles import Profiles, load_profiles
 from flarewatch.flight.sections import Impact, Section, TouchdownDetails
 from flarewatch.records.base import Record
 from flarewatch.records.inputs import Feed, InputRecord
-from flarewatch.records.outputs import Alert, FlightSummary, encode, record_id
+from flarewatch.records.outputs import Alert, FlightSummary, record_id
+from flarewatch.simulation.operations import numbered
 from flarewatch.simulation.operations.results import THRESHOLD, draw_measurements
 from flarewatch.simulation.runways import RUNWAYS, Runway
 
@@ -37,12 +38,7 @@ _RECORDER = {"g_rate_hz": 8.0, "impact_gap_s": 0.125, "roll_out_gap_s": 0.125, "
 
 
 def lines(now_t: int) -> list[InputRecord]:
-    return [
-        InputRecord(
-            Feed.ALERTS if isinstance(record, Alert) else Feed.RESULTS, number, encode(record)
-        )
-        for number, record in enumerate(_records(now_t), 1)
-    ]
+    return numbered(_records(now_t), Feed.RESULTS, {Alert: Feed.ALERTS})
 
 
 def _records(now_t: int) -> Iterator[Record]:

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from random import Random
 
 from flarewatch.records.inputs import Feed, InputRecord
-from flarewatch.records.outputs import Landing, encode
+from flarewatch.records.outputs import Landing
 from flarewatch.records.reviews import Review
+from flarewatch.simulation.operations import numbered
 from flarewatch.simulation.operations.results import landing_of
 
 _SEED = 7
@@ -56,12 +57,7 @@ def simulated_landing(rng: Random, number: int, t: float, **values: float | None
 
 def lines(now_t: int) -> list[InputRecord]:
     records = sorted(_records(now_t), key=lambda record: record.t)
-    return [
-        InputRecord(
-            Feed.REVIEWS if isinstance(record, Review) else Feed.RESULTS, number, encode(record)
-        )
-        for number, record in enumerate(records, 1)
-    ]
+    return numbered(records, Feed.RESULTS, {Review: Feed.REVIEWS})
 
 
 def _records(now_t: int) -> Iterator[Landing | Review]:

@@ -1,9 +1,8 @@
 """Six weeks of stock positions from simulated stores."""
 
-import msgspec
-
 from flarewatch.records.inputs import InputRecord
 from flarewatch.records.spares import STOCK_TOPIC
+from flarewatch.simulation.operations import numbered
 from flarewatch.simulation.operations.inventory import InventorySimulator
 
 _STATIONS = ("KMSP", "KORD", "KDEN")
@@ -35,6 +34,4 @@ def lines(now_t: int) -> list[InputRecord]:
                 {"part": part, "station": station, "t": t, "description": _PARTS[part], **position}
             )
         inventory.run(7)
-    return [
-        InputRecord(STOCK_TOPIC, n, msgspec.json.encode(each)) for n, each in enumerate(records, 1)
-    ]
+    return numbered(records, STOCK_TOPIC)
