@@ -71,7 +71,7 @@ def scored(flights: int, seed: int, cache: Path | None) -> list[Case]:
     model, profiles, cases = LandingModel.load(), load_profiles(), []
     for flown in fly_corpus(flights, seed, cache):
         monitor = FlightMonitor(model, profiles=profiles)
-        for feed, records in ((Feed.EVENTS, flown.events), (Feed.FRAMES, flown.sound)):
+        for feed, records in ((Feed.EVENTS, flown.events), (Feed.FRAMES, flown.intact)):
             for record in records:
                 monitor.feed(feed, record)
         monitor.finish()

@@ -13,7 +13,7 @@ def test_cached_flights_are_the_flown_ones_and_are_not_flown_again(tmp_path):
     written_ns = batch.stat().st_mtime_ns
     assert list(fly_corpus(2, 3, tmp_path)) == flown
     assert batch.stat().st_mtime_ns == written_ns
-    assert all(each.degraded != each.sound for each in flown)
+    assert all(each.degraded != each.intact for each in flown)
 
 
 def test_the_rules_are_compared_at_the_levels_that_suit_them_best():

@@ -31,7 +31,7 @@ class SimulatedRecording(NamedTuple):
 
 
 def record(flown: CorpusLanding, degraded: bool) -> SimulatedRecording:
-    found = observe(flown.degraded if degraded else flown.sound, flown.events)
+    found = observe(flown.degraded if degraded else flown.intact, flown.events)
     if not found:
         return SimulatedRecording(flown.truth, flown.aircraft, degraded, None, None, {})
     _, alerts, history, approach, _ = found[0]
