@@ -7,6 +7,8 @@ from zipfile import ZipFile
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.tables import archives
@@ -74,6 +76,25 @@ def test_a_table_reads_the_same_however_it_was_saved(write, text):
 def test_a_table_that_cannot_be_read_names_the_cause(write, text, cause):
     with pytest.raises(FlarewatchError, match=f"given.csv: .*{cause}"):
         read_table(write(text), "firm", None, (), None)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    st.lists(
+        st.tuples(st.text('ab,"\n', max_size=4), st.integers(0, 2), st.integers(0, 1)),
+        min_size=1,
+        max_size=8,
+    ),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_quoted_ragged_and_spaced_rows_keep_their_cells_and_order(tmp_path_factory, rows, end):
+    writer = csv.writer(text := io.StringIO(), lineterminator=end)
+    writer.writerow(["n", "x", "remark"])
+    for n, (remark, spare_cells, empty_lines) in enumerate(rows):
+        writer.writerows([[n, 1, f"<{remark}>", *[""] * spare_cells], *[[]] * empty_lines])
+    (path := tmp_path_factory.getbasetemp() / "ragged.csv").write_bytes(text.getvalue().encode())
+    with open_sheet(path, ["n", "x", "remark"]) as sheet:
+        assert sheet.texts("remark") == [f"<{remark}>" for remark, _, _ in rows]
 
 
 def test_an_archive_is_refused_once_it_unpacks_past_the_limit(write, monkeypatch):

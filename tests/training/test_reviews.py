@@ -29,13 +29,13 @@ def seen():
 def reviews_of(*records):
     reviews = Reviews("reviews.jsonl")
     for record in records:
-        reviews.note(record)
+        reviews.add(record)
     return reviews
 
 
 def test_the_ids_of_the_shipped_model_s_alerts_are_recognised():
     alerts = [each for each in api.analyze(DEMO_FLEET).alerts if each.code == "abnormal_landing"]
-    abnormal, unmatched = reviews_of(*(verdict(alert, True) for alert in alerts)).answers(seen())
+    abnormal, unmatched = reviews_of(*(verdict(alert, True) for alert in alerts)).match(seen())
     assert alerts
     assert not unmatched
     confirmed = {each.landing.id for each, is_so in zip(seen(), abnormal, strict=True) if is_so}
@@ -45,10 +45,10 @@ def test_the_ids_of_the_shipped_model_s_alerts_are_recognised():
 def test_an_alert_from_another_recording_is_matched_by_tail_and_time():
     first = seen()[0].landing
     live = alert_on(replace(first, id="landing-live", t=first.t - 40))
-    assert reviews_of(verdict(live, True)).answers(seen()).unmatched
-    assert reviews_of(verdict(live, True), live).answers(seen()).abnormal == [True, *[None] * 7]
+    assert reviews_of(verdict(live, True)).match(seen())[1]
+    assert reviews_of(verdict(live, True), live).match(seen())[0] == [True, *[None] * 7]
     of_data = replace(live, code="inspection_undecided")
-    assert reviews_of(verdict(live, True), of_data).answers(seen()) == ([None] * 8, [])
+    assert reviews_of(verdict(live, True), of_data).match(seen()) == ([None] * 8, [])
 
 
 def test_verdicts_overrule_the_log_and_add_to_it():
@@ -99,4 +99,4 @@ def test_verdicts_are_read_from_the_topics(cluster):
     ):
         producer.produce(cluster.settings.prefix + feed, data)
     assert not producer.flush(30)
-    assert read_review_topics(cluster.settings).answers(seen()) == ([True, False, *[None] * 6], [])
+    assert read_review_topics(cluster.settings).match(seen()) == ([True, False, *[None] * 6], [])

@@ -1,4 +1,4 @@
-"""Recording files in, frames out, exactly as they would travel on Kafka."""
+"""Reads recording files as frames, exactly as they would travel on Kafka."""
 
 from flarewatch.recordings.folders import find
 from flarewatch.recordings.options import ReadOptions

@@ -1,4 +1,4 @@
-"""What the file's clock reads at each row."""
+"""Reads each row's time from a recording's clock columns."""
 
 import re
 from datetime import UTC, datetime
@@ -8,7 +8,7 @@ import numpy as np
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings.layout import ClockSource
-from flarewatch.recordings.series import hold
+from flarewatch.recordings.series import forward_fill
 from flarewatch.records.undated import PLACEHOLDER_YEAR
 from flarewatch.tables import cells, dates
 from flarewatch.tables.columns import Column, Floats, Table
@@ -22,8 +22,8 @@ _LONGEST_DATE_LAG_S = 600
 _LONGEST_STEP_S = 60
 
 
-class Readings(NamedTuple):
-    """Seconds for each row, with NaN where the clock is blank or impossible."""
+class ClockReadings(NamedTuple):
+    """The time of each row in seconds, with NaN where the clock is blank or impossible."""
 
     seconds: Floats
     since: Literal["epoch", "midnight", "start"]
@@ -31,7 +31,7 @@ class Readings(NamedTuple):
 
 def read_clock(
     table: Table, clock: ClockSource, year: int | None, file_name: str
-) -> Readings | None:
+) -> ClockReadings | None:
     """The clock's readings, or None if it has no valid one."""
     if not clock.columns or not all(table.named(name) for name in clock.columns):
         return None
@@ -42,16 +42,16 @@ def read_clock(
     if np.isnan(readings.seconds).all():
         return None
     if readings.since == "epoch":
-        readings = readings._replace(seconds=_turned_at_midnight(readings.seconds))
+        readings = readings._replace(seconds=_with_date_lag_corrected(readings.seconds))
     offset_s = 0 if readings.since == "start" else clock.utc_offset_h * 3600
     return readings._replace(seconds=readings.seconds - offset_s)
 
 
-def _timestamps(column: Column, decimal: str, clock: ClockSource) -> Readings:
+def _timestamps(column: Column, decimal: str, clock: ClockSource) -> ClockReadings:
     if any(":" in word for word in column.words or ()):
         midnights = dates.midnights(column, clock.date_format)[:, 0]
         return _join(midnights, dates.times_of_day(column)[:, 0])
-    seconds = cells.without(cells.numbers(column, decimal), ())[:, 0]
+    seconds = cells.blank_no_data(cells.numbers(column, decimal), ())[:, 0]
     present = seconds[~np.isnan(seconds)]
     typical = float(np.median(present)) if present.size else 0
     if typical >= 10**10:
@@ -61,25 +61,29 @@ def _timestamps(column: Column, decimal: str, clock: ClockSource) -> Readings:
         )
     steps = np.diff(np.unique(present))
     if _is_serial(typical) and steps.size and np.median(steps) < 60 / DAY_S:
-        return Readings(_from_serial(seconds), "epoch")
+        return ClockReadings(_from_serial(seconds), "epoch")
     if typical < _MIN_UNIX_S:
-        return Readings(_within(seconds, -_MIN_UNIX_S, _MIN_UNIX_S), "start")
-    return Readings(_within(seconds, _MIN_UNIX_S, 10**10 - DAY_S), "epoch")
+        return ClockReadings(_within(seconds, -_MIN_UNIX_S, _MIN_UNIX_S), "start")
+    return ClockReadings(_within(seconds, _MIN_UNIX_S, 10**10 - DAY_S), "epoch")
 
 
-def _join(midnights: Floats, times_s: Floats) -> Readings:
-    """A date that is missing, or that never changes, leaves the time of day to show midnight."""
+def _join(midnights: Floats, times_s: Floats) -> ClockReadings:
+    """Add times to dates. If the date is missing or constant, the time of day shows midnight."""
     undated = bool(np.isnan(midnights).all())
     if undated or np.nanmin(midnights) == np.nanmax(midnights):
         present = ~np.isnan(times_s)
         longest_gap_s = DAY_S / 2 if undated else DAY_S - 3600
         times_s = times_s.copy()
         times_s[present] = np.unwrap(times_s[present], longest_gap_s, period=DAY_S)
-    return Readings(times_s, "midnight") if undated else Readings(midnights + times_s, "epoch")
+    return (
+        ClockReadings(times_s, "midnight")
+        if undated
+        else ClockReadings(midnights + times_s, "epoch")
+    )
 
 
-def _turned_at_midnight(seconds: Floats) -> Floats:
-    """Correct a date that turns a little after midnight, or before, as it is seldom sampled."""
+def _with_date_lag_corrected(seconds: Floats) -> Floats:
+    """Correct a date that changes a little after midnight, or before, as it is seldom sampled."""
     rows, turned = np.flatnonzero(~np.isnan(seconds)), seconds.copy()
     days, times_s = np.divmod(seconds[rows], DAY_S)
     steps_s = np.diff(times_s)
@@ -111,23 +115,23 @@ def _times_of_day(table: Table, clock: ClockSource) -> Floats:
 
 def _seconds(hour: Floats, minute: Floats, second: Floats) -> Floats:
     return (
-        hold(_within(hour, 0, 23)) * 3600
-        + hold(_within(minute, 0, 59)) * 60
+        forward_fill(_within(hour, 0, 23)) * 3600
+        + forward_fill(_within(minute, 0, 59)) * 60
         + _within(second, 0, 60)
     )
 
 
 def _midnights(table: Table, clock: ClockSource, year: int | None, file_name: str) -> Floats:
     if clock.date:
-        return hold(_date_column(table.named(clock.date)[0], clock.date_format))
+        return forward_fill(_date_column(table.named(clock.date)[0], clock.date_format))
     if not clock.month:
         return np.full(len(table), np.nan)
-    month = hold(_within(_part(table, clock.month), 1, 12))
-    day = hold(_within(_part(table, clock.day), 1, 31))
+    month = forward_fill(_within(_part(table, clock.month), 1, 12))
+    day = forward_fill(_within(_part(table, clock.day), 1, 31))
     if clock.year:
         years = _part(table, clock.year)
         years = np.where(years < 100, years + np.where(years < 70, 2000, 1900), years)
-        return _calendar(hold(_within(years, FIRST_YEAR, LAST_YEAR)), month, day)
+        return _calendar(forward_fill(_within(years, FIRST_YEAR, LAST_YEAR)), month, day)
     steps = np.diff(month, prepend=month[:1])
     new_years = np.cumsum(steps == -11) - np.cumsum(steps == 11)
     return _calendar((year or _year_in(file_name)) + new_years, month, day)

@@ -1,4 +1,4 @@
-"""A table and its layout to frames."""
+"""Decodes a tabular recording into frames, by its layout."""
 
 import heapq
 from collections.abc import Iterator
@@ -12,42 +12,42 @@ import numpy as np
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings import defaults
 from flarewatch.recordings.channels import read_parameters
-from flarewatch.recordings.clock import DAY_S, Readings, read_clock
-from flarewatch.recordings.encoding import Field, encode_frames, number_field
+from flarewatch.recordings.clock import DAY_S, ClockReadings, read_clock
+from flarewatch.recordings.encoding import FrameField, encode_frames, number_field
 from flarewatch.recordings.extras import read_extras
-from flarewatch.recordings.formats import open_source
+from flarewatch.recordings.formats import open_table_file
 from flarewatch.recordings.formats.json_order import in_time_order
+from flarewatch.recordings.frame_grid import FrameGrid, make_frame_grid
 from flarewatch.recordings.labels import check_tail, read_label, split_by_tail
 from flarewatch.recordings.layout import Layout
 from flarewatch.recordings.matching import choose_layout, wanted_positions
 from flarewatch.recordings.options import ReadOptions
 from flarewatch.recordings.physics import check_units
 from flarewatch.recordings.row_order import restored_order
-from flarewatch.recordings.timeline import FrameGrid, make_timeline
 from flarewatch.records.inputs import InputRecord
 from flarewatch.records.undated import is_undated, placeholder_start_s
 from flarewatch.tables.columns import Ints, Table
 from flarewatch.tables.messages import warn
 
 
-class _Aircraft(NamedTuple):
-    """One tail's share of a file."""
+class _TailRows(NamedTuple):
+    """The rows of a file that belong to one tail."""
 
     tail: str | None
     rows: Ints | None
     table: Table
-    readings: Readings | None
+    readings: ClockReadings | None
 
 
 def decode(path: Path, kind: str, options: ReadOptions) -> Iterator[InputRecord]:
     """Read and check the whole file now. Only the encoding of frames is left to the iterator."""
-    source = open_source(path, kind)
+    source = open_table_file(path, kind)
     layout, header = choose_layout(source, options)
     with np.errstate(all="ignore"):
         table = source.load(header, wanted_positions(header, layout), layout)
         if not len(table):
             raise FlarewatchError("it has a header but no data")
-        fleet = _fleet(table, layout, path, options)
+        fleet = _split_fleet(table, layout, path, options)
         decoded = [_decode_aircraft(aircraft, layout, path, options) for aircraft in fleet]
     if is_undated(decoded[0][0][0]) and options.start is None and options.year is None:
         _warn_of_no_date(fleet[0].readings, layout)
@@ -57,19 +57,19 @@ def decode(path: Path, kind: str, options: ReadOptions) -> Iterator[InputRecord]
     return map(itemgetter(1), heapq.merge(*timed, key=itemgetter(0)))
 
 
-def _fleet(table: Table, layout: Layout, path: Path, options: ReadOptions) -> list[_Aircraft]:
+def _split_fleet(table: Table, layout: Layout, path: Path, options: ReadOptions) -> list[_TailRows]:
     year = defaults.check_year(options.year)
 
-    def share(tail: str | None, rows: Ints | None) -> _Aircraft:
+    def rows_of(tail: str | None, rows: Ints | None) -> _TailRows:
         own = table if rows is None else table.select(rows)
-        return _Aircraft(tail, rows, own, read_clock(own, layout.clock, year, path.name))
+        return _TailRows(tail, rows, own, read_clock(own, layout.clock, year, path.name))
 
-    fleet = [share(tail, rows) for tail, rows in split_by_tail(table, layout.tail)]
+    fleet = [rows_of(tail, rows) for tail, rows in split_by_tail(table, layout.tail)]
     for place, (tail, rows, _, readings) in enumerate(fleet):
         order = restored_order(readings.seconds, layout.clock.tolerance_s) if readings else None
         if order is not None:
             # A date that is given once holds for the rows after it, so the clock is read anew.
-            fleet[place] = share(tail, order if rows is None else rows[order])
+            fleet[place] = rows_of(tail, order if rows is None else rows[order])
     # A subtotal or a note, with its label among the tails, is not an aircraft.
     timed = [aircraft for aircraft in fleet if aircraft.readings] or fleet
     if len(timed) < len(fleet):
@@ -81,35 +81,35 @@ def _fleet(table: Table, layout: Layout, path: Path, options: ReadOptions) -> li
 
 
 def _decode_aircraft(
-    aircraft: _Aircraft, layout: Layout, path: Path, options: ReadOptions
+    aircraft: _TailRows, layout: Layout, path: Path, options: ReadOptions
 ) -> tuple[Ints, Iterator[InputRecord]]:
     table, readings = aircraft.table, aircraft.readings
-    timeline = make_timeline(table, readings.seconds if readings else None, layout)
-    parameters = read_parameters(table, timeline, layout)
+    grid = make_frame_grid(table, readings.seconds if readings else None, layout)
+    parameters = read_parameters(table, grid, layout)
     checked = {name: parameters[name] for name in parameters if layout.parameters[name].check_units}
-    check_units(checked, timeline.seconds)
+    check_units(checked, grid.seconds)
     fields = {name: number_field(name, samples) for name, samples in parameters.items()}
     checksum = cache(lambda: defaults.fingerprint(field.samples for field in fields.values()))
 
     tail = options.tail or aircraft.tail or defaults.tail_in_name(path, layout)
-    tail = check_tail(tail or defaults.made_up_tail(path, checksum()))
-    seconds = timeline.seconds
+    tail = check_tail(tail or defaults.generated_tail(path, checksum()))
+    seconds = grid.seconds
     if readings is None or readings.since != "epoch":
         start_s = _given_start_s(path, layout, options)
         start_s = placeholder_start_s(checksum()) if start_s is None else start_s
         seconds = seconds + _origin_s(readings, int(seconds.min()), start_s)
 
-    numbers = timeline.numbers
+    numbers = grid.numbers
     if aircraft.rows is not None:
-        numbers = aircraft.rows[(numbers - 1) * timeline.rows_per_second] + 1
-    carried = read_extras(table, timeline, layout) if layout.extras else {}
-    everything = _labels(table, timeline, layout) | fields | carried
+        numbers = aircraft.rows[(numbers - 1) * grid.rows_per_second] + 1
+    extras = read_extras(table, grid, layout) if layout.extras else {}
+    everything = _labels(table, grid, layout) | fields | extras
     lines = encode_frames(tail, seconds, numbers, everything)
     # Only the frames can show whether it was the clock that went back, or the order of the rows.
     return np.sort(seconds), in_time_order(lines) if (np.diff(seconds) < 0).any() else lines
 
 
-def _warn_of_no_date(readings: Readings | None, layout: Layout) -> None:
+def _warn_of_no_date(readings: ClockReadings | None, layout: Layout) -> None:
     lack, option = "no clock", "--start"
     if readings and readings.since != "epoch":
         lack = "no date"
@@ -129,17 +129,17 @@ def _given_start_s(path: Path, layout: Layout, options: ReadOptions) -> int | No
     return defaults.start_in_name(path, layout)
 
 
-def _origin_s(readings: Readings | None, first_s: int, start_s: int) -> int:
-    """What the clock counts from. A time of day is kept, and takes only its date from the start."""
+def _origin_s(readings: ClockReadings | None, first_s: int, start_s: int) -> int:
+    """The Unix time that the clock counts from. A time of day takes only the start's date."""
     if readings and readings.since == "midnight":
         return start_s // DAY_S * DAY_S - first_s // DAY_S * DAY_S
     return start_s - first_s
 
 
-def _labels(table: Table, timeline: FrameGrid, layout: Layout) -> dict[str, Field]:
+def _labels(table: Table, grid: FrameGrid, layout: Layout) -> dict[str, FrameField]:
     fields = {}
     for name in ("type", "flight"):
         if column := read_label(table, layout.labels[name]):
-            indices = np.fmax.reduce(timeline.fold(column.values), axis=1, keepdims=True)
-            fields[name] = Field(indices, str, column.words or ())
+            indices = np.fmax.reduce(grid.fold(column.values), axis=1, keepdims=True)
+            fields[name] = FrameField(indices, str, column.words or ())
     return fields

@@ -1,4 +1,4 @@
-"""A tail and a start for a recording that lacks them.
+"""The default tail and start time for a recording that lacks them.
 
 Both come from the samples, not from the bytes: a file saved another way is still the same flight,
 and two files with one name are not.
@@ -25,7 +25,7 @@ def fingerprint(signals: Iterable[Floats]) -> int:
     return checksum
 
 
-def made_up_tail(path: Path, checksum: int) -> str:
+def generated_tail(path: Path, checksum: int) -> str:
     stem = re.sub(r"[^\w-]+", "_", path.stem)[:48]
     return f"{stem}-{checksum:08x}"
 
@@ -35,7 +35,7 @@ def tail_in_name(path: Path, layout: Layout) -> str | None:
 
 
 def start_in_name(path: Path, layout: Layout) -> int | None:
-    """The `start` group: digits for year, month and day, then any of hour, minute and second."""
+    """The time in the name's `start` group: year, month, day, and any hour, minute and second."""
     digits = re.sub(r"\D", "", _name_groups(path, layout).get("start") or "")
     try:
         start = datetime.strptime(digits.ljust(14, "0"), "%Y%m%d%H%M%S").replace(tzinfo=UTC)

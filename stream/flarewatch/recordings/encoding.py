@@ -1,7 +1,7 @@
-"""Samples to frames, as compact JSON.
+"""Encodes samples as frames of compact JSON.
 
-A flight has half a million samples but few distinct values. So each value is spelt once, numpy
-copies the spellings into rows of fixed width, and the padding is then squeezed out. The padding
+A flight has half a million samples but few distinct values. So each value is formatted once,
+numpy copies the texts into rows of fixed width, and the padding is then removed. The padding
 is NUL, which JSON never contains.
 """
 
@@ -30,8 +30,8 @@ _BATCH_BYTES = 512 * 1024
 _encode = msgspec.json.Encoder().encode
 
 
-class Field(NamedTuple):
-    """A row of samples for each frame, and the JSON type that they take."""
+class FrameField(NamedTuple):
+    """One field of all frames: a row of samples for each, and the JSON type that they take."""
 
     samples: Floats
     kind: type = float
@@ -39,44 +39,44 @@ class Field(NamedTuple):
     """For text, what the samples are indices into."""
 
 
-def number_field(name: str, samples: Floats) -> Field:
-    """Round samples to the precision that their parameter deserves."""
+def number_field(name: str, samples: Floats) -> FrameField:
+    """Round samples to the precision of their parameter."""
     unit = PARAMETERS[name].unit if name in PARAMETERS else ""
     if unit == "bool":
-        return Field(samples, bool)
+        return FrameField(samples, bool)
     usual = _OTHER_DECIMALS if name in ("lat_deg", "lon_deg") else _DECIMALS.get(unit)
     decimals = _DECIMALS.get(name, _OTHER_DECIMALS if usual is None else usual)
     # Clipping keeps a wild value within an integer, and adding 0 turns -0.0 into 0.0.
     rounded = samples.clip(-1e15, 1e15).round(decimals) + 0.0
-    return Field(rounded, float if decimals else int)
+    return FrameField(rounded, float if decimals else int)
 
 
 def encode_frames(
-    tail: str, seconds: Ints, numbers: Ints, fields: dict[str, Field]
+    tail: str, seconds: Ints, numbers: Ints, fields: dict[str, FrameField]
 ) -> Iterator[InputRecord]:
     """One line for each second. A field with no sample in that second is left out."""
-    everything = {"t": Field(seconds[:, None].astype(float), int), **fields}
+    everything = {"t": FrameField(seconds[:, None].astype(float), int), **fields}
     slots = [_Slot(name, field) for name, field in everything.items()]
     opening, closing = b'{"tail":' + _encode(tail), b"}\n"
     blank = np.frombuffer(b"".join([opening, *(slot.blank for slot in slots), closing]), np.uint8)
     batch_frames = max(1, _BATCH_BYTES // len(blank))
     for first in range(0, len(seconds), batch_frames):
         batch = slice(first, first + batch_frames)
-        page = np.tile(blank, (len(seconds[batch]), 1))
+        buffer = np.tile(blank, (len(seconds[batch]), 1))
         start = len(opening)
         for slot in slots:
-            slot.fill(page[:, start : start + len(slot.blank)], batch)
+            slot.fill(buffer[:, start : start + len(slot.blank)], batch)
             start += len(slot.blank)
-        frames = page.tobytes().translate(None, b"\0").split(b"\n")
+        frames = buffer.tobytes().translate(None, b"\0").split(b"\n")
         yield from map(InputRecord, repeat(Feed.FRAMES), numbers[batch].tolist(), frames)
 
 
 class _Slot:
     """One field's fixed-width place in a row: `,"name":[1.5,1.25]`, with padding."""
 
-    def __init__(self, name: str, field: Field) -> None:
+    def __init__(self, name: str, field: FrameField) -> None:
         distinct, self._codes = _factorise(field.samples)
-        self._tokens = np.array([b"," + text for text in [*_spell(distinct, field), b"null"]])
+        self._tokens = np.array([b"," + text for text in [*_json_texts(distinct, field), b"null"]])
         self._absent = (self._codes == len(distinct)).all(axis=1)
         rate = field.samples.shape[1]
         label = b"," + _encode(name) + b":"
@@ -99,7 +99,7 @@ def _factorise(samples: Floats) -> tuple[Floats, NDArray[np.intp]]:
     return distinct, np.searchsorted(distinct, np.ascontiguousarray(samples))
 
 
-def _spell(values: Floats, field: Field) -> list[bytes]:
+def _json_texts(values: Floats, field: FrameField) -> list[bytes]:
     if field.kind is str:
         return [_encode(field.words[index]) for index in values.astype(int)]
     return _encode(values.astype(field.kind).tolist())[1:-1].split(b",") if values.size else []

@@ -1,11 +1,11 @@
-"""An operator's own columns, which travel in frames under their own names."""
+"""Reads the columns that a layout does not use, which frames carry under their own names."""
 
 import math
 
 from flarewatch.recordings.channels import interleave
-from flarewatch.recordings.encoding import Field, number_field
+from flarewatch.recordings.encoding import FrameField, number_field
+from flarewatch.recordings.frame_grid import FrameGrid
 from flarewatch.recordings.layout import Layout
-from flarewatch.recordings.timeline import FrameGrid
 from flarewatch.records.frames import Frame
 from flarewatch.tables import cells
 from flarewatch.tables.columns import Column, Floats, Table, key
@@ -14,7 +14,7 @@ from flarewatch.tables.columns import Column, Floats, Table, key
 _RESERVED = {*Frame.__struct_fields__, "event"}
 
 
-def read_extras(table: Table, timeline: FrameGrid, layout: Layout) -> dict[str, Field]:
+def read_extras(table: Table, grid: FrameGrid, layout: Layout) -> dict[str, FrameField]:
     """The columns that the layout does not use, as they were recorded."""
     used = {key(name) for name in layout.columns()}
     fields = {}
@@ -23,9 +23,9 @@ def read_extras(table: Table, timeline: FrameGrid, layout: Layout) -> dict[str, 
         name = f"raw_{name}" if name in _RESERVED else name
         parts = [part for c in columns if (part := _numbers(c, table.decimal)) is not None]
         if len(parts) == len(columns):
-            fields[name] = number_field(name, cells.without(timeline.fold(interleave(parts)), ()))
+            fields[name] = number_field(name, cells.blank_no_data(grid.fold(interleave(parts)), ()))
         else:
-            fields[name] = _text(columns, timeline)
+            fields[name] = _text(columns, grid)
     return fields
 
 
@@ -37,7 +37,7 @@ def _numbers(column: Column, decimal: str) -> Floats | None:
     return column.translate(meanings) if len(meanings) == len(read) else None
 
 
-def _text(columns: list[Column], timeline: FrameGrid) -> Field:
+def _text(columns: list[Column], grid: FrameGrid) -> FrameField:
     words: list[str] = []
     parts = []
     for column in columns:
@@ -45,4 +45,4 @@ def _text(columns: list[Column], timeline: FrameGrid) -> Field:
         places = [len(words) + index if word else math.nan for index, word in enumerate(own)]
         parts.append(column.translate(places) if own else column.values * math.nan)
         words += own
-    return Field(timeline.fold(interleave(parts)), str, words)
+    return FrameField(grid.fold(interleave(parts)), str, words)

@@ -1,4 +1,4 @@
-"""The recordings in a folder."""
+"""Finds the recordings in a folder."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -17,7 +17,7 @@ def find(paths: Iterable[Path], options: ReadOptions = DEFAULTS) -> list[Path]:
     """Expand each folder to the recordings in and under it, sorted. No file comes twice.
 
     A file that is named outright is always kept, and so is one that may be a recording but cannot
-    be read, so that `read` says what is wrong with it. A warning names the files that are left out.
+    be read, so that `read` reports what is wrong. A warning names the files that are left out.
     """
     found: dict[str, Path] = {}
     for path in paths:
@@ -29,16 +29,15 @@ def find(paths: Iterable[Path], options: ReadOptions = DEFAULTS) -> list[Path]:
 
 
 def _recordings_in(folder: Path, options: ReadOptions) -> list[Path]:
-    verdicts = {file: _may_be_recording(file, options) for file in sorted(_files(folder))}
-    others = [str(file.relative_to(folder)) for file, keep in verdicts.items() if not keep]
-    shown = ", ".join(others[:_SHOWN_NAMES])
-    shown += f" and {len(others) - _SHOWN_NAMES} more" if len(others) > _SHOWN_NAMES else ""
-    if len(others) == len(verdicts):
+    kept = {file: _may_be_recording(file, options) for file in sorted(_files(folder))}
+    others = [str(file.relative_to(folder)) for file, keep in kept.items() if not keep]
+    shown = messages.shortlist(others, _SHOWN_NAMES)
+    if len(others) == len(kept):
         raise FlarewatchError("no recordings in this folder" + (f", only {shown}" if shown else ""))
     if others:
         with messages.warnings_about(folder):
             messages.warn(f"left out, as no layout fits and they look like no recording: {shown}")
-    return [file for file, keep in verdicts.items() if keep]
+    return [file for file, keep in kept.items() if keep]
 
 
 def _files(folder: Path) -> Iterator[Path]:
@@ -56,7 +55,7 @@ def _files(folder: Path) -> Iterator[Path]:
 
 
 def _is_hidden(name: str) -> bool:
-    """Excel keeps a ~$ file beside a workbook that is open."""
+    """Whether it is a dot file, or the ~$ file that Excel keeps beside an open workbook."""
     return name.startswith((".", "~$"))
 
 
@@ -72,7 +71,7 @@ def _may_be_recording(path: Path, options: ReadOptions) -> bool:
         kind = file_formats.identify(path)
         if kind == file_formats.JSON_LINES:
             return file_formats.starts_with_record(path)
-        return resembles_recording(formats.open_source(path, kind), options, is_table)
+        return resembles_recording(formats.open_table_file(path, kind), options, is_table)
     except FlarewatchError:
         return is_table
     except OSError:

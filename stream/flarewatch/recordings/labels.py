@@ -1,4 +1,4 @@
-"""Tails, flight numbers and types."""
+"""Reads a recording's labels: tail, flight number and aircraft type."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings.layout import LabelSource
-from flarewatch.recordings.series import hold
+from flarewatch.recordings.series import forward_fill
 from flarewatch.tables import cells
 from flarewatch.tables.columns import Column, Ints, Table
 
@@ -21,7 +21,7 @@ def read_label(table: Table, label: LabelSource) -> Column | None:
     if label.whole_file:
         indices = np.full_like(column.values, np.bincount(present.astype(int)).argmax())
     else:
-        indices = np.nan_to_num(hold(column.values), nan=present[0])
+        indices = np.nan_to_num(forward_fill(column.values), nan=present[0])
     return Column(column.name, indices, column.words)
 
 
@@ -48,7 +48,7 @@ def check_tail(tail: str) -> str:
 
 
 def _as_words(column: Column) -> Column:
-    """Entries that differ only in outer spaces or letter case become one."""
+    """Convert a column to text, merging entries that differ only in outer spaces or case."""
     values = column.values[:, :1]
     if column.words is None:
         # A recorder writes 0 for a number that it has not been given.

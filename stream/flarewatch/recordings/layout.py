@@ -14,19 +14,18 @@ from flarewatch.errors import FlarewatchError
 from flarewatch.recordings import units
 from flarewatch.records.inputs import Name
 from flarewatch.records.parameters import PARAMETERS
+from flarewatch.tables.cells import Cell
+from flarewatch.tables.columns import Dialect
 from flarewatch.toml import parse_toml
 
-MAX_RATE_HZ = 256
-
-Cell = str | float
 _Seconds = Annotated[int, Meta(ge=0, le=3600)]
 
 
-class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A misspelt key is an error, as ignoring it would misread the file."""
+class _TomlTable(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A TOML table. A misspelt key is an error, as ignoring it would misread the file."""
 
 
-class Wrap(_Table, frozen=True):
+class Wrap(_TomlTable, frozen=True):
     """A reading that overflows every `period`, and truly lies between `low` and `high`."""
 
     period: Annotated[float, Meta(gt=0, le=1e12)]
@@ -34,14 +33,14 @@ class Wrap(_Table, frozen=True):
     high: float
 
 
-class OnlyWhen(_Table, frozen=True):
-    """Data only while a discrete parameter is true, and not within `margin_s` of it being false."""
+class OnlyWhen(_TomlTable, frozen=True):
+    """A condition for valid data: a discrete is true, and is not false within `margin_s`."""
 
     parameter: str
     margin_s: _Seconds = 0
 
 
-class ParameterSource(_Table, frozen=True):
+class ParameterSource(_TomlTable, frozen=True):
     """The source of one parameter. The steps apply in the order of these fields."""
 
     column: str | Annotated[tuple[str, ...], Meta(min_length=1)]
@@ -67,7 +66,7 @@ class ParameterSource(_Table, frozen=True):
         return (self.column,) if isinstance(self.column, str) else self.column
 
 
-class LabelSource(_Table, frozen=True):
+class LabelSource(_TomlTable, frozen=True):
     """The source of a tail, a flight number or a type: a column, or else a fixed value."""
 
     column: str | None = None
@@ -76,7 +75,7 @@ class LabelSource(_Table, frozen=True):
     """Take the commonest entry for the whole file, as a recorder garbles a few."""
 
 
-class ClockSource(_Table, frozen=True):
+class ClockSource(_TomlTable, frozen=True):
     """The columns that give each row's time."""
 
     timestamp: str | None = None
@@ -100,16 +99,11 @@ class ClockSource(_Table, frozen=True):
         return [name for name in (*dates, self.time, self.hour, self.minute, self.second) if name]
 
 
-class Layout(_Table, frozen=True):
-    """One kind of export."""
+class Layout(Dialect, frozen=True):
+    """The description of one kind of export: its dialect, clock, labels and parameters."""
 
     parameters: Annotated[dict[str, ParameterSource], Meta(min_length=1)]
     description: str = ""
-    encoding: str = "utf-8"
-    decimal: Literal[".", ","] | None = None
-    sheet: str | None = None
-    header_rows: Annotated[int, Meta(ge=1, le=10)] = 1
-    rows_per_second: Annotated[int, Meta(ge=1, le=MAX_RATE_HZ)] | None = None
     file_name: str | None = None
     """A pattern whose groups `tail` and `start` stand in for what the columns lack."""
     extras: bool = False

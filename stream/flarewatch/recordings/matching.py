@@ -1,4 +1,4 @@
-"""Which layout fits a file, and which of the file's rows is its header."""
+"""Chooses the layout that fits a file, and the row that is its header."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from flarewatch.recordings.options import ReadOptions
 from flarewatch.recordings.vocabulary import guess
 from flarewatch.records.parameters import PARAMETERS
 from flarewatch.tables.columns import HeaderRow, TableFile, key
-from flarewatch.tables.messages import warn
+from flarewatch.tables.messages import shortlist, warn
 
 ANY_LAYOUT = Layout({})
 """For looking at a file before its layout is known."""
@@ -21,7 +21,7 @@ _NO_HEADER = HeaderRow([])
 _SHOWN_NAMES = 6
 
 
-class Match(NamedTuple):
+class LayoutMatch(NamedTuple):
     """A layout, and the row that has most of its columns."""
 
     name: str
@@ -36,7 +36,7 @@ class Match(NamedTuple):
         return self.found >= 2 / 3 * len(self.layout.columns())
 
 
-def best_match(source: TableFile, name: object = None) -> Match | None:
+def best_match(source: TableFile, name: object = None) -> LayoutMatch | None:
     """The named layout, however badly it fits, or else the shipped one that clearly fits best."""
     if name is not None:
         name = str(name)
@@ -54,7 +54,7 @@ def choose_layout(source: TableFile, options: ReadOptions) -> tuple[Layout, Head
     layout, header = match.layout, match.header
     if missing := [name for name in layout.columns(required=True) if not header.has(name)]:
         hint = did_you_mean(missing[0], _unused(header, layout))
-        message = f"layout {match.name} reads columns that are not here: {_some(missing)}{hint}"
+        message = f"layout {match.name} reads columns that are not here: {_quoted(missing)}{hint}"
         # An export that lacks a few of the usual columns is still a flight to be monitored.
         if options.layout is not None:
             raise FlarewatchError(message)
@@ -63,7 +63,7 @@ def choose_layout(source: TableFile, options: ReadOptions) -> tuple[Layout, Head
         layout = replace(layout, extras=True)
     if match.name == PLAIN and not layout.extras and (unknown := _unused(header, layout)):
         hint = did_you_mean(unknown[0], PARAMETERS)
-        warn(f"columns that are not in the catalogue are left out: {_some(unknown)}{hint}")
+        warn(f"columns that are not in the catalogue are left out: {_quoted(unknown)}{hint}")
     _check_stated_units(header, layout)
     return layout, header
 
@@ -105,16 +105,16 @@ def _count_names(header: HeaderRow) -> int:
     return sum(name.strip()[:1].isalpha() for name in header.names)
 
 
-def _match(source: TableFile, name: str, layout: Layout) -> Match:
+def _match(source: TableFile, name: str, layout: Layout) -> LayoutMatch:
     keys = {key(column) for column in layout.columns()}
     header = _best_header(source.headers(layout), keys)
-    return Match(name, layout, header, len(keys & header.positions.keys()))
+    return LayoutMatch(name, layout, header, len(keys & header.positions.keys()))
 
 
-def _match_plain(source: TableFile) -> Match:
+def _match_plain(source: TableFile) -> LayoutMatch:
     header = _best_header(source.headers(ANY_LAYOUT), {key(name) for name in PARAMETERS})
     layout = plain_layout(header)
-    return Match(PLAIN, layout, header, len(layout.columns()))
+    return LayoutMatch(PLAIN, layout, header, len(layout.columns()))
 
 
 def _best_header(headers: Sequence[HeaderRow], keys: set[str]) -> HeaderRow:
@@ -126,16 +126,16 @@ def _unused(header: HeaderRow, layout: Layout) -> list[str]:
     return [header.names[at[0]] for name, at in header.positions.items() if name not in used]
 
 
-def _no_fit(source: TableFile, match: Match | None) -> str:
+def _no_fit(source: TableFile, match: LayoutMatch | None) -> str:
     header = likeliest_header(source.headers(match.layout if match else ANY_LAYOUT))
     check_is_text(header)
     names = header.names
     subject = f"layout {match.name} has none of" if match else "no shipped layout fits"
-    return f"{subject} its columns ({_some(names)}); draft one with `flarewatch layout suggest`"
+    return f"{subject} its columns ({_quoted(names)}); draft one with `flarewatch layout suggest`"
 
 
 def _check_stated_units(header: HeaderRow, layout: Layout) -> None:
-    """The same export may come in pounds from one fleet and in kilograms from another."""
+    """Refuse a header whose units differ from the layout's: one export may come in lb or kg."""
     for name, channel in layout.parameters.items():
         if channel.unit is None or channel.curve or abs(channel.scale) != 1:
             continue
@@ -150,7 +150,5 @@ def _check_stated_units(header: HeaderRow, layout: Layout) -> None:
                     )
 
 
-def _some(names: Iterable[str]) -> str:
-    shown = [repr(name.strip()[:40]) for name in names]
-    more = f" and {len(shown) - _SHOWN_NAMES} more" if len(shown) > _SHOWN_NAMES else ""
-    return ", ".join(shown[:_SHOWN_NAMES]) + more
+def _quoted(names: Iterable[str]) -> str:
+    return shortlist((repr(name.strip()[:40]) for name in names), _SHOWN_NAMES)

@@ -1,4 +1,4 @@
-"""What a user can say about a recording that the file does not."""
+"""The options for reading a recording."""
 
 from datetime import datetime
 from pathlib import Path
@@ -7,7 +7,7 @@ import msgspec
 
 
 class ReadOptions(msgspec.Struct, frozen=True):
-    """None of these applies to JSON Lines, whose records pass through as they are."""
+    """What a recording does not state itself. None applies to JSON Lines, which pass unchanged."""
 
     layout: str | Path | None = None
     """A shipped layout's name or a TOML file. Without it, the header chooses a shipped one."""

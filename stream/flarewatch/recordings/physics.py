@@ -1,4 +1,4 @@
-"""Wrong units, caught by comparing parameters that physics ties together.
+"""Detects wrong units by comparing parameters that physics ties together.
 
 A failed sensor must not stop a file, since the monitor can work around it. So a file is refused
 only when two parameters disagree steadily, by just the factor that a wrong unit gives.
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings.series import middle
+from flarewatch.recordings.series import median_high
 from flarewatch.recordings.units import FT_PER_M, KG_PER_LB
 from flarewatch.records.parameters import PARAMETERS
 from flarewatch.tables.columns import Floats, Ints
@@ -22,7 +22,7 @@ _SPEED_OF_SOUND_KT = 661.479
 
 
 class Relation(NamedTuple):
-    """Ratios that are about 1 in a sound recording, and what other values betray."""
+    """Ratios that are about 1 in a sound recording, and the fault that each other value shows."""
 
     parameters: tuple[str, ...]
     ratios: Callable[..., Floats]
@@ -46,7 +46,7 @@ def _fault(relation: Relation, ratios: Floats) -> str | None:
     ratios = ratios[np.isfinite(ratios)]
     if len(ratios) < relation.least_ratios:
         return None
-    typical = middle(ratios)
+    typical = median_high(ratios)
     factor = min(relation.faults, key=lambda factor: abs(typical / factor - 1))
     steady = np.mean(np.abs(np.log(ratios / factor)) < np.log(_SCATTER)) > 0.6
     return relation.faults[factor] if steady and abs(typical / factor - 1) < _TOLERANCE else None
@@ -70,14 +70,14 @@ def _climb(seconds: Ints, altitude_ft: Floats, vertical_speed_fpm: Floats) -> Fl
 
 
 def _height(seconds: Ints, radio_alt_ft: Floats, altitude_ft: Floats) -> Floats:
-    """Only near the runway is the ground level enough to compare the two."""
+    """Compare radio height with altitude, but only near the runway, where the ground is level."""
     low_ft = np.where((radio_alt_ft > 15) & (radio_alt_ft < 1000), radio_alt_ft, np.nan)
     risen_ft, climbed_ft = (_changes(seconds, values, 6, 1) for values in (low_ft, altitude_ft))
     return np.where((abs(climbed_ft) > 15) & (risen_ft != 0), risen_ft / climbed_ft, np.nan)
 
 
 def _air_data(_: Ints, altitude_ft: Floats, cas_kt: Floats, mach: Floats) -> Floats:
-    """Airspeed and Mach number share an impact pressure, which gives the static pressure."""
+    """Compare altitude with that implied by airspeed and Mach, which share an impact pressure."""
     fast = mach > 0.45
     impact = (1 + 0.2 * (cas_kt[fast] / _SPEED_OF_SOUND_KT) ** 2) ** 3.5 - 1
     pressure_ratio = impact / ((1 + 0.2 * mach[fast] ** 2) ** 3.5 - 1)
@@ -86,7 +86,7 @@ def _air_data(_: Ints, altitude_ft: Floats, cas_kt: Floats, mach: Floats) -> Flo
 
 
 def _burn(seconds: Ints, mass_kg: Floats, flow_kgh: Floats) -> Floats:
-    """Tank readings are coarse and slosh, so the spans are long."""
+    """Compare mass lost with fuel flow, over long spans, as tank readings are coarse and slosh."""
     return -_changes(seconds, mass_kg, 600) / _totals(flow_kgh / 3600, 600)
 
 
@@ -95,17 +95,13 @@ def _tanks(seconds: Ints, weight_kg: Floats, fuel_kg: Floats) -> Floats:
 
 
 def _speeds(_: Ints, cas_kt: Floats, groundspeed_kt: Floats, on_ground: Floats) -> Floats:
-    """On the runway they differ only by the wind."""
+    """Compare airspeed with ground speed on the runway, where they differ only by the wind."""
     rolling = (on_ground == 1) & (np.minimum(cas_kt, groundspeed_kt) > 90)
     return np.where(rolling, cas_kt / groundspeed_kt, np.nan)
 
 
-def _level(_: Ints, values: Floats) -> Floats:
-    return values
-
-
-def _overflow(name: str, factor: float, message: str) -> Relation:
-    """Readings that are beyond any aircraft, and would not be in the other unit."""
+def _out_of_range(name: str, factor: float, message: str) -> Relation:
+    """A check for readings that are beyond any aircraft, but would not be in the other unit."""
     high = PARAMETERS[name].high
 
     def ratios(_: Ints, values: Floats) -> Floats:
@@ -154,7 +150,11 @@ _RELATIONS = (
         dict.fromkeys((1.852, 1 / 1.852), "{0} and {1} differ 1.85-fold: knots and km/h are mixed"),
         least_ratios=10,
     ),
-    Relation(("normal_g",), _level, {9.81: "{0} is about 9.8 in steady flight: it is in m/s2"}),
-    _overflow("pressure_alt_ft", FT_PER_M, "{0} is above any airliner: it is in feet, not metres"),
-    _overflow("gross_weight_kg", _LB_PER_KG, "{0} is above any airliner: it is in pounds"),
+    Relation(
+        ("normal_g",), lambda _, g: g, {9.81: "{0} is about 9.8 in steady flight: it is in m/s2"}
+    ),
+    _out_of_range(
+        "pressure_alt_ft", FT_PER_M, "{0} is above any airliner: it is in feet, not metres"
+    ),
+    _out_of_range("gross_weight_kg", _LB_PER_KG, "{0} is above any airliner: it is in pounds"),
 )

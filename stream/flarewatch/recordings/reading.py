@@ -1,4 +1,4 @@
-"""A file in, records out."""
+"""Reads a recording of any format as records."""
 
 from collections.abc import Iterator
 from pathlib import Path

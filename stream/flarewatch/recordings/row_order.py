@@ -1,4 +1,4 @@
-"""Tables that were saved newest first, or sorted by something other than time."""
+"""Restores the order of a table that was saved newest first, or sorted by another column."""
 
 import numpy as np
 

@@ -6,7 +6,7 @@ from flarewatch.recordings.layout import Wrap
 from flarewatch.tables.columns import Floats
 
 
-def hold(values: Floats, limit: int | None = None) -> Floats:
+def forward_fill(values: Floats, limit: int | None = None) -> Floats:
     """Carry each sample forward over at most `limit` missing ones."""
     flat = values.ravel()
     places = np.arange(flat.size)
@@ -39,6 +39,6 @@ def unwrap(values: Floats, wrap: Wrap) -> Floats:
     return result.reshape(values.shape)
 
 
-def middle(values: Floats) -> float:
-    """A median that is one of the values, never a blend of two that disagree."""
+def median_high(values: Floats) -> float:
+    """The median, as one of the values and never a blend of two that disagree."""
     return float(np.partition(values, len(values) // 2)[len(values) // 2])

@@ -1,4 +1,4 @@
-"""A first draft of a layout. What the file does not state is left as "?", which will not load."""
+"""Drafts a layout for a file. What the file does not state is left as "?", which cannot load."""
 
 import json
 import re
@@ -8,7 +8,7 @@ import numpy as np
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings import units
-from flarewatch.recordings.formats import open_source
+from flarewatch.recordings.formats import open_table_file
 from flarewatch.recordings.layout import Layout, check_encoding
 from flarewatch.recordings.library import PLAIN, shipped_files
 from flarewatch.recordings.matching import best_match, check_is_text, likeliest_header
@@ -44,7 +44,7 @@ def suggest_layout(path: Path, encoding: str = "utf-8") -> str:
         kind = identify(path)
         if kind == JSON_LINES:
             raise FlarewatchError("JSON Lines hold frames already, and need no layout")
-        source = open_source(path, kind)
+        source = open_table_file(path, kind)
         match = best_match(source)
         if match and match.name != PLAIN:
             shipped = shipped_files()[match.name].read_text("utf-8")

@@ -12,7 +12,7 @@ _MS2_PER_G = 9.80665
 
 
 class Conversion(NamedTuple):
-    """catalogue value = recorded value * factor + offset"""
+    """A change of unit: catalogue value = recorded value * factor + offset."""
 
     factor: float
     offset: float = 0.0
@@ -79,7 +79,7 @@ def lookup(unit: str, catalogue_unit: str) -> Conversion | None:
 
 
 def conversion(unit: str | None, catalogue_unit: str) -> Conversion:
-    """The conversion, or an error that lists the choices. A unit may go unsaid if it has none."""
+    """The conversion, or an error that lists the choices. With one choice, none is needed."""
     known = choices(catalogue_unit)
     if unit is None and len(known) == 1:
         return Conversion(1)

@@ -1,4 +1,4 @@
-"""Which parameter a column's name suggests. It is never used to read a file."""
+"""Guesses a parameter from a column's name. A guess is never used to read a file."""
 
 import re
 from functools import cache
@@ -18,6 +18,8 @@ _FILLER = re.compile(
 
 
 class Guess(NamedTuple):
+    """The parameter that a name suggests."""
+
     parameter: str
     unit: str | None
     """The unit that the name itself states."""

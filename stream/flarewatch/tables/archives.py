@@ -1,4 +1,4 @@
-"""A table that comes gzipped or zipped."""
+"""Unpacks a table that comes gzipped or zipped."""
 
 import gzip
 from collections.abc import Iterator

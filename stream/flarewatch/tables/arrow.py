@@ -1,4 +1,4 @@
-"""Arrow arrays as columns, for the formats that Arrow reads."""
+"""Converts Arrow arrays to columns, for CSV and Parquet."""
 
 from typing import Any
 
@@ -12,6 +12,7 @@ _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 def to_column(name: str, chunks: Any) -> Column:
+    """Convert a chunked array. Timestamps become Unix seconds."""
     kind = chunks.type
     if pa.types.is_nested(kind):
         raise FlarewatchError(f"column {name!r} holds {kind}, not single values")

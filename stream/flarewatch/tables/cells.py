@@ -1,4 +1,4 @@
-"""Cells as numbers, however they are spelt."""
+"""Parses cells as numbers, with either decimal mark and any thousands separator."""
 
 import math
 import re
@@ -30,12 +30,12 @@ def is_empty(word: str) -> bool:
 
 
 def code(word: str) -> str:
-    """An airport, a flight or a tail, whatever its letter case or stray full stop."""
+    """Normalise an airport, flight or tail code: capitals, and no stray full stop."""
     return "" if is_empty(word) else key(word).upper().rstrip(".")
 
 
 def number(word: str, decimal: str) -> float | None:
-    """The number that a word spells, or None."""
+    """Parse a number, or return None."""
     text = " ".join(normalize("NFKC", word).split()).replace("\N{MINUS SIGN}", "-")
     if text.endswith((")", "-")) and (negative := _ACCOUNTANTS_MINUS.fullmatch(text)):
         text = f"-{negative[1] or negative[2]}"
@@ -49,7 +49,7 @@ def number(word: str, decimal: str) -> float | None:
 
 
 def decimal_mark(columns: Sequence[Column]) -> str:
-    """The mark that the file's numbers use: 0,97 settles it, but 1,404 alone cannot."""
+    """Detect the file's decimal mark: 0,97 settles it, but 1,404 alone cannot."""
     if not any("," in "".join(column.words or ()) for column in columns):
         return "."
     votes = {".": 0, ",": 0}
@@ -92,7 +92,7 @@ def numbers(column: Column, decimal: str, no_data: Sequence[Cell] = ()) -> Float
     return translate(column, meanings, "is not a number; if it means no data, add it to no_data")
 
 
-def without(values: Floats, no_data: Sequence[Cell]) -> Floats:
+def blank_no_data(values: Floats, no_data: Sequence[Cell]) -> Floats:
     """Blank the no-data codes, which may have been through single precision, and infinities."""
     absent = np.isinf(values)
     for each in no_data:
@@ -102,7 +102,7 @@ def without(values: Floats, no_data: Sequence[Cell]) -> Floats:
 
 
 def translate(column: Column, meanings: Sequence[float | None], problem: str) -> Floats:
-    """Apply each word's meaning. A few words with none cost their samples; many stop the file."""
+    """Replace each word by its number. A few that have none become NaN; many are an error."""
     if None not in meanings:
         return column.translate(meanings)  # type: ignore[arg-type]
     unknown = column.translate([float(meaning is None) for meaning in meanings]) == 1

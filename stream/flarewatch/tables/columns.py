@@ -1,12 +1,13 @@
-"""What every file format is reduced to: a header, and columns of numbers or words."""
+"""The table that every file format is read into: a header, and columns of numbers or text."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import Protocol
+from typing import Annotated, Literal, Protocol
 from unicodedata import normalize
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,12 +18,13 @@ Ints = NDArray[np.int64]
 
 HEADER_SEARCH_ROWS = 30
 MAX_CELLS = 100_000_000
+MAX_RATE_HZ = 256
 _DATUM = re.compile(r"\W*\d[\d\W]*(e[-+]?\d+)?$|.*\d ?: ?\d|\s*nan$", re.IGNORECASE)
 
 
 @lru_cache(maxsize=8192)
 def key(name: str) -> str:
-    """A name or a word, whatever its letter case, spacing or width of character."""
+    """Normalise text for comparison: letter case, spacing and width of character."""
     return " ".join(normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
@@ -32,35 +34,17 @@ def check_size(cells: int) -> None:
         raise FlarewatchError(f"too large: {cells:,} cells; the limit is {MAX_CELLS:,}. Split it")
 
 
-class Dialect(Protocol):
-    """How a file is written, as far as the file cannot say. A recording's layout is one."""
+class Dialect(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How a file is written, where the file itself cannot show it. A layout extends this."""
 
-    @property
-    def encoding(self) -> str: ...
-    @property
-    def decimal(self) -> str | None: ...
-    @property
-    def sheet(self) -> str | None: ...
-    @property
-    def header_rows(self) -> int: ...
-    @property
-    def rows_per_second(self) -> int | None: ...
+    encoding: str = "utf-8"
+    decimal: Literal[".", ","] | None = None
+    sheet: str | None = None
+    header_rows: Annotated[int, msgspec.Meta(ge=1, le=10)] = 1
+    rows_per_second: Annotated[int, msgspec.Meta(ge=1, le=MAX_RATE_HZ)] | None = None
 
     def columns(self) -> Sequence[str]:
         """The columns that must be readable if they are there."""
-
-
-@dataclass(frozen=True)
-class DefaultDialect:
-    """UTF-8 text with one header row."""
-
-    encoding: str = "utf-8"
-    decimal: str | None = None
-    sheet: str | None = None
-    header_rows: int = 1
-    rows_per_second: int | None = None
-
-    def columns(self) -> Sequence[str]:
         return ()
 
 
@@ -77,7 +61,7 @@ class Column:
     """Where its rows were in the file, when they are a selection."""
 
     def translate(self, meanings: Sequence[float]) -> Floats:
-        """Replace each word by its meaning. There are far fewer words than cells."""
+        """Replace each word by the number at its index. There are far fewer words than cells."""
         indices = np.where(np.isnan(self.values), len(meanings), self.values).astype(np.intp)
         return np.array([*meanings, np.nan])[indices]
 
@@ -85,7 +69,7 @@ class Column:
         return replace(self, values=self.values[rows], row_numbers=rows + 1)
 
     def describe_cell(self, word_index: int) -> str:
-        """Where a word first appears, for a message."""
+        """Describe the first cell that holds a word, for a message."""
         row = int(np.argmax((self.values == word_index).any(axis=1)))
         number = row + 1 if self.row_numbers is None else self.row_numbers[row]
         word = (self.words or ())[word_index]
@@ -115,14 +99,14 @@ class HeaderRow:
         return key(name) in self.positions
 
     def row_count(self, dialect: Dialect) -> int:
-        """As many rows as the dialect says, and any more with only words, such as units."""
+        """Count the header's rows: the dialect's, and any more with only text, such as units."""
         rows = dialect.header_rows
         while rows <= min(len(self.below), 9) and not any(map(_DATUM.match, self.below[rows - 1])):
             rows += 1
         return rows
 
     def notes(self, name: str, dialect: Dialect) -> list[str]:
-        """What the header's other rows say under a name."""
+        """The cells under a name in the header's other rows, such as its unit."""
         rows = self.below[: self.row_count(dialect) - 1]
         places = self.positions.get(key(name), ())
         return [row[place].strip() for row in rows for place in places if place < len(row)]
@@ -135,7 +119,7 @@ class Table:
     columns: dict[str, list[Column]] = field(default_factory=dict)
     decimal: str = "."
     rows_per_second: int | None = None
-    """Set when the file itself says, which overrules the layout."""
+    """Set when the file itself states it, which overrules the layout."""
 
     @classmethod
     def of(
@@ -147,21 +131,21 @@ class Table:
         return table
 
     def __len__(self) -> int:
-        return len(self.every()[0].values) if self.columns else 0
+        return len(self.all_columns()[0].values) if self.columns else 0
 
-    def every(self) -> list[Column]:
+    def all_columns(self) -> list[Column]:
         return [column for group in self.columns.values() for column in group]
 
     def named(self, name: str | None) -> list[Column]:
         return self.columns.get(key(name or ""), [])
 
     def select(self, rows: Ints) -> "Table":
-        columns = (column.select(rows) for column in self.every())
+        columns = (column.select(rows) for column in self.all_columns())
         return Table.of(columns, self.decimal, self.rows_per_second)
 
 
 class TableFile(Protocol):
-    """A file in some format."""
+    """The reader of one file in a tabular format."""
 
     def headers(self, dialect: Dialect) -> Sequence[HeaderRow]:
         """Every row that could be the header, read in this dialect."""

@@ -1,4 +1,4 @@
-"""A user's CSV file, however a spreadsheet saved it. Every cell keeps its text."""
+"""Reads a ledger or a training table from CSV, and saves it again with columns added."""
 
 import csv
 import logging
@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from flarewatch.errors import FlarewatchError
 from flarewatch.tables import cells, file_formats, messages
 from flarewatch.tables.archives import unpacked
-from flarewatch.tables.columns import Column, DefaultDialect, Floats, HeaderRow, Ints, key
+from flarewatch.tables.columns import Column, Dialect, Floats, HeaderRow, Ints, key
 from flarewatch.tables.delimited import DelimitedText
 from flarewatch.tables.formulas import escape_formula
 from flarewatch.tables.non_data_rows import (
@@ -38,7 +38,7 @@ _SAMPLE_ROWS = 200
 
 @dataclass(frozen=True)
 class CsvSheet:
-    """Its rows are those of data: not the empty ones, nor units, totals or notes."""
+    """A CSV file with each cell as its text. Units, totals and notes are not among its rows."""
 
     header: HeaderRow
     table: pa.Table
@@ -54,7 +54,7 @@ class CsvSheet:
 
     @property
     def names(self) -> list[str]:
-        """Of the columns that have one."""
+        """The names of the columns that have one."""
         return [name.strip() for name in self.header.names if key(name)]
 
     def first_of(self, *names: str) -> str | None:
@@ -66,7 +66,7 @@ class CsvSheet:
         if len(places) > 1:
             raise FlarewatchError(f"{len(places)} columns are named {name!r}; rename all but one")
         if not places:
-            shown = ", ".join(self.names[:8]) + (", ..." if len(self.names) > 8 else "")
+            shown = messages.shortlist(self.names, 8)
             raise FlarewatchError(f"it has no column {name!r}, only {shown}")
         return self._column(places[0])
 
@@ -75,12 +75,12 @@ class CsvSheet:
         return list(np.array(column.words, object)[column.values[:, 0].astype(int)])
 
     def numbers(self, name: str) -> Floats:
-        """NaN where a cell is empty."""
+        """A column as numbers, with NaN where a cell is empty."""
         column = self.column(name)
         if self.decimal == "." and (plain := _as_plain_numbers(column)).words is None:
-            return cells.without(plain.values[:, 0], ())
+            return cells.blank_no_data(plain.values[:, 0], ())
         with replacing_advice("empty the cell, or correct it"):
-            return cells.without(cells.numbers(column, self.decimal)[:, 0], ())
+            return cells.blank_no_data(cells.numbers(column, self.decimal)[:, 0], ())
 
     def holds_numbers(self, name: str) -> bool:
         """Whether most of a column's distinct entries are numbers."""
@@ -130,9 +130,9 @@ class CsvSheet:
         table = pa.table(arrays, names=names)
         with self._create(path) as file:
             writer = csv.writer(file, delimiter=self.header.part)
-            writer.writerow(map(_as_text, names))
+            writer.writerow(map(_escaped, names))
             for batch in table.to_batches(_BATCH_CELLS // len(names) + 1):
-                writer.writerows(zip(*map(_as_texts, batch.columns), strict=True))
+                writer.writerows(zip(*map(_escaped_column, batch.columns), strict=True))
 
     def _create(self, path: Path) -> TextIO:
         if path.suffix.lower() in _NOT_TEXT:
@@ -151,7 +151,7 @@ class CsvSheet:
 
 @contextmanager
 def open_sheet(path: Path, wanted: Sequence[str], decimal: str | None = None) -> Iterator[CsvSheet]:
-    """Its header is the row with most of the `wanted` names. Errors within name the file."""
+    """Read a CSV file, whose header is the row with most `wanted` names. Errors name the file."""
     with messages.errors_about(path), messages.warnings_about(path):
         with unpacked(path) as plain:
             header, table = _read(plain, wanted)
@@ -166,7 +166,7 @@ def _read(path: Path, wanted: Sequence[str]) -> tuple[HeaderRow, pa.Table]:
     if (kind := file_formats.identify(path)) != file_formats.TEXT:
         raise FlarewatchError(f"it is {kind}; save it as CSV")
     source = DelimitedText(path)
-    if not (headers := source.headers(DefaultDialect())):
+    if not (headers := source.headers(Dialect())):
         raise FlarewatchError("it has no header row of two or more columns")
     header = max(headers, key=lambda h: (sum(map(h.has, wanted)), len(h.positions), -h.row))
     try:
@@ -176,14 +176,14 @@ def _read(path: Path, wanted: Sequence[str]) -> tuple[HeaderRow, pa.Table]:
 
 
 def _non_data_rows(table: pa.Table) -> dict[int, RowKind]:
-    """Only the first rows, the last, and those with a telling word need be looked at."""
-    is_telling = pc.equal(table[0], table.column_names[0])
+    """Find the rows that are not data, among the first, the last, and those with a label."""
+    has_label = pc.equal(table[0], table.column_names[0])
     for column in table.columns:
         words = pc.unique(column)
-        telling = words.filter(pc.match_substring_regex(words, LABEL_OR_NOTE, ignore_case=True))
-        is_telling = pc.or_(is_telling, pc.is_in(column, telling)) if len(telling) else is_telling
+        labels = words.filter(pc.match_substring_regex(words, LABEL_OR_NOTE, ignore_case=True))
+        has_label = pc.or_(has_label, pc.is_in(column, labels)) if len(labels) else has_label
     first_and_last = {*range(len(table))[:_SAMPLE_ROWS], *range(len(table))[-FOOTER_SAMPLE_ROWS:]}
-    places = sorted(first_and_last.union(pc.indices_nonzero(is_telling).to_pylist()))
+    places = sorted(first_and_last.union(pc.indices_nonzero(has_label).to_pylist()))
     rows = zip(*(column.to_pylist() for column in table.take(places).columns), strict=True)
     found = find_non_data_rows(table.column_names, dict(zip(places, rows, strict=True)))
     if len(found) == len(table):
@@ -195,7 +195,7 @@ def _non_data_rows(table: pa.Table) -> dict[int, RowKind]:
 
 @contextmanager
 def replacing_advice(advice: str) -> Iterator[None]:
-    """The readers of cells advise changing a layout, which a sheet does not have."""
+    """Replace the cell parsers' advice to change a layout, which a sheet does not have."""
 
     def without_advice(record: logging.LogRecord) -> bool:
         record.msg = re.sub(r";[^;]*(?=; cells read as missing)", "", record.getMessage())
@@ -218,7 +218,7 @@ def _data_flags(count: int, non_data_rows: Mapping[int, RowKind]) -> Flags:
 
 
 def _as_plain_numbers(column: Column) -> Column:
-    """The quick way, for a column that Python reads as it stands. Any other is left as text."""
+    """Convert a column that `float` can read as it stands, which is quick. Leave any other."""
     if "_" not in "".join(column.words or ()):
         with suppress(ValueError):
             meanings = [float(word or "nan") for word in column.words or ()]
@@ -230,13 +230,13 @@ def _is_number(word: str) -> bool:
     return any(cells.number(word, mark) is not None for mark in ".,")
 
 
-def _as_text(cell: str) -> object:
-    """Only text is defused: -3 is a number, and a dash is an empty cell."""
+def _escaped(cell: str) -> object:
+    """Escape a formula, but not -3, which is a number, or a dash, which is an empty cell."""
     safe = escape_formula(cell)
     return cell if safe == cell or cells.is_empty(cell) or _is_number(cell) else safe
 
 
-def _as_texts(column: pa.Array) -> list[object]:
+def _escaped_column(column: pa.Array) -> list[object]:
     coded = column.dictionary_encode()
-    words = np.array([*map(_as_text, coded.dictionary.to_pylist())], object)
+    words = np.array([*map(_escaped, coded.dictionary.to_pylist())], object)
     return list(words[coded.indices.to_numpy()].tolist())

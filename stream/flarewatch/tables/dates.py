@@ -1,4 +1,4 @@
-"""Dates and times of day, as exports and spreadsheets spell them."""
+"""Parses dates and times of day, as exports and spreadsheets write them."""
 
 import math
 import re
@@ -39,22 +39,14 @@ def midnights(column: Column, date_format: str | None) -> Floats:
         readings = [[_midnight(text, form) for text in spaced] for form in _DATE_FORMATS]
     readings.sort(key=lambda reading: reading.count(None))
     best = dict(zip(distinct, readings[0], strict=True))
-    for rival in readings[1:]:
-        if rival.count(None) == readings[0].count(None):
-            _check_agreement(column, texts, best, dict(zip(distinct, rival, strict=True)))
+    for rival in (each for each in readings if each.count(None) == readings[0].count(None)):
+        if doubtful := [text for text, t in zip(distinct, rival, strict=True) if t != best[text]]:
+            raise FlarewatchError(
+                f"{column.describe_cell(texts.index(doubtful[0]))}, where day or month may come "
+                'first; set clock.date_format in the layout, such as "%d/%m/%Y"'
+            )
     meanings = [math.nan if cells.is_empty(text) else best[text] for text in texts]
     return cells.translate(column, meanings, "is not a date in a known form; set clock.date_format")
-
-
-def _check_agreement(
-    column: Column, texts: list[str], one: dict[str, float | None], other: dict[str, float | None]
-) -> None:
-    for text in one:
-        if one[text] != other[text]:
-            raise FlarewatchError(
-                f"{column.describe_cell(texts.index(text))}, where day or month may come first; "
-                'set clock.date_format in the layout, such as "%d/%m/%Y"'
-            )
 
 
 def _midnight(text: str, date_format: str) -> float | None:

@@ -49,7 +49,9 @@ class DelimitedText:
             head = self._head.removeprefix(BOM_UTF8).decode(dialect.encoding, "replace")
             lines = [line[0] for line in _first_lines(head)]
             self._headers[dialect.encoding] = [
-                header for delimiter in _DELIMITERS for header in _headers(lines, delimiter)
+                header
+                for delimiter in _DELIMITERS
+                for header in _header_candidates(lines, delimiter)
             ]
         return self._headers[dialect.encoding]
 
@@ -118,7 +120,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
 
 
-def _headers(lines: list[str], delimiter: str) -> list[HeaderRow]:
+def _header_candidates(lines: list[str], delimiter: str) -> list[HeaderRow]:
     rows = [_cells(line, delimiter) if delimiter in line else [] for line in lines]
     return [
         HeaderRow(names, rows[row + 1 :], row, delimiter)
@@ -175,7 +177,7 @@ def _check_quotes(text: str, delimiter: str) -> None:
 def _read_csv(
     text: str, delimiter: str, width: int, positions: Sequence[int], conversion: dict[str, Any]
 ) -> tuple["pa.Table", list[Any]]:
-    """The rows that have `width` cells, and Arrow's account of each of the others."""
+    """Read the rows that have `width` cells, and list the others as Arrow's `InvalidRow`s."""
     import pyarrow as pa
     from pyarrow import csv as arrow_csv
 
@@ -189,7 +191,7 @@ def _read_csv(
     with parsing("delimited text"):
         table = arrow_csv.read_csv(
             pa.BufferReader(body),
-            # One block, so that every row has a say in its column's type.
+            # One block, so that every row counts towards its column's type.
             arrow_csv.ReadOptions(
                 column_names=[*map(str, range(width))], use_threads=False, block_size=len(body) + 1
             ),
@@ -206,7 +208,7 @@ def _read_csv(
 
 
 def _has_every_named_cell(cells: list[str], header: HeaderRow) -> bool:
-    """Empty cells beyond the last name may be left out, or added."""
+    """Whether a row is whole. Empty cells beyond the last name may be left out, or added."""
     named = max((places[-1] + 1 for places in header.positions.values()), default=0)
     return len(cells) >= named and not "".join(cells[len(header.names) :]).strip()
 

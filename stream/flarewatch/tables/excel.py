@@ -9,15 +9,16 @@ import numpy as np
 from python_calamine import CalamineWorkbook
 
 from flarewatch.errors import FlarewatchError
+from flarewatch.tables.archives import MAX_UNPACKED_MIB
 from flarewatch.tables.cells import decimal_mark
 from flarewatch.tables.columns import HEADER_SEARCH_ROWS, Column, Dialect, HeaderRow, Table, key
 from flarewatch.tables.messages import parsing
 from flarewatch.tables.non_data_rows import FOOTER_SAMPLE_ROWS, count_footer_rows
 
-_MAX_UNPACKED_MIB = 512
-
 
 class Workbook:
+    """The reader of a workbook, which holds all its sheets in memory."""
+
     def __init__(self, path: Path) -> None:
         with parsing("an Excel workbook"), path.open("rb") as file:
             _check_unpacked_size(path)
@@ -45,17 +46,16 @@ class Workbook:
         del rows[len(rows) - count_footer_rows(header.names, last) :]
         columns = [_column(header.names[at], [row[at] for row in rows]) for at in positions]
         text = [column for column in columns if column.words is not None]
-        decimal = dialect.decimal or decimal_mark(text)
-        return Table.of(columns, decimal)
+        return Table.of(columns, dialect.decimal or decimal_mark(text))
 
 
 def _check_unpacked_size(path: Path) -> None:
     if is_zipfile(path):
         with ZipFile(path) as archive:
             size_mib = sum(member.file_size for member in archive.infolist()) >> 20
-        if size_mib > _MAX_UNPACKED_MIB:
+        if size_mib > MAX_UNPACKED_MIB:
             raise FlarewatchError(
-                f"too large: {size_mib:,} MiB unpacked; the limit is {_MAX_UNPACKED_MIB} MiB"
+                f"too large: {size_mib:,} MiB unpacked; the limit is {MAX_UNPACKED_MIB} MiB"
             )
 
 

@@ -1,4 +1,4 @@
-"""Tells a file's format from its first bytes and its name."""
+"""Detects a file's format from its first bytes and its name."""
 
 import re
 import stat

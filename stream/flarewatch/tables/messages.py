@@ -1,7 +1,7 @@
 """Errors and warnings about a file. Each is one line, and names the file."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -14,7 +14,7 @@ _file: ContextVar[Path] = ContextVar("file")
 
 @contextmanager
 def errors_about(path: Path) -> Iterator[None]:
-    """Put the file's name to any failure in reading it."""
+    """Prefix the file's path to any error in reading it."""
     try:
         yield
     except (OSError, FlarewatchError) as error:
@@ -25,7 +25,7 @@ def errors_about(path: Path) -> Iterator[None]:
 
 @contextmanager
 def parsing(what: str) -> Iterator[None]:
-    """Surround a call to a file library: on damaged input they raise errors of every class."""
+    """Convert a file library's errors, which on damaged input may be of any class."""
     try:
         yield
     except (FlarewatchError, PermissionError):
@@ -36,7 +36,7 @@ def parsing(what: str) -> Iterator[None]:
 
 @contextmanager
 def warnings_about(path: Path) -> Iterator[None]:
-    """Say which file warnings are about."""
+    """Prefix the file's path to each `warn` within."""
     token = _file.set(path)
     try:
         yield
@@ -46,3 +46,9 @@ def warnings_about(path: Path) -> Iterator[None]:
 
 def warn(message: str) -> None:
     _log.warning("%s: %s", _file.get(), message)
+
+
+def shortlist(names: Iterable[str], most: int) -> str:
+    """Join the first names, and count the rest."""
+    names = list(names)
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

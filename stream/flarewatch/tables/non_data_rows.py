@@ -9,11 +9,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from functools import lru_cache
-from itertools import islice, pairwise, takewhile
+from itertools import pairwise, takewhile
 
 from flarewatch.tables import cells
 from flarewatch.tables.columns import key
-from flarewatch.tables.messages import warn
+from flarewatch.tables.messages import shortlist, warn
 
 _SUM_WORD = (
     "(?:grand |sub[ -]?)?totals?|total g[eé]n[eé]ral|total geral|totale|totaal|sum|summe|somme|soma"
@@ -44,6 +44,8 @@ FOOTER_SAMPLE_ROWS = 32
 
 
 class RowKind(StrEnum):
+    """What a row that is not data holds, as a warning names it."""
+
     UNITS = "units"
     TOTALS = "totals"
     NOTE = "a note"
@@ -57,17 +59,17 @@ def find_non_data_rows(
 
     `rows` need only hold the table's first rows, its last, and those with a `LABEL_OR_NOTE`.
     """
-    sample = _Sample(names, rows)
+    sample = _RowSample(names, rows)
     units = takewhile(sample.holds_units, range(min(_MOST_UNIT_ROWS, max(rows))))
     others = {place: kind for place in sorted(rows) if (kind := sample.kind_of(place))}
     return dict.fromkeys(units, RowKind.UNITS) | others
 
 
 def count_footer_rows(names: Sequence[str], last_rows: Sequence[Sequence[str]]) -> int:
-    """How many of a table's last rows are totals or notes. A warning says so."""
+    """Count the totals and notes at the end of a table, and warn of them."""
     if len(last_rows) < 2 or (last_rows[-1][0].strip() and not _has_label(last_rows[-1])):
         return 0
-    sample = _Sample(names, dict(enumerate(last_rows)))
+    sample = _RowSample(names, dict(enumerate(last_rows)))
     count = len([*takewhile(sample.kind_of, range(len(last_rows) - 1, 0, -1))])
     if count:
         warn(f"rows at the foot that are totals or notes, and not read as data: {count}")
@@ -76,16 +78,15 @@ def count_footer_rows(names: Sequence[str], last_rows: Sequence[Sequence[str]]) 
 
 def may_stop_early(row: Sequence[str]) -> bool:
     """Whether a row with too few cells is a total or a note, and not one that was cut short."""
-    return _says(f"{_SUM}|{_MEAN}|{_STATISTIC}" + f"|{_NOTE}" * (len(row) == 1), key(row[0]))
+    return _matches(f"{_SUM}|{_MEAN}|{_STATISTIC}" + f"|{_NOTE}" * (len(row) == 1), key(row[0]))
 
 
 def warn_of_non_data_rows(found: Mapping[int, RowKind]) -> None:
-    named = [f"{place + 1} ({kind})" for place, kind in islice(found.items(), _NAMED_ROWS)]
-    more = f" and {len(found) - len(named):,} more" if len(found) > len(named) else ""
-    warn(f"rows under the header that are not read as data: {', '.join(named)}{more}")
+    named = shortlist((f"{place + 1} ({kind})" for place, kind in found.items()), _NAMED_ROWS)
+    warn(f"rows under the header that are not read as data: {named}")
 
 
-class _Sample:
+class _RowSample:
     """Some of a table's rows, and what the columns hold in those that have no label."""
 
     def __init__(self, names: Sequence[str], rows: Mapping[int, Sequence[str]]) -> None:
@@ -108,10 +109,10 @@ class _Sample:
             if len(words) >= max(0.9 * len(plain), 2)
             and (not self._has_figures[at] or _are_dates(words) or (at == 0 and _are_ids(words)))
         ]
-        """The columns that say what a row is about."""
+        """The columns that identify a row: names, dates, or leading ids."""
 
     def holds_units(self, place: int) -> bool:
-        """Words where other rows have figures, and elsewhere no id, nor another row's word."""
+        """Whether a row has words over the others' figures, and no id or word of theirs."""
         filled = [(at, word) for at, word in enumerate(self._rows[place]) if word]
         over_figures = [word for at, word in filled if self._has_figures[at]]
         is_like_data = any(
@@ -119,7 +120,7 @@ class _Sample:
             for at, word in filled
             if at == 0 or not self._has_figures[at]
         )
-        is_like_data |= any(_says(_NO_UNIT, word) for word in over_figures)
+        is_like_data |= any(_matches(_NO_UNIT, word) for word in over_figures)
         is_wordy = bool(over_figures) and not _are_figures(over_figures)
         return not filled or (is_wordy and not is_like_data)
 
@@ -138,15 +139,17 @@ class _Sample:
         # After a date or an id, the word may be an operator's name or a setting.
         if any(word and self._has_figures[before] for before, word in enumerate(row[:at])):
             names = [row[each] for each in self._keys if each != at and not self._has_figures[each]]
-            is_total = bool(names) and not any(names) and _says(_SUM_WORD, label)
-        elif all(self._has_figures[n] or _says(_BESIDE_A_LABEL, word) for n, word in others):
-            is_total = self._says_total(place, at)
+            is_total = bool(names) and not any(names) and _matches(_SUM_WORD, label)
+        elif all(self._has_figures[n] or _matches(_BESIDE_A_LABEL, word) for n, word in others):
+            is_total = self._is_labelled_total(place, at)
         else:
-            is_total = _says(_SUM_WORD if self._has_figures[at] else "(?:grand |sub.?)total", label)
+            is_total = _matches(
+                _SUM_WORD if self._has_figures[at] else "(?:grand |sub.?)total", label
+            )
         return RowKind.TOTALS if is_total else None
 
     def _is_note(self, place: int) -> bool:
-        return place >= self._footer and all(_says(_NOTE, w) for w in self._rows[place] if w)
+        return place >= self._footer and all(_matches(_NOTE, w) for w in self._rows[place] if w)
 
     def _continues_clock(self, place: int) -> bool:
         """Whether a column, such as the time, takes the same step to this row as to those above."""
@@ -158,22 +161,24 @@ class _Sample:
                 return True
         return False
 
-    def _says_total(self, place: int, at: int) -> bool:
+    def _is_labelled_total(self, place: int, at: int) -> bool:
         """Whether the only text of a row, in column `at`, makes it a total."""
         row = self._rows[place]
         label, lacks_key = row[at], not all(row[column] for column in self._keys)
         ends_table = place >= self._footer and self._uses[at, label] == 1
-        if _says(_SUM, label):
+        if _matches(_SUM, label):
             return ends_table or lacks_key or self._has_figures[at] or self._names_group(at, label)
-        if _says(_MEAN, label):
+        if _matches(_MEAN, label):
             return ends_table or (lacks_key and at == 0) or self._names_group(at, label)
-        if _says(_STATISTIC, label):
+        if _matches(_STATISTIC, label):
             is_apart = lacks_key or self._footer < self._last_before_notes
             return ends_table and is_apart and not self._continues_clock(place)
-        if lacks_key and _says(rf"(?:{_SUM_WORD}) \w+(?: \(.*)?", label):
+        if lacks_key and _matches(rf"(?:{_SUM_WORD}) \w+(?: \(.*)?", label):
             return True
         is_out_of_place = ends_table and self._has_figures[at] and not all(row)
-        return _says(_SUM_OF_A_GROUP, label) and (is_out_of_place or self._names_group(at, label))
+        return _matches(_SUM_OF_A_GROUP, label) and (
+            is_out_of_place or self._names_group(at, label)
+        )
 
     def _names_group(self, at: int, label: str) -> bool:
         """Whether it is like "JFK Total" or "Total JFK", in a column that has JFK."""
@@ -186,7 +191,7 @@ def _tidy(row: Sequence[str], width: int) -> list[str]:
 
 
 def _has_label(row: Sequence[str]) -> bool:
-    return any(_says(f"{_LABEL}|{_NOTE}", key(cell)) for cell in row if not _is_figure(cell))
+    return any(_matches(f"{_LABEL}|{_NOTE}", key(cell)) for cell in row if not _is_figure(cell))
 
 
 def _are_figures(words: list[str]) -> bool:
@@ -202,5 +207,5 @@ def _are_dates(words: list[str]) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _says(pattern: str, word: str) -> bool:
+def _matches(pattern: str, word: str) -> bool:
     return bool(re.match(_WHOLE_CELL.format(pattern), word))

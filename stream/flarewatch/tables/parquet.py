@@ -1,4 +1,4 @@
-"""Parquet files."""
+"""Reads Parquet files."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +14,8 @@ _WHAT = "a Parquet file"
 
 
 class ParquetFile:
+    """The reader of a Parquet file, which loads only the wanted columns."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         with parsing(_WHAT), pq.ParquetFile(path) as file:

@@ -1,1 +1,1 @@
-"""Users' tables, logs and recordings as data to train on, and the report on what was trained."""
+"""Builds training data from users' tables, logs and recordings, and reports on trained models."""

@@ -22,7 +22,7 @@ def flagged_by(levels: Levels, recordings: Sequence[SimulatedRecording]) -> Flag
 
 
 def best_levels(recordings: Sequence[SimulatedRecording], budget: float) -> Levels:
-    """The rules at their best: added in order of catches for each false alert, to a budget."""
+    """Choose rules greedily, by landings caught for each false alert, up to a budget."""
     weights = np.array([service_weight(each.truth) for each in recordings])
     abnormal = np.array([each.truth.abnormal for each in recordings])
     gains, costs = weights * abnormal, weights * ~abnormal / weights[~abnormal].sum()
@@ -30,12 +30,12 @@ def best_levels(recordings: Sequence[SimulatedRecording], budget: float) -> Leve
     fires = {(code, level): flagged_by({code: level}, recordings) for code, level in raised}
     chosen: Levels = {}
     flagged = np.zeros(len(recordings), bool)
-    while merits := {
+    while yields := {
         rule: gain / (costs[fired & ~flagged].sum() + 1e-6)
         for rule, fired in fires.items()
         if (gain := gains[fired & ~flagged].sum()) and costs[fired | flagged].sum() <= budget
     }:
-        code, level = max(merits, key=merits.__getitem__)
+        code, level = max(yields, key=yields.__getitem__)
         chosen[code] = level
         flagged |= fires[code, level]
     return chosen

@@ -1,4 +1,4 @@
-"""A sheet's columns as a model's features. A word in a text column is one feature, 1 or 0."""
+"""Converts a sheet's columns to a model's features. A text column is one-hot encoded."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,7 @@ def column_of(feature: str) -> str:
 
 
 def feature_table(sheet: CsvSheet, features: Sequence[str]) -> Floats:
-    """One row for each of the sheet's."""
+    """The features' values, with a row for each of the sheet's."""
     columns = dict.fromkeys(map(column_of, features))
     if absent := [name for name in columns if not sheet.header.has(name)]:
         raise FlarewatchError(f"it lacks columns that the model reads: {', '.join(absent)}")

@@ -36,7 +36,7 @@ def elimination(study: CrossValidation) -> Figure:
 
 
 def reliability(study: CrossValidation) -> Figure:
-    """The bins hold equal numbers, as a few high scores alone would say nothing."""
+    """The calibration curve, in bins of equal counts, as a few high scores alone show nothing."""
     bins = min(max(len(study.abnormal) // 100, 3), 25)
     seen, scores = calibration_curve(
         study.abnormal, study.full.scores, n_bins=bins, strategy="quantile"

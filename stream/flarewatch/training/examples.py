@@ -1,4 +1,4 @@
-"""Simulated landings as the flight monitor saw them, each recorded once well and once badly."""
+"""Training examples from simulated landings, each with a sound and a degraded recording."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -30,7 +30,7 @@ class SimulatedRecording(NamedTuple):
     """The level of each rule's alert."""
 
 
-def record(flown: CorpusLanding, degraded: bool) -> SimulatedRecording:
+def observe_flown(flown: CorpusLanding, degraded: bool) -> SimulatedRecording:
     found = observe(flown.degraded if degraded else flown.intact, flown.events)
     if not found:
         return SimulatedRecording(flown.truth, flown.aircraft, degraded, None, None, {})
@@ -45,9 +45,9 @@ def examples_of(
     features: Sequence[LandingFeature],
     seed: int,
 ) -> LandingExamples:
-    """Operators record different parameters, so sound histories are also learnt with fewer.
+    """Build examples, with copies that lack parameters, as operators record different ones.
 
-    Those are drawn in the mix of service, so that a lack of evidence is not taken for a fault.
+    Copies are drawn in the mix of service, so that a lack of evidence is not taken for a fault.
     """
     rng = np.random.default_rng(seed)
     rows = [(each, seen, service_weight(each.truth), not each.degraded) for each, seen in shown]
@@ -68,7 +68,7 @@ def examples_of(
 
 
 def _thinned(history: TimeHistory, rng: Generator) -> TimeHistory:
-    """Most lose a few parameters, and some nearly all."""
+    """Drop parameters at random: usually a few, sometimes nearly all."""
     chance = rng.random() ** 2
     return _keeping(history, [name for name in CHANNELS if rng.random() >= chance])
 

@@ -1,4 +1,4 @@
-"""An operator's exceedance log: which aircraft, when, and what."""
+"""Reads an operator's exceedance log: which aircraft, when, and what."""
 
 import re
 from pathlib import Path
@@ -27,6 +27,8 @@ _UNIX_S = (1e8, 1e10)
 
 
 class LoggedExceedance(NamedTuple):
+    """One row of an exceedance log."""
+
     row: int
     tail: str
     start_t: float
@@ -35,19 +37,17 @@ class LoggedExceedance(NamedTuple):
     event: str
 
     def __str__(self) -> str:
-        time = "no time"
-        if np.isfinite(self.start_t):
-            time = f"{utc_text(self.start_t)} UTC"
+        time = f"{utc_text(self.start_t)} UTC" if np.isfinite(self.start_t) else "no time"
         return f"data row {self.row} ({', '.join(filter(None, (self.tail, time, self.event)))})"
 
 
 def tail_key(tail: str) -> str:
-    """A registration is written with and without its hyphen."""
+    """Normalise a registration, which is written with and without its hyphen."""
     return re.sub(r"\W", "", key(tail))
 
 
 def read_log(path: Path, date_format: str | None, decimal: str | None) -> list[LoggedExceedance]:
-    """Times are UTC unless they give a zone."""
+    """Read a log from CSV. Times are UTC unless they give a zone."""
     with open_sheet(path, (*_TAIL, *_START, *_EVENT), decimal) as sheet:
         tails = sheet.texts(_required(sheet, _TAIL))
         starts = _times(sheet, _required(sheet, _START), date_format)

@@ -1,4 +1,4 @@
-"""The landing model on real recordings, as flown and with a fault written into the frames.
+"""Scores the landing model on real recordings, as flown and with a fault injected.
 
 python -m flarewatch.training.injection RECORDING...
 """

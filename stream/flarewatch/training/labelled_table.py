@@ -1,4 +1,4 @@
-"""A labelled table as a dataset."""
+"""Reads a labelled table as training data."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,7 +21,7 @@ _LABEL_WORDS = {"true": 1, "yes": 1, "abnormal": 1, "false": 0, "no": 0, "normal
 def read_table(
     path: Path, label: str, group: str | None, ignored: Sequence[str], decimal: str | None
 ) -> TrainingData:
-    """Every other column is a feature. Rows with no label are left out."""
+    """Read a CSV file, whose other columns are features. Rows with no label are left out."""
     with open_sheet(path, [label, *ignored], decimal) as sheet:
         labels = _labels(sheet, label)
         group = group or sheet.first_of(*_GROUPS)

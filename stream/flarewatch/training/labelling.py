@@ -1,4 +1,4 @@
-"""An operator's landings, labelled second by second, and the model that is made from them."""
+"""Labels an operator's landings second by second, from an exceedance log and reviews."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,6 +39,8 @@ _WARNED_ROWS = 20
 
 @dataclass(frozen=True)
 class LabelledLandings:
+    """The training data, with what the kind and early-warning models need besides."""
+
     source: TrainingData
     matches: Matches
     approaches: list[TimeHistory | None]
@@ -72,6 +74,8 @@ class LabelledLandings:
 
 
 class ExceedanceLog(NamedTuple):
+    """The rows of an exceedance log, and its file."""
+
     path: Path
     rows: Sequence[LoggedExceedance]
 
@@ -82,7 +86,7 @@ def label_landings(
     reviews: Reviews | None,
     ignored: Sequence[str],
 ) -> LabelledLandings:
-    """A verdict overrules the log. A landing that neither speaks of is taken as normal."""
+    """Label landings. A verdict overrules the log; a landing that is in neither is normal."""
     seen = [each for each in observations if each.history is not None]
     if not seen:
         raise FlarewatchError("the recordings hold no landing that can be scored")
@@ -94,17 +98,17 @@ def label_landings(
         seen, verdicts = _reviewed(seen, reviews, log is not None, notes)
     matches = match([each.landing for each in seen], log.rows if log else ()).overruled(verdicts)
     if log:
-        notes += _report(matches.unmatched, f"the log's {len(log.rows):,} rows", log.path)
+        notes += _warn_of_unmatched(
+            matches.unmatched, f"the log's {len(log.rows):,} rows", log.path
+        )
     histories = [each.history for each in seen if each.history is not None]
     names = _feature_names(histories, ignored)
     check_size(matches.abnormal.size * len(names))
     table = rows_by_second(histories, extremes(histories), names).reshape(-1, len(names))
     landings = np.arange(len(seen)).repeat(matches.abnormal.shape[1])
     tails: Indices = np.unique([each.landing.tail for each in seen], return_inverse=True)[1]
-    data, grouped_by = (
-        Dataset(table, names, matches.abnormal.ravel(), tails[landings], landings),
-        "tail",
-    )
+    grouped_by = "tail"
+    data = Dataset(table, names, matches.abnormal.ravel(), tails[landings], landings)
     if min(data.count_groups()) < _FEWEST_TAILS:
         data, grouped_by = Dataset(table, names, data.labels, landings, landings), "landing"
     units = {name: parameter.unit for name, parameter in PARAMETERS.items()} | DERIVED_UNITS
@@ -119,9 +123,11 @@ def label_landings(
 def _reviewed(
     seen: Sequence[Observation], reviews: Reviews, has_log: bool, notes: list[str]
 ) -> tuple[list[Observation], list[bool | None]]:
-    """Without a log, nothing says that a landing with an unanswered alert was normal."""
-    verdicts, unmatched = reviews.answers(seen)
-    notes += _report(unmatched, f"the {len(reviews.verdicts):,} verdicts", Path(reviews.origin))
+    """The landings to keep, and their verdicts. With no log, an unreviewed alert has no label."""
+    verdicts, unmatched = reviews.match(seen)
+    notes += _warn_of_unmatched(
+        unmatched, f"the {len(reviews.verdicts):,} verdicts", Path(reviews.origin)
+    )
     if all(verdict is None for verdict in verdicts):
         raise FlarewatchError(
             f"no verdict in {reviews.origin} matches a recorded landing: if the worker saw other "
@@ -137,7 +143,7 @@ def _reviewed(
 
 
 def _feature_names(histories: Sequence[TimeHistory], ignored: Sequence[str]) -> list[str]:
-    """Of two redundant columns the earlier is kept, so time comes first and an operator's last."""
+    """The features, time first and an operator's own last: of two redundant, the first stays."""
     recorded = {name for history in histories for name in history.steps}
     own = sorted(recorded - PARAMETERS.keys() - DERIVED_UNITS.keys())
     catalogued = [name for name in PARAMETERS if name in recorded]
@@ -147,7 +153,7 @@ def _feature_names(histories: Sequence[TimeHistory], ignored: Sequence[str]) -> 
     return [name for name in names if key(name) not in map(key, ignored)]
 
 
-def _report(unmatched: list[str], among: str, path: Path) -> list[str]:
+def _warn_of_unmatched(unmatched: list[str], among: str, path: Path) -> list[str]:
     if not unmatched:
         return []
     total = f"{len(unmatched):,} of {among} match nothing"

@@ -16,7 +16,7 @@ _SECONDS = SECONDS[WINDOW]
 
 
 class Matches(NamedTuple):
-    """Each array has one row a landing, and one column for each step of the window."""
+    """The logged seconds of landings: a row a landing, and a column a step of the window."""
 
     abnormal: Flags
     """From a landing's first abnormal second to its last."""
@@ -26,7 +26,7 @@ class Matches(NamedTuple):
     """Each row of the log that matched nothing, and why."""
 
     def overruled(self, verdicts: Sequence[bool | None]) -> "Matches":
-        """A verdict names no second, so one that the log lacks marks the whole window."""
+        """Apply verdicts. They name no second, so one that the log lacks marks the whole window."""
         kept = np.array([each is not False for each in verdicts])[:, None]
         added = np.array([each is True for each in verdicts]) & ~self.abnormal.any(axis=1)
         abnormal = (self.abnormal & kept) | added[:, None]

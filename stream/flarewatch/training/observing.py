@@ -1,4 +1,4 @@
-"""Frames through the flight monitor, so that a model is trained on what it will be shown."""
+"""Runs frames through the flight monitor, to train a model on the inputs that it will get."""
 
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -23,39 +23,39 @@ class Observation(NamedTuple):
 
     landing: Landing
     alerts: list[Alert]
-    """Those of the rules."""
+    """The alerts that rules raised."""
     history: TimeHistory | None
     """None if too little was recorded to score it."""
     approach: TimeHistory | None
     """As it stood at 100 ft."""
     alert_ids: Sequence[str] = ()
-    """Those of its alerts, and the two that any model would give it."""
+    """The ids of its alerts, and the two that any model would give it."""
 
 
-class _Witness:
-    """Stands in for a model, and keeps what it is shown.
+class _InputRecorder:
+    """A stand-in for the model, which keeps its inputs.
 
-    Each score is a ticket, so a record's final revision says which history it was made from.
+    Each score is an input's index, so a record's final revision shows which input it came from.
     """
 
-    version = "witness"
+    version = "recorder"
     threshold = 0.0
     early_threshold = 0.0
 
     def __init__(self, parameters: Sequence[str] | None) -> None:
         self.parameters = parameters
-        self.shown: list[TimeHistory] = []
+        self.inputs: list[TimeHistory] = []
 
     def assess(self, histories: Sequence[TimeHistory]) -> list[Assessment]:
-        first = len(self.shown)
-        self.shown += histories
-        return [Assessment(float(ticket)) for ticket in range(first, len(self.shown))]
+        first = len(self.inputs)
+        self.inputs += histories
+        return [Assessment(float(index)) for index in range(first, len(self.inputs))]
 
     def assess_approaches(self, approaches: Sequence[TimeHistory]) -> list[Assessment]:
         return self.assess(approaches)
 
     def observations(self, revisions: Iterable[Record]) -> list[Observation]:
-        landings, alerts, tickets = [], dict[str, list[Alert]](), {}
+        landings, alerts, early_scores = [], dict[str, list[Alert]](), {}
         ids = dict[str, list[str]]()
         for record in final_revisions(each for each in revisions if each.kind != "trace"):
             if isinstance(record, Landing):
@@ -63,40 +63,40 @@ class _Witness:
             elif isinstance(record, Alert):
                 ids.setdefault(record.result_id, []).append(record.id)
                 if record.code == EARLY_WARNING:
-                    tickets[record.result_id] = record.value
+                    early_scores[record.result_id] = record.value
                 elif record.code != "abnormal_landing":
                     alerts.setdefault(record.result_id, []).append(record)
         return [
             Observation(
                 landing,
                 alerts.get(landing.id, []),
-                self._redeem(landing.score),
-                self._redeem(tickets.get(landing.id)),
+                self._input_at(landing.score),
+                self._input_at(early_scores.get(landing.id)),
                 ids.get(landing.id, []),
             )
             for landing in landings
         ]
 
-    def _redeem(self, ticket: float | None) -> TimeHistory | None:
-        return None if ticket is None else self.shown[int(ticket)]
+    def _input_at(self, index: float | None) -> TimeHistory | None:
+        return None if index is None else self.inputs[int(index)]
 
 
 def observe(
     frames: Iterable[bytes], events: Iterable[bytes] = (), parameters: Sequence[str] | None = ()
 ) -> list[Observation]:
-    """Every landing that a fresh monitor finds, in time order. None is every parameter."""
-    witness = _Witness(parameters)
-    monitor = FlightMonitor(witness, profiles=_shipped_profiles())
+    """Every landing that a fresh monitor finds, by time. `parameters=None` keeps all."""
+    recorder = _InputRecorder(parameters)
+    monitor = FlightMonitor(recorder, profiles=_shipped_profiles())
     for feed, records in ((Feed.EVENTS, events), (Feed.FRAMES, frames)):
         for record in records:
             monitor.feed(feed, record)
     monitor.finish()
-    return witness.observations(monitor.drain())
+    return recorder.observations(monitor.drain())
 
 
 def observe_files(
     paths: Sequence[Path], options: ReadOptions, on_file: OnFile
 ) -> list[Observation]:
     """Every landing in some recordings, with all its parameters."""
-    witness = _Witness(None)
-    return witness.observations(run_files(FlightMonitor(witness), paths, options, on_file))
+    recorder = _InputRecorder(None)
+    return recorder.observations(run_files(FlightMonitor(recorder), paths, options, on_file))

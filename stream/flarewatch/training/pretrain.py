@@ -11,7 +11,7 @@ from rich.progress import track
 
 from flarewatch.simulation.corpus import fly_corpus
 from flarewatch.training.baseline import best_levels
-from flarewatch.training.examples import SimulatedRecording, examples_of, record
+from flarewatch.training.examples import SimulatedRecording, examples_of, observe_flown
 from flarewatch.training.scorecard import Scorecard
 from flarewatch_models.landing.features import APPROACH, FEATURES
 from flarewatch_models.landing.model import EARLY, SHIPPED, LandingModel
@@ -34,29 +34,31 @@ def pretrain(
     """Simulate landings, run the flight monitor on them, train, and test on another seed."""
     if seed == test_seed:
         raise typer.BadParameter("the test needs a seed of its own")
-    seen = _record_corpus(flights, seed, cache)
+    train_set = _record_corpus(flights, seed, cache)
     train(
-        seen, seed, f"{flights:,} simulated landings (JSBSim, seed {seed}); no real flights"
+        train_set, seed, f"{flights:,} simulated landings (JSBSim, seed {seed}); no real flights"
     ).save(out)
-    print_figures(LandingModel.load(out), seen, _record_corpus(test_flights, test_seed, cache))
+    print_figures(LandingModel.load(out), train_set, _record_corpus(test_flights, test_seed, cache))
 
 
-def train(seen: Sequence[SimulatedRecording], seed: int, origin: str) -> SavedTreeModel:
-    landings = examples_of([(r, r.history) for r in seen if r.history], FEATURES, seed)
+def train(train_set: Sequence[SimulatedRecording], seed: int, origin: str) -> SavedTreeModel:
+    landings = examples_of([(r, r.history) for r in train_set if r.history], FEATURES, seed)
     parts, threshold = fit_faults(landings, FALSE_ALERT_BUDGET, seed)
-    approaches = examples_of([(r, r.approach) for r in seen if r.approach], APPROACH, seed)
+    approaches = examples_of([(r, r.approach) for r in train_set if r.approach], APPROACH, seed)
     parts[EARLY], early_threshold = fit_early(approaches, FALSE_ALERT_BUDGET, seed)
     return SavedTreeModel.of("faults", parts, origin, threshold, early_threshold)
 
 
 def print_figures(
-    model: LandingModel, seen: Sequence[SimulatedRecording], unseen: Sequence[SimulatedRecording]
+    model: LandingModel,
+    train_set: Sequence[SimulatedRecording],
+    test_set: Sequence[SimulatedRecording],
 ) -> None:
     print(f"{model.version}: thresholds {model.threshold} and, early, {model.early_threshold}")
-    codes = {code for each in seen for code in each.levels}
+    codes = {code for each in train_set for code in each.levels}
     for name, degraded in (("Sound", False), ("Degraded", True)):
-        card = Scorecard(model, [each for each in unseen if each.degraded == degraded])
-        best = best_levels([each for each in seen if each.degraded == degraded], _RULES_BUDGET)
+        card = Scorecard(model, [each for each in test_set if each.degraded == degraded])
+        best = best_levels([each for each in train_set if each.degraded == degraded], _RULES_BUDGET)
         lines = chain(
             card.detection(),
             card.calibration(),
@@ -71,7 +73,7 @@ def _record_corpus(flights: int, seed: int, cache: Path) -> list[SimulatedRecord
     corpus = track(
         fly_corpus(flights, seed, cache), "Flying", flights, console=Console(stderr=True)
     )
-    return [record(flown, degraded) for flown in corpus for degraded in (False, True)]
+    return [observe_flown(flown, degraded) for flown in corpus for degraded in (False, True)]
 
 
 if __name__ == "__main__":

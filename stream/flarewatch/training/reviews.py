@@ -21,6 +21,7 @@ from flarewatch.records.inputs import Feed, InputRecord, read_object
 from flarewatch.records.outputs import Alert, Landing
 from flarewatch.records.reviews import Review, read_review
 from flarewatch.settings import Settings
+from flarewatch.tables.messages import errors_about
 from flarewatch.training.exceedance_log import tail_key
 from flarewatch.training.observing import Observation
 
@@ -37,20 +38,16 @@ class _Subject(NamedTuple):
     t: float
 
 
-class Answers(NamedTuple):
-    abnormal: list[bool | None]
-    """For each landing; None if it has no verdict."""
-    unmatched: list[str]
-
-
 @dataclass
 class Reviews:
+    """The latest verdict on each id, and the landing or alert that each id stands for."""
+
     origin: str
     verdicts: dict[str, AnalystVerdict] = field(default_factory=dict)
     subjects: dict[str, _Subject | None] = field(default_factory=dict)
     """None for an alert that is no judgement of a landing."""
 
-    def note(self, record: object) -> None:
+    def add(self, record: object) -> None:
         if isinstance(record, Review) and (verdict := verdict_of(record)):
             id_ = record.alert_id
             self.verdicts[id_] = max(verdict, self.verdicts.get(id_, verdict))
@@ -60,8 +57,11 @@ class Reviews:
             subject = _Subject(record.result_id, record.tail or "", record.t)
             self.subjects[record.id] = subject if judges_landing(record) else None
 
-    def answers(self, seen: Sequence[Observation]) -> Answers:
-        """Ids match if the worker saw these same frames. Otherwise tail and time do."""
+    def match(self, seen: Sequence[Observation]) -> tuple[list[bool | None], list[str]]:
+        """Whether each landing was abnormal (None with no verdict), and the unmatched verdicts.
+
+        Ids match if the worker saw these same frames. Otherwise tail and time do.
+        """
         places: dict[str, int | None] = {}
         by_tail = defaultdict(list)
         for number, each in enumerate(seen):
@@ -82,7 +82,7 @@ class Reviews:
                 on_alerts[place].append(verdict)
             elif subject or (id_ not in self.subjects and id_ not in places):
                 unmatched.append(f"the verdict on {id_!a} matches no recorded landing")
-        return Answers([is_abnormal(own.get(n), on_alerts[n]) for n in range(len(seen))], unmatched)
+        return ([is_abnormal(own.get(n), on_alerts[n]) for n in range(len(seen))], unmatched)
 
 
 def _nearest(landings: Iterable[tuple[float, int]], t: float) -> int | None:
@@ -95,13 +95,11 @@ def _nearest(landings: Iterable[tuple[float, int]], t: float) -> int | None:
 
 
 def read_review_file(path: Path) -> Reviews:
-    """JSON Lines of reviews. Alerts and landings among them say what their ids stand for."""
+    """Read JSON Lines of reviews. Alerts and landings among them identify what was reviewed."""
     reviews = Reviews(path.name)
-    try:
+    with errors_about(path):
         for line in read_json_lines(path):
-            reviews.note(_read_line(line))
-    except (OSError, FlarewatchError) as error:
-        raise FlarewatchError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+            reviews.add(_read_line(line))
     return _checked(reviews)
 
 
@@ -113,20 +111,20 @@ def _read_line(line: InputRecord) -> object:
 
 
 def read_review_topics(settings: Settings) -> Reviews:
-    """The results are by far the longest topic, and are read only for verdicts on landings."""
+    """Read reviews from Kafka. The long results topic is read only for verdicts on landings."""
     from flarewatch.topics.reading import decode_output, read_history
 
     reviews = Reviews(settings.prefix + Feed.REVIEWS)
     for message in read_history(settings, [Feed.REVIEWS]):
         # The worker has published each unreadable one as rejected.
         with suppress(BadRecordError):
-            reviews.note(read_review(message.value() or b""))
+            reviews.add(read_review(message.value() or b""))
     wanted = _checked(reviews).verdicts
     topics = [Feed.ALERTS, Feed.RESULTS] if any(map(is_landing_id, wanted)) else [Feed.ALERTS]
     for message in read_history(settings, topics):
         for record in decode_output(message):
             if record.id in wanted:
-                reviews.note(record)
+                reviews.add(record)
     return reviews
 
 

@@ -1,4 +1,4 @@
-"""Data to train on, with what a reader of the report should know about it."""
+"""The data that the landing model is trained on."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -7,6 +7,8 @@ from flarewatch_models.pipeline.dataset import Dataset
 
 
 class TrainingData(NamedTuple):
+    """A dataset, its origin, and notes for the training report."""
+
     data: Dataset
     origin: str
     grouped_by: str

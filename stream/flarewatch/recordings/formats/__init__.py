@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from flarewatch.tables.columns import TableFile
 
 
-def open_source(path: Path, kind: str) -> "TableFile":
+def open_table_file(path: Path, kind: str) -> "TableFile":
     if kind == MATLAB:
         from flarewatch.recordings.formats.matlab import MatlabFile
 

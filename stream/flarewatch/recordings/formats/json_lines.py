@@ -1,4 +1,4 @@
-"""JSON Lines, passed through unchanged: judging a record is the monitor's job, as on Kafka."""
+"""Reads JSON Lines unchanged: validating a record is the monitor's job, as on Kafka."""
 
 import gzip
 import re
@@ -24,24 +24,26 @@ from flarewatch.tables.messages import parsing
 # With room for a byte-order mark and a line end, a line that is cut here is still too large.
 _READ_BYTES = MAX_RECORD_BYTES + 8
 _BUFFER_BYTES = 128 * 1024
-# The field that tells each kind of record from a frame.
-_MARKS: dict[str, str] = {
+# The field that distinguishes each kind of record from a frame.
+_FEED_BY_FIELD: dict[str, str] = {
     "event": Feed.EVENTS,
     "alert_id": Feed.REVIEWS,
     **{topic.key: name for name, topic in INPUT_TOPICS.items()},
 }
-_has_mark = re.compile('"({})"'.format("|".join(_MARKS)).encode()).search
-_FEEDS = [Feed.FRAMES, *_MARKS.values()]
+_has_feed_field = re.compile('"({})"'.format("|".join(_FEED_BY_FIELD)).encode()).search
+_FEEDS = [Feed.FRAMES, *_FEED_BY_FIELD.values()]
 
 
 if TYPE_CHECKING:
-    _NoMarks = msgspec.Struct
+    _NoFeedFields = msgspec.Struct
 else:
-    _NoMarks = msgspec.defstruct("_NoMarks", [(m, None, None) for m in _MARKS], kw_only=True)
+    _NoFeedFields = msgspec.defstruct(
+        "_NoFeedFields", [(m, None, None) for m in _FEED_BY_FIELD], kw_only=True
+    )
 
 
-class _PlainFrame(_NoMarks, gc=False):
-    """Nearly every line. A record with any of the marks does not fit it."""
+class _PlainFrame(_NoFeedFields, gc=False):
+    """The fast decoder's view of a frame. A record of another feed does not fit it."""
 
     tail: str
     t: float
@@ -49,8 +51,8 @@ class _PlainFrame(_NoMarks, gc=False):
 
 
 def read_json_lines(path: Path) -> Iterator[InputRecord]:
-    """In the file's order, unless its frames are out of order. A first pass finds out which."""
-    kinds, is_in_order = _survey(path)
+    """Yield the records in the file's order, or by time if its frames are out of order."""
+    kinds, is_in_order = _first_pass(path)
     # Lines that were added since the first pass are left for the next reader.
     records = zip(_records(path), map(_FEEDS.__getitem__, kinds), strict=False)
     lines = (InputRecord(feed, number, data) for (number, data), feed in records)
@@ -61,7 +63,7 @@ def read_json_lines(path: Path) -> Iterator[InputRecord]:
     return in_time_order(lines)
 
 
-def _survey(path: Path) -> tuple[bytearray, bool]:
+def _first_pass(path: Path) -> tuple[bytearray, bool]:
     """Each record's feed, as a byte, and whether no frame would be late on a stream."""
     kinds, is_in_order = bytearray(), True
     latest_t: dict[object, float] = {}
@@ -108,10 +110,10 @@ def _records(path: Path) -> Iterator[tuple[int, bytes]]:
 
 
 def _feed(data: bytes) -> str:
-    if _has_mark(data):
+    if _has_feed_field(data):
         with suppress(BadRecordError):
             fields = read_object(data)
-            for field, feed in _MARKS.items():
+            for field, feed in _FEED_BY_FIELD.items():
                 # An operator's own frame parameters may have any name, but a frame has a tail.
                 if isinstance(fields.get(field), str) and (feed in BY_TAIL or "tail" not in fields):
                     return feed

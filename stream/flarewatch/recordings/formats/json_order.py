@@ -26,12 +26,12 @@ from flarewatch.records.inputs import Feed, InputRecord, read_object
 from flarewatch.tables.columns import Floats, Ints
 
 _PLANNED_AHEAD_S = 86_400
-# With fewer steps than this share going on in order, a step back says nothing about the clock.
+# With fewer steps than this share going on in order, a step back shows nothing about the clock.
 _ORDERLY_SHARE = 0.9
 
 
 def in_time_order(lines: Iterable[InputRecord]) -> Iterator[InputRecord]:
-    """The records wait on disk. Only their times and places are held in memory."""
+    """Sort records through a temporary file. An error in reading them is raised at the end."""
     with TemporaryFile() as file:
         spool, damage = _Spool(file), None
         try:
@@ -45,6 +45,8 @@ def in_time_order(lines: Iterable[InputRecord]) -> Iterator[InputRecord]:
 
 
 class _Spool:
+    """Records in a temporary file, with their times and offsets in memory."""
+
     def __init__(self, file: IO[bytes]) -> None:
         self.times = array("d")
         self.feeds: dict[tuple[str, str | None], array[int]] = defaultdict(lambda: array("q"))
@@ -53,7 +55,7 @@ class _Spool:
         self._kinds, self._numbers, self._offsets = array("B"), array("q"), array("q", [0])
 
     def add(self, line: InputRecord) -> None:
-        t, feed = _stamp(line)
+        t, feed = _time_and_feed(line)
         if feed:
             self.feeds[feed].append(len(self.times))
         self.times.append(t)
@@ -68,12 +70,12 @@ class _Spool:
 
 
 def _order(spool: _Spool) -> Ints:
-    """All records by time, as the fleet monitors must see one aircraft's landing after another."""
+    """Order all records by time, as fleet monitors must see landings in the order flown."""
     due, places = np.array(spool.times), np.arange(len(spool.times))
     order, uploads = places.copy(), np.zeros_like(places)
     for rank, ((_, upload), held) in enumerate(spool.feeds.items(), 1):
         own = np.array(held)
-        order[own] = _as_flown(spool, own, due[own])
+        order[own] = _flight_order(spool, own, due[own])
         if upload is None:
             due[own] = np.maximum.accumulate(due[order[own]])
         else:
@@ -82,7 +84,7 @@ def _order(spool: _Spool) -> Ints:
     return order if np.array_equal(order, places) else order[np.lexsort((uploads, due))]
 
 
-def _stamp(line: InputRecord) -> tuple[float, tuple[str, str | None] | None]:
+def _time_and_feed(line: InputRecord) -> tuple[float, tuple[str, str | None] | None]:
     """When a record is due, and for a frame its tail and upload. One with no time goes last."""
     try:
         if line.feed == Feed.FRAMES:
@@ -96,7 +98,7 @@ def _stamp(line: InputRecord) -> tuple[float, tuple[str, str | None] | None]:
         return nan, None
 
 
-def _as_flown(spool: _Spool, places: Ints, times: Floats) -> Ints:
+def _flight_order(spool: _Spool, places: Ints, times: Floats) -> Ints:
     """One feed's frames by time, but with those after a clock fault still after it."""
     steps = np.diff(times)
     faults = np.zeros(len(times), int)
@@ -112,7 +114,7 @@ def _as_flown(spool: _Spool, places: Ints, times: Floats) -> Ints:
 
 
 def _is_step_back(before: bytes, after: bytes, first: bytes, step_s: int) -> bool:
-    """`first` is the file's first frame for the second of `after`, which may be that one."""
+    """Whether the clock stepped back. `first` is the first frame with the second of `after`."""
     is_descending = latest_readings(read_phase_inputs(before)).vertical_fpm < 0
     has_restarted = step_s < -DISORDER_S and is_descending and is_further_down(before, after)
     if first == after:

@@ -1,4 +1,4 @@
-"""MATLAB files: a variable for each column, as a vector or as a struct of `data` and `Rate`."""
+"""Reads MATLAB files: a variable for each column, a vector or a struct of `data` and `Rate`."""
 
 import math
 from collections.abc import Sequence
@@ -11,14 +11,24 @@ from scipy.io import loadmat
 
 from flarewatch.errors import FlarewatchError
 from flarewatch.recordings.formats.matlab_index import PREAMBLE_BYTES, list_variables
-from flarewatch.recordings.layout import MAX_RATE_HZ
-from flarewatch.tables.columns import Column, Dialect, Floats, HeaderRow, Table, check_size, key
+from flarewatch.tables.columns import (
+    MAX_RATE_HZ,
+    Column,
+    Dialect,
+    Floats,
+    HeaderRow,
+    Table,
+    check_size,
+    key,
+)
 from flarewatch.tables.messages import parsing
 
 _WHAT = "a MATLAB file"
 
 
 class MatlabFile:
+    """The reader of a MATLAB file, which inflates only the wanted variables."""
+
     def __init__(self, path: Path) -> None:
         self._data = path.read_bytes()
         with parsing(_WHAT):
@@ -64,16 +74,14 @@ def _signal(variable: Any) -> tuple[Floats, float] | None:
 
 
 def _check_lengths(signals: dict[str, tuple[Floats, float]], used: set[str]) -> None:
-    """Vectors of different lengths have different rates, which only a `Rate` can state."""
+    """Refuse vectors of different lengths, whose rates only a `Rate` can state."""
     spans = {
         name: len(data) / rate
         for name, (data, rate) in signals.items()
         if key(name) in used and len(data) > 1
     }
-    shortest, longest = (
-        min(spans, key=spans.__getitem__, default=""),
-        max(spans.values(), default=0),
-    )
+    shortest = min(spans, key=spans.__getitem__, default="")
+    longest = max(spans.values(), default=0)
     if spans and spans[shortest] < 0.9 * longest - 4:
         raise FlarewatchError(
             f"variable {shortest!r} covers {spans[shortest]:.0f} rows and others {longest:.0f}; "

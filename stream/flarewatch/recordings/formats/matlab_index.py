@@ -1,4 +1,4 @@
-"""Where each variable lies in a MATLAB file.
+"""Locates each variable in a MATLAB file.
 
 scipy inflates a whole variable to learn its name, so picking a quarter of them through it saves
 almost nothing. This inflates only the names, and lets scipy parse a file of just those wanted.
@@ -16,6 +16,8 @@ _VERSION_5 = {b"\x00\x01IM": "<", b"\x01\x00MI": ">"}
 
 
 class Variable(NamedTuple):
+    """A variable's name, and its bytes in the file."""
+
     name: str
     stored: slice
     inflated_bytes: int
@@ -42,7 +44,7 @@ def list_variables(data: bytes) -> list[Variable]:
 
 
 def _name(matrix: bytes, tag: struct.Struct) -> str:
-    """It follows a tag, 16 bytes of flags, and the dimensions, padded to 8 bytes."""
+    """Read the name, which follows a tag, 16 bytes of flags, and the padded dimensions."""
     at = 32 + (tag.unpack_from(matrix, 24)[1] + 7) // 8 * 8
     kind, size = tag.unpack_from(matrix, at)
     # A name of up to four letters is packed into its tag, with its length above the type.

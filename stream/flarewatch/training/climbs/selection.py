@@ -1,4 +1,4 @@
-"""Which of an operator's climbs are trained on, and which are held out."""
+"""Selects the climbs to train on, and those to hold out."""
 
 from collections.abc import Callable, Mapping
 from typing import Literal
@@ -15,14 +15,14 @@ Split = Literal["aircraft", "time"]
 LEAST_CLIMBS = 50
 _HELD_OUT_SHARE = 0.2
 _LEAST_TAILS = 5
-_WILD_RATIOS = np.array([1.8, 15, 5, 1.8])
-"""Of speed, height, rate and weight to their medians. Knots for km/h give 1.85, pounds 2.2."""
+_OUTLIER_RATIOS = np.array([1.8, 15, 5, 1.8])
+"""Ratios of speed, height, rate and weight to their medians. Wrong units give 1.85 or 2.2."""
 
 
 def usable(
     by_type: Mapping[str, ClimbDataset], warn: Callable[[str], None]
 ) -> dict[str, ClimbDataset]:
-    """One wild flow would stretch classes of equal width until all the rest shared one."""
+    """Drop incomplete and repeated climbs, and outliers, which would stretch the flow classes."""
     kept = {}
     for name, flown in by_type.items():
         values = np.column_stack([flown.table[:, : len(FEATURES)], flown.flow_kgh])
@@ -37,9 +37,9 @@ def usable(
         if repeats := whole.sum() - len(first):
             warn(f"{name}: climbs left out as repeats: {repeats:,}")
         flown = flown.rows(first)
-        if len(first) and (wild := _wild(flown)).any():
-            warn(f"{name}: climbs left out as far from the rest (check units): {wild.sum():,}")
-            flown = flown.rows(~wild)
+        if len(first) and (far := _outliers(flown)).any():
+            warn(f"{name}: climbs left out as far from the rest (check units): {far.sum():,}")
+            flown = flown.rows(~far)
         if (count := len(flown.tail)) < LEAST_CLIMBS:
             warn(f"{name}: left out, with {count} usable climbs")
         elif np.ptp(flown.flow_kgh) < 1:
@@ -52,7 +52,7 @@ def usable(
 
 
 def hold_out(flown: ClimbDataset, split: Split | None, seed: int) -> tuple[Split, Flags]:
-    """A fifth of the tails where there are enough, or else the last fifth of the climbs."""
+    """Hold out a fifth of the tails if there are enough, or else the last fifth of the climbs."""
     count, tails = len(flown.tail), np.unique(flown.tail[flown.tail >= 0])
     if split != "time" and len(tails) >= (2 if split else _LEAST_TAILS):
         shuffled = np.random.default_rng(seed).permutation(tails)
@@ -64,8 +64,8 @@ def hold_out(flown: ClimbDataset, split: Split | None, seed: int) -> tuple[Split
     return "time", np.arange(count) >= (1 - _HELD_OUT_SHARE) * count
 
 
-def _wild(flown: ClimbDataset) -> Flags:
+def _outliers(flown: ClimbDataset) -> Flags:
     logs = coordinates(flown.table)[:, : len(FEATURES)]
-    strange = (abs(logs - np.median(logs, axis=0)) > np.log(_WILD_RATIOS)).any(axis=1)
+    strange = (abs(logs - np.median(logs, axis=0)) > np.log(_OUTLIER_RATIOS)).any(axis=1)
     ratio = flown.flow_kgh / np.median(flown.flow_kgh)
     return np.asarray(strange | (ratio < PLAUSIBLE_RATIOS[0]) | (ratio > PLAUSIBLE_RATIOS[1]))

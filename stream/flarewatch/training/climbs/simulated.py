@@ -30,8 +30,8 @@ _LEAST_RATE_FPM = 300
 """Below this an aircraft is too heavy to go higher, and levels off."""
 
 
-class Conditions(NamedTuple):
-    """What each climb was flown in."""
+class ClimbConditions(NamedTuple):
+    """The aircraft, load, weather and procedure of each climb."""
 
     tail: Indices
     wear: Array
@@ -53,7 +53,7 @@ class Conditions(NamedTuple):
 
 
 def fly_climbs(type_: str, count: int, seed: int, short_share: float = 0.15) -> ClimbDataset:
-    """As recorded, with the errors of a load sheet, flow meters and a thermometer.
+    """Simulate climbs, with the errors of a load sheet, flow meters and a thermometer.
 
     Each seed has its own tails. A short sector cruises between 15,000 and 30,000 ft.
     """
@@ -71,9 +71,9 @@ def fly_climbs(type_: str, count: int, seed: int, short_share: float = 0.15) -> 
     )
 
 
-def _draw(model: Any, count: int, short_share: float, random: Generator) -> Conditions:
+def _draw(model: Any, count: int, short_share: float, random: Generator) -> ClimbConditions:
     def observed(variable: dict[str, float]) -> Array:
-        """OpenAP gives the mode and the 5th and 95th percentiles of what ADS-B has shown."""
+        """Draw from OpenAP's mode and 5th and 95th percentiles of what ADS-B has shown."""
         spread = (variable["maximum"] - variable["minimum"]) / 3.29
         return np.asarray(variable["default"] + spread * random.normal(size=count).clip(-2.5, 2.5))
 
@@ -82,7 +82,7 @@ def _draw(model: Any, count: int, short_share: float, random: Generator) -> Cond
     long_ft = observed(model.wrap.cruise_init_alt()) * 1000 / aero.ft
     long_ft = long_ft.clip(max=aircraft["ceiling"] / aero.ft)
     short_ft = random.uniform(15_000, 30_000, count)
-    return Conditions(
+    return ClimbConditions(
         tail=tail,
         wear=random.uniform(1, 1.05, count)[tail],
         drag=random.uniform(1, 1.02, count)[tail],
@@ -101,7 +101,7 @@ def _draw(model: Any, count: int, short_share: float, random: Generator) -> Cond
 
 
 def _thrust_gain(model: Any) -> float:
-    """What makes the median climb as steep as ADS-B has shown the type's to be.
+    """The factor on thrust that makes the median climb as steep as ADS-B shows for the type.
 
     OpenAP's thrust and drag alone leave an A350 stuck at 22,000 ft. The gain does not touch the
     fuel flow at climb power.
@@ -116,7 +116,7 @@ def _thrust_gain(model: Any) -> float:
     return float(brentq(too_steep, 0.8, 2, xtol=0.005))
 
 
-def _fly(model: Any, given: Conditions, thrust_gain: float) -> Array:
+def _fly(model: Any, given: ClimbConditions, thrust_gain: float) -> Array:
     """Rows of ground distance in m, duration in s, height gained in ft and fuel in kg."""
     clean_ft = given.field_ft + _TAKEOFF_FT
     heights_ft = np.vstack([given.field_ft, np.linspace(clean_ft, given.cruise_ft, _STEPS)])
@@ -147,7 +147,7 @@ def _fly(model: Any, given: Conditions, thrust_gain: float) -> Array:
     return totals
 
 
-def _standard_speed_ms(model: Any, given: Conditions, heights_ft: Array) -> Array:
+def _standard_speed_ms(model: Any, given: ClimbConditions, heights_ft: Array) -> Array:
     """True airspeed: lift-off speed, then 250 kt to 10,000 ft, then a fixed airspeed or Mach."""
     heaviness = np.sqrt(given.weight_kg / (0.85 * model.aircraft["mtow"]))
     first_ms = model.wrap.initclimb_vcas()["default"] * heaviness
@@ -163,7 +163,7 @@ def _standard_speed_ms(model: Any, given: Conditions, heights_ft: Array) -> Arra
 
 def _forces(
     model: Any,
-    given: Conditions,
+    given: ClimbConditions,
     weight_kg: Array,
     speed_ms: Array,
     height_ft: Array,

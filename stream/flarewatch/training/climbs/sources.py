@@ -1,4 +1,4 @@
-"""An operator's climbs, from recordings or from a table, by type and in time order."""
+"""Reads an operator's climbs from recordings or a table, by type and in time order."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -36,7 +36,7 @@ def from_records(records: Iterable[Record], aircraft: str | None) -> dict[str, C
 def from_table(
     path: Path, aircraft: str | None, decimal: str | None, date_format: str | None
 ) -> dict[str, ClimbDataset]:
-    """Columns are named as the fields of a `climb` record. With no times, rows are in order."""
+    """Read a CSV file with the fields of a `climb` record. With no times, rows are in order."""
     with open_sheet(path, (*FEATURES, _FLOW), decimal) as sheet:
         unknown = np.full(len(sheet), np.nan)
         columns = [
@@ -55,7 +55,7 @@ def _texts(sheet: CsvSheet, *names: str) -> list[str]:
 
 
 def _times(sheet: CsvSheet, date_format: str | None) -> Floats:
-    """Only their order matters."""
+    """The rows' times, in any unit, as only their order matters."""
     times = np.zeros(len(sheet))
     for name in filter(sheet.header.has, _TIME):
         if sheet.holds_numbers(name):

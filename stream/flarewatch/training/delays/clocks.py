@@ -1,4 +1,4 @@
-"""The local dates and clock times of the nycflights13 layout, as Unix seconds."""
+"""Converts the local dates and clock times of the nycflights13 layout to Unix seconds."""
 
 import re
 from datetime import UTC, date, datetime, timedelta
@@ -13,7 +13,6 @@ from flarewatch.tables.columns import Floats
 from flarewatch.tables.csv_sheet import CsvSheet
 from flarewatch_models.arrays import Flags
 
-DAY_S = 86_400
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _CLOCK = re.compile(r"(\d\d?):(\d\d)(?::00)?")
 
@@ -36,14 +35,16 @@ def clock_times(sheet: CsvSheet, name: str) -> Floats:
 
 
 def to_utc(local_t: Floats, airports: list[str], is_second: bool = False) -> Floats:
-    """When clocks go back, an hour comes twice: this takes the first, unless told otherwise."""
+    """Convert local times. When clocks go back an hour comes twice; `is_second` picks which."""
     quarters = np.nan_to_num(local_t // 900).tolist()
     offsets_s = [_offset_s(*each, is_second) for each in zip(airports, quarters, strict=True)]
     return np.asarray(local_t - offsets_s)
 
 
-def settled(sheet: CsvSheet, local_t: Floats, airports: list[str], is_second: bool) -> Floats:
-    """As `to_utc`, but where an hour comes twice, a `time_hour` with a zone says which is meant."""
+def to_utc_by_time_hour(
+    sheet: CsvSheet, local_t: Floats, airports: list[str], is_second: bool
+) -> Floats:
+    """As `to_utc`, but where an hour comes twice, a `time_hour` with a zone picks which."""
     usual_t, other_t = (to_utc(local_t, airports, fold) for fold in (is_second, not is_second))
     doubtful = np.flatnonzero(abs(usual_t - other_t) > 0)
     stamps = sheet.texts("time_hour") if len(doubtful) and sheet.header.has("time_hour") else []

@@ -1,4 +1,4 @@
-"""A history as examples to learn from, as departures to predict, or as a feed."""
+"""Turns a departure history into training examples, predictions, or a feed."""
 
 from datetime import date
 from itertools import compress
@@ -11,9 +11,10 @@ from flarewatch.features.delay.playback import as_lines
 from flarewatch.features.delay.prediction_times import LEAD_S, offsets_s
 from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.features.delay.timetable import Timetable
+from flarewatch.recordings.clock import DAY_S
 from flarewatch.records.delays import LEVELS
 from flarewatch.records.inputs import InputRecord
-from flarewatch.training.delays.clocks import DAY_S, midnight_of
+from flarewatch.training.delays.clocks import midnight_of
 from flarewatch.training.delays.history import DepartureHistory
 from flarewatch_models.arrays import Array, Flags, Indices
 from flarewatch_models.delay.fitting import DelayExamples
@@ -50,9 +51,9 @@ def examples_of(
     flights = np.array([history.departures[row].flight or "" for row in flown])
     flown = flown[np.lexsort((flights, np.array(table.origins)[flown], table.scheduled_t[flown]))]
 
-    chance = np.random.default_rng(0)
+    random = np.random.default_rng(0)
     looks_t = table.scheduled_t[flown, None] + np.array(offsets_s(settings))
-    is_taken = chance.random(looks_t.shape) < _LATER_LOOK_SHARE
+    is_taken = random.random(looks_t.shape) < _LATER_LOOK_SHARE
     is_taken &= looks_t <= table.left_t[flown, None]
     is_taken[:, 0] = True
     places, looks = is_taken.nonzero()
@@ -62,7 +63,7 @@ def examples_of(
     is_held = _held_days(dates_t[rows])
     _check_levels(levels[~is_held], settings)
     inputs = features(table, history.weather, rows, looks_t[is_taken])
-    _blank(inputs, ~is_held, chance)
+    _blank(inputs, ~is_held, random)
     definition, bands_min = settings.definition, settings.bands_min
     return DelayExamples(inputs, levels, looks == 0, is_held, definition, bands_min, data_origin)
 
@@ -88,7 +89,7 @@ def count_after_last_departure(history: DepartureHistory, rows: Indices) -> int:
 
 
 def rows_since(history: DepartureHistory, since: date | None) -> Indices:
-    """By the local date of the schedule."""
+    """The rows that are scheduled on or after a local date."""
     if since is None:
         return np.arange(len(history.sheet))
     if not len(rows := np.flatnonzero(history.dates_t >= midnight_of(since))):
@@ -111,7 +112,7 @@ def lines_between(
 
 
 def _held_days(dates_t: Array) -> Flags:
-    """Whole days, since one day's flights share its storms."""
+    """Choose the rows to hold out, by whole days, since one day's flights share its storms."""
     days, places = np.unique(dates_t, return_inverse=True)
     if len(days) < 2:
         raise FlarewatchError("training needs the flights of two days or more; it has only one")
@@ -128,11 +129,11 @@ def _check_levels(levels: Indices, settings: DelaySettings) -> None:
         )
 
 
-def _blank(inputs: DelayInputs, is_learnt: Flags, chance: np.random.Generator) -> None:
+def _blank(inputs: DelayInputs, is_learnt: Flags, random: np.random.Generator) -> None:
     for share, parts in _BLANKS:
-        rows = is_learnt & (chance.random(len(is_learnt)) < share)
+        rows = is_learnt & (random.random(len(is_learnt)) < share)
         columns = [any(part in name for part in parts) for name in inputs.names]
         inputs.numbers[np.ix_(rows, np.array(columns))] = np.nan
-    is_unseen = is_learnt & (chance.random(len(is_learnt)) < _UNSEEN_SHARE)
+    is_unseen = is_learnt & (random.random(len(is_learnt)) < _UNSEEN_SHARE)
     for words in inputs.words.values():
         words[is_unseen] = ""

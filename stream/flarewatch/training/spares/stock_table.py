@@ -1,4 +1,4 @@
-"""A user's stock table, to train on or to score."""
+"""Reads a user's stock table, to train on or to score."""
 
 import re
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _NOT_FEATURES = re.compile(
     r"t|time|part|item|pn|p_n|row|index|unnamed_\d+|schema"
     r"|(.*_)?(id|sku|date|timestamp)|(part|item|stock|serial|row|order)_?(no|nr|num|number|code)"
 )
-"""They say which row it is, and would not mean the same in later stock."""
+"""Columns that identify a row, and would not mean the same in later stock."""
 
 
 def read_examples(
@@ -53,7 +53,7 @@ def read_examples(
 
 
 def table_for(model: SparesModel, sheet: CsvSheet) -> Floats:
-    """A column that training often saw empty may be absent."""
+    """The model's inputs. A column that training often saw empty may be absent."""
     sources = list(zip(model.sources(sheet.names), model.columns, strict=True))
     absent = [column for source, column in sources if source is None]
     names = ", ".join(column.name for column in absent)
@@ -79,7 +79,7 @@ def _read(sheet: CsvSheet, source: ColumnSource | None, column: StockColumn) -> 
 
 
 def _learn_column(sheet: CsvSheet, name: str, rows: Flags) -> tuple[StockColumn, Floats] | None:
-    """Only labelled rows count."""
+    """Describe a column from its labelled rows, or return None if it is no feature."""
     if _NOT_FEATURES.fullmatch(normalise_name(name)):
         messages.warn(f"left out, as it names or dates the row: {name}")
         return None
@@ -104,7 +104,7 @@ def _learn_column(sheet: CsvSheet, name: str, rows: Flags) -> tuple[StockColumn,
 
 
 def _counts_rows(values: Floats) -> bool:
-    """A table that is sorted by its label would give the label away through such a column."""
+    """Whether a column numbers the rows, which leaks the label if the table is sorted by it."""
     is_dense = np.ptp(values) < 10 * len(values)
     return bool(is_dense and not (values % 1).any() and len(np.unique(values)) == len(values) > 50)
 
@@ -138,7 +138,7 @@ def _labels(sheet: CsvSheet, name: str) -> Floats:
 
 
 def _groups(sheet: CsvSheet, name: str | None) -> Indices:
-    """Numbered by first appearance. A row with no id is a group of its own."""
+    """Number the ids by first appearance. A row with no id is a group of its own."""
     texts = sheet.texts(name) if name else [""] * len(sheet)
     numbers: dict[str | int, int] = {}
     ids = (text.casefold() or row for row, text in enumerate(texts))

@@ -1,4 +1,4 @@
-"""Which second, and which part of it, each row belongs to."""
+"""Places each row of a table in its frame, and at its sample within that second."""
 
 from dataclasses import dataclass
 from math import nan
@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from flarewatch.aircraft.tracking.reordering import DISORDER_S
 from flarewatch.errors import FlarewatchError
-from flarewatch.recordings.layout import MAX_RATE_HZ, Layout
-from flarewatch.recordings.series import middle
-from flarewatch.tables.columns import Floats, Ints, Table, check_size
+from flarewatch.recordings.layout import Layout
+from flarewatch.recordings.series import median_high
+from flarewatch.tables.columns import MAX_RATE_HZ, Floats, Ints, Table, check_size
 from flarewatch.tables.messages import warn
 
 # A clock that jumps away and is back within this many readings had a glitch, not a gap.
 _GLITCH_READINGS = 8
-# With more steps back than this share, they are the rows' disorder and say nothing of the clock.
+# With more steps back than this share, they are the rows' disorder and show nothing of the clock.
 _MOST_STEPS_BACK = 0.1
 
 _Mask = NDArray[np.bool_]
@@ -45,7 +45,7 @@ class FrameGrid:
         return _thin(folded) if self.rows_per_second > 1 else folded
 
 
-def make_timeline(table: Table, readings_s: Floats | None, layout: Layout) -> FrameGrid:
+def make_frame_grid(table: Table, readings_s: Floats | None, layout: Layout) -> FrameGrid:
     """Place the rows. With no clock they are evenly spaced, and start at 0."""
     rate = table.rows_per_second or layout.rows_per_second or _rate(readings_s)
     rows = np.arange(len(table))
@@ -64,7 +64,7 @@ def make_timeline(table: Table, readings_s: Floats | None, layout: Layout) -> Fr
     opens = np.append(True, (np.diff(ticks // rate) != 0) | (np.diff(passes) != 0))
     places = (np.cumsum(opens) - 1) * rate + ticks % rate
     size = int(opens.sum()) * rate
-    check_size(size * len(table.every()))
+    check_size(size * len(table.all_columns()))
     in_order = size == len(table) and np.array_equal(rows, np.arange(size))
     return FrameGrid(ticks[opens] // rate, rows[opens] // rate + 1, rate, rows, places, in_order)
 
@@ -77,7 +77,7 @@ def _rate(readings_s: Floats | None) -> int:
     if not steps_s.size:
         return 1
     # The mean of the ordinary steps is right even when each is rounded, as 0.12 and 0.13 are.
-    step_s = float(steps_s[steps_s < 1.5 * middle(steps_s)].mean())
+    step_s = float(steps_s[steps_s < 1.5 * median_high(steps_s)].mean())
     if step_s * MAX_RATE_HZ < 0.99:
         raise FlarewatchError(
             f"the clock steps by {step_s:.2g}, so it is not in seconds, or is over {MAX_RATE_HZ} Hz"
@@ -86,7 +86,7 @@ def _rate(readings_s: Floats | None) -> int:
 
 
 def _ticks(readings_s: Floats, rate: int) -> Ints:
-    """Round about the rows' own phase, so that jitter cannot put two on one tick."""
+    """Round times to ticks about the rows' own phase, so that jitter cannot put two on one."""
     exact = readings_s * rate
     phase = np.angle(np.exp(2j * np.pi * (exact[:1000] % 1)).mean()) / (2 * np.pi)
     phase += 1 if phase < -0.1 else 0
@@ -100,7 +100,7 @@ def _starts_s(offsets_s: Floats, tolerance_s: float) -> Ints:
     steady = [run for run in runs if len(run) > _GLITCH_READINGS] or runs
     starts_s = np.empty(len(offsets_s), np.int64)
     for index, run in enumerate(_runs(np.concatenate(steady), offsets_s, tolerance_s)):
-        starts_s[run[0] if index else 0 :] = round(middle(offsets_s[run]))
+        starts_s[run[0] if index else 0 :] = round(median_high(offsets_s[run]))
     return starts_s
 
 
@@ -120,7 +120,7 @@ def _sort(table: Table, rows: Ints, ticks: Ints, rate: int) -> tuple[Ints, Ints,
     repeats = np.flatnonzero((np.diff(ticks) == 0) & (np.diff(stretches) == 0))
     differ, conflict = _compare(table, rows[repeats], rows[repeats + 1])
     if 2 * len(np.unique(ticks[repeats[conflict]])) >= len(np.unique(ticks)):
-        pair, numbers = rows[repeats[conflict.argmax()] :][:2], table.every()[0].row_numbers
+        pair, numbers = rows[repeats[conflict.argmax()] :][:2], table.all_columns()[0].row_numbers
         one, other = pair + 1 if numbers is None else numbers[pair]
         raise FlarewatchError(
             f"data rows {one} and {other} differ but have the same time; if rows are evenly "
@@ -129,9 +129,9 @@ def _sort(table: Table, rows: Ints, ticks: Ints, rate: int) -> tuple[Ints, Ints,
     rows, ticks, stretches = (np.delete(a, repeats[~differ] + 1) for a in (rows, ticks, stretches))
     places = np.arange(len(rows))
     is_first = np.append(True, (np.diff(ticks) != 0) | (np.diff(stretches) != 0))
-    turns = places - np.maximum.accumulate(places * is_first)
-    order = np.lexsort((ticks, turns, ticks // rate, stretches))
-    return rows[order], ticks[order], (stretches * len(rows) + turns)[order]
+    occurrences = places - np.maximum.accumulate(places * is_first)
+    order = np.lexsort((ticks, occurrences, ticks // rate, stretches))
+    return rows[order], ticks[order], (stretches * len(rows) + occurrences)[order]
 
 
 def _stretches(table: Table, rows: Ints, ticks: Ints, rate: int) -> Ints:
@@ -150,7 +150,7 @@ def _compare(table: Table, rows: Ints, others: Ints) -> tuple[_Mask, _Mask]:
     """Which pairs of rows differ at all, and which differ although one source gave both."""
     differ, conflict = np.zeros((2, len(rows)), bool)
     shared, either = np.zeros((2, len(rows)), int)
-    for column in table.every():
+    for column in table.all_columns():
         values = column.values
         if column.words is not None:
             values = column.translate([n if w.strip() else nan for n, w in enumerate(column.words)])
