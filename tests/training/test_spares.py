@@ -132,8 +132,10 @@ def test_a_saved_blend_scores_as_it_did_in_the_folds_whatever_the_batch(monkeypa
     monkeypatch.setattr(learners, "_ROUNDS", 30)
     monkeypatch.setattr(learners, "_NEGATIVE_ROWS", (100, 100))
     stock_table(500, 0).to_csv(tmp_path / "in.csv", index=False)
-    examples = fitting.DelayExamples(*read_examples(tmp_path / "in.csv", "short", "item", (), None))
-    trial = fitting.SamplerTrial("blend", Head("shortage"), None, None, None)
+    examples = fitting.SparesExamples(
+        *read_examples(tmp_path / "in.csv", "short", "item", (), None)
+    )
+    trial = fitting.MethodTrial("blend", Head("shortage"), None, None, None)
     fitting.fit(examples, trial, Costs(), "simulated", seed=0).save(tmp_path)
     model, lesson = SparesModel.load(tmp_path), fitting._training_set(examples, 0)
     risks = model.risks(examples.table)
@@ -175,7 +177,7 @@ def test_train_names_what_is_wrong(change, cause, tmp_path):
 
 def test_no_part_is_on_both_sides_of_a_fold():
     groups = np.arange(90) // 3
-    folds = fitting._folds(fitting.DelayExamples(None, [], groups < 6, groups), 0)
+    folds = fitting._folds(fitting.SparesExamples(None, [], groups < 6, groups), 0)
     assert (np.ptp(folds.reshape(30, 3), axis=1) == 0).all()
     assert np.bincount(folds[groups < 6]).tolist() == [6, 6, 6]
 
@@ -196,9 +198,11 @@ def test_backorders_that_training_never_saw(reference_data, tmp_path):
                 [header, *(r for r in rows if (int(r[0]) % 4 == 0) == is_test)]
             )
     label = "went_on_backorder"
-    examples = fitting.DelayExamples(*read_examples(tmp_path / "train.csv", label, "sku", (), None))
+    examples = fitting.SparesExamples(
+        *read_examples(tmp_path / "train.csv", label, "sku", (), None)
+    )
     # The folds choose the blend and calibrate it. They are slow, and change no row's rank.
-    chosen = fitting.SamplerTrial("blend", Head("shortage", slope=0.5), None, None, None)
+    chosen = fitting.MethodTrial("blend", Head("shortage", slope=0.5), None, None, None)
     fitting.fit(examples, chosen, Costs(), "backorders", seed=0).save(tmp_path)
     scored = predict(tmp_path / "test.csv", tmp_path, tmp_path / "scored.csv")
     pr_auc, (_, recall_at_5_pct, _) = fitting.ranking(scored["risk"], scored[label] == "Yes")
