@@ -17,8 +17,8 @@ _KNOWN, _FILLED = ("measured", "operator"), ("partly_filled", "estimated")
 _PAGE_ROWS = 500
 
 
-class Year(NamedTuple):
-    """The projection flies the rest of the year as the last 30 days were flown."""
+class YearGaps(NamedTuple):
+    """A year's flights with gaps, and their projection to its end at the last 30 days' rate."""
 
     year: int
     flights: int
@@ -61,6 +61,8 @@ class Year(NamedTuple):
 
 @dataclass(frozen=True)
 class FuelReport:
+    """The tables of a fuel report, made from one row for each flight."""
+
     flights: pd.DataFrame
     period: Period
     co2_factor: float
@@ -74,7 +76,7 @@ class FuelReport:
         return self._totals("period")
 
     @cached_property
-    def years(self) -> list[Year]:
+    def years(self) -> list[YearGaps]:
         last = self.flights["date"].max()
         by_year = self.flights.groupby(self.flights["date"].dt.year)
         return [_year(flights, last) for _, flights in by_year]
@@ -91,7 +93,7 @@ class FuelReport:
         return _listed(self.flights[~self.flights["is_gap"] & (self.flights["problem"] != "")])
 
     def write(self, path: Path) -> list[Path]:
-        """HTML is one file. In CSV the pairs go to `path`, and the other tables beside it."""
+        """Write one HTML file, or CSV files: the pairs to `path` and the other tables beside it."""
         if path.suffix.lower() != ".csv":
             from flarewatch.reports.page import write_page
 
@@ -139,15 +141,15 @@ class FuelReport:
         )
 
 
-def _year(flights: pd.DataFrame, last: pd.Timestamp) -> Year:
-    """`last` is the whole ledger's last date: a year before that one's is complete."""
+def _year(flights: pd.DataFrame, last: pd.Timestamp) -> YearGaps:
+    """Count and project a year's gaps. `last` is the ledger's last date: earlier years are over."""
     year, count, gaps = flights["date"].iloc[0].year, len(flights), int(flights["is_gap"].sum())
     days_left = max((pd.Timestamp(year, 12, 31) - last).days, 0)
     ages_days = (last - flights["date"]).dt.days
     recent = flights["is_gap"][ages_days < RECENT_DAYS]
     scale = days_left / min(ages_days.max() + 1, RECENT_DAYS)
     more, more_gaps = round(scale * len(recent)), round(scale * recent.sum())
-    return Year(year, count, gaps, days_left, count + more, gaps + more_gaps)
+    return YearGaps(year, count, gaps, days_left, count + more, gaps + more_gaps)
 
 
 def _listed(flights: pd.DataFrame) -> pd.DataFrame:

@@ -24,7 +24,7 @@ _FIGURES = ["source", "fuel_kg", "fuel_low_kg", "fuel_high_kg", "is_gap", "probl
 
 
 def from_file(path: Path, date_format: str | None, decimal: str | None) -> pd.DataFrame:
-    """A CSV ledger, or JSON Lines of output records. A ledger's gaps are estimated here."""
+    """Read a CSV ledger, estimating its gaps, or JSON Lines of output records."""
     with notices.errors_about(path), unpacked(path) as plain:
         if file_formats.identify(plain) == file_formats.JSON_LINES:
             with plain.open("rb") as file:

@@ -7,9 +7,11 @@ from datetime import date, timedelta
 from random import Random
 
 from flarewatch.features.delay.monitor import DelayMonitor
-from flarewatch.records.delays import WEATHER_TOPIC, Delay, read_weather
-from flarewatch.records.events import read_event
+from flarewatch.records.delays import WEATHER_TOPIC, Delay, Weather, read_weather
+from flarewatch.records.events import FlightEvent, read_event
+from flarewatch.records.outputs import Alert, final_revisions
 from flarewatch.settings import Settings
+from flarewatch.simulation.operations import departures
 
 CHANCES = ("p_on_time", "p_minor", "p_moderate", "p_severe")
 FLIGHT_COLUMNS = (
@@ -26,6 +28,45 @@ def records_of(lines):
     return [
         (read_weather if each.feed is WEATHER_TOPIC else read_event)(each.data) for each in lines
     ]
+
+
+NOW_T = 1_750_014_000
+HOUR_S = 3600
+MONTH_S = 30 * 24 * HOUR_S
+DAY = records_of(departures.lines(NOW_T))
+SETTLE = [TICK] * 4
+
+
+def event(name, t, flight="XA1", tail="N1", **fields):
+    return FlightEvent(event=name, t=t, flight=flight, tail=tail, **{"origin": "KBOS"} | fields)
+
+
+def passes(t):
+    """Two stations report, and the clock follows."""
+    return [Weather("KBOS", t), Weather("KPIT", t), *SETTLE]
+
+
+def busy_airport():
+    """An earlier flight has left, so the airport is known to report its departures."""
+    earlier_t = NOW_T - 3 * HOUR_S
+    return [event(name, earlier_t, "XA0", "N0") for name in ("schedule", "off_block")]
+
+
+def alerts(outputs):
+    return [record for record in final_revisions(outputs) if isinstance(record, Alert)]
+
+
+def live(records):
+    return [each for at in range(0, len(records), 40) for each in (*records[at : at + 40], *SETTLE)]
+
+
+def restored(monitor):
+    successor = DelayMonitor(Settings())
+    for key in monitor.changed:
+        if data := monitor.snapshot(key):
+            successor.restore(key, data, monitor.state_version)
+    successor.changed |= monitor.changed
+    return successor
 
 
 def feed(monitor, records):

@@ -130,8 +130,8 @@ def test_the_take_off_rule_and_other_bands(tables, tmp_path, monkeypatch):
 
     chosen = load_settings(delay_rule="take_off", delay_model=tmp_path)
     history = read_history(*taxied, chosen.delay)
-    told = outlooks(run(records_of(lines_between(history, None, None)), chosen))
-    ends = [r for r in told if r.delay_min is not None]
+    published = outlooks(run(records_of(lines_between(history, None, None)), chosen))
+    ends = [r for r in published if r.delay_min is not None]
     at_gate = [float(row["dep_delay"]) for row in read_rows(tables[0]) if row["dep_delay"] != "NA"]
     assert sorted(r.delay_min for r in ends) == sorted(each + 6 for each in at_gate)
     assert all((r.outcome == "severe") == (r.delay_min >= 90) for r in ends)

@@ -1,6 +1,5 @@
 from random import Random
 
-import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,41 +9,25 @@ from flarewatch.errors import BadRecordError, FlarewatchError
 from flarewatch.features.delay import departure_store
 from flarewatch.features.delay.monitor import DelayMonitor
 from flarewatch.records.delays import Weather
-from flarewatch.records.events import FlightEvent
-from flarewatch.records.outputs import Alert, final_revisions
+from flarewatch.records.outputs import final_revisions
 from flarewatch.settings import Settings, load_settings
-from flarewatch.simulation.operations import departures
-from tests.features.delay.helpers import TICK, feed, first_outlooks, outlooks, records_of, run
-
-NOW_T = 1_750_014_000
-HOUR_S = 3600
-MONTH_S = 30 * 24 * HOUR_S
-DAY = records_of(departures.lines(NOW_T))
-SETTLE = [TICK] * 4
-
-
-def event(name, t, flight="XA1", tail="N1", **fields):
-    return FlightEvent(event=name, t=t, flight=flight, tail=tail, **{"origin": "KBOS"} | fields)
-
-
-def passes(t):
-    """Two stations report, and the clock follows."""
-    return [Weather("KBOS", t), Weather("KPIT", t), *SETTLE]
-
-
-def busy_airport():
-    """An earlier flight has left, so the airport is known to report its departures."""
-    earlier_t = NOW_T - 3 * HOUR_S
-    return [event(name, earlier_t, "XA0", "N0") for name in ("schedule", "off_block")]
-
-
-def alerts(outputs):
-    return [record for record in final_revisions(outputs) if isinstance(record, Alert)]
-
-
-@pytest.fixture(scope="module")
-def day():
-    return run(DAY)
+from tests.features.delay.helpers import (
+    DAY,
+    HOUR_S,
+    MONTH_S,
+    NOW_T,
+    SETTLE,
+    TICK,
+    alerts,
+    busy_airport,
+    event,
+    feed,
+    first_outlooks,
+    live,
+    outlooks,
+    passes,
+    run,
+)
 
 
 def test_the_demo_day_shows_every_level_with_a_handful_of_alerts(day):
@@ -107,11 +90,11 @@ def test_a_snapshot_at_any_record_changes_nothing(cut):
         outputs += feed(monitor, part)
         saved |= {key: monitor.snapshot(key) for key in monitor.changed}
         monitor.changed.clear()
-    heir = DelayMonitor(Settings())
+    successor = DelayMonitor(Settings())
     for key, data in sorted(saved.items(), reverse=True):
         if data is not None:
-            heir.restore(key, data, monitor.state_version)
-    assert feed(heir, records[cut:]) == feed(monitor, records[cut:])
+            successor.restore(key, data, monitor.state_version)
+    assert feed(successor, records[cut:]) == feed(monitor, records[cut:])
 
 
 @settings(max_examples=4)
@@ -123,138 +106,11 @@ def test_any_optional_field_may_be_missing(seed):
         names = set(record.__struct_fields__) - {"event", "t", "airport", "schema", "tail"}
         return replace(record, **{name: None for name in sorted(names) if chance.random() < 0.2})
 
-    told = outlooks(run(map(thinned, DAY)))
-    assert told
-    assert all(0.999 < r.p_on_time + r.p_minor + r.p_moderate + r.p_severe < 1.001 for r in told)
-
-
-@pytest.mark.parametrize("error_s", [5 * HOUR_S, 10**9])
-def test_one_wild_time_does_not_move_the_clock(error_s):
-    monitor, start_t = DelayMonitor(Settings()), NOW_T - 2 * HOUR_S
-    wild = [Weather("KDEN", start_t + error_s + step_s) for step_s in (0, 60)]
-    records = [event("schedule", NOW_T), *passes(start_t), *wild, *passes(start_t + 60)]
-    assert feed(monitor, records) == []
-    assert len(feed(monitor, passes(NOW_T - HOUR_S))) == 1
-
-
-def live(records):
-    return [each for at in range(0, len(records), 40) for each in (*records[at : at + 40], *SETTLE)]
-
-
-@pytest.mark.parametrize(
-    ("error_s", "place"),
-    [(MONTH_S, 0), (MONTH_S, 160), (3 * 24 * HOUR_S, 160), (9 * HOUR_S, 160), (-MONTH_S, 160)],
-)
-def test_two_stations_with_a_wrong_date_change_no_outlook(day, error_s, place):
-    true_t = next(each.t for each in DAY[place:] if getattr(each, "event", "") != "schedule")
-    wrong = [Weather(code, true_t + error_s) for code in ("KSEA", "KSFO")]
-    outputs = run([*live(DAY[:place]), *wrong, *SETTLE, *live(DAY[place:])])
-    assert final_revisions(outputs) == final_revisions(day)
-
-
-def restored(monitor):
-    heir = DelayMonitor(Settings())
-    for key in monitor.changed:
-        if data := monitor.snapshot(key):
-            heir.restore(key, data, monitor.state_version)
-    heir.changed |= monitor.changed
-    return heir
-
-
-def flown(t, count=3):
-    names = ("schedule", "off_block")
-    return [event(e, t + n, f"XC{n}", f"NC{n}", origin="KSEA") for n in range(count) for e in names]
-
-
-@pytest.mark.parametrize(
-    ("wrong", "error_s", "place"),
-    [
-        (lambda t: [Weather("KSEA", t), Weather("KSFO", t)], 23 * HOUR_S, 0),
-        (flown, 20 * HOUR_S, 0),
-        (flown, MONTH_S, 160),
-        (lambda t: flown(t, 9), 50 * MONTH_S, 160),
-    ],
-)
-def test_a_feed_that_is_dated_ahead_raises_nothing_elsewhere(wrong, error_s, place):
-    true_t = next(each.t for each in DAY[place:] if getattr(each, "event", "") != "schedule")
-    monitor = DelayMonitor(Settings())
-    outputs = feed(monitor, [*live(DAY[:place]), *wrong(true_t + error_s), *SETTLE])
-    outputs += feed(restored(monitor), live(DAY[place:]))
-    expected = feed(DelayMonitor(Settings()), live(DAY))
-    assert {r.id for r in outputs if isinstance(r, Alert)} == {a.id for a in alerts(expected)}
-
-    # The first flights to leave outvote a wrong start, and keep the outlooks made by then.
-    voted_t = NOW_T - 9 * HOUR_S
-
-    def final_outlooks(records):
-        final = outlooks(final_revisions(records))
-        return {r.id: replace(r, revision=1) for r in final if r.scheduled_t > voted_t}
-
-    assert final_outlooks(outputs).items() >= final_outlooks(expected).items()
-
-
-def test_a_batch_of_late_movements_does_not_set_a_well_fed_clock_back():
-    monitor = DelayMonitor(Settings())
-    before = feed(monitor, live(DAY))
-    later = feed(monitor, [*flown(NOW_T - 5 * HOUR_S, 20), *SETTLE])
-    assert before
-    assert {r.origin for r in later} == {"KSEA"}
-
-
-def test_an_outlook_is_withdrawn_if_its_time_proves_not_to_have_come():
-    monitor = DelayMonitor(Settings())
-    early = feed(monitor, [event("schedule", NOW_T), *passes(NOW_T + 9 * HOUR_S)])
-    later = feed(monitor, [*flown(NOW_T - 3 * HOUR_S), *SETTLE])
-    assert [(r.revision, r.withdrawn) for r in outlooks(early + later, "XA1")] == [
-        (1, False),
-        (2, True),
-    ]
-
-
-def test_the_only_two_stations_cannot_move_the_clock_a_month():
-    monitor, start_t = DelayMonitor(Settings()), NOW_T - 2 * HOUR_S
-    plans = [event("schedule", t) for t in (NOW_T, NOW_T + MONTH_S)]
-    assert feed(monitor, [*plans, *passes(start_t), *passes(start_t + MONTH_S)]) == []
-    assert [r.t for r in feed(monitor, passes(NOW_T - HOUR_S))] == [NOW_T - HOUR_S]
-
-
-def test_in_a_live_feed_two_stations_on_summer_time_move_nothing():
-    monitor, start_t = DelayMonitor(Settings()), NOW_T - 2 * HOUR_S
-    feed(monitor, [event("schedule", NOW_T)])
-    for t in range(start_t, start_t + 1800, 600):
-        feed(monitor, [Weather(code, t) for code in ("BOS", "PIT", "DEN", "ORD")])
-        monitor.tick(600)
-    assert feed(monitor, [*(Weather(code, t + HOUR_S) for code in ("SEA", "SFO")), *SETTLE]) == []
-
-
-def test_looks_made_by_a_wrong_clock_are_taken_back_and_made_again():
-    start = [*busy_airport(), event("schedule", NOW_T), *passes(NOW_T - 2 * HOUR_S)]
-    wrong = [each for hours in range(4) for each in passes(NOW_T + MONTH_S + hours * HOUR_S)]
-    monitor = DelayMonitor(Settings())
-    early = feed(monitor, [*start, *wrong])
-    assert alerts(early)
-    later = feed(monitor, passes(NOW_T - HOUR_S))
-    assert alerts(early + later) == []
-    (expected,) = outlooks(run([*start, *passes(NOW_T - HOUR_S)]), "XA1")
-    assert [replace(each, revision=1) for each in outlooks(later)] == [expected]
-
-
-def test_a_clock_that_the_release_saved_a_month_ahead_recovers(day):
-    wrong = [NOW_T + MONTH_S, 9.0]
-    clock = {"age_s": 99.0, "heard": {"KBOS": wrong, "KPIT": wrong}, "mark": wrong}
-    clock["readings_t"] = wrong[:1] * 4
-    monitor, state = DelayMonitor(Settings()), {"clock": clock, "forgotten_t": NOW_T + 1.6e6}
-    monitor.restore("time", msgspec.msgpack.encode(state), 1)
-    outputs = feed(monitor, [TICK, *live(DAY)])
-    monitor.finish()
-    assert final_revisions(outputs + monitor.drain()) == final_revisions(day)
-
-
-def test_the_clock_follows_the_feeds_over_a_gap_of_weeks(day):
-    monitor = DelayMonitor(Settings())
-    outputs = feed(monitor, [*passes(NOW_T - MONTH_S), *live(DAY)])
-    assert first_outlooks(outputs).items() <= first_outlooks(day).items()
-    assert len(first_outlooks(outputs)) > 0.8 * len(first_outlooks(day))
+    published = outlooks(run(map(thinned, DAY)))
+    assert published
+    assert all(
+        0.999 < r.p_on_time + r.p_minor + r.p_moderate + r.p_severe < 1.001 for r in published
+    )
 
 
 def test_a_schedule_issued_at_a_wrong_date_hides_no_later_swap():
@@ -265,37 +121,13 @@ def test_a_schedule_issued_at_a_wrong_date_hides_no_later_swap():
 
 def test_any_number_of_movements_may_overtake_their_schedules():
     others = [event("off_block", NOW_T, f"XB{n}", f"NB{n}") for n in range(2500)]
-    monitor, heir = DelayMonitor(Settings()), DelayMonitor(Settings())
+    monitor, successor = DelayMonitor(Settings()), DelayMonitor(Settings())
     feed(monitor, [event("off_block", NOW_T + 1200), *others, TICK])
     for key in monitor.changed:
-        heir.restore(key, monitor.snapshot(key), 1)
-    outputs = feed(heir, [event("schedule", NOW_T), *passes(NOW_T + HOUR_S)])
+        successor.restore(key, monitor.snapshot(key), 1)
+    outputs = feed(successor, [event("schedule", NOW_T), *passes(NOW_T + HOUR_S)])
     assert outlooks(outputs)[-1].delay_min == 20
-    assert not any(heir.snapshot(key) for key in heir.changed if key.startswith("strays"))
-
-
-@pytest.mark.parametrize(
-    "change", [event("cancellation", NOW_T), event("schedule", NOW_T, tail="N2")], ids=str
-)
-def test_an_alert_is_withdrawn_when_its_cause_has_gone(change):
-    monitor, inbound_t = DelayMonitor(Settings()), NOW_T - 4 * HOUR_S
-    leg = {"flight": "XA2", "origin": "KPIT", "destination": "KBOS"}
-    inbound = [
-        event("schedule", inbound_t, arrival_t=NOW_T - HOUR_S, **leg),
-        event("off_block", inbound_t + 170 * 60, **leg),
-    ]
-    plans = [*busy_airport(), *inbound, event("schedule", NOW_T)]
-    before = feed(monitor, [*plans, *passes(NOW_T - HOUR_S)])
-    assert "XA1" in [each.flight for each in alerts(before)]
-    after = feed(monitor, [change, *passes(NOW_T - HOUR_S + 900)])
-    assert "XA1" not in [each.flight for each in alerts(before + after)]
-
-
-def test_the_clock_runs_on_while_the_feeds_are_quiet():
-    monitor = DelayMonitor(Settings())
-    records = [event("schedule", NOW_T), Weather("BOS", NOW_T - HOUR_S - 60), *[TICK] * 70]
-    assert feed(monitor, records) == []
-    assert [r.t for r in feed(monitor, [TICK] * 20)] == [NOW_T - HOUR_S]
+    assert not any(successor.snapshot(key) for key in successor.changed if key.startswith("strays"))
 
 
 def test_schedules_alone_never_make_a_flight_look_overdue():
@@ -308,9 +140,9 @@ def test_schedules_alone_never_make_a_flight_look_overdue():
 def test_departures_after_the_end_of_the_input_get_a_provisional_outlook(before):
     plans = [event("schedule", NOW_T + n * 600, f"XB{n}", f"NB{n}") for n in range(30)]
     outputs = run([*before, *plans])
-    told = [r for r in outlooks(outputs) if r.flight != "XA0"]
-    assert [r.t for r in told] == [plan.t - HOUR_S for plan in plans]
-    assert all("provisional" in r.reasons[-1] and r.p_on_time > 0.6 for r in told)
+    published = [r for r in outlooks(outputs) if r.flight != "XA0"]
+    assert [r.t for r in published] == [plan.t - HOUR_S for plan in plans]
+    assert all("provisional" in r.reasons[-1] and r.p_on_time > 0.6 for r in published)
     assert alerts(outputs) == []
 
 
@@ -347,54 +179,7 @@ def test_a_cancellation_closes_the_outlook_even_if_it_overtakes_its_schedule():
     assert alerts(outputs) == []
 
 
-def test_the_airports_alert_is_withdrawn_when_its_last_flight_recovers():
-    monitor, inbound_t = DelayMonitor(load_settings(delay_alerts_per_hour=0)), NOW_T - 4 * HOUR_S
-    leg = {"flight": "XA2", "origin": "KPIT", "destination": "KBOS"}
-    inbound = [
-        event("schedule", inbound_t, arrival_t=NOW_T - HOUR_S, **leg),
-        event("off_block", inbound_t + 170 * 60, **leg),
-    ]
-    plans = [*busy_airport(), *inbound, event("schedule", NOW_T)]
-    before = feed(monitor, [*plans, *passes(NOW_T - HOUR_S)])
-    assert "KBOS: 1 departure of" in alerts(before)[-1].message
-    after = feed(monitor, [event("schedule", NOW_T, tail="N2"), *passes(NOW_T - HOUR_S + 900)])
-    assert "KBOS" not in [each.airport for each in alerts(before + after)]
-
-
-def test_a_ground_stop_makes_one_alert_for_the_airport_not_a_flood():
-    plans = [event("schedule", NOW_T + n * 60, f"XB{n}", f"NB{n}") for n in range(30)]
-    raised = alerts(run([*busy_airport(), *plans, *passes(NOW_T + 3 * HOUR_S)]))
-    assert sorted(a.code for a in raised) == ["airport_delays", *["delay_likely"] * 3]
-    assert max(a.value for a in raised) == 30
-
-
-def test_the_airports_alert_follows_its_count_down():
-    plans = [event("schedule", NOW_T + n * 60, f"XB{n}", f"NB{n}") for n in range(8)]
-    monitor = DelayMonitor(Settings())
-    outputs = feed(monitor, [*busy_airport(), *plans, *passes(NOW_T + HOUR_S)])
-
-    def after(*events):
-        outputs.extend(feed(monitor, events))
-        shared = (a for a in alerts(outputs) if a.code == "airport_delays")
-        return [(a.value, a.message.rpartition(": ")[2]) for a in shared]
-
-    assert after() == [(8, "XB3, XB4, XB5, XB6, XB7")]
-    monitor = restored(monitor)
-    cancellations = [replace(plan, event="cancellation") for plan in plans]
-    assert after(cancellations[0], cancellations[3]) == [(6, "XB4, XB5, XB6, XB7")]
-    # The first leaves 61 minutes late, and the second 58.
-    left = [replace(plans[n], event="off_block", t=NOW_T + 65 * 60) for n in (4, 7)]
-    assert after(*left) == [(5, "XB4, XB5, XB6")]
-    assert after(*cancellations[5:7]) == [(3, "XB4")]
-
-
-def test_an_airport_whose_feed_has_stopped_does_not_alert_all_day():
-    plans = [event("schedule", NOW_T + n * 180, f"XB{n}", f"NB{n}") for n in range(160)]
-    raised = alerts(run([*busy_airport(), *plans, *passes(NOW_T + 9 * HOUR_S)]))
-    assert NOW_T < max(a.t for a in raised) <= NOW_T + 2 * HOUR_S
-
-
-def test_state_is_bounded_and_what_is_forgotten_is_not_said_again(monkeypatch):
+def test_state_is_bounded_and_what_is_forgotten_is_not_published_again(monkeypatch):
     monitor, records = DelayMonitor(Settings()), [*busy_airport(), *passes(NOW_T)]
     assert first_outlooks(feed(monitor, records))
     for hours in (216, 218, 240, 264, 288):

@@ -24,7 +24,7 @@ def results(tmp_path_factory):
         yield results
 
 
-def test_the_summary_tells_of_climbs_gaps_and_burns_in_a_few_lines(results):
+def test_the_summary_covers_climbs_gaps_and_burns_in_a_few_lines(results):
     climb, gap, _, _, more, burnt = fuel_lines(results)
     assert "Climb: 10 min" in climb
     assert "fuel_flow_kgh missing for 60 s; about " in gap

@@ -5,7 +5,9 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 
-class Place(NamedTuple):
+class AirportInfo(NamedTuple):
+    """An airport's ICAO code, time zone and position."""
+
     icao: str
     zone_name: str
     lat_deg: float
@@ -16,23 +18,23 @@ class Place(NamedTuple):
         return ZoneInfo(self.zone_name)
 
 
-def find_airport(code: str | None) -> Place | None:
-    return _places().get(code.strip().upper()) if code else None
+def find_airport(code: str | None) -> AirportInfo | None:
+    return _airports().get(code.strip().upper()) if code else None
 
 
 def icao_of(code: str) -> str:
-    """One spelling for each airport. A code that is not known stands for itself."""
-    place = find_airport(code)
-    return place.icao if place else code.strip().upper()
+    """The ICAO code for an ICAO or IATA code. An unknown code is only normalised."""
+    info = find_airport(code)
+    return info.icao if info else code.strip().upper()
 
 
 @cache
-def _places() -> dict[str, Place]:
+def _airports() -> dict[str, AirportInfo]:
     import airportsdata
 
     rows = [row for row in airportsdata.load().values() if row["tz"]]
     return {
-        row[kind]: Place(row["icao"], row["tz"], row["lat"], row["lon"])
+        row[kind]: AirportInfo(row["icao"], row["tz"], row["lat"], row["lon"])
         for kind in ("icao", "iata")
         for row in rows
         if row[kind]

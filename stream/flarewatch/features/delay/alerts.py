@@ -1,11 +1,11 @@
-"""Alerts on likely delay. A storm makes one for the airport each hour, not one for each flight."""
+"""The delay alerts: one for each flight up to a limit an hour, then one for the airport."""
 
 from msgspec.structs import replace
 
 from flarewatch.engine.alerts import standalone_alert
 from flarewatch.engine.publisher import revise, withdraw
-from flarewatch.features.delay.departure_store import Page
-from flarewatch.features.delay.entries import Entry
+from flarewatch.features.delay.departure_store import AirportHour
+from flarewatch.features.delay.entries import TrackedDeparture
 from flarewatch.features.delay.settings import DelaySettings
 from flarewatch.records.delays import Delay
 from flarewatch.records.inputs import utc_text
@@ -17,66 +17,76 @@ _RECOVERED = 0.5
 _REVISED_CHANCE = 0.1
 
 
-def alerts_for(outlook: Delay, entry: Entry, page: Page, settings: DelaySettings) -> list[Alert]:
+def alerts_for(
+    outlook: Delay, entry: TrackedDeparture, bucket: AirportHour, settings: DelaySettings
+) -> list[Alert]:
     """The revisions that a new outlook makes to its flight's alert and to its airport's."""
     if entry.is_cancelled:
         return []
     is_severe = outlook.p_severe >= settings.alert_chance
     chance = outlook.p_severe + (0 if is_severe else outlook.p_moderate)
-    own = _own(outlook, 1 + is_severe, chance, settings)
-    old, alerts = page.alerts.get(own.id), []
+    own = _flight_alert(outlook, 1 + is_severe, chance, settings)
+    old, alerts = bucket.alerts.get(own.id), []
     is_raised = not old.withdrawn if old else bool(entry.alert_level)
     if chance < settings.alert_chance * (_RECOVERED if is_raised else 1):
-        _uncount(entry, page)
-        alerts = revise(page.alerts, replace(own, withdrawn=True)) if old and is_raised else []
-    elif old or (not is_raised and len(page.alerts) < settings.alerts_per_hour):
+        _uncount(entry, bucket)
+        alerts = revise(bucket.alerts, replace(own, withdrawn=True)) if old and is_raised else []
+    elif old or (not is_raised and len(bucket.alerts) < settings.alerts_per_hour):
         entry.alert_level = own.level
         is_same = old and is_raised and (own.level, own.tail) == (old.level, old.tail)
         if not (old and is_same and abs(chance - (old.value or 0)) < _REVISED_CHANCE):
-            alerts = revise(page.alerts, own)
+            alerts = revise(bucket.alerts, own)
     elif not is_raised:
         entry.alert_level = own.level
-        page.crowd.append(_name(entry))
-    return alerts + _revise_shared(outlook, page, settings, may_raise=bool(entry.alert_level))
+        bucket.grouped_flights.append(_name(entry))
+    return alerts + _revise_airport_alert(
+        outlook, bucket, settings, may_raise=bool(entry.alert_level)
+    )
 
 
-def close(last: Delay, entry: Entry, page: Page, settings: DelaySettings) -> list[Alert]:
+def close(
+    last: Delay, entry: TrackedDeparture, bucket: AirportHour, settings: DelaySettings
+) -> list[Alert]:
     """Add the outcome to a flight's alert, or withdraw it if the flight was cancelled."""
-    old, alerts = page.alerts.get(record_id("alert", last.id)), []
+    old, alerts = bucket.alerts.get(record_id("alert", last.id)), []
     if last.outcome not in ("moderate", "severe"):
-        _uncount(entry, page)
+        _uncount(entry, bucket)
     if old and last.delay_min is None:
-        alerts = withdraw(page.alerts, [old.id])
+        alerts = withdraw(bucket.alerts, [old.id])
     elif old and not old.withdrawn:
         left = f"{last.delay_min:.0f} min late" if (last.delay_min or 0) >= 1 else "on time"
         message = f"Left {left}. The outlook was: {old.message}"
-        alerts = revise(page.alerts, replace(old, message=message))
-    return alerts + _revise_shared(last, page, settings)
+        alerts = revise(bucket.alerts, replace(old, message=message))
+    return alerts + _revise_airport_alert(last, bucket, settings)
 
 
-def take_back(
-    first: Delay, entry: Entry, page: Page, settings: DelaySettings, now_t: float
+def withdraw_early(
+    first: Delay,
+    entry: TrackedDeparture,
+    bucket: AirportHour,
+    settings: DelaySettings,
+    now_t: float,
 ) -> list[Alert]:
     """Withdraw the alerts that were raised as of a time that has not come."""
-    alerts = withdraw(page.alerts, (id_ for id_, each in page.alerts.items() if each.t > now_t))
-    own = page.alerts.get(record_id("alert", entry.id))
+    alerts = withdraw(bucket.alerts, (id_ for id_, each in bucket.alerts.items() if each.t > now_t))
+    own = bucket.alerts.get(record_id("alert", entry.id))
     if own is None or own.withdrawn:
-        _uncount(entry, page)
-    return alerts + _revise_shared(first, page, settings)
+        _uncount(entry, bucket)
+    return alerts + _revise_airport_alert(first, bucket, settings)
 
 
-def _name(entry: Entry) -> str:
+def _name(entry: TrackedDeparture) -> str:
     return entry.flight or entry.tail or ""
 
 
-def _uncount(entry: Entry, page: Page) -> None:
+def _uncount(entry: TrackedDeparture, bucket: AirportHour) -> None:
     """Take a flight out of the count and the list of its airport's alert."""
-    if entry.alert_level and _name(entry) in page.crowd:
-        page.crowd.remove(_name(entry))
+    if entry.alert_level and _name(entry) in bucket.grouped_flights:
+        bucket.grouped_flights.remove(_name(entry))
     entry.alert_level = 0
 
 
-def _own(outlook: Delay, level: int, chance: float, settings: DelaySettings) -> Alert:
+def _flight_alert(outlook: Delay, level: int, chance: float, settings: DelaySettings) -> Alert:
     minutes = settings.severe_min if level == 2 else settings.moderate_min
     message = f"{chance:.0%} chance of leaving {minutes} min late or more. {outlook.reasons[0]}"
     return standalone_alert(
@@ -98,17 +108,19 @@ def _own(outlook: Delay, level: int, chance: float, settings: DelaySettings) -> 
     )
 
 
-def _revise_shared(
-    outlook: Delay, page: Page, settings: DelaySettings, may_raise: bool = False
+def _revise_airport_alert(
+    outlook: Delay, bucket: AirportHour, settings: DelaySettings, may_raise: bool = False
 ) -> list[Alert]:
-    """Bring the airport's alert up to date. It stands while any flight has no alert but this."""
+    """Bring the `airport_delays` alert up to date. It stands while it lists any flight."""
     hour_t = outlook.scheduled_t // 3600 * 3600
-    old = page.alerts.get(id_ := record_id("alert", "airport_delays", outlook.origin, hour_t))
+    old = bucket.alerts.get(id_ := record_id("alert", "airport_delays", outlook.origin, hour_t))
     is_raised = old is not None and not old.withdrawn
-    if not (page.crowd and (is_raised or may_raise)):
-        return withdraw(page.alerts, [id_] if old else [])
-    count = sum(entry.alert_level > 0 for entry in page.entries.values())
-    names = ", ".join(page.crowd[:_MOST_NAMED]) + ", ..." * (len(page.crowd) > _MOST_NAMED)
+    if not (bucket.grouped_flights and (is_raised or may_raise)):
+        return withdraw(bucket.alerts, [id_] if old else [])
+    count = sum(entry.alert_level > 0 for entry in bucket.entries.values())
+    names = ", ".join(bucket.grouped_flights[:_MOST_NAMED]) + ", ..." * (
+        len(bucket.grouped_flights) > _MOST_NAMED
+    )
     noun, verb = ("departure", "is") if count == 1 else ("departures", "are")
     message = (
         f"{outlook.origin}: {count} {noun} of the hour from {utc_text(hour_t)[11:16]} UTC {verb} "
@@ -127,4 +139,4 @@ def _revise_shared(
         airport=outlook.origin,
         model_version=outlook.model_version,
     )
-    return revise(page.alerts, alert)
+    return revise(bucket.alerts, alert)

@@ -1,4 +1,4 @@
-"""The departures and weather that the monitor remembers, a page for each airport and hour."""
+"""The departures, weather and alerts that the delay monitor keeps, by airport and hour."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,127 +6,132 @@ from contextlib import contextmanager
 from itertools import islice
 
 import msgspec
+from msgspec import field
 
 from flarewatch.errors import BadRecordError
-from flarewatch.features.delay.entries import Entry
+from flarewatch.features.delay.entries import TrackedDeparture
 from flarewatch.records.delays import Weather
 from flarewatch.records.events import FlightEvent
 from flarewatch.records.outputs import Alert
 
 MAX_RECORDS = 500_000
-"""Departures and weather reports together."""
+"""The limit on departures and weather reports together."""
 _HOUR_S = 3600
 _DAY_S = 24 * _HOUR_S
-WITNESSES = 3
-"""So many departures bear out a date."""
+CONFIRMING_DEPARTURES = 3
+"""How many departures it takes to confirm a date."""
 
 
-class Page(msgspec.Struct, omit_defaults=True, gc=False):
-    entries: dict[str, Entry] = {}
+class AirportHour(msgspec.Struct, omit_defaults=True, gc=False):
+    """The state of one airport in one hour, which is one checkpoint key."""
+
+    entries: dict[str, TrackedDeparture] = {}
     weather: dict[int, Weather] = {}
     alerts: dict[str, Alert] = {}
-    crowd: list[str] = []
-    """The flights that share the airport's alert, having come too many to have their own."""
+    grouped_flights: list[str] = field(default=[], name="crowd")
+    """The flights that the airport's alert lists, as too many had their own already."""
 
 
-class Board:
+class DepartureStore:
+    """Every `AirportHour`, with an index of the departures by flight number and tail."""
+
     def __init__(self, changed: set[str]) -> None:
-        self.pages: dict[int, dict[str, Page]] = {}
+        self.buckets: dict[int, dict[str, AirportHour]] = {}
         """By hour, then by airport."""
         self._changed = changed
-        self._named: dict[tuple[str, int], dict[str, Entry]] = defaultdict(dict)
+        self._by_name: dict[tuple[str, int], dict[str, TrackedDeparture]] = defaultdict(dict)
         """By flight or tail, and by day."""
         self._size = 0
 
-    def page(self, airport: str, t: float) -> Page:
-        """For changing."""
+    def bucket_to_change(self, airport: str, t: float) -> AirportHour:
+        """The bucket of an airport and time, created if need be and marked as changed."""
         hour = int(t // _HOUR_S)
         self._changed.add(f"{hour}/{airport}")
-        return self.pages.setdefault(hour, {}).setdefault(airport, Page())
+        return self.buckets.setdefault(hour, {}).setdefault(airport, AirportHour())
 
-    def peek(self, airport: str, t: float) -> Page:
-        return self.pages.get(int(t // _HOUR_S), {}).get(airport) or Page()
+    def peek(self, airport: str, t: float) -> AirportHour:
+        return self.buckets.get(int(t // _HOUR_S), {}).get(airport) or AirportHour()
 
-    def between(self, start_t: float, end_t: float) -> Iterator[Page]:
+    def between(self, start_t: float, end_t: float) -> Iterator[AirportHour]:
         for hour in range(int(start_t // _HOUR_S), int(end_t // _HOUR_S) + 1):
-            yield from self.pages.get(hour, {}).values()
+            yield from self.buckets.get(hour, {}).values()
 
     def has_departures(self, t: float) -> bool:
         """Whether several flights are known to have left within a day of a time."""
-        pages = self.between(t - _DAY_S, t + _DAY_S)
-        left = (each for page in pages for each in page.entries.values() if each.flown_tail)
-        return len([*islice(left, WITNESSES)]) == WITNESSES
+        buckets = self.between(t - _DAY_S, t + _DAY_S)
+        left = (each for bucket in buckets for each in bucket.entries.values() if each.flown_tail)
+        return len([*islice(left, CONFIRMING_DEPARTURES)]) == CONFIRMING_DEPARTURES
 
-    def entries(self) -> Iterator[Entry]:
-        pages = (page for hour in self.pages.values() for page in hour.values())
-        return (entry for page in pages for entry in page.entries.values())
+    def entries(self) -> Iterator[TrackedDeparture]:
+        buckets = (bucket for hour in self.buckets.values() for bucket in hour.values())
+        return (entry for bucket in buckets for entry in bucket.entries.values())
 
-    def add(self, entry: Entry) -> None:
-        self._make_room()
-        self.page(entry.origin, entry.scheduled_t).entries[entry.id] = entry
+    def add(self, entry: TrackedDeparture) -> None:
+        self._count_record()
+        self.bucket_to_change(entry.origin, entry.scheduled_t).entries[entry.id] = entry
         self._index(entry)
 
     def add_weather(self, report: Weather) -> None:
         if int(report.t) not in self.peek(report.airport, report.t).weather:
-            self._make_room()
-        self.page(report.airport, report.t).weather[int(report.t)] = report
+            self._count_record()
+        self.bucket_to_change(report.airport, report.t).weather[int(report.t)] = report
 
-    def touch(self, entry: Entry) -> None:
-        self.page(entry.origin, entry.scheduled_t)
+    def touch(self, entry: TrackedDeparture) -> None:
+        self.bucket_to_change(entry.origin, entry.scheduled_t)
 
     @contextmanager
-    def changing(self, entry: Entry) -> Iterator[None]:
-        """Surrounds a change that may give it other names."""
+    def changing(self, entry: TrackedDeparture) -> Iterator[None]:
+        """Wrap a change to a departure, to index it again in case its tail changes."""
         self._unindex(entry)
         yield
         self._index(entry)
         self.touch(entry)
 
-    def match(self, event: FlightEvent) -> Entry | None:
+    def match(self, event: FlightEvent) -> TrackedDeparture | None:
         """The departure that a cancellation or a movement is about."""
         day = int(event.t // _DAY_S)
         for name in (event.flight, event.tail):
-            near = (self._named.get((name or "", each), {}) for each in range(day - 4, day + 2))
+            near = (self._by_name.get((name or "", each), {}) for each in range(day - 4, day + 2))
             if fitting := [
-                entry for named in near for entry in named.values() if entry.fits(event)
+                entry for named in near for entry in named.values() if entry.matches(event)
             ]:
-                return min(fitting, key=lambda entry: entry.doubt(event))
+                return min(fitting, key=lambda entry: entry.match_rank(event))
         return None
 
     def forget(self, before_t: float) -> None:
-        for hour in [hour for hour in self.pages if hour < before_t // _HOUR_S]:
-            for airport, page in self.pages.pop(hour).items():
+        for hour in [hour for hour in self.buckets if hour < before_t // _HOUR_S]:
+            for airport, bucket in self.buckets.pop(hour).items():
                 self._changed.add(f"{hour}/{airport}")
-                self._size -= len(page.entries) + len(page.weather)
-                for entry in page.entries.values():
+                self._size -= len(bucket.entries) + len(bucket.weather)
+                for entry in bucket.entries.values():
                     self._unindex(entry)
 
     def snapshot(self, key: str) -> bytes | None:
         hour, _, airport = key.partition("/")
-        page = self.pages.get(int(hour), {}).get(airport)
-        return None if page is None else msgspec.msgpack.encode(page)
+        bucket = self.buckets.get(int(hour), {}).get(airport)
+        return None if bucket is None else msgspec.msgpack.encode(bucket)
 
-    def restore(self, key: str, data: bytes) -> Page:
+    def restore(self, key: str, data: bytes) -> AirportHour:
         hour, _, airport = key.partition("/")
-        page = msgspec.msgpack.decode(data, type=Page)
-        self.pages.setdefault(int(hour), {})[airport] = page
-        self._size += len(page.entries) + len(page.weather)
-        for entry in page.entries.values():
+        bucket = msgspec.msgpack.decode(data, type=AirportHour)
+        self.buckets.setdefault(int(hour), {})[airport] = bucket
+        self._size += len(bucket.entries) + len(bucket.weather)
+        for entry in bucket.entries.values():
             self._index(entry)
-        return page
+        return bucket
 
-    def _index(self, entry: Entry) -> None:
+    def _index(self, entry: TrackedDeparture) -> None:
         for name in entry.names:
-            self._named[name, entry.scheduled_t // _DAY_S][entry.id] = entry
+            self._by_name[name, entry.scheduled_t // _DAY_S][entry.id] = entry
 
-    def _unindex(self, entry: Entry) -> None:
+    def _unindex(self, entry: TrackedDeparture) -> None:
         for name in entry.names:
-            named = self._named[key := (name, entry.scheduled_t // _DAY_S)]
+            named = self._by_name[key := (name, entry.scheduled_t // _DAY_S)]
             del named[entry.id]
             if not named:
-                del self._named[key]
+                del self._by_name[key]
 
-    def _make_room(self) -> None:
+    def _count_record(self) -> None:
         if self._size >= MAX_RECORDS:
             raise BadRecordError(f"too many schedules and reports: the limit is {MAX_RECORDS:,}")
         self._size += 1

@@ -1,5 +1,6 @@
-"""One departure in the monitor: which events are about it, and what they change."""
+"""The delay monitor's state of one departure, and how events match and change it."""
 
+from msgspec import field
 from msgspec.structs import replace
 
 from flarewatch.engine.publisher import next_revision
@@ -18,8 +19,8 @@ _LATEST_NAMED_S = 4 * 24 * _HOUR_S
 _EARLY_COST = 4
 
 
-class Entry(Departure, kw_only=True, omit_defaults=True, gc=False):
-    """A departure, and what has been said about it."""
+class TrackedDeparture(Departure, kw_only=True, omit_defaults=True, gc=False):
+    """A departure, with its prediction schedule and what has been published about it."""
 
     id: str
     type: str | None = None
@@ -27,21 +28,22 @@ class Entry(Departure, kw_only=True, omit_defaults=True, gc=False):
     former_tails: tuple[str, ...] = ()
     flown_tail: str | None = None
     is_cancelled: bool = False
-    looks: int = 0
-    """How many of its looks are past."""
+    predictions_made: int = field(default=0, name="looks")
+    """How many of its prediction times have passed."""
     first: Delay | None = None
     revision: int = 0
-    said: tuple[DelayLevel, str | None] | None = None
+    last_published: tuple[DelayLevel, str | None] | None = field(default=None, name="said")
     """The level and the tail of its latest revision."""
     alert_level: int = 0
+    """Above zero while it counts as likely to be late in its airport's alert."""
     is_closed: bool = False
 
     @property
     def names(self) -> set[str]:
         return {name for name in (self.flight, self.flown_tail or self.tail) if name}
 
-    def amend(self, plan: FlightEvent) -> None:
-        """A schedule with another tail is a swap, unless it repeats one that was replaced."""
+    def apply_schedule(self, plan: FlightEvent) -> None:
+        """Apply a schedule. Another tail is a swap, unless it is one that was replaced."""
         # A time of issue long after the departure is wrong, and would outrank every later one.
         latest_t = self.scheduled_t + _LATEST_S["off_block"]
         issued_t, known_t = (
@@ -61,8 +63,8 @@ class Entry(Departure, kw_only=True, omit_defaults=True, gc=False):
         self.destination = icao_of(plan.destination) if plan.destination else self.destination
         self.arrival_t = int(plan.arrival_t) if plan.arrival_t else self.arrival_t
 
-    def note(self, event: FlightEvent) -> bool:
-        """Whether it is a new movement. The first report of each stands."""
+    def apply_event(self, event: FlightEvent) -> bool:
+        """Apply a cancellation or a movement. True for a new movement: the first report stands."""
         if event.event == "cancellation":
             self.is_cancelled = self.flown_tail is None
         elif getattr(self, f"{event.event}_t") is None:
@@ -78,9 +80,9 @@ class Entry(Departure, kw_only=True, omit_defaults=True, gc=False):
         return outlook
 
     def close(self, first: Delay, settings: DelaySettings) -> Delay:
-        """Its last revision: the first again, since that is the forecast the outcome scores."""
+        """The last revision, which repeats the first because the outcome scores that forecast."""
         self.tail = self.flown_tail or self.tail
-        self.first, self.said, self.is_closed = None, None, True
+        self.first, self.last_published, self.is_closed = None, None, True
         last = self.numbered(replace(first, tail=self.tail))
         if (left := self.left(settings)) is None:
             return replace(last, outcome="cancelled")
@@ -88,7 +90,7 @@ class Entry(Departure, kw_only=True, omit_defaults=True, gc=False):
         outcome = LEVELS[sum(delay_min >= band for band in settings.bands_min)]
         return replace(last, outcome=outcome, delay_min=round(delay_min, 2))
 
-    def fits(self, event: FlightEvent) -> bool:
+    def matches(self, event: FlightEvent) -> bool:
         if event.origin and icao_of(event.origin) != self.origin:
             return False
         if event.flight and self.flight and event.flight != self.flight:
@@ -103,8 +105,8 @@ class Entry(Departure, kw_only=True, omit_defaults=True, gc=False):
             return False
         return _EARLIEST_S <= late_s < _LATEST_S[event.event]
 
-    def doubt(self, event: FlightEvent) -> tuple[bool, bool, bool, float, str]:
-        """Least if it has had this very event, then if it awaits one, then if it is nearest."""
+    def match_rank(self, event: FlightEvent) -> tuple[bool, bool, bool, float, str]:
+        """A sort key for matches: one that has had this event, that awaits one, the nearest."""
         known_t = getattr(self, f"{event.event}_t", None)
         is_under_way = event.event == "off_block" or self.flown_tail == event.tail
         is_awaited = known_t is None and is_under_way

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from flarewatch.features.delay.event_index import Tally, pick
+from flarewatch.features.delay.event_index import EventIndex, pick
 from flarewatch.features.delay.prediction_times import LEAD_S
 from flarewatch.features.delay.timetable import Timetable, codes
-from flarewatch.features.delay.traffic import DAY_S, HOUR_S, Asked, Columns, traffic
+from flarewatch.features.delay.traffic import DAY_S, HOUR_S, Columns, FeatureQuery, traffic
 from flarewatch.flight.series import Floats
 from flarewatch.records.delays import Weather
 from flarewatch_models.arrays import Flags, Indices
@@ -29,9 +29,9 @@ _WEATHER_FIELDS = Weather.__struct_fields__[2:-1]
 def features(
     table: Timetable, weather: Sequence[Weather], rows: Indices, now_t: Floats
 ) -> DelayInputs:
-    """One row for each pair of a departure and a moment. A name starts with its subject."""
-    asked = Asked(table, rows, now_t, _is_heard(table, rows, now_t))
-    parts = (_schedule(asked), traffic(asked), _aircraft(asked), _weather(asked, weather))
+    """The model's inputs for each pair of a departure and a moment, named subject first."""
+    query = FeatureQuery(table, rows, now_t, _is_reporting(table, rows, now_t))
+    parts = (_schedule(query), traffic(query), _aircraft(query), _weather(query, weather))
     columns = {name: values.astype(np.float32) for part in parts for name, values in part}
     named = {"carrier": table.carriers, "origin": table.origins, "destination": table.destinations}
     return DelayInputs(
@@ -41,43 +41,43 @@ def features(
     )
 
 
-def _is_heard(table: Timetable, rows: Indices, now_t: Floats) -> Flags:
-    """A busy airport that is silent for hours has more likely lost its feed than its runways."""
+def _is_reporting(table: Timetable, rows: Indices, now_t: Floats) -> Flags:
+    """Whether the airport's feed is up. Hours of silence at a busy one mean that it is not."""
     here = table.origin[rows]
     last_t = pick(
-        table.left_t, Tally(table.origin, table.left_t).latest(here, now_t - DAY_S, now_t)
+        table.left_t, EventIndex(table.origin, table.left_t).latest(here, now_t - DAY_S, now_t)
     )
-    due_since = Tally(table.origin, table.due_t).count(here, np.nan_to_num(last_t), now_t)
+    due_since = EventIndex(table.origin, table.due_t).count(here, np.nan_to_num(last_t), now_t)
     is_silent = (now_t - last_t > _SILENCE_S) & (due_since >= _SILENCE_FLIGHTS)
     return np.asarray(np.isfinite(last_t) & ~is_silent)
 
 
-def _schedule(asked: Asked) -> Columns:
-    table, rows, now_t, is_heard = asked
-    # No model has learnt from a look that is earlier than the first.
+def _schedule(query: FeatureQuery) -> Columns:
+    table, rows, now_t, is_reporting = query
+    # No model has learnt from a prediction time that is earlier than the first.
     overdue_s = np.maximum(now_t, table.scheduled_t[rows] - LEAD_S) - table.due_t[rows]
-    yield OVERDUE, np.where(is_heard, overdue_s, np.minimum(overdue_s, 0)) / 60
+    yield OVERDUE, np.where(is_reporting, overdue_s, np.minimum(overdue_s, 0)) / 60
     yield "schedule_hour", table.local_t[rows] % DAY_S / HOUR_S
     yield "schedule_weekday", (table.local_t[rows] // DAY_S + 3) % 7
     yield "route_distance_km", table.distance_km[rows]
     yield "route_bearing_deg", table.bearing_deg[rows]
     yield "route_block_min", (table.arrival_t - table.scheduled_t)[rows] / 60
-    plans, until_t = Tally(table.origin, table.scheduled_t), table.scheduled_t[rows] + 1
+    plans, until_t = EventIndex(table.origin, table.scheduled_t), table.scheduled_t[rows] + 1
     for span_h in (1, 3):
         count = plans.count(table.origin[rows], until_t - span_h * HOUR_S, until_t)
         yield f"schedule_departures_{span_h}h", count
 
 
-def _aircraft(asked: Asked) -> Columns:
+def _aircraft(query: FeatureQuery) -> Columns:
     """The tail's leg before this one, and when that lets the aircraft be here."""
-    table, rows, now_t, is_heard = asked
+    table, rows, now_t, is_reporting = query
     scheduled_t = table.scheduled_t[rows]
-    legs = Tally(table.tail, table.scheduled_t)
+    legs = EventIndex(table.tail, table.scheduled_t)
     leg = legs.latest(table.tail[rows], scheduled_t - 2 * DAY_S, scheduled_t)
     planned_t, due_t = pick(table.scheduled_t, leg), pick(table.due_t, leg)
     has_left, has_arrived = pick(table.left_t, leg) < now_t, pick(table.on_block_t, leg) < now_t
     # Half a day on, it was cancelled or its departure went unreported.
-    is_waiting = ~has_left & is_heard & (now_t - due_t < DAY_S / 2)
+    is_waiting = ~has_left & is_reporting & (now_t - due_t < DAY_S / 2)
     waited_s = np.where(is_waiting, np.maximum(now_t - due_t, 0), np.nan)
     delay_s = np.where(has_left, pick(table.delay_s, leg), waited_s)
 
@@ -96,17 +96,17 @@ def _aircraft(asked: Asked) -> Columns:
     yield "aircraft_slack_min", (scheduled_t - on_block_t - back_s) / 60
     yield "aircraft_planned_slack_min", (scheduled_t - planned_t - block_s - back_s) / 60
     yield "aircraft_block_min", block_s / 60
-    flown = Tally(table.tail, table.left_t).latest(table.tail[rows], now_t - 2 * DAY_S, now_t)
+    flown = EventIndex(table.tail, table.left_t).latest(table.tail[rows], now_t - 2 * DAY_S, now_t)
     yield "aircraft_last_delay_min", pick(table.delay_s, flown) / 60
     # From then until now, the aircraft has had to get to its next gate.
     yield "aircraft_last_left_min", (now_t - pick(table.left_t, flown)) / 60
 
 
-def _weather(asked: Asked, reports: Sequence[Weather]) -> Columns:
-    table, rows, now_t, _ = asked
+def _weather(query: FeatureQuery, reports: Sequence[Weather]) -> Columns:
+    table, rows, now_t, _ = query
     airports = codes([*table.origins, *(report.airport for report in reports)])
     here, count = airports[rows], len(table.origins)
-    seen = Tally(airports[count:], np.array([report.t for report in reports], float))
+    seen = EventIndex(airports[count:], np.array([report.t for report in reports], float))
     latest = seen.latest(here, now_t - 3 * HOUR_S, now_t)
     earlier = seen.latest(here, now_t - 6 * HOUR_S, now_t - 3 * HOUR_S)
     values = {f: np.array([getattr(each, f) for each in reports], float) for f in _WEATHER_FIELDS}

@@ -1,4 +1,4 @@
-"""Looks at departures with the model, and makes their records."""
+"""Runs the delay model on departures, and makes their `delay` records and alerts."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from flarewatch.features.delay.alerts import alerts_for
-from flarewatch.features.delay.departure_store import Board
-from flarewatch.features.delay.entries import Entry
+from flarewatch.features.delay.departure_store import DepartureStore
+from flarewatch.features.delay.entries import TrackedDeparture
 from flarewatch.features.delay.features import MEMORY_S, features
 from flarewatch.features.delay.prediction_times import LEAD_S, load_model
 from flarewatch.features.delay.reasons import explain
@@ -17,45 +17,51 @@ from flarewatch.records.base import Record
 from flarewatch.records.delays import LEVELS, Delay
 from flarewatch_models.delay.inputs import DelayInputs
 
-_EARLY = "The input ended over an hour before this departure, so this outlook is provisional"
+_PROVISIONAL = "The input ended over an hour before this departure, so this outlook is provisional"
 
 
-class Look(NamedTuple):
+class PredictionRequest(NamedTuple):
+    """A departure, and the moment as of which to predict it."""
+
     t: int
-    entry: Entry
+    entry: TrackedDeparture
 
 
 class Forecaster:
+    """The delay model, applied to a batch of requests at a time."""
+
     def __init__(self, settings: DelaySettings) -> None:
         self._settings = settings
         self._model = load_model(settings)
 
-    def look(self, looks: Sequence[Look], board: Board, ended_t: float | None) -> Iterator[Record]:
-        """Given in time order. Each is as of its own moment, however much more the board holds.
+    def predict(
+        self, requests: Sequence[PredictionRequest], store: DepartureStore, ended_t: float | None
+    ) -> Iterator[Record]:
+        """The records for requests in time order, each as of its own moment.
 
-        Looks that fall after the input has ended are as of that end, and raise no alert.
+        Requests that fall after the input has ended are as of that end, and raise no alert.
         """
-        inputs = self._inputs(looks, board, ended_t or np.inf)
+        inputs = self._inputs(requests, store, ended_t or np.inf)
         chances = self._model.predict_proba(inputs)
         levels = [LEVELS[level] for level in self._model.levels(chances)]
         # Where departures are not reported, a flight that seems overdue may long have left.
-        is_heard = np.isfinite(inputs.column("airport_overdue"))
+        is_reporting = np.isfinite(inputs.column("airport_overdue"))
         may_alert = chances[:, 2:].sum(axis=1) >= self._settings.alert_chance
-        alerted = {entry.id for _, entry in looks if entry.alert_level}
-        news, rows = set(), []
-        for row, (_, entry) in enumerate(looks):
-            is_open = entry.said is None or is_heard[row]
-            if is_open and entry.said != (levels[row], entry.tail):
-                entry.said = (levels[row], entry.tail)
-                news.add(row)
-            if row in news or (is_open and (may_alert[row] or entry.id in alerted)):
+        alerted = {entry.id for _, entry in requests if entry.alert_level}
+        changed_rows, rows = set(), []
+        for row, (_, entry) in enumerate(requests):
+            is_open = entry.last_published is None or is_reporting[row]
+            if is_open and entry.last_published != (levels[row], entry.tail):
+                entry.last_published = (levels[row], entry.tail)
+                changed_rows.add(row)
+            if row in changed_rows or (is_open and (may_alert[row] or entry.id in alerted)):
                 rows.append(row)
             if is_open and may_alert[row]:
                 alerted.add(entry.id)
         is_late = [levels[row] != "on_time" for row in rows]
         reasons = explain(self._model, inputs.rows(np.array(rows)), is_late) if rows else []
         for row, why in zip(rows, reasons, strict=True):
-            t, entry = looks[row]
+            t, entry = requests[row]
             p_on_time, p_minor, p_moderate, p_severe = chances[row].tolist()
             outlook = Delay(
                 id=entry.id,
@@ -71,22 +77,24 @@ class Forecaster:
                 p_minor=p_minor,
                 p_moderate=p_moderate,
                 p_severe=p_severe,
-                reasons=[*why, _EARLY] if ended_t else why,
+                reasons=[*why, _PROVISIONAL] if ended_t else why,
                 model_version=self._model.manifest.version,
             )
-            page = board.page(entry.origin, entry.scheduled_t)
-            alerts = [] if ended_t else alerts_for(outlook, entry, page, self._settings)
+            bucket = store.bucket_to_change(entry.origin, entry.scheduled_t)
+            alerts = [] if ended_t else alerts_for(outlook, entry, bucket, self._settings)
             entry.first = entry.first or outlook
             # One that is cancelled already goes out only with that outcome.
-            if (row in news or alerts) and not entry.is_cancelled:
+            if (row in changed_rows or alerts) and not entry.is_cancelled:
                 yield entry.numbered(outlook)
                 yield from alerts
 
-    def _inputs(self, looks: Sequence[Look], board: Board, ended_t: float) -> DelayInputs:
-        now_t = np.array([min(look.t, ended_t) for look in looks], float)
-        pages = list(board.between(now_t[0] - MEMORY_S, looks[-1].t + 2 * LEAD_S))
-        entries = [entry for page in pages for entry in page.entries.values()]
-        places = {entry.id: row for row, entry in enumerate(entries)}
-        weather = [report for page in pages for report in page.weather.values()]
-        rows = np.array([places[look.entry.id] for look in looks])
+    def _inputs(
+        self, requests: Sequence[PredictionRequest], store: DepartureStore, ended_t: float
+    ) -> DelayInputs:
+        now_t = np.array([min(request.t, ended_t) for request in requests], float)
+        buckets = list(store.between(now_t[0] - MEMORY_S, requests[-1].t + 2 * LEAD_S))
+        entries = [entry for bucket in buckets for entry in bucket.entries.values()]
+        row_of = {entry.id: row for row, entry in enumerate(entries)}
+        weather = [report for bucket in buckets for report in bucket.weather.values()]
+        rows = np.array([row_of[request.entry.id] for request in requests])
         return features(Timetable(entries, self._settings), weather, rows, now_t)

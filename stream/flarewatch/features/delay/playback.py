@@ -17,7 +17,7 @@ _NOTICE_S = 6 * 3600
 def as_lines(
     departures: Iterable[Departure], weather: Iterable[Weather], until_t: float = inf
 ) -> list[InputRecord]:
-    """In the order of sending, up to a moment. A schedule is sent six hours ahead."""
+    """The records in order of sending, up to a moment. A schedule is sent six hours ahead."""
     sent: list[tuple[float, str, msgspec.Struct]] = [(w.t, WEATHER_TOPIC, w) for w in weather]
     sent += [(t, Feed.EVENTS, event) for each in departures for t, event in _events(each)]
     sent.sort(key=lambda each: each[0])

@@ -1,4 +1,4 @@
-"""When a departure is looked at, and with which model."""
+"""When a departure's delay is predicted, and with which model."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +14,7 @@ STEP_S = 900
 
 
 def offsets_s(settings: DelaySettings) -> range:
-    """From the scheduled departure. By the last, a flight that has not left is surely severe."""
+    """The prediction times, from the scheduled departure until a delay is surely severe."""
     return range(-LEAD_S, settings.allowance_s + settings.severe_min * 60 + STEP_S, STEP_S)
 
 

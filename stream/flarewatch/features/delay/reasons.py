@@ -9,14 +9,16 @@ from flarewatch_models.delay.inputs import OVERDUE, DelayInputs
 if TYPE_CHECKING:
     from flarewatch_models.delay.model import DelayModel
 
-Known = Mapping[str, float]
+FeatureValues = Mapping[str, float]
 
 _LEAST_EFFECT = 0.05
 # A forecast of delay needs its reasons, even when it is the sum of several small ones.
 _LEAST_EFFECT_IF_LATE = 0.015
 _MOST_REASONS = 3
 _NO_REASON = "No single cause of delay stands out"
-_UNHEARD = "No departure from this airport has been reported lately, so live delays are unknown"
+_NOT_REPORTING = (
+    "No departure from this airport has been reported lately, so live delays are unknown"
+)
 
 
 def explain(model: "DelayModel", inputs: DelayInputs, is_late: Sequence[bool]) -> list[list[str]]:
@@ -30,12 +32,12 @@ def explain(model: "DelayModel", inputs: DelayInputs, is_late: Sequence[bool]) -
         strong.sort(key=lambda name: -effects[name][row])
         reasons = [f"It is {known[OVERDUE]:.0f} min overdue"] * (known[OVERDUE] > 0)
         reasons += filter(None, (_SUBJECTS[name][1](known) for name in strong))
-        reasons = reasons[:_MOST_REASONS] + [_UNHEARD] * isnan(known["airport_overdue"])
+        reasons = reasons[:_MOST_REASONS] + [_NOT_REPORTING] * isnan(known["airport_overdue"])
         explained.append(reasons or [_NO_REASON])
     return explained
 
 
-def _aircraft(known: Known) -> str:
+def _aircraft(known: FeatureValues) -> str:
     slack_min = known["aircraft_slack_min"]
     facts = [
         _fact(known, "aircraft_waiting_min", "its previous leg is {:.0f} min overdue", 1),
@@ -49,8 +51,8 @@ def _aircraft(known: Known) -> str:
     return _sentence("The aircraft", facts)
 
 
-def _flights(title: str, subject: str, span_h: int) -> Callable[[Known], str]:
-    def describe(known: Known) -> str:
+def _flights(title: str, subject: str, span_h: int) -> Callable[[FeatureValues], str]:
+    def describe(known: FeatureValues) -> str:
         mean = f"left {{:.0f}} min late on average in the last {span_h} h"
         delay = _fact(known, f"{subject}_delay_{span_h}h_min", mean, 3)
         return _sentence(title, [_fact(known, f"{subject}_overdue", "{:.0f} overdue", 1), delay])
@@ -58,7 +60,7 @@ def _flights(title: str, subject: str, span_h: int) -> Callable[[Known], str]:
     return describe
 
 
-def _history(known: Known) -> str:
+def _history(known: FeatureValues) -> str:
     spans = (("flight", "this flight"), ("slot", "the carrier's flights at this time of day"))
     facts = (
         _fact(known, f"history_{name}_delay_180h_min", f"{who} averaged {{:.0f}} min late", 5)
@@ -67,7 +69,7 @@ def _history(known: Known) -> str:
     return _sentence("The past week", [next(filter(None, facts), "")])
 
 
-def _weather(known: Known) -> str:
+def _weather(known: FeatureValues) -> str:
     visibility_km, temperature_c = known["weather_visibility_km"], known["weather_temperature_c"]
     fall_hpa = -known["weather_change_pressure_hpa"]
     facts = [
@@ -81,13 +83,13 @@ def _weather(known: Known) -> str:
     return _sentence("Weather", facts)
 
 
-def _schedule(known: Known) -> str:
+def _schedule(known: FeatureValues) -> str:
     busy = _fact(known, "schedule_departures_1h", "{:.0f} departures are planned in the hour", 20)
     late = "late in the day, when delays have built up" if known["schedule_hour"] >= 15 else ""
     return _sentence("The schedule", [late, busy])
 
 
-def _fact(known: Known, name: str, form: str, least: float) -> str:
+def _fact(known: FeatureValues, name: str, form: str, least: float) -> str:
     return form.format(known[name]) if known[name] >= least else ""
 
 
@@ -95,7 +97,7 @@ def _sentence(title: str, facts: list[str]) -> str:
     return f"{title}: {'; '.join(filter(None, facts))}" if any(facts) else ""
 
 
-_SUBJECTS: dict[str, tuple[tuple[str, ...], Callable[[Known], str]]] = {
+_SUBJECTS: dict[str, tuple[tuple[str, ...], Callable[[FeatureValues], str]]] = {
     "aircraft": (("aircraft_",), _aircraft),
     "airport": (("airport_",), _flights("The airport's departures", "airport", 3)),
     "carrier": (("carrier_",), _flights("The carrier's departures", "carrier", 4)),

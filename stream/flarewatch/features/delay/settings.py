@@ -9,7 +9,7 @@ _Minutes = Annotated[int, Meta(ge=1, le=720)]
 
 
 class DelaySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Each is described in docs/delays.md."""
+    """The delay monitor's settings. Each is described in docs/delays.md."""
 
     rule: Literal["gate", "take_off"] = "gate"
     taxi_min: Annotated[int, Meta(ge=0, le=120)] = 30

@@ -15,7 +15,7 @@ from flarewatch.flight.series import Floats
 from flarewatch_models.arrays import Indices
 
 NEVER_T = 2.0**34
-"""Stands for the time of what has not happened. It is later than any record's."""
+"""The time given to what has not happened. It is later than any record's."""
 _USUAL_TAXI_S = 15 * 60
 _DESIGNATOR = re.compile(r"[A-Z]{3}|[A-Z][A-Z\d]|\d[A-Z]|")
 _KM_PER_DEG = 111.2
@@ -47,7 +47,7 @@ class Departure(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
 
 
 class Timetable:
-    """One row a departure. It holds the future too: only `features` may decide what was known."""
+    """Departures as columns. It holds the future too: `features` decides what was known."""
 
     def __init__(self, departures: Sequence[Departure], settings: DelaySettings) -> None:
         self.origins = [each.origin for each in departures]
@@ -72,7 +72,7 @@ class Timetable:
 
 
 def codes(names: Iterable[Hashable]) -> Indices:
-    """Equal names get equal numbers."""
+    """An integer code for each name, equal for equal names."""
     found: dict[Hashable, int] = {}
     return np.array([found.setdefault(name, len(found)) for name in names], np.intp)
 
@@ -97,6 +97,6 @@ def _route(origin: str, destination: str) -> tuple[float, float]:
 @lru_cache(maxsize=2**14)
 def _utc_offset_s(airport: str, quarter_hour: float) -> float:
     """Clocks change only on the quarter hour."""
-    place = find_airport(airport)
-    offset = datetime.fromtimestamp(quarter_hour * 900, place.zone).utcoffset() if place else None
+    info = find_airport(airport)
+    offset = datetime.fromtimestamp(quarter_hour * 900, info.zone).utcoffset() if info else None
     return offset.total_seconds() if offset else 0.0

@@ -1,11 +1,11 @@
-"""How other flights were doing: at the airport, for the carrier, on the route, in the past week."""
+"""The features from other flights' delays: by airport, carrier, route and the past week."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from flarewatch.features.delay.event_index import Tally, paired, ratio
+from flarewatch.features.delay.event_index import EventIndex, pair_codes, ratio
 from flarewatch.features.delay.timetable import Timetable
 from flarewatch.flight.series import Floats
 from flarewatch_models.arrays import Flags, Indices
@@ -22,17 +22,17 @@ _USUAL_S = (-10 * 60, 30 * 60)
 Columns = Iterator[tuple[str, Floats]]
 
 
-class Asked(NamedTuple):
+class FeatureQuery(NamedTuple):
     """Departures, each with the moment for which its features are wanted."""
 
     table: Timetable
     rows: Indices
     now_t: Floats
-    is_heard: Flags
+    is_reporting: Flags
     """Whether the airport reports departures. If not, none of its flights counts as overdue."""
 
 
-class _Group(NamedTuple):
+class _FlightGroup(NamedTuple):
     """Flights that tend to be late together, and over how many hours to take each measure."""
 
     subject: str
@@ -43,35 +43,35 @@ class _Group(NamedTuple):
     arrival_h: tuple[int, ...] = ()
 
 
-def traffic(asked: Asked) -> Columns:
-    for group in _groups(asked.table):
-        yield from _delays(asked, group)
+def traffic(query: FeatureQuery) -> Columns:
+    for group in _groups(query.table):
+        yield from _delays(query, group)
         if not group.subject.startswith("history"):
-            yield from _queue(asked, group)
+            yield from _queue(query, group)
 
 
-def _groups(table: Timetable) -> list[_Group]:
-    station = paired(table.origin, table.carrier)
-    route = paired(station, table.destination)
+def _groups(table: Timetable) -> list[_FlightGroup]:
+    station = pair_codes(table.origin, table.carrier)
+    route = pair_codes(station, table.destination)
     hour = (table.local_t % DAY_S // HOUR_S).astype(np.intp)
     # Storms close the routes out of an airport one direction at a time.
     sector = (np.nan_to_num(table.bearing_deg, nan=360) // 45).astype(np.intp)
     return [
-        _Group("airport", table.origin, (3,), (1, 24), (1, 3)),
-        _Group("airport_all", np.zeros_like(table.origin), (3,), (), (1,)),
-        _Group("carrier", table.carrier, (4,), (3, 24), (2,), (4,)),
-        _Group("carrier_here", station, (1, 3, 24), (2,), (2,)),
-        _Group("destination", table.destination, (6,), (2,), (3,), (4,)),
-        _Group("destination_sector", paired(table.origin, sector), (2,)),
-        _Group("history_flight", paired(table.origin, table.flight), (30, 180), (180,)),
-        _Group("history_hour", paired(route, hour), (), (180,)),
-        _Group("history_slot", paired(station, hour // 3), (180,), (180,)),
-        _Group("history_route", route, (6,), (180,)),
+        _FlightGroup("airport", table.origin, (3,), (1, 24), (1, 3)),
+        _FlightGroup("airport_all", np.zeros_like(table.origin), (3,), (), (1,)),
+        _FlightGroup("carrier", table.carrier, (4,), (3, 24), (2,), (4,)),
+        _FlightGroup("carrier_here", station, (1, 3, 24), (2,), (2,)),
+        _FlightGroup("destination", table.destination, (6,), (2,), (3,), (4,)),
+        _FlightGroup("destination_sector", pair_codes(table.origin, sector), (2,)),
+        _FlightGroup("history_flight", pair_codes(table.origin, table.flight), (30, 180), (180,)),
+        _FlightGroup("history_hour", pair_codes(route, hour), (), (180,)),
+        _FlightGroup("history_slot", pair_codes(station, hour // 3), (180,), (180,)),
+        _FlightGroup("history_route", route, (6,), (180,)),
     ]
 
 
-def _delays(asked: Asked, group: _Group) -> Columns:
-    table, rows, now_t, is_heard = asked
+def _delays(query: FeatureQuery, group: _FlightGroup) -> Columns:
+    table, rows, now_t, is_reporting = query
     longest_s = (-HOUR_S, _LONGEST_S)
     arrival_s = (table.on_block_t - table.arrival_t).clip(*longest_s)
     # A quarter of an hour after it fell due, a flight is known to be late, gone or not.
@@ -81,24 +81,24 @@ def _delays(asked: Asked, group: _Group) -> Columns:
         ("delay_{}h_min", table.left_t, table.delay_s.clip(*longest_s), group.mean_h, 60),
         ("usual_{}h_min", table.left_t, table.delay_s.clip(*_USUAL_S), group.usual_h, 60),
         ("arrival_{}h_min", table.on_block_t, arrival_s, group.arrival_h, 60),
-        ("late_{}h_share", late_t, is_late, group.late_h, np.where(is_heard, 1, np.nan)),
+        ("late_{}h_share", late_t, is_late, group.late_h, np.where(is_reporting, 1, np.nan)),
     ):
         if hours:
-            tally = Tally(group.members, times_t)
+            index = EventIndex(group.members, times_t)
             for span_h in hours:
-                mean = tally.mean(values, group.members[rows], now_t - span_h * HOUR_S, now_t)
+                mean = index.mean(values, group.members[rows], now_t - span_h * HOUR_S, now_t)
                 yield f"{group.subject}_{name.format(span_h)}", mean / scale
 
 
-def _queue(asked: Asked, group: _Group) -> Columns:
+def _queue(query: FeatureQuery, group: _FlightGroup) -> Columns:
     """The flights that fell due in the last three hours and have not left."""
-    table, rows, now_t, is_heard = asked
+    table, rows, now_t, is_reporting = query
     own = group.members[rows]
     until_t = table.left_t.clip(table.due_t, table.due_t + _LONGEST_S)
-    joined, gone = Tally(group.members, table.due_t), Tally(group.members, until_t)
+    joined, gone = EventIndex(group.members, table.due_t), EventIndex(group.members, until_t)
     ins, outs = joined.before(own, now_t), gone.before(own, now_t)
-    waiting = np.where(is_heard, ins - outs, np.nan)
-    due_sum_t = joined.running(table.due_t)[ins] - gone.running(table.due_t)[outs]
+    waiting = np.where(is_reporting, ins - outs, np.nan)
+    due_sum_t = joined.cumulative_sum(table.due_t)[ins] - gone.cumulative_sum(table.due_t)[outs]
     due = joined.count(own, now_t - _LONGEST_S, now_t)
     yield f"{group.subject}_overdue", waiting
     yield f"{group.subject}_overdue_share", ratio(waiting, due)

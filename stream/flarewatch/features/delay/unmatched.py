@@ -16,7 +16,7 @@ _Page = list[tuple[int, FlightEvent]]
 
 
 class UnmatchedEvents:
-    """A backlog has no ticks and may bring any number, so full pages go to a store."""
+    """A buffer of events to retry. A backlog may bring any number, so full pages spill."""
 
     def __init__(self, changed: set[str], store: Store) -> None:
         self._changed, self._store = changed, store
@@ -32,7 +32,7 @@ class UnmatchedEvents:
             self._pages, self._last = self._pages + 1, []
 
     def retry(self, apply: Callable[[FlightEvent], bool]) -> None:
-        """Pages are refilled from the first, which never overtakes the reading."""
+        """Offer each event again. Pages refill from the first, never overtaking the reading."""
         pages, last, self._pages, self._last = self._pages, self._last, 0, []
         for number in range(pages):
             self._changed.add(key := f"{KEY_PREFIX}/{number}")

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 
 class FuelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Each is described in docs/fuel-ledger.md."""
+    """The fuel ledger's settings. Each is described in docs/fuel-ledger.md."""
 
     method: Literal["auto", "a", "b", "block"] = "auto"
     density_kg_l: Annotated[float, Meta(ge=0.7, le=0.9)] = 0.8

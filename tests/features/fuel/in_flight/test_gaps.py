@@ -108,7 +108,7 @@ def test_a_flow_that_never_returns_is_a_gap_until_shutdown():
     assert only(outputs, "fuel_burn").flow_kg == pytest.approx(burnt_kg(sound()), rel=0.05)
 
 
-def test_a_gap_is_told_while_it_lasts_and_revised_by_the_tanks():
+def test_a_gap_is_published_while_it_lasts_and_revised_by_the_tanks():
     broken = sound().changed(FLOW, None, 850, 1_150).changed("n1_pct", None, 850, 1_150)
     monitor = FlightMonitor(None)
     (early,) = play(monitor, [broken.between(0, 900)]).final("fuel_gap")

@@ -31,7 +31,7 @@ def test_a_whole_flight_gives_its_tanks_and_its_flow():
     )
 
 
-def test_the_burn_is_told_at_shutdown_or_when_the_feed_stops():
+def test_the_burn_is_published_at_shutdown_or_when_the_feed_stops():
     assert play(FlightMonitor(None), [sound()]).final("fuel_burn")
     monitor = FlightMonitor(None)
     assert not play(monitor, [sound().between(0, 2_030)]).final("fuel_burn")

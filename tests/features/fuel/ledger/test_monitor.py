@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from flarewatch.engine.registry import read_output
 from flarewatch.errors import BadRecordError
-from flarewatch.features.fuel.ledger import cache as book_cache
+from flarewatch.features.fuel.ledger import cache as ledger_cache
 from flarewatch.features.fuel.ledger import monitor, tail_ledger
 from flarewatch.features.fuel.ledger.monitor import LedgerMonitor
 from flarewatch.features.fuel.ledger_files.filling import fill
@@ -157,7 +157,7 @@ def test_the_operators_figure_never_replaces_a_sound_measurement():
     assert (fuel.source, fuel.fuel_kg, fuel.operator_kg) == ("measured", 3000, 3100)
 
 
-def test_a_thirsty_tail_is_learnt_but_stays_visible_in_its_error():
+def test_a_tail_that_burns_more_is_learnt_but_stays_visible_in_its_error():
     run = Run()
     for n in range(25):
         for tail in ("N2", "N3", "N4", "N5", "N1"):
@@ -319,25 +319,25 @@ def test_state_is_bounded_and_closed_flights_stay_as_they_were(monkeypatch):
     assert sum(not key.startswith("model/") for key in run.saved) < 12
 
 
-def test_books_and_estimates_that_spill_from_memory_give_the_same(monkeypatch):
+def test_ledgers_and_estimates_that_spill_from_memory_give_the_same(monkeypatch):
     steps = [replace(each, tail=tail) for each in mixed() for tail in ("N1", "N2", "N3")]
     steps = [*steps[:60], 500, *steps[60:], 500, 500]
     expected = Run(steps).restart()
-    monkeypatch.setattr(book_cache, "CACHED_FACTS", 1)
+    monkeypatch.setattr(ledger_cache, "CACHED_RECORDS", 1)
     monkeypatch.setattr(monitor, "CACHED_GROUPS", 3)
     run = Run(steps[:70]).restart().play(steps[70:]).restart()
     assert (run.outputs, run.saved.keys()) == (expected.outputs, expected.saved.keys())
 
 
 def test_no_tail_is_forgotten_between_its_departure_and_its_arrival(monkeypatch):
-    monkeypatch.setattr(book_cache, "CACHED_FACTS", 100)
+    monkeypatch.setattr(ledger_cache, "CACHED_RECORDS", 100)
     legs = [flight(0, None, tail=f"N{n}") for n in range(300)]
     run = Run(leg[end] for end in (0, 1) for leg in legs)
     assert [fuel.fuel_kg for fuel in run.fuels] == [3000] * 300
 
 
 @pytest.mark.parametrize("wrong_days", [-9000, -300, 20, 9000])
-def test_a_wrong_date_in_a_full_book_costs_no_other_flight_its_figure(wrong_days, monkeypatch):
+def test_a_wrong_date_in_a_full_ledger_costs_no_other_flight_its_figure(wrong_days, monkeypatch):
     monkeypatch.setattr(tail_ledger, "MAX_RECORDS", 30)
     run = Run(flights(20))
     for n in range(50):

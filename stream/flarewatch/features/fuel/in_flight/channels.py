@@ -1,11 +1,12 @@
-"""Tells a channel that is out from one that is merely slow, steady or not fitted."""
+"""The state of a fuel channel, which tells an outage from a slow, steady or absent sensor."""
 
 from math import inf
 
 import msgspec
+from msgspec import field
 
-from flarewatch.features.fuel.in_flight.gap_model import Tally
-from flarewatch.features.fuel.in_flight.summaries import Cause
+from flarewatch.features.fuel.in_flight.gap_model import GapTotals
+from flarewatch.features.fuel.in_flight.summaries import GapCause
 from flarewatch.flight.air_ground import MISSING
 from flarewatch.records.frames import NumericSamples
 
@@ -28,34 +29,35 @@ def first_sample(samples: NumericSamples) -> float:
 class Outage(msgspec.Struct, gc=False):
     """Seconds with no reading that can be trusted. Only some outages turn out to be gaps."""
 
-    cause: Cause
+    cause: GapCause
     start_t: int
     gap_t: int
     """If it lasts until then, it is a gap."""
     measured_kg: float
     """The flight's integrated flow at its start."""
-    tally: Tally | None = None
-    tallied_t: int = 0
+    totals: GapTotals | None = field(default=None, name="tally")
+    totalled_t: int = field(default=0, name="tallied_t")
     lowest: float = inf
     highest: float = -inf
     lowest_ft: float = inf
     """While a flow stands still: the range of the prior's log flow, and the least altitude."""
 
 
-Change = tuple[float, Outage | None]
+ReadResult = tuple[float, Outage | None]
+"""The last sound reading before a new one, and the outage that the new one ends."""
 
 
-class Gauge(msgspec.Struct, gc=False):
-    """One fuel channel."""
+class FuelChannel(msgspec.Struct, gc=False):
+    """The readings and the outage of one channel: fuel flow or fuel quantity."""
 
     reading: float = ABSENT
     since_t: int = 0
     """When the frames began to give that reading."""
     low: float = 0.0
     high: float = 0.0
-    """A new reading between these is sound, and needs no further thought."""
+    """A new reading between `low` and this is sound, and needs no further check."""
     sound: float = MISSING
-    """The last sound reading, as of the last look."""
+    """The last sound reading, as of the last frame that was checked in full."""
     sound_t: int = 0
     """When the present run of sound readings began."""
     period_s: int = SLOWEST_S
@@ -70,8 +72,8 @@ class Gauge(msgspec.Struct, gc=False):
     def is_out(self, t: int) -> bool:
         return self.outage is not None and t >= self.outage.gap_t and self.is_fitted
 
-    def read(self, t: int, value: float, is_valid: bool, measured_kg: float) -> Change:
-        """Take a reading. Returns the sound one before it, and the outage that it ends."""
+    def read(self, t: int, value: float, is_valid: bool, measured_kg: float) -> ReadResult:
+        """Take a reading, and start or end an outage."""
         outage, is_new = self.outage, value != self.reading
         if outage is None and self.reading != ABSENT:
             self.sound = self.reading
@@ -99,18 +101,18 @@ class Gauge(msgspec.Struct, gc=False):
         return before, outage
 
     def restart(self, t: int) -> None:
-        """A new flight begins. It has its own share of an outage."""
+        """Begin a new flight, which has its own share of an outage."""
         self.since_t = t
         if outage := self.outage:
             self.outage = None
             if outage.cause != "frozen":
                 wait_s = min(outage.gap_t - outage.start_t, 2 * SLOWEST_S + _LONE_S)
-                self.outage = Outage(outage.cause, t, t + wait_s, 0.0, Tally(), t)
+                self.outage = Outage(outage.cause, t, t + wait_s, 0.0, GapTotals(), t)
 
     def _fail(self, t: int, measured_kg: float) -> None:
-        """How long an outage must last to be a gap depends on how often the channel is read."""
+        """Start an outage. The slower the channel, the longer it must last to be a gap."""
         if self.is_fitted and t - self.sound_t > _LONE_S:
             self.period_s = 1
-        cause: Cause = "missing" if self.reading == ABSENT else "impossible"
+        cause: GapCause = "missing" if self.reading == ABSENT else "impossible"
         wait_s = max(SHORTEST_GAP_S, 2 * self.period_s + _LONE_S)
-        self.outage = Outage(cause, t, t + wait_s, measured_kg, Tally(), t)
+        self.outage = Outage(cause, t, t + wait_s, measured_kg, GapTotals(), t)

@@ -3,22 +3,28 @@
 from statistics import median
 
 import msgspec
+from msgspec import field
 
-from flarewatch.features.fuel.in_flight.channels import NEVER_T, SLOWEST_S, Gauge, Outage
-from flarewatch.features.fuel.in_flight.climbs import Climber
-from flarewatch.features.fuel.in_flight.flow import Flow
-from flarewatch.features.fuel.in_flight.gap_model import SAMPLE_S, Samples
-from flarewatch.features.fuel.in_flight.gaps import Gaps, flow_gap, reconcile, tank_gap
+from flarewatch.features.fuel.in_flight.channels import NEVER_T, SLOWEST_S, FuelChannel, Outage
+from flarewatch.features.fuel.in_flight.climbs import ClimbTracker
+from flarewatch.features.fuel.in_flight.flow import FlowChannel
+from flarewatch.features.fuel.in_flight.gap_model import SAMPLE_S, FlowSamples
+from flarewatch.features.fuel.in_flight.gaps import GapList, flow_gap, reconcile, tank_gap
 from flarewatch.features.fuel.in_flight.points import FLYING, OperatingPoint
-from flarewatch.features.fuel.in_flight.summaries import TANK, Ascent, Edge, FuelSummary
-from flarewatch.features.fuel.in_flight.tanks import READINGS, Tanks
+from flarewatch.features.fuel.in_flight.summaries import (
+    TANK,
+    ClimbMeasurement,
+    FuelSummary,
+    SummaryEdge,
+)
+from flarewatch.features.fuel.in_flight.tanks import READINGS, TankFilter
 from flarewatch.flight.air_ground import ABOVE_ANY_AIRPORT_FT, MISSING, latest
 from flarewatch.records.frames import NumericSamples
 from flarewatch.records.parameters import PARAMETERS
 
 _WEIGHT = PARAMETERS["gross_weight_kg"][2:4]
 # Samples come faster as a flight opens, as it lifts off and after a gap, and slower in cruise.
-_WATCHFUL_S, _CRUISE_S = 31, 127
+_FAST_SAMPLE_S, _CRUISE_SAMPLE_S = 31, 127
 _OPENING_S = 120
 _LEVEL = 0.01
 _SHORTEST_FLIGHT_S = 60
@@ -27,6 +33,8 @@ _STUCK_WITHOUT_FLOW_S = 900
 
 
 class FlightFuelState(msgspec.Struct, gc=False):
+    """One flight's samples, tank readings, gaps and climb, from which its summary is made."""
+
     start_t: int
     starts_on_ground: bool = False
     up_t: int | None = None
@@ -38,28 +46,28 @@ class FlightFuelState(msgspec.Struct, gc=False):
     learn_t: int = 0
     sampled: tuple[int, float] = (0, 0.0)
     """The time of the last sample, and the fuel measured by then."""
-    samples: Samples = msgspec.field(default_factory=Samples)
-    tanks: Tanks = msgspec.field(default_factory=Tanks)
-    gaps: Gaps = msgspec.field(default_factory=Gaps)
-    climber: Climber | None = None
-    ascent: Ascent | None = None
+    samples: FlowSamples = field(default_factory=FlowSamples)
+    tanks: TankFilter = field(default_factory=TankFilter)
+    gaps: GapList = field(default_factory=GapList)
+    climber: ClimbTracker | None = None
+    ascent: ClimbMeasurement | None = None
     weights_kg: tuple[float, ...] = ()
     """Early readings, each with the fuel burnt since lift-off added back."""
-    glanced_kg: float = MISSING
-    """The last before lift-off, for a weight too seldom recorded to meet a sample."""
-    has_news: bool = False
+    ground_weight_kg: float = field(default=MISSING, name="glanced_kg")
+    """The last weight before lift-off, in case it is too seldom recorded to meet a sample."""
+    has_changed: bool = field(default=False, name="has_news")
 
-    def lift_off(self, lift_t: int, t: int, flow: Flow, weight_kg: NumericSamples) -> None:
-        """It takes until `t` to be sure of a lift-off."""
-        self.takeoff_t, self.glanced_kg = lift_t, latest(weight_kg, _WEIGHT)
+    def lift_off(self, lift_t: int, t: int, flow: FlowChannel, weight_kg: NumericSamples) -> None:
+        """Start the climb from a lift-off at `lift_t`, which was confirmed at `t`."""
+        self.takeoff_t, self.ground_weight_kg = lift_t, latest(weight_kg, _WEIGHT)
         since_kg = 0.0 if flow.outage else max(flow.reading, 0) * (t - lift_t) / 3600
         if self.field_ft == self.field_ft:
             measured_kg = flow.measured_kg(t) - since_kg
-            self.climber = Climber.lifting_off(lift_t, self.field_ft, measured_kg)
+            self.climber = ClimbTracker.lifting_off(lift_t, self.field_ft, measured_kg)
         flow.lift_off(t)
 
-    def come_down(self, t: int) -> None:
-        """The aircraft is found to be on the ground."""
+    def note_on_ground(self, t: int) -> None:
+        """Note that the aircraft is on the ground: before the flight, or after its landing."""
         if self.up_t is None:
             self.starts_on_ground = True
         else:
@@ -67,13 +75,13 @@ class FlightFuelState(msgspec.Struct, gc=False):
             self.end_climb()
 
     def learn(self, point: OperatingPoint, flow_kgh: float) -> None:
-        """Until it is known whether the aircraft is flying, a point would be taken for a taxi."""
+        """Keep a sample, unless it is unknown whether the aircraft is flying or taxiing."""
         if self.up_t is None and not self.starts_on_ground:
             return
         self.samples.add(point, flow_kgh)
-        self.first_kgh, self.learn_t = self.first_kgh or round(flow_kgh), point.t + _WATCHFUL_S
+        self.first_kgh, self.learn_t = self.first_kgh or round(flow_kgh), point.t + _FAST_SAMPLE_S
 
-    def sample(self, point: OperatingPoint, flow: Flow, tank: Gauge) -> int:
+    def sample(self, point: OperatingPoint, flow: FlowChannel, tank: FuelChannel) -> int:
         """Follow the climb and read the tanks. Returns the seconds until it is next worth it."""
         t, measured_kg = point.t, flow.measured_kg(point.t)
         if self.up_t is None:
@@ -83,40 +91,40 @@ class FlightFuelState(msgspec.Struct, gc=False):
                 self.weights_kg += (point.weight_kg + measured_kg - climber.start.measured_kg,)
             if climber.follow(point, measured_kg):
                 self.end_climb()
-        if flow.holds_true(t):
+        if flow.is_truly_steady(t):
             self.learn(point, flow.reading)
         if tank.is_fitted and not tank.is_out(t):
             self._read_tank(t, tank, flow, measured_kg)
         self.sampled = t, measured_kg
-        is_watchful = self.gaps.unsettled is not None or t - self.start_t < _OPENING_S
+        needs_fast_samples = self.gaps.pending is not None or t - self.start_t < _OPENING_S
         # With no flow to correct them by, only readings close together can be compared.
-        is_watchful |= tank.is_fitted and not flow.is_fitted and point.leg != FLYING
-        if is_watchful or (climber and t - climber.start.t < _OPENING_S):
-            return _WATCHFUL_S
+        needs_fast_samples |= tank.is_fitted and not flow.is_fitted and point.leg != FLYING
+        if needs_fast_samples or (climber and t - climber.start.t < _OPENING_S):
+            return _FAST_SAMPLE_S
         is_level = point.altitude_ft > ABOVE_ANY_AIRPORT_FT and abs(point.gradient) < _LEVEL
-        return _CRUISE_S if is_level and not self.climber else SAMPLE_S
+        return _CRUISE_SAMPLE_S if is_level and not self.climber else SAMPLE_S
 
     def end_flow_gap(self, t: int, outage: Outage, is_first: bool) -> None:
-        """With no flow before the gap, only the first tank reading shows how things stood."""
+        """End a gap in the flow. If it opened the flight, only the first tank reading is known."""
         sum_kg = self.tanks.first_kg if is_first else self.tanks.sum_kg
         self.gaps.end_flow(outage, t, self.samples, self.tanks, sum_kg)
-        self.has_news = True
+        self.has_changed = True
 
     def end_climb(self) -> None:
         if self.climber is not None:
             self.ascent, self.climber = self.climber.ascent(), None
-            self.has_news |= self.ascent is not None
+            self.has_changed |= self.ascent is not None
 
-    def _read_tank(self, t: int, tank: Gauge, flow: Flow, measured_kg: float) -> None:
-        """A reading that has long stood still may be stuck, so it is not used."""
+    def _read_tank(self, t: int, tank: FuelChannel, flow: FlowChannel, measured_kg: float) -> None:
+        """Take the tanks' reading, unless it has stood still so long that it may be stuck."""
         is_burning = flow.sound > 0 or (self.up_t is not None and self.landing_t is None)
         held_s = (t - tank.since_t) * is_burning
         if held_s <= SLOWEST_S:
             self.tanks.add(tank.sound, None if flow.is_out(t) else measured_kg)
-            if self.gaps.unsettled and len(self.tanks.sums_kg) >= READINGS:
-                self.gaps.settle(self.samples, self.tanks)
-                self.has_news = True
-        if tank.outage is None and held_s > _WATCHFUL_S:
+            if self.gaps.pending and len(self.tanks.sums_kg) >= READINGS:
+                self.gaps.reconcile_pending(self.samples, self.tanks)
+                self.has_changed = True
+        if tank.outage is None and held_s > _FAST_SAMPLE_S:
             before_t, before_kg = self.sampled
             burnt_kg = (measured_kg - before_kg) * held_s / max(t - before_t, 1)
             tank.outage = Outage("frozen", tank.since_t + 1, NEVER_T, measured_kg - burnt_kg)
@@ -133,18 +141,18 @@ class FlightFuelState(msgspec.Struct, gc=False):
     ) -> None:
         gap = tank_gap(outage, t, measured_kg)
         if gap.kg is None and fall_kg == fall_kg:
-            gap = reconcile(gap, fall_kg, self.tanks.doubt_kg)
+            gap = reconcile(gap, fall_kg, self.tanks.sd_kg)
         self.gaps.end_tank(gap)
-        self.has_news = True
+        self.has_changed = True
 
     def has_flown(self, t: int) -> bool:
         return self.up_t is not None and (self.landing_t or t) - self.up_t >= _SHORTEST_FLIGHT_S
 
-    def account(self, t: int, flow: Flow, tank: Gauge, closes: bool) -> FuelSummary:
+    def summary(self, t: int, flow: FlowChannel, tank: FuelChannel, closes: bool) -> FuelSummary:
         """The flight up to `t`, with the gaps that are still open."""
         if closes:
             self.end_climb()
-            self.gaps.settle(self.samples, self.tanks)
+            self.gaps.reconcile_pending(self.samples, self.tanks)
         measured_kg = flow.measured_kg(t)
         flow_kg = round(measured_kg, 1) if flow.is_fitted else None
         running = []
@@ -155,10 +163,10 @@ class FlightFuelState(msgspec.Struct, gc=False):
         first_kg, last_kg = self._first_tank_kg(), self._last_tank_kg(t, flow, tank, measured_kg)
         last_kgh = round(flow.sound) if flow.is_fitted else None
         lost_s = self.gaps.lost_s + sum(t - gap.start_t for gap in running)
-        weight_kg = median(self.weights_kg or [self.glanced_kg])
+        weight_kg = median(self.weights_kg or [self.ground_weight_kg])
         return FuelSummary(
-            Edge(self.start_t, self.starts_on_ground, first_kg, self.first_kgh),
-            Edge(t, self.landing_t is not None, last_kg, last_kgh),
+            SummaryEdge(self.start_t, self.starts_on_ground, first_kg, self.first_kgh),
+            SummaryEdge(t, self.landing_t is not None, last_kg, last_kgh),
             self.takeoff_t,
             self.landing_t,
             closes,
@@ -176,7 +184,9 @@ class FlightFuelState(msgspec.Struct, gc=False):
         was_out = any(gap.channel == TANK and gap.start_t <= self.start_t + 1 for gap in gaps)
         return None if was_out or self.tanks.first_kg is None else round(self.tanks.first_kg, 1)
 
-    def _last_tank_kg(self, t: int, flow: Gauge, tank: Gauge, measured_kg: float) -> float | None:
+    def _last_tank_kg(
+        self, t: int, flow: FuelChannel, tank: FuelChannel, measured_kg: float
+    ) -> float | None:
         if not tank.is_fitted or tank.is_out(t):
             return None
         sum_kg = self.tanks.sum_kg

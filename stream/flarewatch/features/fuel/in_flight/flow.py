@@ -2,16 +2,18 @@
 
 from math import log
 
+from msgspec import field
+
 from flarewatch.features.fuel.in_flight import priors
 from flarewatch.features.fuel.in_flight.channels import (
     NEVER_T,
     SHORTEST_GAP_S,
     SLOWEST_S,
-    Change,
-    Gauge,
+    FuelChannel,
     Outage,
+    ReadResult,
 )
-from flarewatch.features.fuel.in_flight.gap_model import Tally
+from flarewatch.features.fuel.in_flight.gap_model import GapTotals
 from flarewatch.features.fuel.in_flight.points import FLYING, OperatingPoint
 from flarewatch.records.parameters import PARAMETERS
 
@@ -30,24 +32,26 @@ _STUCK = {"power": 0.1, "idle": 0.3, "path": 0.7}
 _IDLE_PCT = 45
 _STUCK_CLIMB_FT = 2_000
 _UNMOVED = 0.02
-_WAVER = 0.03
+_JITTER = 0.03
 _FLOW_BY_N1 = 2.5
 """Flow goes roughly as this power of N1."""
 # A leap by this ratio is impossible, if the prior misses it by as much. The flight path says less.
 _LEAP, _LEAP_WITHOUT_N1 = 2.5, 6.0
-_MOST_IDLE_KGH, _TICKING_OVER_PCT = 10_000, 35
+_MOST_IDLE_KGH, _GROUND_IDLE_PCT = 10_000, 35
 _NEW_SCALE_S = 600
 """A flow that goes on moving this long after a leap is believed: the earlier one may be wrong."""
 
 
-class Flow(Gauge, gc=False):
+class FlowChannel(FuelChannel, gc=False):
+    """The fuel-flow channel, which integrates the flow and finds impossible or frozen readings."""
+
     total: float = 0.0
     """Sound flow times seconds, up to `since_t` or the start of the outage."""
     most_kgh: float = _MAX_KGH
     resumed_t: int = 0
     """When frames last came again after a break."""
-    has_wavered: bool = False
-    """A sensor's readings do. A flow that only ever steps is a coarse or a computed one."""
+    has_jitter: bool = field(default=False, name="has_wavered")
+    """Whether it has made small changes, as a sensor does. If not, it is coarse or computed."""
     known: tuple[OperatingPoint, float] | None = None
     """A recent operating point, with the flow that was read at it."""
 
@@ -56,7 +60,7 @@ class Flow(Gauge, gc=False):
         self.total, self.most_kgh = 0.0, _MAX_KGH
 
     def measured_kg(self, t: int) -> float:
-        """Until an outage proves to be a gap, the last reading is taken to hold."""
+        """The fuel measured by `t`. Until an outage proves a gap, the last reading holds."""
         outage = self.outage
         if outage is None:
             return (self.total + max(self.reading, 0) * (t - self.since_t)) / 3600
@@ -66,25 +70,25 @@ class Flow(Gauge, gc=False):
     def is_fresh(self, t: int) -> bool:
         return self.outage is None and self.reading > OFF_KGH and t - self.since_t < STEADY_S
 
-    def holds_true(self, t: int) -> bool:
-        """Whether it has outstood any slow channel's period while nothing called for a change."""
+    def is_truly_steady(self, t: int) -> bool:
+        """Whether it has held for over any slow channel's period, with the engines steady."""
         outage = self.outage
         if outage is None or outage.gap_t != NEVER_T or t - outage.start_t <= SLOWEST_S:
             return False
         return 0 <= outage.highest - outage.lowest < _UNMOVED
 
     def lift_off(self, t: int) -> None:
-        """Take-off power bounds what the rest of the flight can burn."""
+        """Bound the flow for the rest of the flight by that at take-off power."""
         if self.is_fresh(t):
             self.most_kgh = min(3 * self.reading, _MAX_KGH)
 
-    def take(self, t: int, flow_kgh: float, point: OperatingPoint) -> Change:
+    def take(self, t: int, flow_kgh: float, point: OperatingPoint) -> ReadResult:
         """Like `read`, but an outage too short to be a gap is bridged, and not returned."""
         is_running = point.leg == FLYING or point.n1_pct > _RUNNING_PCT
         least_kgh = OFF_KGH if is_running or point.groundspeed_kt > _TOWED_KT else 0
         is_valid = least_kgh <= flow_kgh <= self.most_kgh
         if is_valid and flow_kgh > OFF_KGH:
-            is_valid = self._follows(t, flow_kgh, point)
+            is_valid = self._is_plausible(t, flow_kgh, point)
         if self.outage is None:
             if flow_kgh == self.reading and is_valid:
                 self.sound = flow_kgh
@@ -97,54 +101,54 @@ class Flow(Gauge, gc=False):
         if ended is None:
             return before_kgh, None
         if t >= ended.gap_t:
-            if ended.tally and t > ended.tallied_t:
-                ended.tally.add(point, point, t - ended.tallied_t)
+            if ended.totals and t > ended.totalled_t:
+                ended.totals.add(point, point, t - ended.totalled_t)
             return before_kgh, ended
         after_kgh = flow_kgh if is_valid and ended.cause != "frozen" else before_kgh
         mean_kgh = (before_kgh + after_kgh) / 2 if before_kgh == before_kgh else after_kgh
         self.total += mean_kgh * (t - ended.start_t)
         return before_kgh, None
 
-    def _follows(self, t: int, flow_kgh: float, point: OperatingPoint) -> bool:
+    def _is_plausible(self, t: int, flow_kgh: float, point: OperatingPoint) -> bool:
         """Whether the engines could have come to this flow from the last sound one."""
         outage, is_new = self.outage, flow_kgh != self.reading
         last_kgh = self.sound if outage else self.reading
         step = flow_kgh / last_kgh if last_kgh > OFF_KGH else 1.0
-        self.has_wavered |= 0 < abs(step - 1) < _WAVER
+        self.has_jitter |= 0 < abs(step - 1) < _JITTER
         was_refused = outage is not None and outage.cause != "frozen" and self.reading > OFF_KGH
         if was_refused and not is_new:
             return False
         if point.t != t:
             return True
-        if flow_kgh > _MOST_IDLE_KGH and point.n1_pct < _TICKING_OVER_PCT:
+        if flow_kgh > _MOST_IDLE_KGH and point.n1_pct < _GROUND_IDLE_PCT:
             return False
         is_doubted = not 1 / _LEAP < step < _LEAP
         if outage and was_refused:
             is_doubted = t - outage.start_t <= _NEW_SCALE_S
         if is_doubted and self.known and _is_leap(step, flow_kgh, point, *self.known):
             return False
-        if is_new or self.holds_true(t):
+        if is_new or self.is_truly_steady(t):
             self.known = point, flow_kgh
         return True
 
-    def doubt_if_steady(self, t: int, point: OperatingPoint) -> None:
+    def watch_if_steady(self, t: int, point: OperatingPoint) -> None:
         if self.outage is None and self.reading > OFF_KGH and t - self.since_t >= STEADY_S:
             self.total += self.reading
             start_t = self.since_t + 1
-            self.outage = Outage("frozen", start_t, NEVER_T, 0.0, Tally(), start_t)
-            self.tally(point, point)
+            self.outage = Outage("frozen", start_t, NEVER_T, 0.0, GapTotals(), start_t)
+            self.extend_outage(point, point)
 
-    def tally(self, before: OperatingPoint, point: OperatingPoint) -> None:
+    def extend_outage(self, before: OperatingPoint, point: OperatingPoint) -> None:
         """Count the time up to a new point towards the outage."""
         outage = self.outage
-        if outage is None or outage.tally is None:
+        if outage is None or outage.totals is None:
             return
         if not self.is_fitted and point.t - outage.start_t > _DENSE_S:
-            outage.tally = None
+            outage.totals = None
             return
-        if point.t > outage.tallied_t:
-            outage.tally.add(before, point, point.t - outage.tallied_t, point.t == self.resumed_t)
-            outage.tallied_t = point.t
+        if point.t > outage.totalled_t:
+            outage.totals.add(before, point, point.t - outage.totalled_t, point.t == self.resumed_t)
+            outage.totalled_t = point.t
         if outage.gap_t == NEVER_T and self._has_moved(outage, point):
             # A slow channel may be given as its last value repeated, and two may be the same.
             readings = 2 if self.held_s > SLOWEST_S - SHORTEST_GAP_S else 1
@@ -167,12 +171,12 @@ class Flow(Gauge, gc=False):
         return max(t + (1 if is_dense else _SPARSE_S), expected_t)
 
     def _has_moved(self, outage: Outage, point: OperatingPoint) -> bool:
-        """A flow that holds is frozen only if the engines' work has clearly changed meanwhile.
+        """Whether the engines' work has clearly changed while the flow held, so it is frozen.
 
         One that has only ever stepped need not follow the air, so N1 alone can show it stuck.
         """
         has_n1 = point.n1_pct == point.n1_pct
-        is_stepped = not self.has_wavered and (has_n1 or self.since_t > self.sound_t)
+        is_stepped = not self.has_jitter and (has_n1 or self.since_t > self.sound_t)
         if has_n1 or not point.n1_t:
             if is_stepped:
                 expected = _FLOW_BY_N1 * log(point.n1_pct + 1) if has_n1 else 0.0
@@ -189,7 +193,10 @@ class Flow(Gauge, gc=False):
 def _is_leap(
     step: float, flow_kgh: float, point: OperatingPoint, known: OperatingPoint, known_kgh: float
 ) -> bool:
-    """On the ground, engines are shut down one by one, and start before their fans show it."""
+    """Whether the flow has jumped further than the engine prior can explain.
+
+    On the ground, engines are shut down one by one, and start before their fans show it.
+    """
     has_n1 = point.n1_pct > _RUNNING_PCT and known.n1_pct > _RUNNING_PCT
     is_flying = point.leg == FLYING
     prior = priors.ENGINE if has_n1 else priors.PATH

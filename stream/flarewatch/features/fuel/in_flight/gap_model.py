@@ -1,4 +1,4 @@
-"""Estimates the fuel burnt in a gap from what the flight has taught so far.
+"""Estimates the fuel burnt in a gap from the flight's own samples so far.
 
 Most flights have no gap. So a flight only keeps a few packed samples, and River is imported, and
 learns them in order, when a gap calls for it.
@@ -22,7 +22,7 @@ from flarewatch.features.fuel.in_flight.points import (
 )
 from flarewatch.features.fuel.in_flight.priors import Basis, Prior, log_flow
 
-Source = Literal["n1", "flight_path", "interpolation"]
+GapMethod = Literal["n1", "flight_path", "interpolation"]
 
 SAMPLE_S = 61
 """The usual time between samples. Being odd, it meets a parameter that is read every 2 or 4 s."""
@@ -31,8 +31,8 @@ _MAX_SAMPLES = 64
 _LATEST_SAMPLES = 16
 _OLDER_SAMPLES = 28
 # Engines within this of the prior's size, and this many noises of its curve, are of its family.
-_KIN_LEVEL, _KIN_MISFIT = 0.12, 1.5
-_KIN_SD = 0.03
+_LIKE_LEVEL, _LIKE_MISFIT = 0.12, 1.5
+_LIKE_SD = 0.03
 # Three engines of four burn less than the first share of what all do at idle.
 _IDLE_SHARES, _TAXI_MACH = (0.8, 1.6), 0.05
 # Other engines may depart from it this many times further, and surprise it this many times more.
@@ -44,13 +44,15 @@ _DRIFT_S = (120, 600)
 _UNFORESEEN = {"n1": 0.4, "flight_path": 0.8, "interpolation": 1.2}
 
 
-class Estimate(NamedTuple):
+class GapEstimate(NamedTuple):
+    """The fuel burnt in a gap, with its standard error."""
+
     kg: float
     sd_kg: float
-    source: Source
+    method: GapMethod
 
 
-class Samples(msgspec.Struct, array_like=True, gc=False):
+class FlowSamples(msgspec.Struct, array_like=True, gc=False):
     """Operating points with their flow: the latest, and a few of each regime before them."""
 
     packed: bytes = b""
@@ -102,17 +104,21 @@ class _Sums(msgspec.Struct, array_like=True, gc=False):
     features: list[float] = []
 
 
-class Tally(msgspec.Struct, array_like=True, gc=False):
-    """What a gap's operating points add up to. Its size does not grow with the gap."""
+class GapTotals(msgspec.Struct, array_like=True, gc=False):
+    """The sums over a gap's operating points. Their size does not grow with the gap."""
 
-    sums: dict[Source, _Sums] = {}
+    sums: dict[GapMethod, _Sums] = {}
     seconds: float = 0.0
 
     def add(
-        self, before: OperatingPoint, point: OperatingPoint, seconds: float, is_blind: bool = False
+        self,
+        before: OperatingPoint,
+        point: OperatingPoint,
+        seconds: float,
+        has_no_frames: bool = False,
     ) -> None:
-        """Count the seconds that led up to `point`. They are blind if they had no frames."""
-        if is_blind:
+        """Count the seconds that led up to `point`."""
+        if has_no_frames:
             for unseen, part_s in unseen_points(before, point, seconds):
                 self._count("interpolation", unseen, part_s)
         elif point.n1_pct != point.n1_pct:
@@ -123,70 +129,70 @@ class Tally(msgspec.Struct, array_like=True, gc=False):
         else:
             self._count("n1", point, seconds)
 
-    def estimate(self, samples: Samples) -> Estimate | None:
-        """None if the flight has no sample yet to show the size of its engines."""
-        parts = [_estimate(source, sums, samples) for source, sums in self.sums.items()]
+    def estimate(self, samples: FlowSamples) -> GapEstimate | None:
+        """The gap's fuel, or None if no sample yet shows the size of the flight's engines."""
+        parts = [_estimate(method, sums, samples) for method, sums in self.sums.items()]
         known = [part for part in parts if part]
         if not known or len(known) < len(parts):
             return None
         kg, sd_kg = sum(part.kg for part in known), sum(part.sd_kg for part in known)
-        return Estimate(kg, sd_kg, max(known).source)
+        return GapEstimate(kg, sd_kg, max(known).method)
 
-    def _count(self, source: Source, point: OperatingPoint, seconds: float) -> None:
-        prior = _prior_of(source)
+    def _count(self, method: GapMethod, point: OperatingPoint, seconds: float) -> None:
+        prior = _prior_of(method)
         basis = prior.basis(point)
         kg = exp(log_flow(prior, basis)) * seconds / 3600
-        features = _features(source, basis, self.seconds + seconds / 2)
-        sums = self.sums.setdefault(source, _Sums(features=[0.0] * len(features)))
+        features = _features(method, basis, self.seconds + seconds / 2)
+        sums = self.sums.setdefault(method, _Sums(features=[0.0] * len(features)))
         sums.kg += kg
         sums.noise += kg * basis.noise
         sums.features = [a + kg * b for a, b in zip(sums.features, features, strict=True)]
         self.seconds += seconds
 
 
-def _prior_of(source: Source) -> Prior:
-    return priors.ENGINE if source == "n1" else priors.PATH
+def _prior_of(method: GapMethod) -> Prior:
+    return priors.ENGINE if method == "n1" else priors.PATH
 
 
-def _features(source: Source, basis: Basis, away_s: float) -> list[float]:
-    """`away_s` is the time from the gap's start, before it or after."""
-    return [*basis.departures, *(_DRIFT[source] * exp(-away_s / span_s) for span_s in _DRIFT_S)]
+def _features(method: GapMethod, basis: Basis, away_s: float) -> list[float]:
+    """The regression's inputs. `away_s` is the time from the gap's start, before it or after."""
+    return [*basis.deviations, *(_DRIFT[method] * exp(-away_s / span_s) for span_s in _DRIFT_S)]
 
 
-def _estimate(source: Source, sums: _Sums, samples: Samples) -> Estimate | None:
-    """Learn how the flight departs from the prior, then predict the gap's mean departure."""
-    prior, rows = _prior_of(source), samples.unpack(source == "n1")
+def _estimate(method: GapMethod, sums: _Sums, samples: FlowSamples) -> GapEstimate | None:
+    """Learn how the flight deviates from the prior, then predict the gap's mean deviation."""
+    prior, rows = _prior_of(method), samples.unpack(method == "n1")
     if not rows or not sums.kg:
         return None
-    if source != "n1":
+    if method != "n1":
         rows = _at_true_idle(rows)
     from river.linear_model import BayesianLinearRegression
 
     bases = [prior.basis(point) for point, _ in rows]
     excess = [log(flow) - log_flow(prior, b) for (_, flow), b in zip(rows, bases, strict=True)]
-    is_kin = source == "n1" and _is_kin(excess, [basis.noise for basis in bases])
-    level, level_sd = (0.0, _KIN_SD) if is_kin else (median(excess), 1.0)
-    is_foreign = source == "n1" and not is_kin
+    is_like_prior = method == "n1" and _is_like_prior(excess, [basis.noise for basis in bases])
+    level, level_sd = (0.0, _LIKE_SD) if is_like_prior else (median(excess), 1.0)
+    is_unlike_prior = method == "n1" and not is_like_prior
 
     def row(features: list[float], noise: float = 1.0) -> dict[Hashable, float]:
         # River takes every reading to be equally noisy, so each is divided by its own noise.
-        scale = (_LOOSE if is_foreign else 1.0) / noise
+        scale = (_LOOSE if is_unlike_prior else 1.0) / noise
         return dict(enumerate([level_sd / noise, *(scale * each for each in features)]))
 
     model = BayesianLinearRegression(alpha=1, beta=1)
     for number, (basis, each) in enumerate(zip(bases, excess, strict=True)):
-        features = _features(source, basis, (len(rows) - number - 0.5) * SAMPLE_S)
+        features = _features(method, basis, (len(rows) - number - 0.5) * SAMPLE_S)
         model.learn_one(row(features, basis.noise), (each - level) / basis.noise)
-    departure = model.predict_dist_one(row([each / sums.kg for each in sums.features]))
+    deviation = model.predict_dist_one(row([each / sums.kg for each in sums.features]))
     # River's variance includes the unit noise of one more reading.
-    doubt = sqrt(max(departure.sigma**2 - 1, 0))
-    kg = sums.kg * exp(level + min(max(departure.mu, -2), 2))
-    unforeseen = _UNFORESEEN[source] * (_SURPRISE if is_foreign else 1) * sums.noise / sums.kg
-    return Estimate(kg, kg * hypot(doubt, unforeseen), source)
+    model_sd = sqrt(max(deviation.sigma**2 - 1, 0))
+    kg = sums.kg * exp(level + min(max(deviation.mu, -2), 2))
+    unforeseen = _UNFORESEEN[method] * (_SURPRISE if is_unlike_prior else 1) * sums.noise / sums.kg
+    return GapEstimate(kg, kg * hypot(model_sd, unforeseen), method)
 
 
 def _at_true_idle(rows: list[tuple[OperatingPoint, float]]) -> list[tuple[OperatingPoint, float]]:
-    """Without N1, only the flow shows an engine yet to start, or one spooling up for take-off."""
+    """Drop taxi samples far from idle flow: an engine yet to start, or spooling up."""
     taxi_kgh = [flow for point, flow in rows if point.leg == TAXI_OUT and point.mach < _TAXI_MACH]
     idle_kgh = median_low(taxi_kgh[len(taxi_kgh) // 2 :] or [0.0])
     low_kgh, high_kgh = (share * idle_kgh for share in _IDLE_SHARES)
@@ -194,9 +200,9 @@ def _at_true_idle(rows: list[tuple[OperatingPoint, float]]) -> list[tuple[Operat
     return kept or rows
 
 
-def _is_kin(excess: list[float], noises: list[float]) -> bool:
+def _is_like_prior(excess: list[float], noises: list[float]) -> bool:
     """Whether the engines are like those that the prior was fitted on, in size and in curve."""
     weights = [noise**-2 for noise in noises]
     level = fmean(excess, weights)
     misfit = median(abs(each - level) / noise for each, noise in zip(excess, noises, strict=True))
-    return abs(level) < _KIN_LEVEL + sum(weights) ** -0.5 and misfit < _KIN_MISFIT
+    return abs(level) < _LIKE_LEVEL + sum(weights) ** -0.5 and misfit < _LIKE_MISFIT

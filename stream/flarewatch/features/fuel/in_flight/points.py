@@ -35,7 +35,7 @@ _WEIGHT = PARAMETERS["gross_weight_kg"][2:4]
 
 
 class OperatingPoint(msgspec.Struct, array_like=True, gc=False):
-    """The first six fields are all that the flow models read."""
+    """The engines' power and the air data at one moment. The flow models read the first six."""
 
     n1_pct: float = MISSING
     altitude_ft: float = MISSING

@@ -1,7 +1,7 @@
-"""What is expected of fuel flow before a flight has taught anything.
+"""The priors of fuel flow: what is expected before a flight has given any samples.
 
 A prior gives the logarithm of flow, up to the size of the engines, and the features along which
-one flight may depart from it. Each feature is scaled by how far flights do depart, so that its
+one flight may deviate from it. Each feature is scaled by how far flights do deviate, so that its
 weight has a standard normal prior. `python -m benchmarks.fuel_gaps` refits the coefficients.
 """
 
@@ -25,10 +25,12 @@ _MOST_THRUST, _TAKEOFF_FLOW = 0.26, 0.3
 
 
 class Basis(NamedTuple):
+    """A prior's regression terms at one operating point."""
+
     offset: float
     terms: list[float]
     """With the prior's weights and `offset`, these give the logarithm of flow."""
-    departures: list[float]
+    deviations: list[float]
     noise: float
     """The scatter of one reading here, as a share of it."""
 
@@ -56,14 +58,14 @@ class EnginePrior(NamedTuple):
         taxi_out, taxi_in = float(point.leg == TAXI_OUT and fan < 0.5), float(point.leg == TAXI_IN)
         terms = [1.0, log(fan), x, x * x, x**3, mach, mach * x, mach * mach, mach * mach * x]
         terms += [height, height * x, shut, takeoff, taxi_out]
-        departures = [0.025 * each for each in (x, mach, height, x * mach, x * height)]
-        departures += [0.05 * mach * min(x, 0), 0.008 * shut, 0.02 * taxi_out, 0.02 * taxi_in]
-        departures += [0.008 * _bump(fan, centre, 0.12) for centre in _FAN_BANDS]
+        deviations = [0.025 * each for each in (x, mach, height, x * mach, x * height)]
+        deviations += [0.05 * mach * min(x, 0), 0.008 * shut, 0.02 * taxi_out, 0.02 * taxi_in]
+        deviations += [0.008 * _bump(fan, centre, 0.12) for centre in _FAN_BANDS]
         # Readings scatter as the valve moves, and most while engines start one by one.
         noise = 0.03 * (1.6 - fan) * sqrt(5 - 4 * shut * shut)
         noise += 0.1 * (fan < 0.2) + 0.3 * taxi_out * (fan < 0.24)
         offset = log(pressure * ram**3.5 * root_theta) + 2.5 * max(fan - 1.02, 0)
-        return Basis(offset, terms, departures, noise)
+        return Basis(offset, terms, deviations, noise)
 
 
 class PathPrior(NamedTuple):
@@ -88,15 +90,15 @@ class PathPrior(NamedTuple):
 
     @property
     def weights(self) -> tuple[float, ...]:
-        """It is not linear in its coefficients, so a basis's `offset` is all of it."""
+        """Empty, as it is not linear in its coefficients: a basis's `offset` is all of it."""
         return ()
 
     def basis(self, point: OperatingPoint) -> Basis:
         if point.leg != FLYING:
             rolling = _clip((point.gradient - 0.02) / 0.1, 0, 1)
             flow = self.idle + _TAKEOFF_FLOW * rolling
-            departures = [0.25 * self.idle / flow, 0.1] + [0.0] * 12
-            return Basis(log(flow), [], departures, 0.2 + 0.3 * rolling)
+            deviations = [0.25 * self.idle / flow, 0.1] + [0.0] * 12
+            return Basis(log(flow), [], deviations, 0.2 + 0.3 * rolling)
         altitude_ft = point.altitude_ft if point.altitude_ft == point.altitude_ft else 0.0
         mach, gradient, pressure = point.mach, point.gradient, pressure_ratio(altitude_ft)
         dynamic = pressure * (mach / _MACH_OF_250_KT) ** 2
@@ -111,35 +113,21 @@ class PathPrior(NamedTuple):
         work = thrust * sqrt(standard_k(altitude_ft) / SEA_LEVEL_K) * (1 + self.by_mach * mach)
         idling, working = idle / (idle + work), work / (idle + work)
         by_drag = working / rounded * (needed < _MOST_THRUST)
-        departures = [0.25 * idling, 0.0, 0.12 * idling * log(pressure), 0.15 * working * mach]
-        departures += [by_drag * each for each in (0.2 * self.drag, 0.3 * fast, 0.3 * flaps)]
-        departures += [0.04 * _bump(gradient, centre, 0.02) for centre in (-0.04, 0, 0.04, 0.1)]
-        departures += [0.04 * _bump(1 - pressure, centre, 0.12) for centre in (0.2, 0.45, 0.7)]
+        deviations = [0.25 * idling, 0.0, 0.12 * idling * log(pressure), 0.15 * working * mach]
+        deviations += [by_drag * each for each in (0.2 * self.drag, 0.3 * fast, 0.3 * flaps)]
+        deviations += [0.04 * _bump(gradient, centre, 0.02) for centre in (-0.04, 0, 0.04, 0.1)]
+        deviations += [0.04 * _bump(1 - pressure, centre, 0.12) for centre in (0.2, 0.45, 0.7)]
         noise = 0.05 + 0.15 * _clip(-gradient / 0.05, 0, 1) + 0.1 * slow
-        return Basis(log(idle + work), [], departures, noise)
+        return Basis(log(idle + work), [], deviations, noise)
 
 
 Prior = EnginePrior | PathPrior
 
 ENGINE = EnginePrior(
-    weights=(
-        8.2342,
-        0.8243,
-        1.8873,
-        0.1842,
-        -1.2548,
-        0.0764,
-        -0.1631,
-        -0.7881,
-        2.0556,
-        0.1024,
-        0.132,
-        -0.0866,
-        -0.0122,
-        -0.0439,
-    ),
+    weights=(8.2342, 0.8243, 1.8873, 0.1842, -1.2548, 0.0764, -0.1631,
+             -0.7881, 2.0556, 0.1024, 0.132, -0.0866, -0.0122, -0.0439),
     valve=(0.5516, 0.1579, 0.2718, 0.0343),
-)
+)  # fmt: skip
 """Fitted on four NASA DASHlink flights of a four-engine regional jet."""
 PATH = PathPrior(
     idle=0.0399,

@@ -1,20 +1,20 @@
-"""What a track hands on about one flight's fuel. Each account replaces the one before it."""
+"""The summary of one flight's fuel that a track hands on. Each replaces the one before it."""
 
 from typing import Literal
 
 import msgspec
 
-Channel = Literal["fuel_flow_kgh", "fuel_qty_kg"]
-Cause = Literal["missing", "frozen", "impossible"]
-FLOW: Channel = "fuel_flow_kgh"
-TANK: Channel = "fuel_qty_kg"
+ChannelName = Literal["fuel_flow_kgh", "fuel_qty_kg"]
+GapCause = Literal["missing", "frozen", "impossible"]
+FLOW: ChannelName = "fuel_flow_kgh"
+TANK: ChannelName = "fuel_qty_kg"
 
 
 class Gap(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """One channel's gap. For the tanks, `kg` is only the flow that was measured meanwhile."""
 
-    channel: Channel
-    cause: Cause
+    channel: ChannelName
+    cause: GapCause
     start_t: int
     end_t: int
     kg: float | None
@@ -25,8 +25,8 @@ class Gap(msgspec.Struct, array_like=True, frozen=True, gc=False):
         return max(min(self.end_t, end_t) - max(self.start_t, start_t), 0)
 
 
-class Ascent(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    """From lift-off to top of climb."""
+class ClimbMeasurement(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """A climb as measured from lift-off to top of climb."""
 
     start_t: int
     end_t: int
@@ -37,8 +37,8 @@ class Ascent(msgspec.Struct, array_like=True, frozen=True, gc=False):
     warmer_k: float | None
 
 
-class Edge(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    """Where an account begins or ends."""
+class SummaryEdge(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """The readings at the start or the end of a summary."""
 
     t: int
     is_on_ground: bool
@@ -47,8 +47,10 @@ class Edge(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
 
 class FuelSummary(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    first: Edge
-    last: Edge
+    """One flight's fuel, gaps and climb, as far as its frames have come."""
+
+    first: SummaryEdge
+    last: SummaryEdge
     takeoff_t: int | None
     landing_t: int | None
     is_closed: bool
@@ -57,12 +59,12 @@ class FuelSummary(msgspec.Struct, array_like=True, frozen=True, gc=False):
     unlisted_kg: float
     """Estimated in the gaps that were too many to list."""
     sound_s: int
-    """Seconds of sound readings, over both channels. The account with the most is the best."""
+    """Seconds of sound readings, over both channels. The summary with the most is the best."""
     gaps: list[Gap]
     weight_kg: int | None
     level: float | None
     """The logarithm of flow over the engine prior's."""
-    ascent: Ascent | None
+    ascent: ClimbMeasurement | None
     upload: str | None = None
     flight: str | None = None
     type: str | None = None

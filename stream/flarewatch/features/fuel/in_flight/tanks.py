@@ -1,4 +1,4 @@
-"""Reads the tanks through their slosh.
+"""Filters the slosh out of the fuel quantity.
 
 Fuel on board plus fuel burnt is constant, so the median of a few such sums is a steady reading
 that does not lag. A gap in the flow shows as a step in that sum, by the fuel that went unmeasured.
@@ -9,7 +9,7 @@ from statistics import median
 
 import msgspec
 
-from flarewatch.features.fuel.in_flight.channels import Gauge
+from flarewatch.features.fuel.in_flight.channels import FuelChannel
 from flarewatch.records.parameters import PARAMETERS
 
 READINGS = 5
@@ -21,8 +21,8 @@ _MAX_KG = float(PARAMETERS["fuel_qty_kg"].high)
 _JUMP_KG, _JUMP_SHARE, _FASTEST_KG_S = 500.0, 0.15, 4.0
 
 
-def limits_kg(t: int, tank: Gauge, is_flying: bool) -> tuple[float, float]:
-    """A possible reading lies strictly between these."""
+def limits_kg(t: int, tank: FuelChannel, is_flying: bool) -> tuple[float, float]:
+    """The bounds that a possible reading lies strictly between."""
     if not (is_flying and tank.is_fitted):
         return 0.0, _MAX_KG
     jump_kg = _JUMP_KG + _JUMP_SHARE * tank.sound
@@ -35,7 +35,9 @@ def difference_sd_kg(tank_kg: float, step_kg: float = inf) -> float:
     return hypot(_SLOSH_KG, _SLOSH_SHARE * tank_kg, min(step_kg, 100) / 2)
 
 
-class Tanks(msgspec.Struct, gc=False):
+class TankFilter(msgspec.Struct, gc=False):
+    """The running median of fuel on board plus fuel burnt."""
+
     sums_kg: tuple[float, ...] = ()
     """The latest, since the flow's last gap."""
     first_kg: float | None = None
@@ -45,7 +47,7 @@ class Tanks(msgspec.Struct, gc=False):
     """The least change seen, which bounds the gauge's resolution."""
 
     def add(self, tank_kg: float, measured_kg: float | None) -> None:
-        """`measured_kg` is None in a gap of the flow."""
+        """Take a reading. `measured_kg` is None in a gap of the flow."""
         if self.last_kg is not None and 0 < abs(tank_kg - self.last_kg) < self.step_kg:
             self.step_kg = abs(tank_kg - self.last_kg)
         self.last_kg = tank_kg
@@ -62,7 +64,7 @@ class Tanks(msgspec.Struct, gc=False):
         return median(self.sums_kg) if self.sums_kg else None
 
     @property
-    def doubt_kg(self) -> float:
+    def sd_kg(self) -> float:
         return difference_sd_kg(self.last_kg or 0, self.step_kg)
 
     def shows_uplift(self, tank_kg: float, measured_kg: float) -> bool:

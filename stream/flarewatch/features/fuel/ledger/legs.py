@@ -29,7 +29,7 @@ class Diversion(msgspec.Struct, frozen=True, gc=False):
         return cls(landing.id, landing.revision, landing.t, airport, not stands)
 
 
-Fact = FlightEvent | FuelBurn | Diversion
+LedgerInput = FlightEvent | FuelBurn | Diversion
 
 SLACK_S = 120
 """Operations systems round to the minute, and their clocks are not the recorder's."""
@@ -39,15 +39,15 @@ _TAXI_OUT_S, _TAXI_IN_S = 12 * 60, 6 * 60
 class Leg(msgspec.Struct, gc=False):
     """One flight. Each list is in time order, and records of the same time in order of arrival."""
 
-    marks: list[FlightEvent] = msgspec.field(default_factory=list)
+    movements: list[FlightEvent] = []
     """Its off-block, take-off and on-block."""
-    burns: list[FuelBurn] = msgspec.field(default_factory=list)
-    figures: list[FlightEvent] = msgspec.field(default_factory=list)
-    before: list[FlightEvent] = msgspec.field(default_factory=list)
-    after: list[FlightEvent] = msgspec.field(default_factory=list)
+    burns: list[FuelBurn] = []
+    figures: list[FlightEvent] = []
+    before: list[FlightEvent] = []
+    after: list[FlightEvent] = []
     """Readings and uplifts since the last departure, and from this one to the next."""
     t: float = 0.0
-    """Its departure, or failing that the first that was heard of it."""
+    """Its departure, or failing that the time of its first record."""
     off_t: float | None = None
     takeoff_t: float | None = None
     on_t: float | None = None
@@ -59,7 +59,7 @@ class Leg(msgspec.Struct, gc=False):
         """What its id is made from: whichever of its records usually comes first."""
         if self.burns and not self.has_departure_event:
             return self.burns[0].id
-        return self.t if self.marks else (self.t, self.flight)
+        return self.t if self.movements else (self.t, self.flight)
 
     @property
     def has_departure_event(self) -> bool:
@@ -79,7 +79,7 @@ class Leg(msgspec.Struct, gc=False):
 
     @property
     def airborne_s(self) -> float | None:
-        """Events give no landing time, so a usual taxi is taken off."""
+        """The time in the air. Events give no landing time, so a usual taxi is subtracted."""
         takeoff_t = (self.burns and self.burns[0].takeoff_t) or self.takeoff_t
         landing_t = self.burns and self.burns[-1].landing_t
         takeoff_t = takeoff_t or (self.off_t and self.off_t + _TAXI_OUT_S)
@@ -89,14 +89,18 @@ class Leg(msgspec.Struct, gc=False):
     @property
     def has_fuel(self) -> bool:
         """Whether a figure, or a reading at its arrival, is already known."""
-        arrivals = (mark.fuel_kg or mark.fuel_l for mark in self.marks if mark.event == "on_block")
+        arrivals = (
+            movement.fuel_kg or movement.fuel_l
+            for movement in self.movements
+            if movement.event == "on_block"
+        )
         return bool(self.figures) or any(arrivals) or any(b.block_on_kg for b in self.burns)
 
     def name(self, field: str) -> str | None:
         """Its `type`, `origin` or `destination`. The landing outranks the latest event."""
-        facts: list[FlightEvent | FuelBurn]
-        facts = [*reversed(self.marks), *reversed(self.figures), *self.burns]
-        named = next(filter(None, (getattr(fact, field) for fact in facts)), None)
+        records: list[FlightEvent | FuelBurn]
+        records = [*reversed(self.movements), *reversed(self.figures), *self.burns]
+        named = next(filter(None, (getattr(record, field) for record in records)), None)
         if field == "destination" and self.diverted_to not in (None, named and icao_of(named)):
             return self.diverted_to
         return named
@@ -104,5 +108,5 @@ class Leg(msgspec.Struct, gc=False):
     def amount(self, field: str) -> float | None:
         """Its `payload_kg` or `distance_km`."""
         uplifts = [event for event in self.before if event.event == "fuel_uplift"]
-        events = reversed([*uplifts, *self.marks, *self.figures])
+        events = reversed([*uplifts, *self.movements, *self.figures])
         return next(filter(None, (getattr(event, field) for event in events)), None)

@@ -1,4 +1,4 @@
-"""What the readings around a flight say that it burnt, by each method of ICAO Doc 9501."""
+"""A flight's fuel burn from the tank readings around it, by each method of ICAO Doc 9501."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -16,14 +16,16 @@ _DENSITIES_KG_L = (0.7, 0.9)
 _MOST_AMOUNT = 1e9
 
 
-class Figure(NamedTuple):
+class FuelFigure(NamedTuple):
+    """A flight's fuel burn by one method."""
+
     method: str
     kg: float
     fault: str | None = None
     """How the readings that it is made from contradict one another."""
 
 
-class Stand(NamedTuple):
+class Turnaround(NamedTuple):
     """The tanks from one flight's block-on to the next one's block-off."""
 
     block_on_kg: float | None
@@ -46,7 +48,7 @@ class Stand(NamedTuple):
         return fault + ", as if litres were entered as kilograms" * is_litres
 
 
-class Chain(NamedTuple):
+class LegChain(NamedTuple):
     """A flight between its neighbours."""
 
     previous: Leg | None
@@ -55,39 +57,41 @@ class Chain(NamedTuple):
     settings: FuelSettings
 
     @property
-    def departure(self) -> Stand:
-        return _stand(self.previous, self.leg, self.leg.before, self.settings)
+    def departure(self) -> Turnaround:
+        return _turnaround(self.previous, self.leg, self.leg.before, self.settings)
 
     @property
-    def arrival(self) -> Stand:
-        return _stand(self.leg, self.following, self.leg.after, self.settings)
+    def arrival(self) -> Turnaround:
+        return _turnaround(self.leg, self.following, self.leg.after, self.settings)
 
-    def figures(self) -> Iterator[Figure]:
-        """From the tanks. Those that rest on the fewest readings come first."""
+    def figures(self) -> Iterator[FuelFigure]:
+        """The burn by each method that has its readings, those that need the fewest first."""
         start, end = self.departure, self.arrival
         if start.block_off_kg is not None and end.block_on_kg is not None:
-            yield Figure("block", start.block_off_kg - end.block_on_kg)
+            yield FuelFigure("block", start.block_off_kg - end.block_on_kg)
         # No uplift means none was needed only if this operator reports them at all.
         if self.settings.method == "auto" and start.uplift_kg is None and end.uplift_kg is None:
             return
-        if start.block_on_kg is not None and end.block_on_kg is not None and self._follows():
-            yield Figure(
+        if start.block_on_kg is not None and end.block_on_kg is not None and self._joins_previous():
+            yield FuelFigure(
                 "b", start.block_on_kg + (start.uplift_kg or 0) - end.block_on_kg, start.fault
             )
-        if start.fuelled_kg is not None and end.fuelled_kg is not None and self._leads():
-            yield Figure("a", start.fuelled_kg - end.fuelled_kg + (end.uplift_kg or 0), end.fault)
+        if start.fuelled_kg is not None and end.fuelled_kg is not None and self._joins_following():
+            yield FuelFigure(
+                "a", start.fuelled_kg - end.fuelled_kg + (end.uplift_kg or 0), end.fault
+            )
 
     def uplift_fault(self) -> str | None:
         start = self.departure
-        return start.fault if start.uplift_kg is not None and self._follows() else None
+        return start.fault if start.uplift_kg is not None and self._joins_previous() else None
 
     def operator_kg(self) -> float | None:
         return _last(self.leg.figures, self.settings)
 
-    def _follows(self) -> bool:
+    def _joins_previous(self) -> bool:
         return self.previous is None or _connect(self.previous, self.leg)
 
-    def _leads(self) -> bool:
+    def _joins_following(self) -> bool:
         return self.following is not None and _connect(self.leg, self.following)
 
 
@@ -111,9 +115,9 @@ def _connect(one: Leg, other: Leg) -> bool:
     return not (landed and left) or len(landed) != len(left) or landed.upper() == left.upper()
 
 
-def _stand(
+def _turnaround(
     arrival: Leg | None, departure: Leg | None, ground: list[FlightEvent], settings: FuelSettings
-) -> Stand:
+) -> Turnaround:
     # Of two records of one kind at one time, the second corrects the first.
     uplifts = {e.t: e for e in ground if e.event == "fuel_uplift" and has_fuel(e)}
     readings = [*{e.t: e for e in ground if e.event == "fuel_reading" and has_fuel(e)}.values()]
@@ -124,7 +128,7 @@ def _stand(
         block_on_kg = _last(early if uplifts else early[:1], settings)
     else:
         block_on_kg = _block_on_kg(arrival, early, departure, settings)
-    return Stand(
+    return Turnaround(
         block_on_kg,
         sum(_kg(each, settings) for each in uplifts.values()) if uplifts else None,
         _kg(late[0], settings) if uplifts and late else block_off_kg,
@@ -135,7 +139,7 @@ def _stand(
 def _block_on_kg(
     leg: Leg, readings: list[FlightEvent], departure: Leg | None, settings: FuelSettings
 ) -> float | None:
-    """The least direct source comes first, and any later one overrules it."""
+    """The fuel at block-on, from the most direct source that has it."""
     if (end_t := leg.end_t) is None:
         return None
     until_t = end_t + _AFTER_ARRIVAL_S
@@ -143,7 +147,7 @@ def _block_on_kg(
         until_t = min(until_t, (end_t + departure.t) / 2)
     soon = [e for e in readings if end_t <= e.t <= until_t][:1]
     exact = [e for e in readings if abs(e.t - end_t) <= SLACK_S]
-    given = _last([*soon, *(e for e in leg.marks if e.event == "on_block"), *exact], settings)
+    given = _last([*soon, *(e for e in leg.movements if e.event == "on_block"), *exact], settings)
     if given is None and leg.burns and leg.burns[-1].landing_t is not None:
         return leg.burns[-1].block_on_kg
     return given
@@ -154,7 +158,9 @@ def _block_off_kg(leg: Leg, readings: list[FlightEvent], settings: FuelSettings)
         return None
     recent = [e for e in readings if start_t - e.t <= _BEFORE_DEPARTURE_S]
     exact = [e for e in readings if abs(e.t - start_t) <= SLACK_S]
-    given = _last([*recent, *(e for e in leg.marks if e.event == "off_block"), *exact], settings)
+    given = _last(
+        [*recent, *(e for e in leg.movements if e.event == "off_block"), *exact], settings
+    )
     if given is None and leg.burns and leg.burns[0].takeoff_t is not None:
         return leg.burns[0].block_off_kg
     return given

@@ -1,4 +1,4 @@
-"""Keeps each tail's book, and revises the flights that a record bears on."""
+"""The fuel ledger's monitor, which keeps each tail's ledger and revises the flights in it."""
 
 import heapq
 import math
@@ -11,12 +11,12 @@ from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
 from flarewatch.engine.publisher import revise, withdraw
 from flarewatch.engine.spill import NewStore, SpillingDict
 from flarewatch.features.fuel.ledger import expectations, results
-from flarewatch.features.fuel.ledger.cache import BookCache
-from flarewatch.features.fuel.ledger.legs import Diversion, Fact
-from flarewatch.features.fuel.ledger.methods import Chain, check_fuel
-from flarewatch.features.fuel.ledger.selection import Verdict, judge
+from flarewatch.features.fuel.ledger.cache import LedgerCache
+from flarewatch.features.fuel.ledger.legs import Diversion, LedgerInput
+from flarewatch.features.fuel.ledger.methods import LegChain, check_fuel
+from flarewatch.features.fuel.ledger.selection import FigureChoice, choose_figure
 from flarewatch.features.fuel.ledger.splitting import LONGEST_FLIGHT_S, difference
-from flarewatch.features.fuel.ledger.tail_ledger import Book, Day, Page, day_of
+from flarewatch.features.fuel.ledger.tail_ledger import LedgerDay, LedgerEntry, TailLedger, day_of
 from flarewatch.features.fuel.settings import FuelSettings
 from flarewatch.records.burns import FuelBurn
 from flarewatch.records.events import FUEL_EVENTS, FlightEvent
@@ -33,7 +33,7 @@ _encode = msgspec.msgpack.Encoder().encode
 
 
 class LedgerMonitor(FleetMonitor):
-    """Keys are `model/GROUP`, `start`, `age`, `cover/TAIL` and `DAY/TAIL`.
+    """The fleet monitor of fuel. Keys are `model/GROUP`, `start`, `age`, `cover/TAIL`, `DAY/TAIL`.
 
     What was measured depends only on the set of a tail's records. An estimate also depends on
     which figures had come by then.
@@ -49,7 +49,7 @@ class LedgerMonitor(FleetMonitor):
         self._model = FuelModel.load(Path(fuel.model)) if fuel.model else None
         self._start: str | None = None
         """The version of the model that the estimator went on from."""
-        self.books = BookCache(new_store())
+        self.ledgers = LedgerCache(new_store())
         self._age_s = 0.0
         """The time that has passed while any alert was held back."""
         self._waiting: list[tuple[float, str, str]] = []
@@ -58,14 +58,14 @@ class LedgerMonitor(FleetMonitor):
     def take(self, record: FleetInput) -> None:
         if isinstance(record, FlightEvent) and record.event in _EVENTS and record.tail:
             check_fuel(record)
-            self._enter(record.tail, record)
+            self._add(record.tail, record)
         elif isinstance(record, FuelBurn):
-            self._enter(record.tail, record)
+            self._add(record.tail, record)
         elif isinstance(record, Landing):
             diversion = Diversion.of(record)
             # Only a later revision can take a diversion back.
             if not diversion.withdrawn or record.revision > 1:
-                self._enter(record.tail, diversion)
+                self._add(record.tail, diversion)
 
     def tick(self, elapsed_s: float) -> None:
         if self._waiting:
@@ -73,10 +73,10 @@ class LedgerMonitor(FleetMonitor):
             self.changed.add("age")
         while self._waiting and self._waiting[0][0] + self._fuel.wait_s <= self._age_s:
             began_s, tail, id_ = heapq.heappop(self._waiting)
-            book = self.books.get(tail)
-            if (page := book.pages.get(id_)) and self._wait_began_s(page) == began_s:
-                self._end_wait(tail, book, id_)
-                self.books.put(tail, book)
+            ledger = self.ledgers.get(tail)
+            if (entry := ledger.entries.get(id_)) and self._wait_began_s(entry) == began_s:
+                self._end_wait(tail, ledger, id_)
+                self.ledgers.put(tail, ledger)
 
     def finish(self) -> None:
         self.tick(self._fuel.wait_s + LONGEST_FLIGHT_S)
@@ -91,7 +91,7 @@ class LedgerMonitor(FleetMonitor):
         elif kind == "age":
             state = self._age_s
         else:
-            return self.books.snapshot(name, kind)
+            return self.ledgers.snapshot(name, kind)
         return None if state is None else _encode(state)
 
     def restore(self, key: str, data: bytes, version: int) -> None:
@@ -103,52 +103,58 @@ class LedgerMonitor(FleetMonitor):
         elif kind == "age":
             self._age_s = msgspec.msgpack.decode(data, type=float)
         else:
-            self.books.restore(name, kind, data)
+            self.ledgers.restore(name, kind, data)
             if kind != "cover":
-                for id_, page in msgspec.msgpack.decode(data, type=Day).pages.items():
-                    self._await(name, id_, page)
+                for id_, entry in msgspec.msgpack.decode(data, type=LedgerDay).entries.items():
+                    self._enqueue(name, id_, entry)
 
-    def _enter(self, tail: str, fact: Fact) -> None:
-        book = self.books.get(tail)
-        old, first_fuel_t = book.legs, book.cover.first_fuel_t
-        if not (days := book.add(fact)):
+    def _add(self, tail: str, record: LedgerInput) -> None:
+        ledger = self.ledgers.get(tail)
+        old, first_fuel_t = ledger.legs, ledger.header.first_fuel_t
+        if not (days := ledger.add(record)):
             return
-        self.books.put(tail, book)
-        self._take_up_the_model()
-        start, old_stop, stop = difference(old, book.legs)
+        self.ledgers.put(tail, ledger)
+        self._adopt_model()
+        start, old_stop, stop = difference(old, ledger.legs)
         gone = {results.id_of(tail, leg) for leg in old[start:old_stop]}
-        gone -= {results.id_of(tail, leg) for leg in book.legs[start:stop]}
-        replaced = [page for id_ in sorted(gone) if (page := self._withdraw(tail, book, id_))]
-        if book.cover.first_fuel_t != first_fuel_t:
+        gone -= {results.id_of(tail, leg) for leg in ledger.legs[start:stop]}
+        replaced = [entry for id_ in sorted(gone) if (entry := self._withdraw(tail, ledger, id_))]
+        if ledger.header.first_fuel_t != first_fuel_t:
             self.changed.add(f"cover/{tail}")
-            stop = len(book.legs)
-        for at in range(max(start - 1, book.first_open), min(stop + 1, len(book.legs))):
-            if not replaced and fact in book.legs[at].marks:
-                self._await_arrival(tail, book, at)
-            self._revise(tail, book, at, replaced if start <= at < stop else [])
-        if (day := book.day_to_close()) is not None:
-            for id_, page in sorted(book.pages.items()):
-                if page.day == day and self._wait_began_s(page) is not None:
-                    self._end_wait(tail, book, id_)
-            days |= book.close(day)
-        if book.cover.arrivals_t:
+            stop = len(ledger.legs)
+        for at in range(max(start - 1, ledger.first_open), min(stop + 1, len(ledger.legs))):
+            if not replaced and record in ledger.legs[at].movements:
+                self._await_arrival(tail, ledger, at)
+            self._revise(tail, ledger, at, replaced if start <= at < stop else [])
+        if (day := ledger.day_to_close()) is not None:
+            for id_, entry in sorted(ledger.entries.items()):
+                if entry.day == day and self._wait_began_s(entry) is not None:
+                    self._end_wait(tail, ledger, id_)
+            days |= ledger.close(day)
+        if ledger.header.arrivals_t:
             self.changed.add(f"cover/{tail}")
         self.changed.update(f"{day}/{tail}" for day in days)
 
-    def _await_arrival(self, tail: str, book: Book, at: int) -> None:
+    def _await_arrival(self, tail: str, ledger: TailLedger, at: int) -> None:
         """Hold back a new departure if its next flight is known already.
 
         That one's date may be wrong, and this one in the air. If so, it arrives within the time
         between the two.
         """
-        leg, following = book.legs[at], book.following(at)
-        if following and leg.end_t is None and (id_ := results.id_of(tail, leg)) not in book.pages:
+        leg, following = ledger.legs[at], ledger.following(at)
+        if (
+            following
+            and leg.end_t is None
+            and (id_ := results.id_of(tail, leg)) not in ledger.entries
+        ):
             waited_s = -min(following.t - leg.t, LONGEST_FLIGHT_S)
-            book.pages[id_] = Page(day_of(leg.t), waited_s=waited_s, waited_at_s=self._age_s)
-            self._await(tail, id_, book.pages[id_])
+            ledger.entries[id_] = LedgerEntry(
+                day_of(leg.t), waited_s=waited_s, waited_at_s=self._age_s
+            )
+            self._enqueue(tail, id_, ledger.entries[id_])
 
-    def _take_up_the_model(self) -> None:
-        """A new one replaces all that was learnt, as the effects of two fits do not add up."""
+    def _adopt_model(self) -> None:
+        """Replace all that was learnt with a new model, as two fits' effects do not add up."""
         if self._model and self._model.manifest.version != self._start:
             groups, new = self.estimator.groups, self._model.groups()
             self.changed.update(["start"], (f"model/{key}" for key in (*groups, *new)))
@@ -157,84 +163,103 @@ class LedgerMonitor(FleetMonitor):
             groups.update(new)
             self._start = self._model.manifest.version
 
-    def _withdraw(self, tail: str, book: Book, id_: str) -> Page | None:
-        """Its page is kept, so that its revisions go on if the id comes back."""
-        if page := book.pages.get(id_):
-            self.emit([*withdraw(page.said, [*page.said]), *withdraw(page.alerts, [*page.alerts])])
-            page.waited_s = None
-            self.changed.add(f"{page.day}/{tail}")
-        return page
+    def _withdraw(self, tail: str, ledger: TailLedger, id_: str) -> LedgerEntry | None:
+        """Withdraw a flight. Its entry is kept, so that its revisions go on if the id returns."""
+        if entry := ledger.entries.get(id_):
+            self.emit(
+                [
+                    *withdraw(entry.published, [*entry.published]),
+                    *withdraw(entry.alerts, [*entry.alerts]),
+                ]
+            )
+            entry.waited_s = None
+            self.changed.add(f"{entry.day}/{tail}")
+        return entry
 
-    def _revise(self, tail: str, book: Book, at: int, replaced: Sequence[Page] = ()) -> None:
-        """A flight whose id has changed takes over the history of the page that it replaces."""
-        legs = book.legs
-        leg, following = legs[at], book.following(at)
+    def _revise(
+        self, tail: str, ledger: TailLedger, at: int, replaced: Sequence[LedgerEntry] = ()
+    ) -> None:
+        """Publish a flight as it now stands. A new id inherits from the entry that it replaces."""
+        legs = ledger.legs
+        leg, following = legs[at], ledger.following(at)
         id_ = results.id_of(tail, leg)
-        has_ended = bool(leg.end_t or following or not leg.marks)
+        has_ended = bool(leg.end_t or following or not leg.movements)
         if not (has_ended or leg.figures) or (at == 0 and expectations.is_opening_balance(leg)):
-            self._withdraw(tail, book, id_)
+            self._withdraw(tail, ledger, id_)
             return
-        page = book.pages.setdefault(id_, Page(day_of(leg.t)))
-        if (page.waited_s or 0) < 0:
+        entry = ledger.entries.setdefault(id_, LedgerEntry(day_of(leg.t)))
+        if (entry.waited_s or 0) < 0:
             if not (leg.end_t or leg.figures):
                 return
-            page.waited_s = None
-        source = replaced[0] if replaced and not page.said else page
-        page.inherit(source)
-        self.changed.update((f"{page.day}/{tail}", f"{day_of(leg.t)}/{tail}"))
-        page.day = day_of(leg.t)
+            entry.waited_s = None
+        source = replaced[0] if replaced and not entry.published else entry
+        entry.inherit(source)
+        self.changed.update((f"{entry.day}/{tail}", f"{day_of(leg.t)}/{tail}"))
+        entry.day = day_of(leg.t)
 
         type_ = next(filter(None, (each.name("type") for each in legs[at::-1][:5])), None)
         flight = results.flight_of(tail, leg, type_)
-        if not page.is_learnt and page.basis != (basis := _encode(flight)):
+        if not entry.is_learnt and entry.basis != (basis := _encode(flight)):
             found = self.estimator.estimate(flight)
-            page.basis, page.estimate = basis, found.refusal or found[:3]
-            page.tail_ratio = self.estimator.tail_ratio(flight)
-            page.is_settled = self.estimator.training_count(flight) >= SETTLED_FLIGHTS
-        chain = Chain(legs[at - 1] if at else None, leg, following, self._fuel)
-        verdict = judge(chain, page.read_estimate() if page.is_settled else LedgerEstimate())
-        fuel = results.entry(tail, chain, verdict, page)
-        self.emit(
-            revise(page.said, results.with_history(fuel, next(iter(source.said.values()), None)))
+            entry.basis, entry.estimate = basis, found.refusal or found[:3]
+            entry.tail_ratio = self.estimator.tail_ratio(flight)
+            entry.is_settled = self.estimator.training_count(flight) >= SETTLED_FLIGHTS
+        chain = LegChain(legs[at - 1] if at else None, leg, following, self._fuel)
+        choice = choose_figure(
+            chain, entry.read_estimate() if entry.is_settled else LedgerEstimate()
         )
-        self._alert(book, at, page, fuel, verdict)
+        fuel = results.flight_fuel(tail, chain, choice, entry)
+        self.emit(
+            revise(
+                entry.published,
+                results.with_history(fuel, next(iter(source.published.values()), None)),
+            )
+        )
+        self._alert(ledger, at, entry, fuel, choice)
 
         # Even a figure that looks wild is learnt from, as it may be the estimate that is wrong.
-        taught_kg = verdict.figure.kg if verdict.figure else fuel.operator_kg or fuel.measured_kg
-        if has_ended and not page.is_learnt and is_possible(taught_kg or math.nan):
-            self.estimator.learn(flight, taught_kg or math.nan)
-            page.is_learnt, page.basis = True, b""
+        target_kg = choice.figure.kg if choice.figure else fuel.operator_kg or fuel.measured_kg
+        if has_ended and not entry.is_learnt and is_possible(target_kg or math.nan):
+            self.estimator.learn(flight, target_kg or math.nan)
+            entry.is_learnt, entry.basis = True, b""
             self.changed.update(f"model/{key}" for key in self.estimator.changed)
             self.estimator.changed.clear()
 
-    def _alert(self, book: Book, at: int, page: Page, fuel: FlightFuel, verdict: Verdict) -> None:
-        leg, code = book.legs[at], verdict.code
-        if code != "fuel_missing" or not expectations.owes_a_figure(book, at):
-            page.waited_s, code = None, None if code == "fuel_missing" else code
-        elif not page.alerts and not expectations.reports_at_the_gate(book.legs, at):
-            if page.waited_s is None:
-                page.waited_s, page.waited_at_s = 0.0, self._age_s
-                self._await(fuel.tail, fuel.id, page)
-            if self._wait_began_s(page) is not None:
+    def _alert(
+        self,
+        ledger: TailLedger,
+        at: int,
+        entry: LedgerEntry,
+        fuel: FlightFuel,
+        choice: FigureChoice,
+    ) -> None:
+        leg, code = ledger.legs[at], choice.code
+        if code != "fuel_missing" or not expectations.expects_a_figure(ledger, at):
+            entry.waited_s, code = None, None if code == "fuel_missing" else code
+        elif not entry.alerts and not expectations.reports_at_the_gate(ledger.legs, at):
+            if entry.waited_s is None:
+                entry.waited_s, entry.waited_at_s = 0.0, self._age_s
+                self._enqueue(fuel.tail, fuel.id, entry)
+            if self._wait_began_s(entry) is not None:
                 code = None
-        alerts = [results.alert_on(fuel, code, leg.end_t or leg.t)] if code else []
-        self.emit(withdraw(page.alerts, page.alerts.keys() - {alert.id for alert in alerts}))
-        self.emit(said for alert in alerts for said in revise(page.alerts, alert))
+        alerts = [results.fuel_alert(fuel, code, leg.end_t or leg.t)] if code else []
+        self.emit(withdraw(entry.alerts, entry.alerts.keys() - {alert.id for alert in alerts}))
+        self.emit(published for alert in alerts for published in revise(entry.alerts, alert))
 
-    def _wait_began_s(self, page: Page) -> float | None:
-        """The ledger's age then, or None if its alert is not being held back."""
-        if page.waited_s is None or page.waited_s >= self._fuel.wait_s:
+    def _wait_began_s(self, entry: LedgerEntry) -> float | None:
+        """The monitor's age when a flight's wait began, or None if it is not waiting."""
+        if entry.waited_s is None or entry.waited_s >= self._fuel.wait_s:
             return None
-        return page.waited_at_s - page.waited_s
+        return entry.waited_at_s - entry.waited_s
 
-    def _await(self, tail: str, id_: str, page: Page) -> None:
-        if (began_s := self._wait_began_s(page)) is not None:
+    def _enqueue(self, tail: str, id_: str, entry: LedgerEntry) -> None:
+        if (began_s := self._wait_began_s(entry)) is not None:
             heapq.heappush(self._waiting, (began_s, tail, id_))
 
-    def _end_wait(self, tail: str, book: Book, id_: str) -> None:
-        page = book.pages[id_]
-        page.waited_s = self._fuel.wait_s
-        self.changed.add(f"{page.day}/{tail}")
-        for at, leg in enumerate(book.legs):
-            if day_of(leg.t) == page.day and results.id_of(tail, leg) == id_:
-                self._revise(tail, book, at)
+    def _end_wait(self, tail: str, ledger: TailLedger, id_: str) -> None:
+        entry = ledger.entries[id_]
+        entry.waited_s = self._fuel.wait_s
+        self.changed.add(f"{entry.day}/{tail}")
+        for at, leg in enumerate(ledger.legs):
+            if day_of(leg.t) == entry.day and results.id_of(tail, leg) == id_:
+                self._revise(tail, ledger, at)

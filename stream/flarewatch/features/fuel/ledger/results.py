@@ -1,20 +1,20 @@
-"""A flight as the estimator sees it, and its verdict as records."""
+"""Builds a flight's input to the estimator, its `flight_fuel` record and its alert."""
 
 import math
 
 from msgspec.structs import replace
 
 from flarewatch.features.fuel.ledger.legs import Leg
-from flarewatch.features.fuel.ledger.methods import Chain
-from flarewatch.features.fuel.ledger.selection import Verdict
-from flarewatch.features.fuel.ledger.tail_ledger import Page, day_of
+from flarewatch.features.fuel.ledger.methods import LegChain
+from flarewatch.features.fuel.ledger.selection import FigureChoice
+from flarewatch.features.fuel.ledger.tail_ledger import LedgerEntry, day_of
 from flarewatch.records.ledger import FlightFuel, Superseded
 from flarewatch.records.outputs import Alert, record_id
 from flarewatch_models.fuel.flights import LedgerFlight, operator_of
 
 _MOST_HISTORY = 20
 _USEFUL_RATIO = 1.5
-"""Across an interval. The error of a vaguer estimate says nothing about the aircraft."""
+"""The widest interval, high over low, whose estimate's error says anything of the aircraft."""
 
 
 def id_of(tail: str, leg: Leg) -> str:
@@ -37,14 +37,14 @@ def flight_of(tail: str, leg: Leg, type_: str | None) -> LedgerFlight:
     )
 
 
-def entry(tail: str, chain: Chain, verdict: Verdict, page: Page) -> FlightFuel:
-    leg, figure, estimate = chain.leg, verdict.figure, page.read_estimate()
-    is_shown = figure is None or verdict.code in ("fuel_impossible", "fuel_suspect")
-    problem, error_pct = verdict.problem, None
+def flight_fuel(tail: str, chain: LegChain, choice: FigureChoice, entry: LedgerEntry) -> FlightFuel:
+    leg, figure, estimate = chain.leg, choice.figure, entry.read_estimate()
+    is_shown = figure is None or choice.code in ("fuel_impossible", "fuel_suspect")
+    problem, error_pct = choice.problem, None
     if figure is None and estimate.refusal:
         problem = f"{problem}; there is no estimate, as {estimate.refusal}"
     if figure and not is_shown and estimate.high_kg / estimate.low_kg < _USEFUL_RATIO:
-        error_pct = round(100 * (figure.kg * page.tail_ratio / estimate.fuel_kg - 1), 2)
+        error_pct = round(100 * (figure.kg * entry.tail_ratio / estimate.fuel_kg - 1), 2)
     return FlightFuel(
         id=id_of(tail, leg),
         t=leg.t,
@@ -55,12 +55,12 @@ def entry(tail: str, chain: Chain, verdict: Verdict, page: Page) -> FlightFuel:
         destination=leg.name("destination"),
         flight_id=leg.burns[0].flight_id if leg.burns else None,
         method=figure.method if figure else "none" if estimate.refusal else "model",
-        source=verdict.source or (None if estimate.refusal else "estimated"),
+        source=choice.source or (None if estimate.refusal else "estimated"),
         fuel_kg=_kg(figure.kg if figure else estimate.fuel_kg),
         fuel_low_kg=_kg(estimate.low_kg) if is_shown else None,
         fuel_high_kg=_kg(estimate.high_kg) if is_shown else None,
-        measured_kg=_kg(verdict.measured_kg),
-        is_gap=verdict.is_gap,
+        measured_kg=_kg(choice.measured_kg),
+        is_gap=choice.is_gap,
         problem=problem,
         error_pct=error_pct,
         estimate_kg=_kg(estimate.fuel_kg),
@@ -69,7 +69,7 @@ def entry(tail: str, chain: Chain, verdict: Verdict, page: Page) -> FlightFuel:
 
 
 def with_history(new: FlightFuel, old: FlightFuel | None) -> FlightFuel:
-    """Past the limit, the first figure and the latest ones are kept."""
+    """Add a superseded figure to the history, which keeps the first and the latest ones."""
     if old is None:
         return new
     history = old.history
@@ -79,7 +79,7 @@ def with_history(new: FlightFuel, old: FlightFuel | None) -> FlightFuel:
     return replace(new, history=history)
 
 
-def alert_on(fuel: FlightFuel, code: str, t: float) -> Alert:
+def fuel_alert(fuel: FlightFuel, code: str, t: float) -> Alert:
     outcome = "No figure is on the ledger."
     if fuel.source == "estimated":
         interval = f"{fuel.fuel_low_kg:,.0f} to {fuel.fuel_high_kg:,.0f}"

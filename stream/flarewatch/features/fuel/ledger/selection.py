@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from flarewatch.features.fuel.ledger.methods import Chain, Figure
+from flarewatch.features.fuel.ledger.methods import FuelFigure, LegChain
 from flarewatch.records.burns import FuelBurn
 from flarewatch.records.ledger import FuelSource
 from flarewatch_models.fuel.flights import (
@@ -24,8 +24,10 @@ _NAMES = {
 _FLOW_SHARE, _FLOW_SLACK_KG = 0.12, 200.0
 
 
-class Verdict(NamedTuple):
-    figure: Figure | None
+class FigureChoice(NamedTuple):
+    """The figure that stands for a flight, with the problem and the alert code, if any."""
+
+    figure: FuelFigure | None
     """None if the estimate must stand in."""
     source: FuelSource | None
     measured_kg: float | None
@@ -34,68 +36,70 @@ class Verdict(NamedTuple):
     code: str | None = None
 
 
-def judge(chain: Chain, estimate: LedgerEstimate) -> Verdict:
-    """A sound measurement comes first, then the operator's figure, then another method's."""
-    method, witness = chain.settings.method, _Witness(chain, estimate)
-    figures = [witness.examine(figure) for figure in chain.figures()]
+def choose_figure(chain: LegChain, estimate: LedgerEstimate) -> FigureChoice:
+    """Choose a sound measurement first, then the operator's figure, then another method's."""
+    method, check = chain.settings.method, _FigureCheck(chain, estimate)
+    figures = [check.examine(figure) for figure in chain.figures()]
     chosen = next((figure for figure in figures if method in ("auto", figure.method)), None)
     measured_kg, uplift_fault = chosen and chosen.kg, chain.uplift_fault()
-    doubt = chosen and witness.doubt(chosen)
+    doubt = chosen and check.doubt(chosen)
     if chosen and not chosen.fault and not doubt:
         code = "fuel_suspect" if uplift_fault else None
-        return Verdict(chosen, "measured", measured_kg, False, uplift_fault, code)
+        return FigureChoice(chosen, "measured", measured_kg, False, uplift_fault, code)
 
     if (operator_kg := chain.operator_kg()) is not None:
-        chosen = witness.examine(Figure("operator", operator_kg))
+        chosen = check.examine(FuelFigure("operator", operator_kg))
         # An operator who repeats a doubted measurement has confirmed it.
-        doubt = None if doubt and operator_kg == measured_kg else witness.doubt(chosen)
+        doubt = None if doubt and operator_kg == measured_kg else check.doubt(chosen)
     elif chosen and doubt and uplift_fault:
         chosen = chosen._replace(fault=chosen.fault or f"{doubt}, and {uplift_fault}")
     if chosen and not chosen.fault:
         source: FuelSource = "measured" if operator_kg is None else "operator"
-        return Verdict(chosen, source, measured_kg, False, doubt, doubt and "fuel_suspect")
+        return FigureChoice(chosen, source, measured_kg, False, doubt, doubt and "fuel_suspect")
 
     others = [figure for figure in figures if not figure.fault and figure != chosen]
-    others += witness.flow()
-    stand_in = next((figure for figure in others if not witness.doubt(figure)), None)
-    verdict = Verdict(stand_in, stand_in and "partly_filled", measured_kg, True)
+    others += check.flow()
+    substitute = next((figure for figure in others if not check.doubt(figure)), None)
+    choice = FigureChoice(substitute, substitute and "partly_filled", measured_kg, True)
     if chosen:
-        return verdict._replace(problem=chosen.fault, code="fuel_impossible")
-    return _without_a_figure(verdict, chain, witness.burn)
+        return choice._replace(problem=chosen.fault, code="fuel_impossible")
+    return _without_a_figure(choice, chain, check.burn)
 
 
-def _without_a_figure(verdict: Verdict, chain: Chain, burn: FuelBurn | None) -> Verdict:
+def _without_a_figure(choice: FigureChoice, chain: LegChain, burn: FuelBurn | None) -> FigureChoice:
     method = chain.settings.method
     if method == "a" and chain.following is None:
-        return verdict._replace(is_gap=False, problem="method A awaits the next flight's uplift")
-    if method == "auto" and burn and verdict.figure:
+        return choice._replace(is_gap=False, problem="method A awaits the next flight's uplift")
+    if method == "auto" and burn and choice.figure:
         source: FuelSource = "partly_filled" if burn.filled_kg else "measured"
-        verdict = verdict._replace(source=source)
+        choice = choice._replace(source=source)
     if chain.arrival.block_on_kg is None and method != "a":
         problem = "there is no block-on reading"
     elif method in ("auto", "block"):
         problem = "there is no block-off reading"
     elif method == "b" and chain.previous is None:
-        return verdict._replace(problem="the chain of method B starts with this flight")
+        return choice._replace(problem="the chain of method B starts with this flight")
     else:
         side = "after" if method == "a" else "before"
         problem = f"{_NAMES[method]} lacks a reading from the flight {side}"
-    return verdict._replace(problem=problem, code="fuel_missing")
+    return choice._replace(problem=problem, code="fuel_missing")
 
 
-class _Witness:
-    """What else is known of the flight: its recorded flow and its estimate."""
+class _FigureCheck:
+    """Checks a figure against the flight's recorded flow and its estimate."""
 
-    def __init__(self, chain: Chain, estimate: LedgerEstimate) -> None:
+    def __init__(self, chain: LegChain, estimate: LedgerEstimate) -> None:
         leg, self.estimate = chain.leg, estimate
         self.burn = leg.burns[0] if len(leg.burns) == 1 and leg.burns[0].is_whole else None
         self.flow_kg = self.burn and self.burn.flow_kg
 
-    def flow(self) -> list[Figure]:
-        return [Figure("flow", self.flow_kg)] if self.flow_kg and is_possible(self.flow_kg) else []
+    def flow(self) -> list[FuelFigure]:
+        return (
+            [FuelFigure("flow", self.flow_kg)] if self.flow_kg and is_possible(self.flow_kg) else []
+        )
 
-    def examine(self, figure: Figure) -> Figure:
-        """With a fault, if it cannot be true."""
+    def examine(self, figure: FuelFigure) -> FuelFigure:
+        """The figure, with a fault if it cannot be true."""
         if figure.fault:
             return figure
         if not is_possible(figure.kg):
@@ -106,8 +110,8 @@ class _Witness:
             return figure._replace(fault=doubt)
         return figure
 
-    def doubt(self, figure: Figure) -> str | None:
-        """A figure that the flow bears out is beyond doubt, however unusual."""
+    def doubt(self, figure: FuelFigure) -> str | None:
+        """Why a figure is suspect, or None. One that the flow confirms never is."""
         if not is_possible(figure.kg):
             return None
         for flow in self.flow():
@@ -119,5 +123,5 @@ class _Witness:
         return f"{_gives(figure)}, where {describe_expected(figure.kg, self.estimate)}"
 
 
-def _gives(figure: Figure) -> str:
+def _gives(figure: FuelFigure) -> str:
     return f"{_NAMES[figure.method]} gives {figure.kg:,.0f} kg"

@@ -3,12 +3,12 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from flarewatch.features.fuel.ledger.legs import SLACK_S, Diversion, Fact, Leg
+from flarewatch.features.fuel.ledger.legs import SLACK_S, Diversion, LedgerInput, Leg
 from flarewatch.records.burns import FuelBurn
 from flarewatch.records.events import FlightEvent
 
 _SHORTEST_S = 15 * 60
-"""Marks of one kind that are closer than this are a correction. No flight is shorter."""
+"""Movements of one kind that are closer than this are a correction. No flight is shorter."""
 LONGEST_FLIGHT_S = 22 * 3600
 _LONGEST_TAXI_S = 3 * 3600
 _LONGEST_DELAY_S = 6 * 3600
@@ -17,26 +17,26 @@ _AT_THE_GATE_S = 30 * 60
 _DAY_S = 86_400
 
 
-def split(facts: Sequence[Fact]) -> list[Leg]:
-    """Given facts in time order, the flights in time order."""
+def split(records: Sequence[LedgerInput]) -> list[Leg]:
+    """The flights in time order, given records in time order."""
     legs: list[Leg] = []
     burns, figures, ground, diversions = [], [], [], []
-    for fact in facts:
-        if isinstance(fact, FuelBurn):
-            burns.append(fact)
-        elif isinstance(fact, Diversion):
-            diversions.append(fact)
-        elif fact.event == "fuel_figure":
-            figures.append(fact)
-        elif fact.event in ("fuel_reading", "fuel_uplift"):
-            ground.append(fact)
+    for record in records:
+        if isinstance(record, FuelBurn):
+            burns.append(record)
+        elif isinstance(record, Diversion):
+            diversions.append(record)
+        elif record.event == "fuel_figure":
+            figures.append(record)
+        elif record.event in ("fuel_reading", "fuel_uplift"):
+            ground.append(record)
         else:
-            if not (legs and _continues(legs[-1], fact)):
-                legs.append(Leg(t=fact.t))
-            _mark(legs[-1], fact)
+            if not (legs and _continues(legs[-1], record)):
+                legs.append(Leg(t=record.t))
+            _add_movement(legs[-1], record)
     legs = [leg for leg in legs if not _stayed_on_the_ground(leg)]
     legs = _with_figures(_with_burns(legs, burns), figures)
-    _share_ground(legs, ground)
+    _assign_ground_events(legs, ground)
     for diversion in diversions:
         _divert(legs, diversion)
     return legs
@@ -52,35 +52,37 @@ def difference(old: list[Leg], new: list[Leg]) -> tuple[int, int, int]:
     return start, len(old) - end, len(new) - end
 
 
-def _continues(leg: Leg, mark: FlightEvent) -> bool:
-    if mark.flight and leg.flight and not _is_same(mark.flight, leg.flight):
+def _continues(leg: Leg, movement: FlightEvent) -> bool:
+    if movement.flight and leg.flight and not _is_same(movement.flight, leg.flight):
         # The number was corrected, or else an arrival and a departure were both lost.
-        return leg.on_t is None and mark.t - leg.t < _SHORTEST_S
+        return leg.on_t is None and movement.t - leg.t < _SHORTEST_S
     if leg.on_t is not None:
-        return mark.event == "on_block" and mark.t - leg.on_t < _SHORTEST_S
-    if mark.event == "on_block":
-        return mark.t - leg.t < LONGEST_FLIGHT_S
+        return movement.event == "on_block" and movement.t - leg.on_t < _SHORTEST_S
+    if movement.event == "on_block":
+        return movement.t - leg.t < LONGEST_FLIGHT_S
     if leg.takeoff_t is not None:
-        return mark.t - leg.takeoff_t < _SHORTEST_S
-    return mark.t - leg.t < (_LONGEST_TAXI_S if mark.event == "take_off" else _SHORTEST_S)
+        return movement.t - leg.takeoff_t < _SHORTEST_S
+    return movement.t - leg.t < (_LONGEST_TAXI_S if movement.event == "take_off" else _SHORTEST_S)
 
 
-def _mark(leg: Leg, mark: FlightEvent) -> None:
-    leg.marks.append(mark)
-    leg.flight = leg.flight or mark.flight
-    if mark.event == "off_block":
-        leg.off_t = mark.t
-    elif mark.event == "take_off":
-        leg.takeoff_t = mark.t
+def _add_movement(leg: Leg, movement: FlightEvent) -> None:
+    leg.movements.append(movement)
+    leg.flight = leg.flight or movement.flight
+    if movement.event == "off_block":
+        leg.off_t = movement.t
+    elif movement.event == "take_off":
+        leg.takeoff_t = movement.t
     else:
-        leg.on_t = mark.t
+        leg.on_t = movement.t
 
 
 def _stayed_on_the_ground(leg: Leg) -> bool:
-    """A tow, or a return to the stand, unless the tanks show more than a taxi."""
+    """Whether it is a tow or a return to the stand, and the tanks show no more than a taxi."""
     if leg.off_t is None or leg.on_t is None or leg.takeoff_t is not None:
         return False
-    tanks_kg = [mark.fuel_kg for mark in leg.marks if mark.fuel_kg is not None] or [0.0]
+    tanks_kg = [movement.fuel_kg for movement in leg.movements if movement.fuel_kg is not None] or [
+        0.0
+    ]
     return leg.on_t - leg.t < _SHORTEST_S and tanks_kg[0] - tanks_kg[-1] < _MOST_TAXI_KG
 
 
@@ -100,7 +102,7 @@ def _with_burns(legs: list[Leg], burns: list[FuelBurn]) -> list[Leg]:
 
 
 def _spans(leg: Leg, burn: FuelBurn, middle_t: float) -> bool:
-    """A leg that lacks one end is taken to reach a long taxi beyond the recording."""
+    """Whether a burn is this leg's. A leg that lacks one end reaches a long taxi beyond it."""
     if leg.on_t is None:
         return not leg.burns and burn.t - _LONGEST_TAXI_S / 3 <= leg.t <= middle_t
     if leg.has_departure_event:
@@ -109,7 +111,7 @@ def _spans(leg: Leg, burn: FuelBurn, middle_t: float) -> bool:
 
 
 def _with_figures(legs: list[Leg], figures: list[FlightEvent]) -> list[Leg]:
-    """A figure that fits no known flight is a flight of its own."""
+    """Give each figure to its flight. One that fits no known flight is a flight of its own."""
     times = [leg.t for leg in legs]
     alone: dict[tuple[float, str | None], Leg] = {}
     for figure in figures:
@@ -144,7 +146,7 @@ def _leg_of(figure: FlightEvent, legs: list[Leg], begun: int) -> Leg | None:
 
 
 def _is_repeat(figure: FlightEvent, leg: Leg) -> bool:
-    """A figure at this flight's time of day, days on, is for that day's flight of the number."""
+    """Whether a figure is at this flight's time of day, days on, and so for that day's flight."""
     days = round((figure.t - leg.t) / _DAY_S)
     return days > 0 and abs(figure.t - leg.t - days * _DAY_S) <= _AT_THE_GATE_S and leg.has_fuel
 
@@ -154,7 +156,7 @@ def _is_same(name: str | None, other: str) -> bool:
 
 
 def _divert(legs: list[Leg], diversion: Diversion) -> None:
-    """It belongs to the flight that was under way, or else to a bare on-block soon after it."""
+    """Give a diversion to the flight under way, or else to a bare on-block soon after it."""
     at = bisect_right(legs, diversion.t, key=lambda leg: leg.t)
     for leg in legs[max(at - 1, 0) : at + 1]:
         start_t = leg.t - _AT_THE_GATE_S if leg.on_t == leg.t else leg.t
@@ -165,7 +167,7 @@ def _divert(legs: list[Leg], diversion: Diversion) -> None:
             return
 
 
-def _share_ground(legs: list[Leg], ground: list[FlightEvent]) -> None:
+def _assign_ground_events(legs: list[Leg], ground: list[FlightEvent]) -> None:
     times, start = [event.t for event in ground], 0
     for at, leg in enumerate(legs):
         is_arrival = leg.on_t == leg.t

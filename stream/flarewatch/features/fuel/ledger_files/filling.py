@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from flarewatch.features.fuel.ledger_files.reading import FUEL, Ledger
+from flarewatch.features.fuel.ledger_files.reading import FUEL, LedgerFile
 from flarewatch.tables.columns import Floats, Ints
 from flarewatch_models.arrays import Flags
 from flarewatch_models.fuel.flights import (
@@ -25,10 +25,10 @@ from flarewatch_models.fuel.methods import estimate_ledger
 
 
 @dataclass(frozen=True)
-class Filling:
-    """Each array has an entry for every row of the ledger."""
+class FilledLedger:
+    """A ledger file with its estimates and flags. Each array has an entry for every row."""
 
-    ledger: Ledger
+    ledger: LedgerFile
     estimates: LedgerEstimates
     """NaN, except for gaps and flagged figures."""
     flags: np.ndarray
@@ -46,7 +46,7 @@ class Filling:
         return np.where(self.filled, "estimated", given)
 
     def interval(self) -> tuple[Floats, Floats]:
-        """An estimate from an earlier filling keeps its own."""
+        """Each estimate's low and high bounds. An estimate from an earlier fill keeps its own."""
         kept = (self.ledger.sources == "estimated") & ~self.ledger.is_empty
         return (
             np.where(kept, self.ledger.numbers("fuel_low_kg"), self.estimates.low_kg),
@@ -54,7 +54,7 @@ class Filling:
         )
 
     def write(self, path: Path) -> None:
-        """Every cell that held something keeps its text."""
+        """Save a copy with the new columns. Every cell that held something keeps its text."""
         sheet, filled = self.ledger.sheet, self.filled
         fuel = np.array(sheet.texts(FUEL), object)
         fuel[filled] = sheet.format_numbers(self.estimates.fuel_kg[filled], 1)
@@ -71,9 +71,11 @@ class Filling:
 
 
 def fill(
-    ledger: Ledger, method: Literal["default"] | LevelMethod = "default", past_only: bool = False
-) -> Filling:
-    """Nothing is learnt from a duplicate, or from what an earlier filling estimated."""
+    ledger: LedgerFile,
+    method: Literal["default"] | LevelMethod = "default",
+    past_only: bool = False,
+) -> FilledLedger:
+    """Estimate gaps and check figures, learning nothing from duplicates or earlier estimates."""
     count, rows = len(ledger.fuel_kg), np.flatnonzero(ledger.counts)
     figures_kg = np.where(ledger.sources == "estimated", np.nan, ledger.fuel_kg)
     flights = ledger.flights(rows, past_only)
@@ -85,7 +87,7 @@ def fill(
     )
 
     flags, notes = np.full((2, count), "", object)
-    filling = Filling(ledger, LedgerEstimates.blank(count), flags, notes)
+    filling = FilledLedger(ledger, LedgerEstimates.blank(count), flags, notes)
     is_gap = ledger.is_empty | ~are_possible(ledger.fuel_kg)
     is_outside = (figures_kg[rows] < checks.low_kg) | (figures_kg[rows] > checks.high_kg)
     experience = _experience(flights, are_possible(figures_kg[rows]), past_only)
@@ -116,7 +118,7 @@ def _experience(flights: list[LedgerFlight], has_figure: Flags, past_only: bool)
     return np.asarray(counts.sort_index() - has_figure)
 
 
-def _note_gap(filling: Filling, row: int, estimate: LedgerEstimate) -> None:
+def _note_gap(filling: FilledLedger, row: int, estimate: LedgerEstimate) -> None:
     filling.estimates.put(row, estimate)
     if not filling.ledger.is_empty[row]:
         filling.flags[row] = "impossible"
@@ -127,7 +129,9 @@ def _note_gap(filling: Filling, row: int, estimate: LedgerEstimate) -> None:
         filling.flags[row], filling.notes[row] = "refused", estimate.refusal
 
 
-def _note_suspect(filling: Filling, row: int, estimate: LedgerEstimate, is_settled: bool) -> None:
+def _note_suspect(
+    filling: FilledLedger, row: int, estimate: LedgerEstimate, is_settled: bool
+) -> None:
     fuel_kg = filling.ledger.fuel_kg[row]
     filling.estimates.put(row, estimate)
     is_impossible = is_settled and is_gross_outlier(fuel_kg, estimate.fuel_kg)

@@ -1,4 +1,4 @@
-"""A fuel ledger as a spreadsheet saved it."""
+"""Reads a fuel ledger as a spreadsheet saved it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -36,15 +36,15 @@ _SERIAL, _SERIAL_OF_1970 = re.compile(r"[3-6]\d{4}([.,]\d+)?"), 25_569
 
 
 @dataclass(frozen=True)
-class Ledger:
-    """Each array has an entry for every row of the sheet."""
+class LedgerFile:
+    """A ledger's sheet and its parsed columns. Each array has an entry for every row."""
 
     sheet: CsvSheet
     table: pd.DataFrame
     """A column for each field of a `LedgerFlight`. `day` is NaN in a row with no date."""
     fuel_kg: Floats
     is_empty: Flags
-    """Of its fuel cell. An unreadable cell is NaN in `fuel_kg`, but is not empty."""
+    """Whether the fuel cell is empty. An unreadable one is NaN in `fuel_kg`, but not empty."""
     sources: np.ndarray
     """What an earlier filling wrote, or empty."""
     originals: Ints
@@ -56,7 +56,7 @@ class Ledger:
         return np.asarray(self.table["day"].notna() & (self.originals == self.table.index))
 
     def flights(self, rows: Ints, past_only: bool = False) -> list[LedgerFlight]:
-        """A row with no type takes that of its tail's flight before, or else of the one after."""
+        """The rows as flights. One with no type takes that of its tail's last or next flight."""
         table = self.table.iloc[rows].astype({"day": int})
         if ((table["type"] == "") & (table["tail"] != "")).any():
             tailed = table[table["tail"] != ""].sort_values("day", kind="stable")
@@ -72,15 +72,15 @@ class Ledger:
 
 
 @contextmanager
-def open_ledger(path: Path, date_format: str | None, decimal: str | None) -> Iterator[Ledger]:
-    """Only the date and the fuel are needed. Errors and warnings within name the file."""
+def open_ledger(path: Path, date_format: str | None, decimal: str | None) -> Iterator[LedgerFile]:
+    """Read a ledger, which needs only a date and fuel. Errors within name the file."""
     wanted = (FUEL, *_DATE, *(name for names in _TEXTS.values() for name in names))
     with open_sheet(path, wanted, decimal) as sheet:
         fuel_kg, fuel = sheet.numbers(FUEL), sheet.column(FUEL)
         is_empty = fuel.translate([*map(cells.is_empty, fuel.words or ())])[:, 0] == 1
         _check_kilograms(fuel_kg)
         table = _table(sheet, date_format)
-        ledger = Ledger(
+        ledger = LedgerFile(
             sheet, table, fuel_kg, is_empty, _sources(sheet), _originals(table, is_empty)
         )
         _warn_of_rows(ledger)
@@ -111,7 +111,7 @@ def _table(sheet: CsvSheet, date_format: str | None) -> pd.DataFrame:
 
 
 def _days(sheet: CsvSheet, name: str, date_format: str | None) -> Floats:
-    """Since 1970. A date cell that has lost its format holds a spreadsheet's day number."""
+    """Days since 1970. A date cell that has lost its format holds a spreadsheet's day number."""
     column = sheet.column(name)
     filled = [word for word in column.words or () if not cells.is_empty(word)]
     if not date_format and all(map(_SERIAL.fullmatch, filled)):
@@ -142,27 +142,27 @@ def _sources(sheet: CsvSheet) -> np.ndarray:
     sources = ["" if cells.is_empty(word) else known.get(key(word)) for word in column.words or ()]
     if None in sources:
         raise FlarewatchError(
-            f"{column.describe_cell(sources.index(None))}, which is not one of {', '.join(known.values())}; "
-            "rename that column if it means something else"
+            f"{column.describe_cell(sources.index(None))}, which is not one of "
+            f"{', '.join(known.values())}; rename that column if it means something else"
         )
     return _spread(column, sources)
 
 
 def _originals(table: pd.DataFrame, is_empty: Flags) -> Ints:
-    """One number can be flown twice in a day, but not by one tail in just the same time."""
+    """Each row's original. A tail does not fly one number twice a day in just the same time."""
     named = (table["number"] != "") & table["day"].notna()
     fields = ["day", "number", "tail", "origin", "destination", "airborne_min"]
     originals = np.arange(len(table))
-    twins = table[named & table.duplicated(fields, keep=False)]
+    copies = table[named & table.duplicated(fields, keep=False)]
     # Of two copies, the one with a figure counts.
-    twins = twins.iloc[np.argsort(is_empty[twins.index], kind="stable")].assign(
+    copies = copies.iloc[np.argsort(is_empty[copies.index], kind="stable")].assign(
         row=lambda t: t.index
     )
-    originals[twins.index] = twins.groupby(fields, dropna=False)["row"].transform("first")
+    originals[copies.index] = copies.groupby(fields, dropna=False)["row"].transform("first")
     return originals
 
 
-def _warn_of_rows(ledger: Ledger) -> None:
+def _warn_of_rows(ledger: LedgerFile) -> None:
     table = ledger.table
     if len(undated := np.flatnonzero(table["day"].isna())):
         if len(undated) == len(table):

@@ -1,4 +1,4 @@
-"""Teaches the stream's estimator from an operator's past ledger."""
+"""Trains the stream's fuel estimator on an operator's past ledger."""
 
 from typing import NamedTuple
 
@@ -6,22 +6,24 @@ import numpy as np
 from msgspec.structs import replace
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.features.fuel.ledger_files.reading import Ledger
+from flarewatch.features.fuel.ledger_files.reading import LedgerFile
 from flarewatch_models.fuel.flights import are_possible, operator_of
 from flarewatch_models.fuel.online import OnlineEstimator, estimate_online
 from flarewatch_models.fuel.saving import FuelModel
 
 
-class Lesson(NamedTuple):
+class TrainingResult(NamedTuple):
+    """The trained model, with what to tell the user about it."""
+
     model: FuelModel
     types: list[str]
-    """The stream's records must spell them alike."""
+    """The aircraft types, which the stream's records must spell alike."""
     recent_errors_pct: list[float]
-    """Of the last quarter of the flights, each estimated before it was learnt from."""
+    """The errors on the last quarter of the flights, each estimated before it was learnt."""
 
 
-def train_estimator(ledger: Ledger, name: str) -> Lesson:
-    """Nothing is learnt from a duplicate, or from what a filling estimated."""
+def train_estimator(ledger: LedgerFile, name: str) -> TrainingResult:
+    """Learn from the flights in date order, but not from duplicates or estimated figures."""
     has_figure = are_possible(ledger.fuel_kg) & (ledger.sources != "estimated")
     rows = np.flatnonzero(ledger.counts & has_figure)
     if not len(rows):
@@ -33,7 +35,7 @@ def train_estimator(ledger: Ledger, name: str) -> Lesson:
     found = estimate_online(flights, fuel_kg, estimator)
     errors_pct = 100 * np.abs(found.fuel_kg / fuel_kg - 1)[len(rows) * 3 // 4 :]
     first, last = (np.datetime64(flights[at].day, "D") for at in (0, -1))
-    return Lesson(
+    return TrainingResult(
         FuelModel.of(estimator.groups, f"{len(rows):,} flights from {name}, {first} to {last}"),
         sorted({flight.type for flight in flights} - {""}),
         errors_pct[np.isfinite(errors_pct)].tolist(),
