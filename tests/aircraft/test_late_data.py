@@ -133,3 +133,19 @@ def test_a_new_flight_leaves_the_saved_form_of_old_ones_alone():
     assert {name for name in before if before[name] != after[name]} == {"live", "past"}
     restored.restore(TAIL, after, monitor.state_version)
     assert restored.snapshot(TAIL) == monitor.snapshot(TAIL)
+
+
+@pytest.mark.parametrize("silence_s", [0, 4000])
+@pytest.mark.parametrize("live_s", [(-100, 1000), (-40, 1000), (-10, 1000), (-30, 5)])
+def test_a_replay_that_starts_before_the_live_feed_repeats_nothing(hard, live_s, silence_s):
+    live = hard.between(*live_s)
+    outputs = run(live, silence_s, hard)
+    assert outputs.landing.id == run(live).landing.id
+    assert len(outputs.final("flight")) == 1
+    for code in ("inspection_required", "fast_at_1000"):
+        assert len({r.id for r in outputs if getattr(r, "code", None) == code}) == 1
+
+
+def test_frames_dated_a_day_ahead_delay_no_early_alert(hard):
+    strays = hard.between(-300, -290).shifted(DAY_S)
+    assert "fast_at_1000" in play(FlightMonitor(None), [strays, hard.between(-1000, -30)]).alerts

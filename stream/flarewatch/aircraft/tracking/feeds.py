@@ -236,9 +236,12 @@ class AircraftFeeds(msgspec.Struct, gc=False):
             events.append(DoubtfulFrames(tail, upload, t, t))
             raise LateFrameError(f"late: more than {DISORDER_S} s behind later frames; {_ADVICE}")
 
-    def _is_covered(self, upload: str | None, t: int) -> bool:
+    def _runs(self, upload: str | None) -> list[FeedSpan]:
         runs = [*self.coverage.runs, *filter(None, map(_open_run, self.tracks))]
-        return any(run.holds(upload, t) for run in runs)
+        return [run for run in runs if run.upload == upload]
+
+    def _is_covered(self, upload: str | None, t: int) -> bool:
+        return any(run.holds(upload, t) for run in self._runs(upload))
 
     def _add(
         self, t: int, header: FrameHeader, upload: str | None, data: bytes, events: list[TrackEvent]
@@ -252,6 +255,7 @@ class AircraftFeeds(msgspec.Struct, gc=False):
             self._make_room(upload, events)
             # The first frame to arrive need not be the earliest, so a track starts with a hole.
             track = Track(header.tail, upload, ReorderBuffer(next_t=t - DISORDER_S))
+            track.later_runs = tuple(run.start_t for run in self._runs(upload) if run.start_t > t)
         self._mark_active(track, t, events)
         FramePlacer(track, self.coverage, events).add(t - track.clock.offset_s, data)
         return True

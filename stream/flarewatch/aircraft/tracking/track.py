@@ -35,6 +35,8 @@ NOTICE_S = 600
 _LONG_GAP_S = 120
 # An aircraft can strike this long before any sensor but the accelerometer shows it.
 _EARLY_IMPACT_S = 5
+# The longest time from an approach's first gate to the end of its roll-out.
+_APPROACH_S = 600
 _STORED_NAMES = {
     "segmenter": "cutter",
     "fuel": "meter",
@@ -60,7 +62,9 @@ class Track(msgspec.Struct, gc=False, rename=_STORED_NAMES):
     run_t: int | None = None
     """Where the present run of frames, with no long gap in it, began."""
     held: list[Segment] = []
-    """An upload's early segments. Only a whole episode can be matched with the live feed's."""
+    """Early segments that wait, as only a whole episode can be matched with another track's."""
+    later_runs: tuple[int, ...] = ()
+    """The starts of the live runs that it began before, and so may be a replay of."""
     is_in_step: bool = False
     """It is open, not silent, has one source and a sound clock, and has no frames waiting."""
     idle_s: float = 0.0
@@ -209,7 +213,7 @@ class Track(msgspec.Struct, gc=False, rename=_STORED_NAMES):
                 self.fingerprint.add_landing(
                     first_t, segment.end_t, segment.frames[first_t - segment.end_t - 1 :]
                 )
-            if self.upload is not None and segment.is_early:
+            if segment.is_early and (self.upload is not None or self._may_repeat(segment)):
                 self.held += [segment] if segment.contact_t is None else []
                 continue
             earlier = [replace(each, end_t=segment.end_t) for each in self.held]
@@ -218,6 +222,10 @@ class Track(msgspec.Struct, gc=False, rename=_STORED_NAMES):
                 events.append(TrackSegment(self.tail, self.upload, self.flight, self.type, each))
             if segment.contact_t is not None and self.segmenter.phases.stage == "ground":
                 self.flight = None
+
+    def _may_repeat(self, segment: Segment) -> bool:
+        """Whether the live feed may have begun within this approach, and given its end already."""
+        return any(segment.opened_t <= t <= segment.end_t + _APPROACH_S for t in self.later_runs)
 
     def _emit_fuel(self, events: list[TrackEvent]) -> None:
         summaries, self.fuel.accounts = self.fuel.accounts, []
