@@ -8,7 +8,7 @@ from flarewatch.errors import BadRecordError, LateFrameError
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import encode
 from tests.engine.test_every_monitor import fuelled
-from tests.flight.flying import TAIL, approach, event, play, review, run
+from tests.flight.flying import TAIL, Outputs, approach, event, play, review, run
 
 
 @pytest.fixture
@@ -94,3 +94,34 @@ def test_an_upload_of_a_flight_beyond_the_limit_is_rejected(monkeypatch, module)
     play(monitor, [step for day in range(4) for step in (flight.shifted(day * DAY_S), 3600)])
     with pytest.raises(LateFrameError, match="horizon"):
         play(monitor, [flight.labelled(upload="u1")])
+
+
+def answered_reports(monitor, times):
+    outputs = Outputs()
+    for t in times:
+        outputs += play(monitor, [report(t)])
+        outputs += play(monitor, [review(outputs[-1])] * (outputs[-1].kind == "alert"))
+    return outputs
+
+
+def test_an_answered_report_is_not_raised_again_after_many_others(t):
+    monitor = FlightMonitor(None)
+    answered_reports(monitor, range(t, t + 105 * DAY_S, DAY_S)[::-1])
+    assert not play(monitor, [event("off_block", t + 104 * DAY_S)])
+
+
+def test_an_alert_that_is_dropped_within_the_horizon_is_rejected(t, monkeypatch):
+    monkeypatch.setattr(episode_history, "_UNEXPIRED_ALERTS", 2)
+    monkeypatch.setattr(episode_history, "MAX_ALERTS", 3)
+    outputs = answered_reports(FlightMonitor(None), range(t, t + 12 * DAY_S, 2 * DAY_S))
+    (rejected,) = outputs.final("rejected")
+    assert "too many alerts" in rejected.reason
+    assert outputs[0].id.encode() in rejected.data
+
+
+def test_alerts_from_before_the_horizon_expire(t, monkeypatch):
+    monkeypatch.setattr(episode_history, "_UNEXPIRED_ALERTS", 2)
+    monitor = FlightMonitor(None)
+    answered_reports(monitor, range(t - 20 * DAY_S, t - 8 * DAY_S, 2 * DAY_S))
+    assert not play(monitor, [approach(), 3600, 8 * DAY_S, report(t + DAY_S)]).final("rejected")
+    assert len(monitor.fleet[TAIL].history.episodes.alerts.published) == 4

@@ -32,6 +32,8 @@ MAX_ENTRIES = 1_000
 MAX_EVENTS = 5_000
 MAX_REVIEWS = 2_000
 MAX_OPEN_REPORTS = 200
+MAX_ALERTS = 1_000
+_UNEXPIRED_ALERTS = 100
 _MAX_DOUBTS, _RECENT_DOUBTS = 200, 20
 # Around first contact: an earlier touch that was missed, and the bounces.
 _BEFORE_CONTACT_S, _AFTER_CONTACT_S = 10, 20
@@ -100,11 +102,11 @@ class EpisodeHistory(msgspec.Struct, rename={"alerts": "notices"}):
         return self._reconcile(min(entry.t for entry in landings), profiles, {})
 
     def note_fault(self, fault: FeedFault) -> list[Record]:
-        return [*self.alerts.note_fault(fault, self.reviewed)]
+        return [*self.alerts.note_fault(fault, self.reviewed), *self._limit_alerts()]
 
     def publish_alert(self, alert: Alert) -> list[Record]:
         """Publish an alert that belongs to no episode, unless it is unchanged."""
-        return [*self.alerts.publish(alert, self.reviewed)]
+        return [*self.alerts.publish(alert, self.reviewed), *self._limit_alerts()]
 
     def note_event(self, event: FlightEvent, age_s: float, profiles: Profiles) -> list[Record]:
         """Add a flight event. It applies by its own time, so it may revise published records."""
@@ -155,7 +157,7 @@ class EpisodeHistory(msgspec.Struct, rename={"alerts": "notices"}):
         self.escalations.clocks.setdefault(inspection.id, inspection.t - min([age_s, *ages_s]))
 
     def escalate(self, now_t: float, age_s: float) -> list[Record]:
-        return [*self.escalations.raise_due(now_t, age_s, self.alerts)]
+        return [*self.escalations.raise_due(now_t, age_s, self.alerts), *self._limit_alerts()]
 
     def oldest_entry(self) -> EpisodeEntry | None:
         """The next to be forgotten. A flight stays while its inspection is yet to escalate."""
@@ -231,6 +233,17 @@ class EpisodeHistory(msgspec.Struct, rename={"alerts": "notices"}):
             del self.reviewed[id_]
         reason = f"too many reviews of unknown alerts: the limit is {MAX_REVIEWS:,} for {self.tail}"
         return [self._evicted(reason, Feed.REVIEWS, {"alert_id": id_}) for id_ in gone]
+
+    def _limit_alerts(self) -> list[Record]:
+        """Drop alerts from well before the horizon. Any other could recur, so is rejected."""
+        if len(self.alerts.published) <= _UNEXPIRED_ALERTS:
+            return []
+        for alert in self.alerts.droppable()[:-_UNEXPIRED_ALERTS]:
+            if alert.t < self.forgotten_t - 2 * _DAY_S:
+                del self.alerts.published[alert.id]
+        gone = [self.alerts.published.pop(a.id) for a in self.alerts.droppable()[:-MAX_ALERTS]]
+        reason = f"too many alerts to revise: the limit is {MAX_ALERTS:,} for {self.tail}"
+        return [self._evicted(reason, "alerts", {"alert_id": alert.id}) for alert in gone]
 
     def _evicted(self, reason: str, feed: str, record: object) -> Record:
         """The rejection of a record that was taken earlier, and whose position is not known."""

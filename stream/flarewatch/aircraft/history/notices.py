@@ -14,9 +14,6 @@ from flarewatch.engine.publisher import revise, withdraw
 from flarewatch.records.events import FlightEvent
 from flarewatch.records.outputs import Alert, record_id
 
-_MAX_NOTICES = 100
-"""Beyond this the oldest can no longer be revised. Open inspections do not count."""
-
 
 class AircraftAlerts(msgspec.Struct, gc=False, rename={"published": "said"}):
     """The last published revision of each of an aircraft's own alerts."""
@@ -24,12 +21,13 @@ class AircraftAlerts(msgspec.Struct, gc=False, rename={"published": "said"}):
     published: dict[str, Alert] = {}
 
     def publish(self, alert: Alert, reviewed: Collection[str]) -> list[Alert]:
-        outputs = revise(self.published, replace(alert, acknowledged=alert.id in reviewed))
-        if len(self.published) > _MAX_NOTICES:
-            others = [each.id for each in self.published.values() if not _is_open_inspection(each)]
-            for id_ in others[:-_MAX_NOTICES]:
-                del self.published[id_]
-        return outputs
+        return revise(self.published, replace(alert, acknowledged=alert.id in reviewed))
+
+    def droppable(self) -> list[Alert]:
+        """Oldest first, all but open inspections and the last of each code, which may be in use."""
+        alerts = [alert for alert in self.published.values() if not _is_open_inspection(alert)]
+        last_ids = {alert.code: alert.id for alert in alerts}
+        return [alert for alert in alerts if alert.id != last_ids[alert.code]]
 
     def acknowledge(self, ids: Iterable[str]) -> list[Alert]:
         known = [self.published[id_] for id_ in sorted(ids) if id_ in self.published]
