@@ -149,3 +149,26 @@ def test_a_replay_that_starts_before_the_live_feed_repeats_nothing(hard, live_s,
 def test_frames_dated_a_day_ahead_delay_no_early_alert(hard):
     strays = hard.between(-300, -290).shifted(DAY_S)
     assert "fast_at_1000" in play(FlightMonitor(None), [strays, hard.between(-1000, -30)]).alerts
+
+
+@pytest.fixture(scope="module")
+def long_flight():
+    return whole_flight(400)
+
+
+@pytest.mark.parametrize("upload", [None, "u1"])
+def test_a_recording_wholly_in_cruise_gives_a_flight(long_flight, upload):
+    cruise = long_flight.between(-500, -300).labelled(upload=upload, flight="XA1")
+    (flight,) = run(cruise).final("flight")
+    assert (flight.flight, flight.missing_ends) == ("XA1", "starts and ends in the air")
+    assert not flight.assessed
+    assert not run(cruise.between(-500, -490)).final("flight")
+    other = cruise.labelled(flight="XA2").shifted(5 * 3600)
+    assert [each.flight for each in run(cruise, other).final("flight")] == ["XA1", "XA2"]
+
+
+def test_a_flight_known_only_from_cruise_gives_way_to_its_landing_or_its_upload(long_flight):
+    cruise = long_flight.between(-500, -300)
+    for rest in (long_flight.between(-200, 1000).shifted(4000), long_flight.labelled(upload="u1")):
+        (flight,), (alone,) = run(cruise, 4000, rest).final("flight"), run(rest).final("flight")
+        assert (flight.id, flight.missing_ends) == (alone.id, alone.missing_ends)

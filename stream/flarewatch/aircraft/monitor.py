@@ -9,7 +9,13 @@ from flarewatch.aircraft.outages import OUTAGE_KEY, OutageDetector, PartitionAct
 from flarewatch.aircraft.paging import HistoryPager
 from flarewatch.aircraft.scoring import Scorer, extras_of
 from flarewatch.aircraft.state import LIVE, AircraftState
-from flarewatch.aircraft.tracking.events import DoubtfulFrames, FeedFault, TrackEvent, TrackSegment
+from flarewatch.aircraft.tracking.events import (
+    DoubtfulFrames,
+    EndedInFlight,
+    FeedFault,
+    TrackEvent,
+    TrackSegment,
+)
 from flarewatch.aircraft.tracking.feeds import LONGEST_PAUSE_S, FrameTimeouts
 from flarewatch.aircraft.tracking.runs import follow_runs
 from flarewatch.aircraft.tracking.track import Track
@@ -195,6 +201,8 @@ class FlightMonitor(Monitor):
                 self._emit(tail, self._episodes(tail).note_fault(event))
             elif isinstance(event, DoubtfulFrames):
                 self._emit(tail, self._episodes(tail).note_doubt(event, profiles))
+            elif isinstance(event, EndedInFlight):
+                self._emit(tail, self._episodes(tail).note_en_route(event, age_s, profiles))
             else:
                 history = self._history(tail)
                 self._emit(tail, history.note_fuel(event, age_s, profiles, self._climb_model))

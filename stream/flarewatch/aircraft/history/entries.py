@@ -58,10 +58,10 @@ class EpisodeDetail(msgspec.Struct, rename={"best": "kept", "published": "said"}
 
 
 class EpisodeEntry(msgspec.Struct, omit_defaults=True, gc=False, rename={"sources": "sightings"}):
-    """A taxi, take-off or approach, or an arrival that only an on-block shows."""
+    """A taxi, take-off, approach, moment en route, or arrival that only an on-block shows."""
 
     id: str
-    episode: Episode | Literal["unrecorded"]
+    episode: Episode | Literal["unrecorded", "en_route"]
     noted_s: float
     """The aircraft's age when it was first seen."""
     t: float
@@ -159,7 +159,7 @@ class EpisodeEntry(msgspec.Struct, omit_defaults=True, gc=False, rename={"source
     def _build_records(
         self, detail: EpisodeDetail, tail: str, context: EpisodeContext, profiles: Profiles
     ) -> tuple[Result | None, list[Alert]]:
-        if context.is_superseded:
+        if context.is_superseded or self.episode == "en_route":
             return None, []
         if self.episode != "unrecorded":
             if (landing := detail.best.get("landing")) and landing.source[0] not in context.doubted:

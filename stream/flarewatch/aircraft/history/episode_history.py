@@ -18,7 +18,12 @@ from flarewatch.aircraft.history.escalation import Escalations
 from flarewatch.aircraft.history.notices import AircraftAlerts, report_alert
 from flarewatch.aircraft.history.results import EpisodeContext
 from flarewatch.aircraft.segment_analysis import SegmentFindings
-from flarewatch.aircraft.tracking.events import DoubtfulFrames, FeedFault, TrackSegment
+from flarewatch.aircraft.tracking.events import (
+    DoubtfulFrames,
+    EndedInFlight,
+    FeedFault,
+    TrackSegment,
+)
 from flarewatch.engine.publisher import revise, withdraw
 from flarewatch.errors import BadRecordError
 from flarewatch.flight.identity import Identity, identify, identity_change_times, time_of
@@ -82,9 +87,19 @@ class EpisodeHistory(msgspec.Struct, rename={"alerts": "notices"}):
         if entry.outcome == "full_stop" and not entry.is_guess:
             details |= self._drop_guesses(entry)
         outputs = self._reconcile(min(entry.t, segment.opened_t), profiles, details)
-        while len(self.entries) > MAX_ENTRIES and (oldest := self.oldest_entry()):
-            self._forget(oldest)
+        self._limit_entries()
         return outputs + traces
+
+    def note_en_route(self, ended: EndedInFlight, age_s: float, profiles: Profiles) -> list[Record]:
+        """Add a moment in the air, so that a recording with no episode still gives a flight."""
+        id_ = record_id("en_route", self.tail, ended.t)
+        if any(entry.id == id_ for entry in self.entries):
+            return []
+        t = float(ended.t)
+        self.entries.append(EpisodeEntry(id_, "en_route", age_s, t, [], ended.flight, ended.type))
+        outputs = self._reconcile(t, profiles, {})
+        self._limit_entries()
+        return outputs
 
     def note_doubt(self, doubt: DoubtfulFrames, profiles: Profiles) -> list[Record]:
         """Add doubtful frames. No landing is cleared on them, even one that is found later."""
@@ -151,7 +166,9 @@ class EpisodeHistory(msgspec.Struct, rename={"alerts": "notices"}):
 
     def start_clock(self, inspection: Alert, age_s: float, is_live: bool) -> None:
         """Time an inspection from now or, if it is known late, from when its on-block came."""
-        unrecorded = [(e.t, e.noted_s - arrivals.GRACE_S) for e in self.entries if not e.sources]
+        unrecorded = [
+            (e.t, e.noted_s - arrivals.GRACE_S) for e in self.entries if e.episode == "unrecorded"
+        ]
         on_blocks = () if is_live else (*unrecorded, *self.awaited.items())
         ages_s = [noted_s for t, noted_s in on_blocks if 0 <= t - inspection.t <= _TAXI_IN_S]
         self.escalations.clocks.setdefault(inspection.id, inspection.t - min([age_s, *ages_s]))
@@ -222,6 +239,10 @@ class EpisodeHistory(msgspec.Struct, rename={"alerts": "notices"}):
         later = self.events[bisect_left(self.events, event.t + _EXPIRY_S, key=time_of) :]
         happened = (each for each in later if each.event not in PLANNING_EVENTS)
         return len(list(islice(happened, _LATER_EVENTS))) == _LATER_EVENTS
+
+    def _limit_entries(self) -> None:
+        while len(self.entries) > MAX_ENTRIES and (oldest := self.oldest_entry()):
+            self._forget(oldest)
 
     def _limit_reviews(self) -> list[Record]:
         """Reject excess reviews, but only of alerts that are not held, so that none reopens."""
@@ -361,8 +382,8 @@ class EpisodeHistory(msgspec.Struct, rename={"alerts": "notices"}):
             self.reviewed.pop(alert_id, None)
         self.flights.pop(first.flight_id or "", None)
         kept_t = min((entry.t for entry in self.entries), default=inf)
-        if not first.sources and not first.t < kept_t < inf:
-            # Only an on-block dates it, and no later flight shows that date to have passed.
+        if not any(entry.sources for entry in gone) and not first.t < kept_t < inf:
+            # No episode's frames date it, and no later flight shows that date to have passed.
             self.events = [e for e in self.events if (e.event, e.t) != ("on_block", first.t)]
             return
         ends = (float(seen.end_t) for entry in gone for seen in entry.sources)

@@ -8,6 +8,7 @@ from flarewatch.records.outputs import FlightSummary, record_id
 _LONGEST_FLIGHT_S = 20 * 3600
 _LONGEST_WAIT_S = 2 * 3600
 _TAXI_IN_S = 20 * 60
+_IN_FLIGHT = ("en_route", "approach")
 
 
 def group(entries: Iterable[EpisodeEntry]) -> list[list[EpisodeEntry]]:
@@ -15,8 +16,9 @@ def group(entries: Iterable[EpisodeEntry]) -> list[list[EpisodeEntry]]:
     legs = list(_split(entry for entry in entries if entry.episode != "unrecorded"))
     taken: set[str] = set()
     for leg in legs:
-        used = (entry.flight_id for entry in leg if entry.flight_id)
-        fresh = (record_id("flight", leg[0].id, *range(count)) for count in range(len(legs) + 1))
+        episodes = _episodes_of(leg)
+        used = (entry.flight_id for entry in episodes if entry.flight_id)
+        fresh = (record_id("flight", episodes[0].id, *range(n)) for n in range(len(legs) + 1))
         flight_id = next((each for each in used if each not in taken), None)
         flight_id = flight_id or next(each for each in fresh if each not in taken)
         taken.add(flight_id)
@@ -26,10 +28,10 @@ def group(entries: Iterable[EpisodeEntry]) -> list[list[EpisodeEntry]]:
 
 
 def summarise(tail: str, leg: list[EpisodeEntry]) -> FlightSummary | None:
-    """The `flight` record, or None until the flight has a result, an alert or an approach."""
+    """The `flight` record, or None until the flight has a result, an alert or time in the air."""
     reported = [entry for entry in leg if entry.result_id or entry.alert_ids]
     flown = [entry for entry in leg if _is_airborne(entry)]
-    reported = reported or flown
+    reported = reported or _episodes_of(flown)
     named = ([entry for entry in reported if entry.result_id] or reported)[-1:]
     if not named or named[0].context is None:
         return None
@@ -51,7 +53,12 @@ def summarise(tail: str, leg: list[EpisodeEntry]) -> FlightSummary | None:
 
 
 def _is_airborne(entry: EpisodeEntry) -> bool:
-    return entry.outcome == "airborne" or entry.episode == "approach"
+    return entry.outcome == "airborne" or entry.episode in _IN_FLIGHT
+
+
+def _episodes_of(leg: list[EpisodeEntry]) -> list[EpisodeEntry]:
+    """Moments en route count only alone, so no final id depends on when a track closed."""
+    return [entry for entry in leg if entry.episode != "en_route"] or leg
 
 
 def _split(entries: Iterable[EpisodeEntry]) -> Iterator[list[EpisodeEntry]]:
@@ -69,7 +76,15 @@ def _starts_new_leg(leg: list[EpisodeEntry], entry: EpisodeEntry) -> bool:
     if stop := next((each for each in leg if each.outcome == "full_stop"), None):
         return entry.episode != "taxi" or entry.t - stop.t > _TAXI_IN_S
     has_flown = any(map(_is_airborne, leg))
-    if has_flown and entry.episode != "approach":
+    if has_flown and entry.episode not in _IN_FLIGHT:
         return True
-    is_en_route = leg[-1].outcome == "airborne" or (entry.episode == "approach" and not has_flown)
-    return entry.t - leg[-1].t > (_LONGEST_FLIGHT_S if is_en_route else _LONGEST_WAIT_S)
+    first, last = leg[0], leg[-1]
+    if (
+        first.episode == last.episode == "en_route"
+        and last.flight
+        and entry.flight not in (None, last.flight)
+    ):
+        return True
+    is_en_route = last.outcome == "airborne" or last.episode == "en_route"
+    is_en_route |= entry.episode in _IN_FLIGHT and not has_flown
+    return entry.t - last.t > (_LONGEST_FLIGHT_S if is_en_route else _LONGEST_WAIT_S)

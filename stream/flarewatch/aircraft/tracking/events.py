@@ -40,6 +40,15 @@ class DoubtfulFrames(msgspec.Struct, frozen=True):
     end_t: int
 
 
+class EndedInFlight(msgspec.Struct, frozen=True):
+    """A track that has closed in flight. It was airborne at `t`, after any take-off."""
+
+    tail: str
+    flight: str | None
+    type: str | None
+    t: int
+
+
 class FuelUpdate(msgspec.Struct, frozen=True):
     """The latest fuel summary of a track's flight."""
 
@@ -47,4 +56,4 @@ class FuelUpdate(msgspec.Struct, frozen=True):
     summary: FuelSummary
 
 
-TrackEvent = TrackSegment | FeedFault | DoubtfulFrames | FuelUpdate
+TrackEvent = TrackSegment | FeedFault | DoubtfulFrames | EndedInFlight | FuelUpdate

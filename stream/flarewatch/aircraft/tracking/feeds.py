@@ -15,7 +15,7 @@ from flarewatch.aircraft.tracking.clock import (
     may_follow,
 )
 from flarewatch.aircraft.tracking.coverage import FeedCoverage, FeedSpan
-from flarewatch.aircraft.tracking.events import DoubtfulFrames, FeedFault, TrackEvent
+from flarewatch.aircraft.tracking.events import DoubtfulFrames, EndedInFlight, FeedFault, TrackEvent
 from flarewatch.aircraft.tracking.merging import merge, new_parameters
 from flarewatch.aircraft.tracking.placement import FramePlacer
 from flarewatch.aircraft.tracking.reordering import DISORDER_S, LONGEST_LAG_S, ReorderBuffer
@@ -33,6 +33,8 @@ _HOLE_S = 30
 # A landing is not cleared without the seconds in which it could have bounced.
 _IMPACT_S = 12
 _MAX_TRACKS = 4
+# Less than this in the air may be only stray frames.
+_SHORTEST_FLIGHT_S = 30
 # The year 2100. Early dates are no fault, as a recording with no clock is dated 1970.
 _LATEST_T = 4_102_444_800
 _YEAR_S = 365 * 24 * 3600
@@ -282,6 +284,9 @@ class AircraftFeeds(msgspec.Struct, gc=False):
         track.is_in_step = False
         is_stray = track.run_t is None and len(track.order.waiting) == 1
         FramePlacer(track, self.coverage, events).close()
+        airborne_t = track.segmenter.phases.stage_t + _SHORTEST_FLIGHT_S
+        if track.is_flying and airborne_t <= track.latest_t:
+            events.append(EndedInFlight(track.tail, track.flight, track.type, airborne_t))
         if (run := _open_run(track)) and not is_stray:
             self.coverage.add_run(run)
         if track.upload is None:
