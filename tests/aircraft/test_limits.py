@@ -99,8 +99,8 @@ def test_an_upload_of_a_flight_beyond_the_limit_is_rejected(monkeypatch, module)
 def answered_reports(monitor, times):
     outputs = Outputs()
     for t in times:
-        outputs += play(monitor, [report(t)])
-        outputs += play(monitor, [review(outputs[-1])] * (outputs[-1].kind == "alert"))
+        raised = play(monitor, [report(t)])
+        outputs += [*raised, *play(monitor, [review(raised[0])])]
     return outputs
 
 
