@@ -6,11 +6,12 @@ import pytest
 from benchmarks.touchdown import CUES, error_s
 from flarewatch.engine.registry import MONITOR_CODES
 from flarewatch.flight.airports import airport_at
-from flarewatch.flight.measurements import MEASUREMENTS
+from flarewatch.flight.measurements import MEASUREMENTS, parse_moment
 from flarewatch.flight.profiles import load_profiles
 from flarewatch.records.inputs import Feed
 from flarewatch.records.parameters import PARAMETERS
 from flarewatch.simulation.flights import simulate_fleet
+from flarewatch.simulation.kinds import Ending
 from tests.flight.flying import TAKEOFF, approach, run, scripted, whole_flight
 
 
@@ -45,6 +46,27 @@ def test_a_whole_flight_has_at_least_sixty_measurements():
     assert takeoff["lift_off_cas_kt"] == pytest.approx(153, abs=2)
     assert takeoff["climb_over_v2_kt"] == pytest.approx(18, abs=1)
     assert takeoff["takeoff_run_m"] == pytest.approx(1350, abs=60)
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    [("contcat-2", ("landing",)), ("lift_off", ("landing",)), ("500", ("middle", "final"))],
+)
+def test_a_key_moment_that_is_misspelt_or_of_another_part_is_an_error(text, parts):
+    with pytest.raises(ValueError, match="has no key moment"):
+        parse_moment(text, parts)
+
+
+def test_every_key_moment_in_the_catalogue_is_found_in_some_flight():
+    rejected = scripted([(0, 0, 0, 0), (10, 0, 0, 0), (32, 90, 0, 0), (50, 0, 0, 0), (90, 0, 0, 0)])
+    flights = (whole_flight(30), rejected, approach(ending=Ending.GO_AROUND))
+    results = [r for flight in flights for r in run(flight) if hasattr(r, "measurements")]
+    rows = [MEASUREMENTS[k] for r in results for k, v in r.measurements.items() if v is not None]
+
+    def moments(rows):
+        return {(row.parts[0], end[0]) for row in rows for end in (row.start, row.end)}
+
+    assert moments(MEASUREMENTS.values()) - moments(rows) == {("taxi", "start"), ("taxi", "end")}
 
 
 def test_an_impossible_jump_is_not_an_exceedance():

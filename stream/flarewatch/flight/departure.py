@@ -8,6 +8,7 @@ from flarewatch.flight.airports import airport_ahead, runway_heading_deg
 from flarewatch.flight.checks.contradictions import remove_jumped_heights
 from flarewatch.flight.gates import fill_heights
 from flarewatch.flight.ground import FASTEST_TAXI_KT, RUN_KT, USUAL_HEADWIND_KT
+from flarewatch.flight.measurements import KeyMoment, KeyMoments
 from flarewatch.flight.measuring import NormalRanges, TimedPart, measure
 from flarewatch.flight.sections import Section
 from flarewatch.flight.segments import Segment
@@ -18,6 +19,12 @@ CLIMB_OUT = ("climb_bank_deg", "climb_sink_rate_fpm")
 """The measurements of a take-off that a touch-and-go has too."""
 _LEAST_RUN_S = 2
 _SCREEN_FT = 35
+# Each height, the moment of passing it, and the end of the climb towards it.
+_CLIMB_GATES: tuple[tuple[int, KeyMoment, KeyMoment], ...] = (
+    (_SCREEN_FT, "35", "to_35"),
+    (400, "400", "to_400"),
+    (1000, "1000", "to_1000"),
+)
 _LONGEST_STEP_S = 4
 _LIFTED_FT = 10
 _TO_SCREEN_S = 4
@@ -26,33 +33,33 @@ _AGREEMENT_S = 2.5
 _EXPECTED = ("radio_alt_ft", "cas_kt", "pitch_deg", "roll_deg")
 
 
-def measure_takeoff(cut: Segment, normal_ranges: NormalRanges) -> Section | None:
+def measure_takeoff(segment: Segment, normal_ranges: NormalRanges) -> Section | None:
     """None if the clip shows neither a lift-off nor a stop."""
-    signals = Signals(cut.frames)
+    signals = Signals(segment.frames)
     if not len(signals.seconds):
         return None
     start_t, end_t = float(signals.seconds[0]), float(signals.seconds[-1]) + 1
     remove_jumped_heights(signals, start_t)
     fill_heights(signals, start_t, start_t + 5)
-    lift_off_t, is_exact = _lift_off(signals) if cut.has_flown else (None, False)
-    marks: dict[str, float | None] = {"start": _run_start_t(signals, start_t), "end": end_t}
+    lift_off_t, is_exact = _lift_off(signals) if segment.has_flown else (None, False)
+    moments: KeyMoments = {"start": _run_start_t(signals, start_t), "end": end_t}
     if lift_off_t is not None:
         t = lift_off_t
-        marks |= _climb_marks(signals["height_ft"].between(t, inf), t, end_t)
+        moments |= _climb_moments(signals["height_ft"].between(t, inf), t, end_t)
         # Pitch rises 3 degrees a second here, so it can be read only at an exact time.
-        marks["unstick"] = t if is_exact else None
-    elif cut.has_flown and (gap := _gap_at_lift_off(signals)):
+        moments["unstick"] = t if is_exact else None
+    elif segment.has_flown and (gap := _gap_at_lift_off(signals)):
         t = lift_off_t = (gap[0] + gap[1]) / 2
-        marks |= _climb_marks(signals["height_ft"].between(t, inf), t, end_t)
-        marks |= {"lift_off": None, "run_end": gap[0]}
+        moments |= _climb_moments(signals["height_ft"].between(t, inf), t, end_t)
+        moments |= {"lift_off": None, "run_end": gap[0]}
         signals.note_fault("lift-off was not recorded: the time is the middle of the gap")
-    elif cut.ends_on_ground and (fastest_t := _fastest(signals)) is not None:
+    elif segment.ends_on_ground and (fastest_t := _fastest(signals)) is not None:
         t = fastest_t
-        marks |= {"start": start_t, "rejected": end_t, "run_end": end_t}
+        moments |= {"start": start_t, "rejected": end_t, "run_end": end_t}
     else:
         return None
 
-    section = measure(signals, TimedPart("takeoff", t, marks), normal_ranges)
+    section = measure(signals, TimedPart("takeoff", t, moments), normal_ranges)
     if (signals["speed_kt"].at(start_t) or 0) > FASTEST_TAXI_KT:
         # The run was under way when watching began.
         section.incomplete += ["takeoff_run_s", "takeoff_run_m"]
@@ -69,13 +76,13 @@ def add_climb_out(landing: Section, signals: Signals, normal_ranges: NormalRange
     """Measure the climb after a touch-and-go as a take-off's is, to 400 ft."""
     contacts_s = landing.touchdown.contacts_s if landing.touchdown else []
     height = signals["height_ft"].between(landing.t + max(contacts_s, default=0), inf)
-    marks = _climb_marks(height, landing.t, float(signals.seconds[-1]))
-    climb = measure(signals, TimedPart("takeoff", landing.t, marks), normal_ranges)
+    moments = _climb_moments(height, landing.t, float(signals.seconds[-1]))
+    climb = measure(signals, TimedPart("takeoff", landing.t, moments), normal_ranges)
     for name in (name for name in CLIMB_OUT if name in climb.values):
         landing.values[name] = climb.values[name]
         if name in climb.evidence:
             landing.evidence[name] = climb.evidence[name]
-        if name in climb.incomplete or marks.get("400") is None:
+        if name in climb.incomplete or moments.get("400") is None:
             landing.incomplete.append(name)
 
 
@@ -133,18 +140,18 @@ def _gap_at_lift_off(signals: Signals) -> tuple[float, float] | None:
     return (float(seconds[gaps[-1]]), float(seconds[gaps[-1] + 1])) if len(gaps) else None
 
 
-def _climb_marks(height: Series, lift_off_t: float, end_t: float) -> dict[str, float | None]:
-    marks: dict[str, float | None] = {"lift_off": lift_off_t, "run_end": lift_off_t}
+def _climb_moments(height: Series, lift_off_t: float, end_t: float) -> KeyMoments:
+    moments: KeyMoments = {"lift_off": lift_off_t, "run_end": lift_off_t}
     # An aircraft that comes straight back is on approach from its highest point on.
     top_t = end_t if height.is_empty else float(height.t[height.values.argmax()])
-    for gate_ft in (_SCREEN_FT, 400, 1000):
+    for gate_ft, gate, to_gate in _CLIMB_GATES:
         above_t = _climbing_through(height, gate_ft)
         # The first sample after a gap may be far above the gate.
         if above_t and height.between(above_t - _LONGEST_STEP_S, above_t - 0.01).is_empty:
-            marks[f"to_{gate_ft}"] = above_t - 1
+            moments[to_gate] = above_t - 1
         else:
-            marks |= {str(gate_ft): above_t, f"to_{gate_ft}": above_t or top_t}
-    return marks
+            moments |= {gate: above_t, to_gate: above_t or top_t}
+    return moments
 
 
 def _climbing_through(height: Series, gate_ft: float) -> float | None:

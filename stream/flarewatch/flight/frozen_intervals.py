@@ -44,7 +44,7 @@ def with_measurements(
         # Later inputs are references, or stand in only when the first is missing.
         if still.name not in row.inputs or still.name != _source(signals, row.inputs):
             continue
-        start_t, end_t = ((timed.marks[mark] or 0) + by_s for mark, by_s in (row.start, row.end))
+        start_t, end_t = ((timed.moments[key] or 0) + by_s for key, by_s in (row.start, row.end))
         evidence = section.evidence.get(row.name)
         read_t = (evidence.t,) if evidence else (start_t, end_t)
         if all(still.start_t <= t <= still.end_t for t in read_t):

@@ -4,15 +4,15 @@ from math import inf
 
 import numpy as np
 
-from flarewatch.flight.measurements import FlightPart
+from flarewatch.flight.measurements import FlightPart, KeyMoment, KeyMoments
 from flarewatch.flight.measuring import TimedPart
 from flarewatch.flight.series import Series
 from flarewatch.flight.signals import Signals
 
-_BANDS_FT: dict[FlightPart, tuple[float, int]] = {
-    "upper": (1500, 1000),
-    "middle": (1000, 500),
-    "final": (500, 50),
+_BANDS_FT: dict[FlightPart, tuple[int, int, KeyMoment]] = {
+    "upper": (1500, 1000, "1000"),
+    "middle": (1000, 500, "500"),
+    "final": (500, 50, "50"),
 }
 _LONGEST_STEP_S = 4
 _LATE_START_FT = 100
@@ -56,23 +56,23 @@ def time_approach_band(
     signals: Signals, part: FlightPart, lowest_t: float, is_given_up: bool = False
 ) -> TimedPart | None:
     """One band of an approach that went no further than `lowest_t`, if that reached the band."""
-    top_ft, bottom_ft = _BANDS_FT[part]
+    top_ft, bottom_ft, gate = _BANDS_FT[part]
     height = signals["height_ft"].between(-inf, lowest_t)
     top_t = _reaching(height, top_ft)
     if top_t is None:
         return None
     bottom_t = _reaching(height, bottom_ft) or lowest_t
-    marks = {
+    moments: KeyMoments = {
         "top": top_t,
         "bottom": bottom_t,
         "configured": min(bottom_t, _retraction_t(signals, lowest_t) if is_given_up else inf),
         "lowest": lowest_t,
         "to_200": min(_reaching(height, 200) or lowest_t, bottom_t),
         "100": descent_through(height, 100),
-        str(bottom_ft): descent_through(height, bottom_ft),
+        gate: descent_through(height, bottom_ft),
     }
     is_late = part != "upper" and (height.at(top_t) or 0) < top_ft - _LATE_START_FT
-    return TimedPart(part, bottom_t, marks, starts_late=is_late)
+    return TimedPart(part, bottom_t, moments, starts_late=is_late)
 
 
 def _retraction_t(signals: Signals, lowest_t: float) -> float:

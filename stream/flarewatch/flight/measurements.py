@@ -1,11 +1,11 @@
 """The measurement catalogue. A new measurement is one row here.
 
-A row names a signal, a statistic of it, and the marks between which that is taken. A mark is a
-moment that `gates.py`, `arrival.py` or `departure.py` finds; `contact-2` is 2 s before one.
+A row names a signal, a statistic of it, and the key moments between which that is taken.
+`gates.py`, `arrival.py` and `departure.py` find those moments; `contact-2` is 2 s before one.
 """
 
 import re
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast, get_args
 
 from flarewatch.flight.derived import DERIVED
 from flarewatch.records.parameters import PARAMETERS
@@ -28,12 +28,34 @@ Statistic = Literal[
     "seconds",
     "distance",
     "set_by",  # The height at which a configuration last changed.
-    "given",  # Worked out along with the marks.
+    "given",  # Worked out along with the key moments.
 ]
-Mark = tuple[str, float]
+
+TaxiMoment = Literal["start", "end"]
+RunMoment = Literal["start", "end", "rejected", "run_end", "lift_off", "unstick"]
+ClimbMoment = Literal["35", "400", "1000", "to_35", "to_400", "to_1000"]
+BandMoment = Literal["top", "bottom", "configured", "lowest", "to_200", "100"]
+FlareMoment = Literal["50", "flare", "contact", "last_contact", "settled"]
+RollMoment = Literal["spoilers_out", "brakes_on", "slow"]
+KeyMoment = Literal[TaxiMoment, RunMoment, ClimbMoment, BandMoment, FlareMoment, RollMoment, "500"]
+"""An instant that bounds a measurement. A number is the passing of that height, in feet."""
+KeyMoments = dict[KeyMoment, float | None]
+"""The time of each, or None if it was not recorded."""
+
+_MOMENTS_OF: dict[FlightPart, tuple[KeyMoment, ...]] = {
+    "taxi": get_args(TaxiMoment),
+    "takeoff": get_args(Literal[RunMoment, ClimbMoment]),
+    "upper": (*get_args(BandMoment), "1000"),
+    "middle": (*get_args(BandMoment), "500"),
+    "final": (*get_args(BandMoment), "50"),
+    "landing": get_args(Literal[FlareMoment, RollMoment]),
+    "go_around": ("lowest",),
+}
 
 
 class Measurement(NamedTuple):
+    """One row of the catalogue."""
+
     name: str
     unit: str
     inputs: tuple[str, ...]
@@ -41,24 +63,30 @@ class Measurement(NamedTuple):
     parts: tuple[FlightPart, ...]
     signal: str
     statistic: Statistic
-    start: Mark
-    end: Mark
+    start: tuple[KeyMoment, float]
+    """A key moment, and the seconds after it."""
+    end: tuple[KeyMoment, float]
 
 
-def _mark(text: str) -> Mark:
+def parse_moment(text: str, parts: tuple[FlightPart, ...]) -> tuple[KeyMoment, float]:
+    """Read a moment such as `contact-2`. Raises `ValueError` unless each of the parts has it."""
     name, *offset = re.split(r"(?=[+-])", text)
-    return name, float(offset[0]) if offset else 0.0
+    for part in parts:
+        if name not in _MOMENTS_OF[part]:
+            raise ValueError(f"{part} has no key moment {name}: {', '.join(_MOMENTS_OF[part])}")
+    return cast(KeyMoment, name), float(offset[0]) if offset else 0.0
 
 
 def _rows(
     parts: tuple[FlightPart, ...], *rows: tuple[str, str, Statistic, str], unit: str | None = None
 ) -> list[Measurement]:
     measurements = []
-    for name, signal, statistic, marks in rows:
+    for name, signal, statistic, moments in rows:
         source = DERIVED.get(signal) or PARAMETERS[signal]
         inputs = DERIVED[signal].inputs if signal in DERIVED else (signal,)
         own_unit = unit or {"seconds": "s", "distance": "m", "set_by": "ft"}.get(statistic)
-        start, end = _mark(marks.split()[0]), _mark(marks.split()[-1])
+        start, *rest = (parse_moment(text, parts) for text in moments.split())
+        (end,) = rest or [start]
         row = (name, own_unit or source.unit, inputs, parts, signal, statistic, start, end)
         measurements.append(Measurement(*row))
     return measurements

@@ -6,7 +6,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from flarewatch.flight.checks.configuration import FLAP_MOVED_DEG
-from flarewatch.flight.measurements import FlightPart, Measurement, measured_in
+from flarewatch.flight.measurements import FlightPart, KeyMoments, Measurement, measured_in
 from flarewatch.flight.sections import Section, ValueEvidence
 from flarewatch.flight.series import Floats, Series
 from flarewatch.flight.signals import Signals
@@ -28,8 +28,9 @@ class TimedPart(NamedTuple):
 
     part: FlightPart
     t: float
-    marks: Mapping[str, float | None]
+    moments: KeyMoments
     given: Mapping[str, float | None] = {}
+    """The value of each of the part's measurements whose statistic is `given`."""
     starts_late: bool = False
     """The recording begins below the part's top."""
 
@@ -42,10 +43,10 @@ class _Reading(NamedTuple):
 
 
 def measure(signals: Signals, timed: TimedPart, normal_ranges: NormalRanges) -> Section:
-    """A measurement whose marks or inputs are missing is left out."""
+    """A measurement whose moments or inputs are missing is left out."""
     section = Section(round(timed.t, 3))
     for row in _BY_PART[timed.part]:
-        start_t, end_t = timed.marks.get(row.start[0]), timed.marks.get(row.end[0])
+        start_t, end_t = timed.moments.get(row.start[0]), timed.moments.get(row.end[0])
         if start_t is None or end_t is None:
             continue
         start_t, end_t = start_t + row.start[1], end_t + row.end[1]
@@ -70,7 +71,7 @@ def _read(
     signals: Signals, timed: TimedPart, row: Measurement, start_t: float, end_t: float
 ) -> _Reading | None:
     if row.statistic == "given":
-        return _point(timed.given.get(row.name), start_t)
+        return _point(timed.given[row.name], start_t)
     if row.statistic == "seconds":
         return _Reading(end_t - start_t, end_t)
     series = signals[row.signal]

@@ -24,6 +24,7 @@ from flarewatch.flight.airports import airport_ahead, runway_heading_deg
 from flarewatch.flight.checks.samples import failure_of
 from flarewatch.flight.checks.wind_triangle import speed_error_kt
 from flarewatch.flight.gates import descent_through, fill_heights
+from flarewatch.flight.measurements import KeyMoments
 from flarewatch.flight.measuring import NormalRanges, TimedPart, measure
 from flarewatch.flight.sections import Section, TouchdownDetails
 from flarewatch.flight.series import Series
@@ -105,8 +106,8 @@ def _measure(
         "roll_out_gap_s": normal_g.longest_gap_s(t, settled_t),
         "invalid_samples_pct": signals.invalid_pct(_EXPECTED),
     }
-    marks = {"contact": t, "last_contact": times[-1], "settled": settled_t, **_marks(signals, t)}
-    section = measure(signals, TimedPart("landing", t, marks, given), normal_ranges)
+    moments = _key_moments(signals, t, times[-1], settled_t)
+    section = measure(signals, TimedPart("landing", t, moments, given), normal_ranges)
     section.speed_error_kt = speed_error_kt(signals, t)
     section.outcome = "touch_and_go" if lift_off_t else "full_stop"
     section.heading_deg = runway_heading_deg(signals, min(t + 3, settled_t - 1), settled_t)
@@ -119,16 +120,22 @@ def _measure(
     return section
 
 
-def _marks(signals: Signals, t: float) -> dict[str, float | None]:
+def _key_moments(signals: Signals, t: float, last_t: float, settled_t: float) -> KeyMoments:
+    def closed_t(name: str) -> float | None:
+        closing = find_closing(signals[name], t)
+        return closing.closed_t if closing else None
+
     speed = signals["speed_kt"].between(t, inf)
     slow_t = speed.t[speed.values < ROLLING_KT]
-    marks = {
-        # A pressure altitude is out by some 20 ft here, which is over 100 m of runway.
-        "50": descent_through(signals["radio_alt_ft"].between(-inf, t), 50),
+    # A pressure altitude is out by some 20 ft here, which is over 100 m of runway.
+    threshold_t = descent_through(signals["radio_alt_ft"].between(-inf, t), 50)
+    return {
+        "50": threshold_t,
+        "flare": threshold_t or t - _USUAL_FLARE_S,
+        "contact": t,
+        "last_contact": last_t,
+        "settled": settled_t,
+        "spoilers_out": closed_t("spoilers_out"),
+        "brakes_on": closed_t("brakes_on"),
         "slow": float(slow_t[0]) if len(slow_t) else None,
     }
-    marks["flare"] = marks["50"] or t - _USUAL_FLARE_S
-    for name in ("spoilers_out", "brakes_on"):
-        closing = find_closing(signals[name], t)
-        marks[name] = closing.closed_t if closing else None
-    return marks
