@@ -59,7 +59,11 @@ def test_a_key_moment_that_is_misspelt_or_of_another_part_is_an_error(text, part
 
 def test_every_key_moment_in_the_catalogue_is_found_in_some_flight():
     rejected = scripted([(0, 0, 0, 0), (10, 0, 0, 0), (32, 90, 0, 0), (50, 0, 0, 0), (90, 0, 0, 0)])
-    flights = (whole_flight(30), rejected, approach(ending=Ending.GO_AROUND))
+    flights = (
+        whole_flight(30).labelled(gross_weight_kg=60_000, lateral_g=0),
+        rejected,
+        approach(ending=Ending.GO_AROUND),
+    )
     results = [r for flight in flights for r in run(flight) if hasattr(r, "measurements")]
     rows = [MEASUREMENTS[k] for r in results for k, v in r.measurements.items() if v is not None]
 

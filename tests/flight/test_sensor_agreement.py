@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from flarewatch.analysis.rates import Rates
+from flarewatch.simulation.kinds import Kind
 from flarewatch_models.landing.model import LandingModel
 from tests.features.landing.test_accelerometer import with_pulse
-from tests.flight.flying import approach, first, run, scripted
+from tests.flight.flying import TAKEOFF, approach, first, run, scripted
 
 
 def plus(amount):
@@ -85,6 +86,45 @@ def test_a_level_3_speed_needs_the_ground_speed_to_bear_it_out(names, level):
     outputs = run(fast)
     assert outputs.alerts["fast_at_500"].level == level
     assert any("disagree" in words for words in outputs.landing.degraded) == (level == 2)
+
+
+@pytest.mark.parametrize(
+    ("code", "name", "change", "from_s", "to_s"),
+    [
+        ("glideslope_deviation", "glideslope_dots", plus(2.3), -1e9, 1e9),
+        ("glideslope_deviation", "glideslope_dots", -5.0, -1e9, 1e9),
+        ("localizer_deviation", "localizer_dots", plus(-2.3), -1e9, 1e9),
+        ("localizer_deviation", "localizer_dots", 3.0, -40, 1e9),
+        ("late_flap", "flap_deg", plus(6), -25, 1e9),
+        ("late_flap", "flap_deg", 0, -25, 1e9),
+        ("late_gear", "gear_down", False, -33, -10),
+    ],
+)
+def test_a_sensor_that_others_contradict_raises_no_level_3(code, name, change, from_s, to_s):
+    alert = run(approach().changed(name, change, from_s, to_s)).alerts[code]
+    assert (alert.level, "do not bear out level 3" in alert.message) == (2, True)
+
+
+@pytest.mark.parametrize(("on_runway_deg", "level"), [(0, 3), (3, 2)])
+def test_level_3_pitch_must_outlast_the_offset_on_the_runway(on_runway_deg, level):
+    high = approach().changed("pitch_deg", lambda s, _: 10.5 - abs(s), -5, 5)
+    high = high.changed("pitch_deg", plus(on_runway_deg), 5)
+    assert run(high).alerts["high_pitch_at_touchdown"].level == level
+
+
+def test_an_inverted_vertical_speed_is_no_level_3_descent_after_take_off():
+    inverted = scripted([*TAKEOFF, (100, 170, 1800, 15)])
+    inverted = inverted.changed("vertical_speed_fpm", lambda _, fpm: -fpm)
+    assert run(inverted).alerts["sink_after_takeoff"].level == 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "code"),
+    [(Kind.STEEP, "glideslope_deviation"), (Kind.STEEP, "descent_rate_500_to_50")]
+    + [(Kind.LATE_CONFIGURED, code) for code in ("late_flap", "late_gear")],
+)
+def test_an_event_that_was_really_flown_keeps_level_3(kind, code):
+    assert run(approach(kind=kind, severity=1.0)).alerts[code].level == 3
 
 
 def test_a_coarse_position_is_not_frozen():

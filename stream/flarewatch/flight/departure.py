@@ -82,6 +82,8 @@ def add_climb_out(landing: Section, signals: Signals, normal_ranges: NormalRange
         landing.values[name] = climb.values[name]
         if name in climb.evidence:
             landing.evidence[name] = climb.evidence[name]
+        if name in climb.sensor_errors:
+            landing.sensor_errors[name] = climb.sensor_errors[name]
         if name in climb.incomplete or moments.get("400") is None:
             landing.incomplete.append(name)
 

@@ -25,10 +25,12 @@ class Derived(NamedTuple):
 
 def _sink(signal: Lookup) -> Series:
     t, vertical_fpm = signal("vertical_speed_fpm")
-    if len(t):
-        return Series(t, -vertical_fpm)
-    # Over a shorter time than 4 s, the noise of a pressure altitude swamps its slope.
-    slope = _slope(signal("pressure_alt_ft"), 4.0)
+    return Series(t, -vertical_fpm) if len(t) else altitude_sink_fpm(signal("pressure_alt_ft"))
+
+
+def altitude_sink_fpm(altitude: Series) -> Series:
+    """The descent rate by pressure altitude, over 4 s. In less, its noise swamps its slope."""
+    slope = _slope(altitude, 4.0)
     return Series(slope.t, -60 * slope.values)
 
 

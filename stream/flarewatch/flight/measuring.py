@@ -6,6 +6,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from flarewatch.flight.checks.configuration import FLAP_MOVED_DEG
+from flarewatch.flight.checks.corroboration import sensor_errors
 from flarewatch.flight.measurements import FlightPart, KeyMoments, Measurement, measured_in
 from flarewatch.flight.sections import Section, ValueEvidence
 from flarewatch.flight.series import Floats, Series
@@ -64,6 +65,7 @@ def measure(signals: Signals, timed: TimedPart, normal_ranges: NormalRanges) -> 
         low, high = normal_ranges[row.name]
         if not low < value < high:
             section.evidence[row.name] = _evidence(signals, reading, low, high)
+    section.sensor_errors = sensor_errors(signals, timed.part, timed.moments, section)
     return section
 
 

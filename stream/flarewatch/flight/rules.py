@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from flarewatch.flight.frozen_intervals import without_frozen
 from flarewatch.flight.measurements import MEASUREMENTS
 from flarewatch.flight.profiles import Rule
@@ -53,8 +55,9 @@ def merge(sections: Iterable[Section]) -> Section:
         whole.incomplete += section.incomplete
         whole.degraded += [words for words in section.degraded if words not in whole.degraded]
         whole.t, whole.outcome, whole.touchdown = section.t, section.outcome, section.touchdown
-        whole.heading_deg, whole.speed_error_kt = section.heading_deg, section.speed_error_kt
-        whole.airport = section.airport or whole.airport
+        whole.heading_deg, whole.airport = section.heading_deg, section.airport or whole.airport
+        for name, error in section.sensor_errors.items():
+            whole.sensor_errors[name] = max(error, whole.sensor_errors.get(name, 0))
     whole.lower_bounds = [name for name in is_bound if is_bound[name]]
     return whole
 
@@ -95,10 +98,13 @@ def _passed(code: str, rule: Rule, whole: Section) -> Exceedance | None:
     held_s = [_held_s(evidence, sign, limit) for limit in rule.levels]
     for level in _LEVELS:
         is_held = (held := held_s[level - 1]) is None or held >= rule.min_duration_s
+        excess = sign * (value - rule.levels[level - 1])
+        if excess < 0 or not is_held:
+            continue
         # Level 3 must stand even if the sensor that was read is the one that is wrong.
-        error = whole.speed_error_kt if level == 3 and rule.unit == "kt" else 0
-        if sign * value - error >= sign * rule.levels[level - 1] and is_held:
+        if level < 3 or excess >= whole.sensor_errors.get(name, 0):
             return Exceedance(code, rule, level, value, evidence, held_s[0])
+        rule = replace(rule, title=f"{rule.title} (other sensors do not bear out level 3)")
     return None
 
 

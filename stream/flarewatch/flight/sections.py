@@ -25,6 +25,8 @@ class Impact(msgspec.Struct, array_like=True, gc=False):
     possible_g: float | None = None
     """A higher peak that is neither borne out nor ruled out. It keeps a landing from a pass."""
     possible_sink_fpm: float | None = None
+    implied_g: float | None = None
+    """The highest peak that could lie between the samples round the recorded one."""
 
 
 class TouchdownDetails(msgspec.Struct, gc=False):
@@ -88,5 +90,5 @@ class Section(msgspec.Struct, omit_defaults=True, gc=False):
     """Values that the truth may be above."""
     failed: list[str] = []
     """Parameters that this part shows to have failed. Nothing in its episode may rest on them."""
-    speed_error_kt: float = 0.0
-    """How far airspeed, ground speed and wind are from adding up, if one of them is wrong."""
+    sensor_errors: dict[str, float] = {}
+    """How far a sensor that others contradict may have exaggerated each measurement."""

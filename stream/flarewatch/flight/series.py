@@ -68,6 +68,12 @@ def known(t: Floats, values: Floats) -> Series:
     return Series(t, values).where(values == values)
 
 
+def median(values: Floats) -> float:
+    """The same as `np.median` of values with no NaN, in a tenth of the time on short arrays."""
+    ordered = np.sort(values)
+    return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
+
+
 def running_median(values: Floats, reach: int) -> Floats:
     """The median of each value and `reach` on either side. Steps and ramps pass unchanged."""
     places = np.arange(len(values))[:, None] + np.arange(-reach, reach + 1)

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from flarewatch.features.landing.accelerometer import remove_bias
+from flarewatch.flight.signals import Signals
 from tests.flight.flying import Recording, approach, run, samples
 
 
@@ -168,6 +170,37 @@ def test_a_lone_spike_is_neither_a_hard_landing_nor_a_pass(at_s, spike_g):
 def test_a_lone_spike_well_above_the_runway_changes_nothing():
     outputs = run(flight().changed("normal_g", 3.0, -9, -8.875))
     assert (outputs.landing.inspection, outputs.alerts) == ("not_indicated", {})
+
+
+@pytest.mark.parametrize("phase_s", np.arange(8) / 64)
+@pytest.mark.parametrize(("true_g", "is_cleared"), [(2.21, False), (2.0, True)])
+def test_a_peak_over_the_limit_is_never_cleared_wherever_the_samples_fall(
+    true_g, is_cleared, phase_s
+):
+    def half_sine(t, g):
+        pulse_g = 1 + (true_g - 1) * np.sin(np.pi * (t - phase_s) / 0.37)
+        return np.where((t >= phase_s) & (t < phase_s + 0.37), pulse_g, g)
+
+    inspection = run(with_g(flight(), half_sine)).landing.inspection
+    assert (inspection == "not_indicated") == is_cleared
+
+
+def test_two_samples_just_under_the_limit_imply_a_peak_between_them():
+    straddled = flight().changed("normal_g", lambda s, _: 2.08 - s / 8, 0.1, 0.35)
+    assert_undecided(straddled, "between samples")
+
+
+@pytest.mark.parametrize(("peak_g", "inspection"), [(2.2, "required"), (2.0, "cannot_assess")])
+def test_a_recording_that_ends_at_contact_takes_its_bias_from_the_approach(peak_g, inspection):
+    landing = run(with_g(flight(peak_g), lambda t, g: g - 0.2).between(-200, 3)).landing
+    assert landing.inspection == inspection
+    assert landing.measurements["accelerometer_bias_g"] == pytest.approx(-0.2, abs=0.03)
+
+
+def test_a_bias_that_cannot_be_measured_may_hide_half_a_g():
+    signals = Signals(frame for _, frame in flight().between(-7, 5).lines())
+    t = flight().contact_t
+    assert remove_bias(signals, t, (t + 3, t + 5)).highest_peak_g(1.7) == 2.2
 
 
 def test_one_high_sample_at_contact_is_an_impact():

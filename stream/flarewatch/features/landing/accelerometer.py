@@ -1,6 +1,6 @@
 """Checks that the normal accelerometer really recorded a landing's impact."""
 
-from math import sqrt
+from math import cos, pi, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +31,7 @@ _SPIKE_SHOULDER = 0.25
 _CLIPPED_G = (1.25, 1.5)
 _DROPOUT_G = (0.5, 0.9)
 _IMPACT_S = 0.4
+_SHARP_IMPACT_S = 0.37
 # Gear and tyres together give far less than this, so the load to stop a descent is a lower bound.
 _LONGEST_STROKE_FT = 4.0
 _GRAVITY_FPS2 = 32.17
@@ -39,7 +40,8 @@ _GRAVITY_FPS2 = 32.17
 class Bias(NamedTuple):
     """What the accelerometer reads over 1 g when the aircraft does not accelerate vertically."""
 
-    measured_g: float
+    measured_g: float | None
+    """None if too little was recorded. It may then be anything short of a failed sensor's."""
     removed_g: float
     lowest_g: float
     """The lower of that on the approach and on the runway, if it changed in between."""
@@ -54,6 +56,25 @@ class Bias(NamedTuple):
 def least_peak_g(sink_fpm: float) -> float:
     """The least load that can stop a descent."""
     return 1 + (max(sink_fpm, 0) / 60) ** 2 / (2 * _GRAVITY_FPS2 * _LONGEST_STROKE_FT)
+
+
+def implied_peak_g(g: Series) -> float:
+    """The highest peak that could lie between the samples round the highest one.
+
+    A pulse is rounded at its top, so it stays under the point where its rising and its falling
+    side would meet. Nor can it top a half sine as short as an impact, with a sample on either side.
+    """
+    top = int(g.values.argmax())
+    peak_g = float(g.values[top])
+    if not 2 <= top < len(g.t) - 2:
+        return peak_g
+    near_g, crossings_g = g.values[top - 2 : top + 3].tolist(), [peak_g]
+    for before, left, right, after in (near_g[:4], near_g[1:]):
+        rise_g, fall_g = left - before, right - after
+        if rise_g > 0 and fall_g > 0:
+            crossings_g.append(left + rise_g * (right - left + fall_g) / (rise_g + fall_g))
+    sampled_share = cos(pi / (2 * max(g.rate_hz() or 0, FULL_RATE_HZ) * _SHARP_IMPACT_S))
+    return round(min(max(crossings_g), 1 + max(peak_g - 1, 0) / sampled_share), 3)
 
 
 def is_noisy(g: Series) -> bool:
@@ -91,7 +112,7 @@ def mask_stuck(signals: Signals, start_t: float, end_t: float) -> None:
         signals.note_fault(_FROZEN)
 
 
-def remove_bias(signals: Signals, contact_t: float, roll: tuple[float, float]) -> Bias | None:
+def remove_bias(signals: Signals, contact_t: float, roll: tuple[float, float]) -> Bias:
     """Measure the bias while the aircraft rolls on the ground, or else on its steady approach."""
     g = signals["normal_g"]
     t, approach_g = g.between(contact_t - 35, contact_t - 5)
@@ -101,12 +122,12 @@ def remove_bias(signals: Signals, contact_t: float, roll: tuple[float, float]) -
     stretches = (each for each in (g.between(*roll), level) if len(each.t) > _LEAST_BIAS_S)
     found = [float(np.median(s.values)) - 1 for s in stretches if np.ptp(s.t) >= _LEAST_BIAS_S]
     if not found:
-        return None
+        return Bias(None, 0.0, -_FAILED_BIAS_G)
     bias_g, worst_g = round(found[0], 3), max(found, key=abs)
     if abs(worst_g) > _FAILED_BIAS_G:
         signals["normal_g"] = g.between(np.inf, np.inf)
         signals.note_fault(f"normal_g has failed: it reads {1 + worst_g:.2f} g when steady")
-        return None
+        return Bias(None, 0.0, 0.0)
     lowest_g = min(found) if np.ptp(found) > _BIAS_DRIFT_G else bias_g
     if abs(bias_g) < _TOLERATED_BIAS_G:
         return Bias(bias_g, 0.0, lowest_g)

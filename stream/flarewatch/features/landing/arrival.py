@@ -22,7 +22,6 @@ from flarewatch.features.landing.window import (
 from flarewatch.flight.air_ground import ROLLING_KT
 from flarewatch.flight.airports import airport_ahead, runway_heading_deg
 from flarewatch.flight.checks.samples import failure_of
-from flarewatch.flight.checks.wind_triangle import speed_error_kt
 from flarewatch.flight.gates import descent_through, fill_heights
 from flarewatch.flight.measurements import KeyMoments
 from flarewatch.flight.measuring import NormalRanges, TimedPart, measure
@@ -108,7 +107,6 @@ def _measure(
     }
     moments = _key_moments(signals, t, times[-1], settled_t)
     section = measure(signals, TimedPart("landing", t, moments, given), normal_ranges)
-    section.speed_error_kt = speed_error_kt(signals, t)
     section.outcome = "touch_and_go" if lift_off_t else "full_stop"
     section.heading_deg = runway_heading_deg(signals, min(t + 3, settled_t - 1), settled_t)
     cues = {name: round(cue_t - t, 2) for name, cue_t in touchdown.cues.items()}

@@ -63,17 +63,20 @@ def measure_impacts(
         to_t = rolled_t if contact_t == times[-1] else end_t
         nearby_g = signals["normal_g"].between(from_t, to_t).highest() or 0
         possible_g = [
-            bias.highest_peak_g(nearby_g) if bias else nearby_g,
+            bias.highest_peak_g(nearby_g),
             spikes.between(start_t, end_t).highest() or 0,
         ]
         if is_sound and g.longest_gap_s(contact_t - 0.13, contact_t + 0.5) > 1 / FULL_RATE_HZ:
             possible_g.append(round(1 + _STIFF_G_PER_FPM * (impact.sink_fpm or 0), 2))
         if impact.peak_g is not None and max(possible_g) > impact.peak_g:
             impact.possible_g = max(possible_g)
+        if is_sound and impact.peak_g is not None:
+            implied_g = accelerometer.implied_peak_g(g.between(start_t, end_t))
+            impact.implied_g = bias.highest_peak_g(implied_g)
         impacts.append(impact)
     if is_sound:
         doubt = _unfelt_descent(impacts[0]) or _gap_before_contact(signals, t)
-    return Impacts(impacts, doubt, rate_hz, bias.measured_g if bias else None)
+    return Impacts(impacts, doubt, rate_hz, bias.measured_g)
 
 
 def impact_gap_s(g: Series, times: Sequence[float]) -> float:

@@ -4,7 +4,7 @@ With weight or roll unknown, a range of limits could apply. A contact over the h
 inspection, one under the lowest does not, and one in between cannot be assessed.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from math import inf
 from typing import NamedTuple
 
@@ -57,25 +57,35 @@ def assess(landing: Section, limits: InspectionLimits) -> InspectionVerdict:
         return InspectionVerdict("cannot_assess", "contact was not recorded", needs_review=True)
     impacts, values = touch.impacts, landing.values
     envelopes = _envelopes(values.get("landing_weight_kg"), limits)
-    loads = list(_loads(impacts, values, envelopes, limits))
+    rate_hz = values.get("g_rate_hz", 0)
+    loads = list(_loads(impacts, rate_hz, envelopes, limits))
     g_loads = [load for load in loads if load.unit == "g"]
     limit_g = max(g_loads, key=_share_of_highest).highest if g_loads else None
 
     if loads and (worst := max(loads, key=_share_of_highest)).value >= worst.highest:
         reason = f"{worst} reaches the inspection limit of {worst.highest:g} {worst.unit}"
-        severe = _loads(impacts, values, (limits.severe,) * 2, limits) if limits.severe else ()
+        severe = _loads(impacts, rate_hz, (limits.severe,) * 2, limits) if limits.severe else ()
         reason += ", and is severe" * any(load.value >= load.highest for load in severe)
         return InspectionVerdict("required", reason, limit_g, worst)
     possible = [Impact(each.possible_g, each.bank_deg, each.possible_sink_fpm) for each in impacts]
+    # A slow recorder's limit already allows for some of the peak that it misses.
+    implied = [Impact(each.implied_g, each.bank_deg, None) for each in impacts]
     for candidates, words in (
         (loads, "{} reaches {:g} {}, the limit at some type, weight or roll not ruled out"),
-        (_loads(possible, values, envelopes, limits), "a {}, against {:g} {}, cannot be ruled out"),
+        (
+            _loads(possible, rate_hz, envelopes, limits),
+            "a {}, against {:g} {}, cannot be ruled out",
+        ),
+        (
+            _loads(implied, _FAST_RATE_HZ, envelopes, limits),
+            "a {} between samples, against {:g} {}, cannot be ruled out",
+        ),
     ):
         if load := next((each for each in candidates if each.value >= each.lowest), None):
             reason = words.format(load, load.lowest, load.unit)
             return InspectionVerdict("cannot_assess", reason, limit_g, load, needs_review=True)
     if doubt := recording_doubt(landing, min((g.lowest - g.value for g in g_loads), default=0)):
-        is_faulty = bool(touch.doubt) or values.get("g_rate_hz", 0) >= FULL_RATE_HZ
+        is_faulty = bool(touch.doubt) or rate_hz >= FULL_RATE_HZ
         is_firm = any((i.sink_fpm or i.possible_sink_fpm or 0) >= FIRM_FPM for i in impacts)
         return InspectionVerdict("cannot_assess", doubt, limit_g, needs_review=is_faulty or is_firm)
     if not all(_is_sink_known(each, envelopes) for each in impacts):
@@ -134,12 +144,12 @@ def _envelopes(weight_kg: float | None, limits: InspectionLimits) -> tuple[Envel
 
 def _loads(
     impacts: list[Impact],
-    values: Mapping[str, float],
+    rate_hz: float,
     envelopes: tuple[Envelope, Envelope],
     limits: InspectionLimits,
 ) -> Iterator[Load]:
     strict, lenient = envelopes
-    is_fast = values.get("g_rate_hz", 0) >= _FAST_RATE_HZ
+    is_fast = rate_hz >= _FAST_RATE_HZ
     level_deg, rolled_deg = limits.roll_deg
     for impact in impacts:
         shares = (1.0, 0.0)

@@ -17,7 +17,7 @@ ON_RUNWAY = {
 """What a sound sensor reads there."""
 
 _SWITCHES = ("main_gear_on_ground", "on_ground")
-_NOSE_DOWN_KT = 80
+NOSE_DOWN_KT = 80
 _LOW_FT = 20
 _LEAST_S = 2
 
@@ -39,7 +39,7 @@ def runway_fault(name: str, recorded: Callable[[str], Series]) -> str | None:
     def higher(*names: str) -> Floats:
         return np.asarray(np.fmax.reduce([recorded(each).held_at(t, 1) for each in names]))
 
-    is_rolling = higher("cas_kt", "groundspeed_kt") < _NOSE_DOWN_KT
+    is_rolling = higher("cas_kt", "groundspeed_kt") < NOSE_DOWN_KT
     if name == "gear_down":
         is_rolling |= higher("radio_alt_ft") < _LOW_FT
     is_rolling &= higher(*_SWITCHES) == 1
