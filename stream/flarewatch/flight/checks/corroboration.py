@@ -65,7 +65,7 @@ def _runway_errors(
     """The offsets that show with all the wheels on the runway, and so on its centreline."""
     speed = signals["speed_kt"].between(start_t, end_t)
     slow_t = speed.t[speed.values < NOSE_DOWN_KT]
-    errors = {}
+    errors: dict[str, float] = {}
     for name in names:
         # An aircraft may turn off soon after it has slowed.
         times = speed.t[:_LEAST_S] if name == "localizer_dots" else slow_t
