@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from deploy.kafka.broker import Broker
+from deploy.kafka.broker import SHORT_LIVED_JVM, Broker
 from tests.support.cluster import Cluster
 
 pytest_plugins = ["tests.support.redis_fixtures"]
@@ -38,7 +38,7 @@ def dashlink(reference_data):
 
 @pytest.fixture(scope="session")
 def kafka(tmp_path_factory):
-    with Broker(tmp_path_factory.mktemp("kafka")) as broker:
+    with Broker(tmp_path_factory.mktemp("kafka"), java_options=SHORT_LIVED_JVM) as broker:
         yield broker
 
 

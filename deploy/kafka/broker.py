@@ -17,6 +17,8 @@ from flarewatch.errors import FlarewatchError
 
 JARS = Path(__file__).parents[2] / ".cache" / "kafka"
 _JAVA = ("java", "-XX:+UseSerialGC", "-Djava.net.preferIPv4Stack=true")
+SHORT_LIVED_JVM = ("-Xmx1g", "-XX:TieredStopAtLevel=1")
+"""Options for a test's broker, which ends before the optimising compiler would repay its cost."""
 _CLUSTER_ID = "ZmxhcmV3YXRjaC1sb2NhbA"
 _ANSWER_S = 90
 

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 import flarewatch
-from deploy.kafka.broker import Broker
+from deploy.kafka.broker import SHORT_LIVED_JVM, Broker
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import encode
 from flarewatch.records.reviews import read_review
@@ -23,7 +23,10 @@ pytestmark = pytest.mark.faults
 @pytest.fixture
 def cluster(tmp_path):
     """A broker of its own, since one with many tests' topics is slow to recover."""
-    with Broker(tmp_path) as broker, Cluster(broker, tmp_path) as cluster:
+    with (
+        Broker(tmp_path, java_options=SHORT_LIVED_JVM) as broker,
+        Cluster(broker, tmp_path) as cluster,
+    ):
         cluster.configure(partitions=2)
         prepare_topics(cluster.settings)
         yield cluster

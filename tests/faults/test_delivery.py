@@ -20,14 +20,14 @@ AIRCRAFT = 520
 
 
 @pytest.fixture(scope="module")
-def cues():
+def records():
     return simulated_arrivals(AIRCRAFT)
 
 
-def assert_unharmed(ordeal):
-    assert ordeal.finish() == {}
-    assert len(ordeal.expected.landings) >= 500
-    assert len(ordeal.expected.alerts) >= 100
+def assert_unharmed(run):
+    assert run.finish() == {}
+    assert len(run.expected.landings) >= 500
+    assert len(run.expected.alerts) >= 100
 
 
 def assert_views_match(cluster):
@@ -52,90 +52,92 @@ def assert_views_match(cluster):
     eventually(has_streamed_each_once, "the stream has each alert's last revision")
 
 
-def test_repeated_kills(cluster, cues):
-    ordeal = FaultRun(cluster, cues, instalments=8, seed=1)
+def test_repeated_kills(cluster, records):
+    run = FaultRun(cluster, records, instalments=8, seed=1)
     cluster.start_worker()
     cluster.start_worker()
     for _ in range(8):
-        ordeal.kill_one_of_two()
-    assert_unharmed(ordeal)
+        run.kill_one_of_two()
+    assert_unharmed(run)
     assert_views_match(cluster)
 
 
-def test_a_kill_while_the_feed_is_silent_at_a_touchdown(cluster, cues):
+def test_a_kill_while_the_feed_is_silent_at_a_touchdown(cluster, records):
     def undecided():
         return [r for r in cluster.outputs() if getattr(r, "code", "") == "inspection_undecided"]
 
-    ordeal = FaultRun(cluster, cues, instalments=8, seed=2)
+    cluster.configure(touchdown_wait_s=10)
+    run = FaultRun(cluster, records, instalments=8, seed=2)
     worker = cluster.start_worker()
     cluster.wait_until_shared()
-    ordeal.play()
-    (alert,) = eventually(undecided, "the landing that was cut short is published")
+    run.play()
+    early = eventually(undecided, "a landing that was cut short is published")
     cluster.kill_worker(worker)
     cluster.start_worker()
-    assert_unharmed(ordeal)
-    revisions = [(r.revision, r.withdrawn) for r in undecided() if r.id == alert.id]
-    assert revisions == [(1, False), (2, True)]
+    assert_unharmed(run)
+    for alert in early:
+        revisions = [(r.revision, r.withdrawn) for r in undecided() if r.id == alert.id]
+        assert revisions == [(1, False), (2, True)]
     assert_views_match(cluster)
 
 
-def test_one_worker_to_three_and_back(cluster, cues):
-    ordeal = FaultRun(cluster, cues, instalments=16, seed=3)
+def test_one_worker_to_three_and_back(cluster, records):
+    run = FaultRun(cluster, records, instalments=16, seed=3)
     first = cluster.start_worker()
     cluster.wait_until_shared()
     for _ in range(2):
-        ordeal.play(cluster.start_worker)
+        run.play(cluster.start_worker)
         for _ in range(3):
-            ordeal.play()
+            run.play()
         cluster.wait_until_shared()
     for leaving in (first, cluster.workers[1]):
-        ordeal.play(lambda worker=leaving: cluster.stop_worker(worker))
-        ordeal.play()
+        run.play(lambda worker=leaving: cluster.stop_worker(worker))
+        run.play()
         cluster.wait_until_shared()
-    assert_unharmed(ordeal)
+    assert_unharmed(run)
 
 
-def test_a_worker_frozen_past_its_group_timeout(cluster, cues):
-    ordeal = FaultRun(cluster, cues, instalments=7, seed=4)
+def test_a_worker_frozen_past_its_group_timeout(cluster, records):
+    run = FaultRun(cluster, records, instalments=7, seed=4)
     for frozen in (cluster.start_worker(), cluster.start_worker()):
         cluster.wait_until_shared()
-        ordeal.play(lambda worker=frozen: cluster.freeze_worker(worker))
+        run.play(lambda worker=frozen: cluster.freeze_worker(worker))
         cluster.wait_until_shared()
-        ordeal.play()
-        ordeal.play(lambda worker=frozen: cluster.thaw_worker(worker))
+        run.play()
+        run.play(lambda worker=frozen: cluster.thaw_worker(worker))
         eventually(
             lambda worker=frozen: worker.metric("flarewatch_restarts_total", part="flights"),
             "the thawed worker has found that it was replaced",
         )
-    assert_unharmed(ordeal)
+    assert_unharmed(run)
 
 
 @pytest.mark.parametrize("how", ["stopped", "killed"])
-def test_a_broker_restart(cluster, cues, how):
+def test_a_broker_restart(cluster, records, how):
     def restart():
         if how == "killed":
             cluster.broker.process.kill()
         stop(cluster.broker.process)
         cluster.broker.start()
 
-    ordeal = FaultRun(cluster, cues, instalments=4, seed=5)
+    run = FaultRun(cluster, records, instalments=4, seed=5)
     cluster.start_worker()
     cluster.wait_until_shared()
-    ordeal.play()
-    ordeal.play(restart)
-    assert_unharmed(ordeal)
+    run.play()
+    run.play(restart)
+    assert_unharmed(run)
     assert_views_match(cluster)
 
 
-def test_redis_killed_then_flushed_and_rebuilt(cluster, cues):
-    ordeal = FaultRun(cluster, cues, instalments=4, seed=6)
+def test_redis_killed_then_flushed_and_rebuilt(cluster, records):
+    run = FaultRun(cluster, records, instalments=4, seed=6)
     worker = cluster.start_worker()
     cluster.wait_until_shared()
-    ordeal.play()
-    ordeal.play(cluster.redis.kill)
+    run.play()
+    run.play(cluster.redis.kill)
     cluster.stop_worker(worker)
     worker = cluster.start_worker()
-    assert_unharmed(ordeal)
+    assert_unharmed(run)
     without_redis = (200, '{"flights": "up", "fleet": "up", "views": "down"}')
     eventually(lambda: worker.get("/readyz") == without_redis, "it is ready without Redis")
 
@@ -151,33 +153,33 @@ def test_redis_killed_then_flushed_and_rebuilt(cluster, cues):
     assert_views_match(cluster)
 
 
-def test_duplicated_reordered_and_unreadable_frames(cluster, cues):
+def test_duplicated_reordered_and_unreadable_frames(cluster, records):
     rng = random.Random(7)
     noisy = []
-    for cue in cues:
-        noisy += [(cue.t + rng.uniform(0, 10), cue)] * (1 + (rng.random() < 0.1))
-        if cue.feed is Feed.FRAMES and rng.random() < 0.005:
-            junk = rng.choice([cue.data[:-40], b"[1]", b'{"t":1}', b'"%b"' % (b"x" * 70_000)])
-            noisy.append((cue.t, ReplayRecord(None, Feed.FRAMES, cue.key, junk)))
+    for record in records:
+        noisy += [(record.t + rng.uniform(0, 10), record)] * (1 + (rng.random() < 0.1))
+        if record.feed is Feed.FRAMES and rng.random() < 0.005:
+            junk = rng.choice([record.data[:-40], b"[1]", b'{"t":1}', b'"%b"' % (b"x" * 70_000)])
+            noisy.append((record.t, ReplayRecord(None, Feed.FRAMES, record.key, junk)))
     noisy.sort(key=lambda pair: pair[0])
 
-    ordeal = FaultRun(cluster, [cue for _, cue in noisy], instalments=3, seed=7)
+    run = FaultRun(cluster, [record for _, record in noisy], instalments=3, seed=7)
     cluster.start_worker()
     cluster.start_worker()
     for _ in range(2):
-        ordeal.kill_one_of_two()
-    assert ordeal.finish() == {}
-    assert len(ordeal.expected.landings) == AIRCRAFT
-    junk_sent = sum(cue.t is None for cue in ordeal.cues)
+        run.kill_one_of_two()
+    assert run.finish() == {}
+    assert len(run.expected.landings) == AIRCRAFT
+    junk_sent = sum(record.t is None for record in run.records)
     assert sum(record.kind == "rejected" for record in cluster.outputs()) == junk_sent > 100
 
 
-def test_the_audit_finds_damage_when_checkpoints_are_switched_off(cluster, cues):
-    ordeal = FaultRun(cluster, cues, instalments=3, seed=8)
+def test_the_audit_finds_damage_when_checkpoints_are_switched_off(cluster, records):
+    run = FaultRun(cluster, records, instalments=3, seed=8)
     worker = cluster.start_worker(ALTERED)
-    ordeal.play()
+    run.play()
     # Until a position is saved, the next owner reads from the start and needs no state.
     cluster.wait_until_read()
     cluster.kill_worker(worker)
     cluster.start_worker(ALTERED)
-    assert ordeal.finish().keys() & {"lost", "different", "repeated"}
+    assert run.finish().keys() & {"lost", "different", "repeated"}

@@ -8,10 +8,12 @@ from confluent_kafka import KafkaException
 
 from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.records.inputs import Feed
+from flarewatch.topics import names
 from flarewatch.topics.admin import prepare_topics
 from flarewatch.topics.reading import new_reader, read_to_end
-from flarewatch.worker import flights, transactions
+from flarewatch.worker import transactions
 from flarewatch.worker.flight_shard import FlightShard
+from flarewatch.worker.flights import flight_monitor_factory
 from flarewatch.worker.shard import FeedPartition
 from tests.support.audit import analyze_records, audit, simulated_arrivals
 
@@ -21,15 +23,14 @@ pytestmark = pytest.mark.faults
 @pytest.fixture
 def expected(cluster):
     cluster.configure(partitions=1)
-    prepare_topics(cluster.settings, [flights.NAME])
-    cues = simulated_arrivals(16)
-    cluster.send(cues)
-    return analyze_records(cues, cluster.folder)
+    prepare_topics(cluster.settings, [names.FLIGHT_STAGE])
+    records = simulated_arrivals(16)
+    cluster.send(records)
+    return analyze_records(records, cluster.folder)
 
 
 def owner_about_to_commit(settings):
-    spec = flights.flights_stage(settings)
-    shard = FlightShard(spec.name, spec.new_monitor(), settings, spec.sources(0), count=1)
+    shard = FlightShard(flight_monitor_factory(settings)(), settings, partition=0, count=1)
     with closing(new_reader(settings)) as reader:
         shard.feed(
             FeedPartition(Feed.FRAMES, 0),
@@ -52,10 +53,10 @@ def test_an_owner_fenced_as_its_transaction_ends_still_closes(cluster, expected,
         monkeypatch.undo()
         commit.__self__.flush()
         owner_about_to_commit(cluster.settings).commit()
-        transactions._persist(commit)
+        transactions._call_with_retries(commit)
 
     superseded = owner_about_to_commit(cluster.settings)
-    monkeypatch.setattr(transactions, "_persist", replaced_meanwhile)
+    monkeypatch.setattr(transactions, "_call_with_retries", replaced_meanwhile)
     with pytest.raises(KafkaException, match="fenced"):
         superseded.commit()
     superseded.close()
@@ -73,7 +74,7 @@ def test_the_audit_finds_repeats_when_fencing_is_switched_off(cluster, expected,
 def test_an_unfinished_transaction_is_never_seen(cluster, expected, monkeypatch):
     crashed = owner_about_to_commit(cluster.settings)
     with monkeypatch.context() as patch:
-        patch.setattr(transactions, "_persist", lambda commit: commit.__self__.flush())
+        patch.setattr(transactions, "_call_with_retries", lambda commit: commit.__self__.flush())
         crashed.commit()
     owner_about_to_commit(cluster.settings).commit()
     assert audit(cluster.outputs(), expected) == {}

@@ -22,7 +22,7 @@ SETTLING_TICKS = 7
 
 
 @pytest.fixture(scope="module")
-def cues():
+def records():
     """Each part is spread over the whole run, so that every fault hits every monitor."""
     parts = [part.lines(START_T) for part in (history, reviews, fuel, stock, departures)]
     placed = [(n / len(lines), line) for lines in parts for n, line in enumerate(lines)]
@@ -32,14 +32,14 @@ def cues():
     return list(as_recorded(line for _, line in sorted(placed, key=lambda pair: pair[0])))
 
 
-def play_through(cluster, cues, faults):
+def play_through(cluster, records, faults):
     """With one partition a topic, each monitor's records have a known order."""
-    rng, size = random.Random(1), -(-len(cues) // len(faults))
+    rng, size = random.Random(1), -(-len(records) // len(faults))
     cluster.connect()
     for number, fault in enumerate(faults):
         cluster.wait_for_ticks(1)
         with ThreadPoolExecutor(1) as pool:
-            sending = pool.submit(trickle, cluster, cues[number * size : (number + 1) * size])
+            sending = pool.submit(trickle, cluster, records[number * size : (number + 1) * size])
             time.sleep(rng.uniform(0.3, 0.9) * INSTALMENT_S)
             fault()
             sending.result()
@@ -47,33 +47,33 @@ def play_through(cluster, cues, faults):
     return cluster.outputs()
 
 
-def trickle(cluster, cues):
+def trickle(cluster, records):
     def slowly():
-        for cue in cues:
-            time.sleep(INSTALMENT_S / len(cues))
-            yield cue
+        for record in records:
+            time.sleep(INSTALMENT_S / len(records))
+            yield record
 
     cluster.send(slowly())
 
 
-def damage(cluster, published, cues):
+def damage(cluster, published, records):
     """Beside a run with no faults, which reads the results in the order that Kafka gave them."""
     fleet_monitors = new_fleet_monitors(cluster.settings)
-    for cue in cues:
-        if cue.feed not in (Feed.RESULTS, Feed.ALERTS, Feed.REVIEWS):
-            fleet_monitors.feed(cue.feed, cue.data)
+    for record in records:
+        if record.feed not in (Feed.RESULTS, Feed.ALERTS, Feed.REVIEWS):
+            fleet_monitors.feed(record.feed, record.data)
     for record in published:
         fleet_monitors.take(record)
-    for cue in cues:
-        if cue.feed is Feed.REVIEWS:
-            fleet_monitors.feed(cue.feed, cue.data)
+    for record in records:
+        if record.feed is Feed.REVIEWS:
+            fleet_monitors.feed(record.feed, record.data)
     for _ in range(SETTLING_TICKS):
         fleet_monitors.tick(1)
-    said = [record for record in published if is_of_the_fleet(record)]
-    return audit(said, fleet_monitors.drain(), is_in_order=True)
+    of_fleet = [record for record in published if is_of_the_fleet(record)]
+    return audit(of_fleet, fleet_monitors.drain(), is_in_order=True)
 
 
-def test_kills_a_freeze_and_a_broker_restart(cluster, cues):
+def test_kills_a_freeze_and_a_broker_restart(cluster, records):
     def kill():
         cluster.kill_worker(cluster.workers[0])
         cluster.start_worker()
@@ -90,20 +90,20 @@ def test_kills_a_freeze_and_a_broker_restart(cluster, cues):
 
     cluster.configure(partitions=1)
     cluster.start_worker()
-    published = play_through(cluster, cues, [kill, kill, kill, restart_broker, kill, freeze])
-    assert damage(cluster, published, cues) == {}
+    published = play_through(cluster, records, [kill, kill, kill, restart_broker, kill, freeze])
+    assert damage(cluster, published, records) == {}
     kinds = {record.kind for record in final_revisions(published)}
     assert kinds >= {"drift", "flight_fuel", "delay", "shortage", "model_report", "novelty"}
 
 
-def test_the_audit_finds_damage_when_checkpoints_are_switched_off(cluster, cues):
+def test_the_audit_finds_damage_when_checkpoints_are_switched_off(cluster, records):
     cluster.configure(partitions=1)
-    cues = [cue for cue in cues if cue.feed is STOCK_TOPIC]
+    records = [record for record in records if record.feed is STOCK_TOPIC]
     worker = cluster.start_worker(ALTERED)
-    cluster.send(cues[: len(cues) // 2])
+    cluster.send(records[: len(records) // 2])
     cluster.wait_for_ticks(2)
     cluster.kill_worker(worker)
     cluster.start_worker(ALTERED)
-    cluster.send(cues[len(cues) // 2 :])
+    cluster.send(records[len(records) // 2 :])
     cluster.wait_for_ticks(SETTLING_TICKS)
-    assert damage(cluster, cluster.outputs(), cues)
+    assert damage(cluster, cluster.outputs(), records)

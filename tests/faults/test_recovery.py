@@ -12,16 +12,19 @@ from flarewatch.errors import LostCheckpointError
 from flarewatch.records.inputs import BY_TAIL, Feed
 from flarewatch.records.outputs import INSPECTION_CODES, encode, final_revisions
 from flarewatch.records.reviews import Review
+from flarewatch.records.spares import STOCK_TOPIC
 from flarewatch.simulation.operations import departures, fuel, history, stock
 from flarewatch.topics import names
 from flarewatch.topics.admin import prepare_topics
 from flarewatch.topics.clients import connect, new_producer
-from flarewatch.topics.reading import new_reader, read_to_end
+from flarewatch.topics.reading import new_reader, read_history, read_to_end
 from flarewatch.topics.replay import ReplayRecord, as_recorded
-from flarewatch.worker import flights
+from flarewatch.worker.fleet_stage import open_fleet_shard
 from flarewatch.worker.flight_shard import FlightShard
+from flarewatch.worker.flights import flight_monitor_factory
 from flarewatch.worker.lost_checkpoints import check_checkpoints
 from flarewatch.worker.recovery import recover_checkpoints
+from flarewatch.worker.shard import FeedPartition
 from tests.support.audit import START_T, analyze_records, audit, is_of_the_fleet, simulated_arrivals
 from tests.support.cluster import PATIENCE_S, eventually
 from tests.support.commands import flarewatch
@@ -32,8 +35,7 @@ CHECKPOINTS = [names.checkpoints(stage) for stage in ("flights", "fleet")]
 
 
 def recover(cluster):
-    settings = cluster.settings
-    return flarewatch("recover", "--broker", settings.broker, "--prefix", settings.prefix).stdout
+    return flarewatch("recover", env=cluster.settings.as_variables()).stdout
 
 
 def refusal(cluster):
@@ -43,10 +45,10 @@ def refusal(cluster):
     return worker.log.read_text()
 
 
-def expire(cluster, topic):
+def expire(cluster, topic, partition=0):
     """Delete a topic's records as retention would. Returns whether the broker did so."""
     admin, _ = connect(cluster.settings)
-    end = TopicPartition(cluster.settings.prefix + topic, 0, OFFSET_END)
+    end = TopicPartition(cluster.settings.prefix + topic, partition, OFFSET_END)
     return admin.delete_records([end])[end].exception() is None
 
 
@@ -67,19 +69,20 @@ def event(tail, name, t, **fields):
 
 def work(cluster, seconds=0):
     """The flight stage's shards read all their input, let some time pass, and commit."""
-    settings, spec = cluster.settings, flights.flights_stage(cluster.settings)
+    settings, new_monitor = cluster.settings, flight_monitor_factory(cluster.settings)
     before, count = len(cluster.outputs()), settings.partitions
     with ExitStack() as stack:
         reader, shards = stack.enter_context(closing(new_reader(settings))), []
         for n in range(count):
-            shard = FlightShard(spec.name, spec.new_monitor(), settings, spec.sources(n), count)
+            shard = FlightShard(new_monitor(), settings, n, count)
             shards.append(stack.enter_context(closing(shard)))
             for source in shard.sources:
                 shard.feed(source, list(read_to_end(reader, settings.prefix + source.feed, n)))
         for shard in shards * seconds:
             shard.monitor.tick(1)
         for shard in shards:
-            shard.commit(is_full=True, others=spec.report(shard.monitor))
+            shard.publish_statuses()
+            shard.commit(is_full=True)
     return cluster.outputs()[before:]
 
 
@@ -93,10 +96,10 @@ def published(cluster):
 
 
 def test_a_worker_refuses_to_start_and_after_recovery_nothing_is_lost_or_repeated(cluster):
-    cluster.configure(partitions=2)
-    cues = simulated_arrivals(16)
+    cluster.configure(partitions=2, touchdown_wait_s=10)
+    records = simulated_arrivals(16)
     parts = [list(as_recorded(p.lines(START_T))) for p in (history, fuel, stock, departures)]
-    parts = [cues, *(part[:300] for part in parts)]
+    parts = [records, *(part[:300] for part in parts)]
 
     def send(third):
         for part in parts:
@@ -123,9 +126,9 @@ def test_a_worker_refuses_to_start_and_after_recovery_nothing_is_lost_or_repeate
     send(2)
     cluster.wait_until_done()
     after = cluster.outputs()
-    tails = {cue.key.decode() for cue in cues}
+    tails = {record.key.decode() for record in records}
     flown = [r for r in after if getattr(r, "tail", None) in tails]
-    assert audit(flown, analyze_records(cues, cluster.folder)) == {}
+    assert audit(flown, analyze_records(records, cluster.folder)) == {}
     assert audit(after, after, is_in_order=True) == {}
     assert {r.id for r in after[len(before) :] if is_of_the_fleet(r)} & {r.id for r in before}
     views, wanted = cluster.views(), {r.id: r for r in final_revisions(after) if r.kind == "alert"}
@@ -163,33 +166,38 @@ def test_flights_whose_frames_have_expired_raise_nothing_false(cluster, publishe
     assert closed.revision == inspections[0].revision + 1
 
     # The same frames again tell nothing new.
-    cluster.send(cue for cue in simulated_arrivals(8) if cue.feed is Feed.FRAMES)
+    cluster.send(record for record in simulated_arrivals(8) if record.feed is Feed.FRAMES)
     assert [r for r in work(cluster, 40) if r.kind == "alert" and not r.acknowledged] == []
     assert audit(cluster.outputs(), cluster.outputs()) == {}
 
 
-def test_an_outage_of_the_feed_is_not_raised_again_and_still_ends(cluster):
+@pytest.mark.parametrize("are_frames_kept", [True, False])
+def test_an_outage_of_the_feed_is_not_raised_again_and_still_ends(cluster, are_frames_kept):
     """The input is dated by its producer: one event a year ago, and the frames five minutes ago."""
     cluster.configure(partitions=2)
-    settings, cues = cluster.settings, simulated_arrivals(16)
-    (admin, _), producer, cut = connect(settings), new_producer(settings), len(cues) // 3
+    settings, records = cluster.settings, simulated_arrivals(16)
+    (admin, _), producer, cut = connect(settings), new_producer(settings), len(records) // 3
     topics = [NewTopic(settings.prefix + f, 2, config={"retention.ms": "-1"}) for f in BY_TAIL]
     for created in admin.create_topics(topics).values():
         created.result()
     old = event("N1", "off_block", START_T)
-    for cue, age_s in [(old, 365 * 86_400), *((cue, 300) for cue in cues[:cut])]:
+    for record, age_s in [(old, 365 * 86_400), *((record, 300) for record in records[:cut])]:
         written_ms = int((time.time() - age_s) * 1000)
-        producer.produce(settings.prefix + cue.feed, cue.data, cue.key, timestamp=written_ms)
+        producer.produce(
+            settings.prefix + record.feed, record.data, record.key, timestamp=written_ms
+        )
     assert producer.flush(PATIENCE_S) == 0
     prepare_topics(settings, ["flights", "fleet"])
     before = work(cluster, 300)
     (outage,) = [r for r in before if getattr(r, "code", None) == "feed_outage"]
 
     cluster.delete_topics(CHECKPOINTS[0])
+    assert are_frames_kept or all(expire(cluster, Feed.FRAMES, n) for n in range(2))
     assert len(list(recover_checkpoints(settings))) == 2
+    assert list(recover_checkpoints(settings)) == []
     assert cluster.outputs()[len(before) :] == []
     assert work(cluster, 5) == []
-    cluster.send(cues[cut:])
+    cluster.send(records[cut:])
     ended = [r for r in work(cluster, 2) if getattr(r, "code", None) == "feed_outage"]
     assert [(r.id, r.revision, r.withdrawn) for r in ended] == [(outage.id, 2, True)]
 
@@ -206,6 +214,32 @@ def test_a_checkpoint_that_has_lost_some_records_is_refused_and_recovered(cluste
     assert len(list(recover_checkpoints(cluster.settings))) == 1
     assert work(cluster, 200) == []
     assert cluster.outputs() == published
+
+
+def test_a_damaged_fleet_checkpoint_is_refused_and_recovered(cluster):
+    def work_on_stock():
+        with closing(open_fleet_shard(settings)) as shard, closing(new_reader(settings)) as reader:
+            messages = list(read_to_end(reader, settings.prefix + STOCK_TOPIC, 0))
+            shard.feed(FeedPartition(STOCK_TOPIC, 0), messages)
+            shard.commit(is_full=True)
+        return cluster.outputs()
+
+    cluster.configure(partitions=1)
+    settings, sender = cluster.settings, cluster.connect()
+    prepare_topics(settings, ["flights", "fleet"])
+    cluster.send(as_recorded(stock.lines(START_T)))
+    work(cluster)
+    before = work_on_stock()
+    assert any(record.kind == "shortage" for record in before)
+
+    state = next(read_history(settings, [CHECKPOINTS[1]]))
+    for key, value in [(state.key(), state.value()[:-1]), (b"from another program", b"text")]:
+        sender.send(CHECKPOINTS[1], key, value, 0)
+        sender.flush()
+        with pytest.raises(LostCheckpointError, match=r"is damaged.*flarewatch recover"):
+            work_on_stock()
+        assert list(recover_checkpoints(settings)) == [("fleet", 0, 0, 0, ())]
+        assert work_on_stock() == before
 
 
 def test_a_recreated_input_is_read_from_its_start_and_the_state_is_kept(cluster, published):
@@ -229,11 +263,14 @@ def test_an_emptied_checkpoint_topic_is_refused(cluster, published):
 
 
 def test_input_that_expired_unread_is_rejected_once(cluster, published):
-    cues = [cue for cue in simulated_arrivals(8) if cue.feed is Feed.FRAMES]
-    cluster.send(cues[:10])
+    records = [record for record in simulated_arrivals(8) if record.feed is Feed.FRAMES]
+    cluster.send(records[:10])
     assert expire(cluster, Feed.FRAMES)
     (rejected,) = work(cluster)
-    assert f"deleted offsets {len(cues)}-{len(cues) + 9} before they were read" in rejected.reason
+    assert (
+        f"deleted offsets {len(records)}-{len(records) + 9} before they were read"
+        in rejected.reason
+    )
     assert work(cluster) == []
 
 

@@ -47,7 +47,7 @@ def test_nothing_is_lost_or_repeated_when_one_broker_of_three_dies(brokers, tmp_
     with Cluster(SimpleNamespace(address=addresses), tmp_path, group_timeout_s=10) as cluster:
         cluster.configure(partitions=3)
         eventually(lambda: len(connect(cluster.settings)[1].brokers) == 3, "the cluster is whole")
-        ordeal = FaultRun(cluster, simulated_arrivals(48), instalments=3)
+        run = FaultRun(cluster, simulated_arrivals(48), instalments=3)
         cluster.start_worker()
         cluster.wait_until_shared()
 
@@ -57,9 +57,9 @@ def test_nothing_is_lost_or_repeated_when_one_broker_of_three_dies(brokers, tmp_
         configs = admin.describe_configs([ConfigResource("topic", topic.topic) for topic in own])
         assert {each.result()["min.insync.replicas"].value for each in configs.values()} == {"2"}
 
-        ordeal.play()
+        run.play()
         # Every broker leads a partition of each topic. This one leads a transaction log's too.
         coordinator = admin.list_topics().topics["__transaction_state"].partitions[0].leader
-        ordeal.play(brokers[coordinator].process.kill)
-        assert ordeal.finish() == {}
-        assert len(ordeal.expected.landings) >= 48
+        run.play(brokers[coordinator].process.kill)
+        assert run.finish() == {}
+        assert len(run.expected.landings) >= 48

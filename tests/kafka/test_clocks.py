@@ -19,13 +19,13 @@ def test_no_fault_hides_an_impact_or_clears_a_landing_across_a_restart(cluster):
         for verdict, recording in {"required": soft.struck(2.3), gentle: soft}.items():
             tail = f"{number}-{verdict}"
             expected[tail], frames = verdict, fault(recording).labelled(tail=tail).frames
-            cues = [
+            records = [
                 ReplayRecord(None, Feed.FRAMES, tail.encode(), encode(frame)) for frame in frames
             ]
             # The restart comes just after the clock goes wrong, before that can be judged.
             place = len(soft.between(-1000, -1).frames) * len(frames) // len(soft.frames)
-            halves[0].extend(cues[:place])
-            halves[1].extend(cues[place:])
+            halves[0].extend(records[:place])
+            halves[1].extend(records[place:])
 
     worker = cluster.start_worker()
     cluster.send(halves[0])

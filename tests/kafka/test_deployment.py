@@ -13,7 +13,7 @@ import pytest
 import yaml
 from prometheus_client import REGISTRY
 
-from deploy.kafka.broker import Broker
+from deploy.kafka.broker import SHORT_LIVED_JVM, Broker
 from flarewatch.demo.process import free_port, running
 from flarewatch.settings import Settings, load_settings
 from flarewatch.simulation import DEMO_FLEET
@@ -58,7 +58,9 @@ def test_the_compose_commands_and_settings_work_natively(tmp_path):
         eventually(lambda: not subprocess.run(check, capture_output=True).returncode, f"{check}")
 
     with ExitStack() as stack:
-        stack.enter_context(Broker(tmp_path, int(ports["19092"]), **properties))
+        stack.enter_context(
+            Broker(tmp_path, int(ports["19092"]), java_options=SHORT_LIVED_JVM, **properties)
+        )
         stack.enter_context(running([*redis["command"], "--bind", "127.0.0.1"], tmp_path / "r.log"))
         wait_until_healthy(redis)
         for port in [ports["9464"], 0][: worker["deploy"]["replicas"]]:

@@ -93,19 +93,19 @@ def test_unreadable_records_are_rejected_with_reason_position_and_bytes(cluster)
 def test_frames_from_another_partitioner_are_forwarded_to_their_owner(cluster):
     worker = cluster.start_worker()
     worker.wait_until_ready()
-    cues, sender, partitions = (
+    records, sender, partitions = (
         simulated_arrivals(8),
         Sender(cluster.settings),
         cluster.settings.partitions,
     )
-    for _, feed, key, data in cues:
+    for _, feed, key, data in records:
         home = partition_for(key.decode(), partitions)
         sender.send(feed, key, data, (home + 1) % partitions if feed is Feed.FRAMES else -1)
     sender.flush()
 
-    expected = analyze_records(cues, cluster.folder)
+    expected = analyze_records(records, cluster.folder)
     eventually(lambda: not audit(cluster.outputs(), expected), "the results match")
-    frames = sum(cue.feed is Feed.FRAMES for cue in cues)
+    frames = sum(record.feed is Feed.FRAMES for record in records)
     eventually(lambda: worker.metric("flarewatch_forwarded_total") == frames, "all are counted")
     assert "murmur2" in worker.log.read_text()
 
@@ -113,9 +113,9 @@ def test_frames_from_another_partitioner_are_forwarded_to_their_owner(cluster):
 def test_an_upload_revises_a_partial_live_landing_even_after_a_restart(cluster):
     whole = simulated_arrivals(1)
     (complete,) = analyze_records(whole, cluster.folder).landings
-    is_lost = {cue for cue in whole if complete.t - 1 <= cue.t <= complete.t + 2}
+    is_lost = {record for record in whole if complete.t - 1 <= record.t <= complete.t + 2}
     worker = cluster.start_worker()
-    cluster.send([cue for cue in whole if cue not in is_lost] + sorted(is_lost))
+    cluster.send([record for record in whole if record not in is_lost] + sorted(is_lost))
     cluster.wait_until_done()
     (partial,) = [r for r in final_revisions(cluster.outputs()) if r.kind == "landing"]
     assert partial.inspection == "cannot_assess"
@@ -146,7 +146,7 @@ def test_ten_thousand_aircraft_on_one_partition_survive_a_restart(cluster):
     ]
     landing = simulated_arrivals(1)
     (expected,) = analyze_records(landing, cluster.folder).landings
-    in_the_flare = sum(cue.t < expected.t - 1 for cue in landing)
+    in_the_flare = sum(record.t < expected.t - 1 for record in landing)
     cluster.send([*crowd, *landing[:in_the_flare]])
     worker = cluster.start_worker()
     cluster.wait_until_done()
@@ -170,16 +170,16 @@ def test_a_worker_changes_model_and_profile_with_a_flight_in_the_flare(cluster):
     profile = cluster.folder / "ours.toml"
     profile.write_text("[rules.high_g_at_touchdown]\nenabled = false")
 
-    cues = simulated_arrivals(1)
-    (expected,) = analyze_records(cues, cluster.folder).landings
-    in_the_flare = sum(cue.t < expected.t - 1 for cue in cues)
+    records = simulated_arrivals(1)
+    (expected,) = analyze_records(records, cluster.folder).landings
+    in_the_flare = sum(record.t < expected.t - 1 for record in records)
     old = cluster.start_worker()
-    cluster.send(cues[:in_the_flare])
+    cluster.send(records[:in_the_flare])
     cluster.wait_until_done()
     cluster.configure(model=str(own), profile=[str(profile)])
     cluster.start_worker().wait_until_ready()
     cluster.stop_worker(old)
-    cluster.send(cues[in_the_flare:])
+    cluster.send(records[in_the_flare:])
     cluster.wait_until_done()
 
     (landing,) = [r for r in final_revisions(cluster.outputs()) if r.kind == "landing"]
@@ -196,11 +196,11 @@ def test_an_open_inspection_escalates_as_departure_nears_until_it_is_acknowledge
     def alerts(code):
         return [r for r in final_revisions(cluster.outputs()) if getattr(r, "code", "") == code]
 
-    cues = simulated_arrivals(1)
-    tail, t = cues[-1].key, cues[-1].t
+    records = simulated_arrivals(1)
+    tail, t = records[-1].key, records[-1].t
     schedule = {"event": "schedule", "tail": tail.decode(), "t": t + 600, "flight": "SM900"}
     cluster.start_worker()
-    cluster.send([*cues, ReplayRecord(t, Feed.EVENTS, tail, encode(schedule))])
+    cluster.send([*records, ReplayRecord(t, Feed.EVENTS, tail, encode(schedule))])
     eventually(lambda: alerts("inspection_overdue"), "the inspection has escalated")
 
     (required,) = alerts("inspection_required")

@@ -17,13 +17,13 @@ from tests.support.cluster import eventually
 pytestmark = pytest.mark.kafka
 
 
-def cues(feed, records):
+def on_feed(feed, records):
     return [ReplayRecord(each["t"], feed, each["tail"].encode(), encode(each)) for each in records]
 
 
 def frames(tails, from_s, to_s):
     part = approach().between(from_s, to_s)
-    return cues(Feed.FRAMES, [frame | {"tail": tail} for frame in part.frames for tail in tails])
+    return on_feed(Feed.FRAMES, [frame | {"tail": tail} for frame in part.frames for tail in tails])
 
 
 def test_an_outage_is_one_alert_over_all_partitions_and_a_restart(cluster):
@@ -36,7 +36,7 @@ def test_an_outage_is_one_alert_over_all_partitions_and_a_restart(cluster):
     worker = cluster.start_worker(command)
     cluster.wait_until_shared()
     on_blocks = [{"event": "on_block", "tail": tail, "t": t} for tail in tails]
-    cluster.send(frames(tails, -70, -40) + cues(Feed.EVENTS, on_blocks))
+    cluster.send(frames(tails, -70, -40) + on_feed(Feed.EVENTS, on_blocks))
     eventually(alerts, "the outage is noticed")
     cluster.kill_worker(worker)
     cluster.start_worker(command)

@@ -9,7 +9,7 @@ import pytest
 from confluent_kafka.admin import AclBinding, AclBindingFilter, ConfigResource
 from msgspec.structs import replace
 
-from deploy.kafka.broker import JARS, Broker
+from deploy.kafka.broker import JARS, SHORT_LIVED_JVM, Broker
 from flarewatch.demo.local_worker import local_worker
 from flarewatch.demo.process import LOOPBACK, free_port
 from flarewatch.errors import FlarewatchError, UnreachableError
@@ -67,7 +67,7 @@ def kafka(tmp_path_factory):
         "create.topic.policy.class.name": "Policy",
         "alter.config.policy.class.name": "Policy",
     }
-    with Broker(folder, **properties) as broker:
+    with Broker(folder, java_options=SHORT_LIVED_JVM, **properties) as broker:
         broker.login_address = f"{LOOPBACK}:{port}"
         yield broker
 
@@ -104,7 +104,7 @@ def test_the_documented_acls_are_enough_and_refused_tuning_stops_nothing(cluster
     with pytest.raises(FlarewatchError, match=r"cannot set up the topics: .*[Aa]uthorization"):
         prepare_topics(settings)
 
-    acls, cues = documented_acls(settings.prefix), simulated_arrivals(2)
+    acls, records = documented_acls(settings.prefix), simulated_arrivals(2)
     wait_for_all(admin.create_acls([AclBinding(*acl) for acl in acls]))
     with local_worker(settings, cluster.folder) as first:
         first.wait_until_ready()
@@ -116,10 +116,10 @@ def test_the_documented_acls_are_enough_and_refused_tuning_stops_nothing(cluster
     assert all(wait_for_all(admin.delete_acls(unneeded)))
     with local_worker(settings, cluster.folder) as second:
         cluster.workers.append(second)
-        cluster.send(cues)
+        cluster.send(records)
         cluster.wait_until_done()
         eventually(cluster.views().alerts, "the alerts are in Redis")
-    assert audit(cluster.outputs(), analyze_records(cues, cluster.folder)) == {}
+    assert audit(cluster.outputs(), analyze_records(records, cluster.folder)) == {}
     assert "uthoriz" not in second.log.read_text()
 
     wait_for_all(admin.create_acls([AclBinding(*acl) for acl in acls]))

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import serialization as pem
 from msgspec.structs import asdict, replace
 
 import flarewatch
-from deploy.kafka.broker import Broker
+from deploy.kafka.broker import SHORT_LIVED_JVM, Broker
 from flarewatch.demo.embedded import redis_command
 from flarewatch.demo.local_worker import local_worker
 from flarewatch.demo.process import free_port, running, wait_for_port
@@ -75,7 +75,10 @@ def secured(tmp_path_factory, mutual_tls_port):
         *("--tls-cert-file", server_file, "--tls-key-file", server_file),
         *("--requirepass", REDIS_PASSWORD),
     ]
-    with Broker(folder, **properties), running(redis, folder / "redis.log") as process:
+    with (
+        Broker(folder, java_options=SHORT_LIVED_JVM, **properties),
+        running(redis, folder / "redis.log") as process,
+    ):
         wait_for_port(process, redis_port, "Redis", folder / "redis.log")
         settings = Settings(
             f"127.0.0.1:{kafka_port}",

@@ -39,17 +39,17 @@ def test_a_reader_skips_exactly_the_unreadable_batches(cluster):
 
 def test_both_stages_and_the_views_go_on_past_an_unreadable_batch(cluster):
     cluster.configure(partitions=2)
-    cues, feeds = simulated_arrivals(8), (Feed.FRAMES, Feed.EVENTS, STOCK_TOPIC, Feed.ALERTS)
-    cluster.send(cues[: len(cues) // 2])
+    records, feeds = simulated_arrivals(8), (Feed.FRAMES, Feed.EVENTS, STOCK_TOPIC, Feed.ALERTS)
+    cluster.send(records[: len(records) // 2])
     send_batch(cluster.settings, Feed.FRAMES, [TOO_LARGE])
     worker = cluster.start_worker()
     cluster.wait_until_read()
     for feed in feeds[1:]:
         send_batch(cluster.settings, feed, [b"{}", TOO_LARGE, b"{}"])
-    cluster.send(cues[len(cues) // 2 :])
+    cluster.send(records[len(records) // 2 :])
     cluster.wait_until_done()
 
-    published, expected = cluster.outputs(), analyze_records(cues, cluster.folder)
+    published, expected = cluster.outputs(), analyze_records(records, cluster.folder)
     rejected = [record for record in published if record.kind == "rejected"]
     assert sorted(r.source for r in rejected) == sorted(cluster.settings.prefix + f for f in feeds)
     assert all("Decompression" in record.reason for record in rejected)

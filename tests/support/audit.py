@@ -12,6 +12,7 @@ from flarewatch.simulation import DEMO_FLEET
 from flarewatch.topics.replay import as_fleet, templates_of
 
 START_T = 1_767_268_800
+_last_analysis = {}
 
 
 def simulated_arrivals(aircraft):
@@ -19,16 +20,20 @@ def simulated_arrivals(aircraft):
     return list(as_fleet(templates_of(read(DEMO_FLEET)), aircraft, START_T))
 
 
-def analyze_records(cues, folder):
-    file = folder / "sent.jsonl"
-    file.write_bytes(b"".join(cue.data + b"\n" for cue in cues))
-    return flarewatch.analyze(file)
+def analyze_records(records, folder):
+    """The last analysis is kept, as most fault tests fly the same large fleet."""
+    lines = b"".join(record.data + b"\n" for record in records)
+    if lines not in _last_analysis:
+        (file := folder / "sent.jsonl").write_bytes(lines)
+        _last_analysis.clear()
+        _last_analysis[lines] = flarewatch.analyze(file)
+    return _last_analysis[lines]
 
 
 def audit(published, expected, is_in_order=False):
     """Every kind of damage found, with the ids that it touched. Empty if there is none.
 
-    What the fleet monitors say is compared only if both saw the records in the same order.
+    What the fleet monitors publish is compared only if both saw the records in the same order.
     """
     sent = Counter((record.id, record.revision) for record in published)
     got, wanted = _comparable(published, is_in_order), _comparable(expected, is_in_order)

@@ -53,6 +53,11 @@ class Cluster(ExitStack):
         self._outputs, self._follower = [], None
         self.start_redis()
 
+    def __exit__(self, *details):
+        for worker in self.workers:
+            worker.process.kill()  # Nobody will read a last checkpoint.
+        return super().__exit__(*details)
+
     @property
     def flags(self):
         settings = self.settings
@@ -114,8 +119,8 @@ class Cluster(ExitStack):
             deleted.result()
         eventually(lambda: admin.list_topics().topics.keys().isdisjoint(named), "they are gone")
 
-    def send(self, cues, speed=0):
-        play(cues, self.connect(), speed, lambda _: None)
+    def send(self, records, speed=0):
+        play(records, self.connect(), speed, lambda _: None)
 
     def wait_until_read(self):
         """All the input is read and checkpointed."""
@@ -140,7 +145,7 @@ class Cluster(ExitStack):
             eventually(is_read, "the input is read")
 
     def wait_until_done(self):
-        """No track waits for silence, and the fleet stage has had its say."""
+        """No track waits for silence, and the fleet stage has published its results."""
 
         def is_finished():
             counts = [n for w in self.workers for n in w.samples("flarewatch_unfinished_tracks")]

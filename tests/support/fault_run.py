@@ -13,19 +13,25 @@ ALTERED = [sys.executable, str(Path(__file__).with_name("altered_worker.py"))]
 
 
 class FaultRun:
-    def __init__(self, cluster, cues, instalments, seed=0):
-        self.cluster, self.cues = cluster, cues
+    """One run of a fleet through a cluster, with faults injected, and its audit."""
+
+    def __init__(self, cluster, records, instalments, seed=0):
+        self.cluster, self.records = cluster, records
         self.rng = random.Random(seed)
-        size = -(-len(cues) // instalments)
-        self._instalments = [cues[start : start + size] for start in range(0, len(cues), size)]
+        size = -(-len(records) // instalments)
+        self._instalments = [
+            records[start : start + size] for start in range(0, len(records), size)
+        ]
 
     def play(self, fault=lambda: None):
         """Send the next instalment, calling `fault` at a random moment while it flows."""
-        cues = self._instalments.pop(0)
-        times = [cue.t for cue in cues if cue.t is not None]
+        records = self._instalments.pop(0)
+        times = [record.t for record in records if record.t is not None]
         self.cluster.connect()
         with ThreadPoolExecutor(1) as pool:
-            sending = pool.submit(self.cluster.send, cues, (max(times) - min(times)) / INSTALMENT_S)
+            sending = pool.submit(
+                self.cluster.send, records, (max(times) - min(times)) / INSTALMENT_S
+            )
             time.sleep(self.rng.uniform(0.2, 0.9) * INSTALMENT_S)
             fault()
             sending.result()
@@ -41,6 +47,6 @@ class FaultRun:
         """Send the rest, and return the damage."""
         while self._instalments:
             self.cluster.send(self._instalments.pop(0))
-        self.expected = analyze_records(self.cues, self.cluster.folder)
+        self.expected = analyze_records(self.records, self.cluster.folder)
         self.cluster.wait_until_done()
         return audit(self.cluster.outputs(), self.expected)

@@ -16,11 +16,11 @@ def lines(*records):
 
 
 def test_a_fleet_is_in_time_order_and_each_tail_lands_as_its_recording_did(tmp_path):
-    cues = simulated_arrivals(16)
-    assert [cue.t for cue in cues] == sorted(cue.t for cue in cues)
-    assert all(json.loads(cue.data)["tail"] == cue.key.decode() for cue in cues)
+    records = simulated_arrivals(16)
+    assert [record.t for record in records] == sorted(record.t for record in records)
+    assert all(json.loads(record.data)["tail"] == record.key.decode() for record in records)
 
-    landings = analyze_records(cues, tmp_path).landings
+    landings = analyze_records(records, tmp_path).landings
     originals = analyze_records(as_recorded(read(DEMO_FLEET)), tmp_path).landings
     assert len({landing.tail for landing in landings}) == 16
     assert Counter((each.flight, each.peak_g) for each in landings) == {
@@ -30,7 +30,7 @@ def test_a_fleet_is_in_time_order_and_each_tail_lands_as_its_recording_did(tmp_p
 
 def test_records_are_keyed_by_tail_and_unreadable_ones_still_go():
     sent = lines(b'{"tail":"A","t":1,"cas_kt":NaN}', b"{", b'{"t":1}')
-    assert [(cue.key, cue.data) for cue in as_recorded(sent)] == [
+    assert [(record.key, record.data) for record in as_recorded(sent)] == [
         (b"A", sent[0].data),
         (None, b"{"),
         (None, b'{"t":1}'),
@@ -38,8 +38,8 @@ def test_records_are_keyed_by_tail_and_unreadable_ones_still_go():
 
 
 def test_an_upload_id_is_added_as_text():
-    (cue,) = as_upload(as_recorded(lines(b'{"tail":"A","t":1} ')), 'x"}')
-    assert json.loads(cue.data) == {"tail": "A", "t": 1, "upload": 'x"}'}
+    (record,) = as_upload(as_recorded(lines(b'{"tail":"A","t":1} ')), 'x"}')
+    assert json.loads(record.data) == {"tail": "A", "t": 1, "upload": 'x"}'}
 
 
 def test_a_fleet_needs_frames():

@@ -13,7 +13,7 @@ from flarewatch.views import catalogue, lease
 from flarewatch.views.alert_stream import START, read_entries
 from flarewatch.views.catalogue import ALERTS, FLEET
 from flarewatch.views.heartbeats import read_live_status
-from flarewatch.views.queries import Query, read_page, read_values
+from flarewatch.views.queries import Query, read_page, read_records, read_values
 from flarewatch.views.schedules import read_departures, write_events
 from flarewatch.views.trends import read_fuel_totals, read_trends
 from tests.support.samples import (
@@ -74,6 +74,15 @@ def test_a_review_holds_whether_it_comes_before_its_alert_or_after(views):
     write_outputs(views, [alert(1, code="inspection_required", revision=2, level=3)])
     assert ids(views, state="open") == []
     assert ids(views, state="inspection") == [second.id]
+
+
+def test_reviews_beyond_the_limit_are_marked_and_logged(views, caplog):
+    reviews = [Review(t=T + n, alert_id="alert-1") for n in range(22)]
+    for count, has_older in ((20, False), (22, True), (22, True)):
+        write_outputs(views, [], reviews[:count])
+        (stored,) = read_records(views, catalogue.REVIEWS, ["alert-1"])
+        assert (stored.reviews, stored.has_older) == (reviews[:count][-20:], has_older)
+        assert caplog.text.count("only in Kafka") == has_older
 
 
 def test_a_full_view_keeps_an_open_inspection_however_old(new_views):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flarewatch.aircraft.monitor import FlightMonitor
-from flarewatch.errors import FlarewatchError
+from flarewatch.errors import FlarewatchError, LostCheckpointError
 from flarewatch.records.inputs import Feed
 from flarewatch.worker import checkpoint
 from flarewatch.worker.checkpoint import MANIFEST_KEY, Manifest, StateStore
@@ -15,27 +15,27 @@ from tests.support.audit import audit, simulated_arrivals
 
 
 @pytest.fixture(scope="module")
-def cues():
+def records():
     return simulated_arrivals(3)
 
 
-def run(monitor, cues):
-    for cue in cues:
-        monitor.feed(cue.feed, cue.data)
+def run(monitor, records):
+    for record in records:
+        monitor.feed(record.feed, record.data)
     return monitor.drain()
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=4))
-def test_restarting_from_the_stored_records_changes_nothing(cues, cuts):
-    stops = [0, *sorted(int(cut * len(cues)) for cut in cuts), len(cues)]
+def test_restarting_from_the_stored_records_changes_nothing(records, cuts):
+    stops = [0, *sorted(int(cut * len(records)) for cut in cuts), len(records)]
     stored, published = [], []
     for start, end in pairwise(stops):
         monitor = FlightMonitor(None)
         store = StateStore(monitor)
         store.load(stored)
-        published += run(monitor, cues[start:end])
+        published += run(monitor, records[start:end])
         stored += store.changes(monitor.changed)
-    expected = run(FlightMonitor(None), cues)
+    expected = run(FlightMonitor(None), records)
     assert sum(record.kind == "landing" for record in expected) == 3
     assert audit(published, expected) == {}
 
@@ -69,12 +69,12 @@ def test_state_larger_than_a_kafka_record_is_split_and_joined():
 
 
 @pytest.mark.parametrize("room_bytes", [0, 300, 3_000])
-def test_what_does_not_fit_in_memory_is_restored_from_disk(cues, monkeypatch, room_bytes):
+def test_what_does_not_fit_in_memory_is_restored_from_disk(records, monkeypatch, room_bytes):
     monkeypatch.setattr(checkpoint, "_LOADING_BYTES", room_bytes)
     monitor = FlightMonitor(None)
     store, stored = StateStore(monitor), []
-    for start in range(0, len(cues), 60):
-        run(monitor, cues[start : start + 60])
+    for start in range(0, len(records), 60):
+        run(monitor, records[start : start + 60])
         stored += store.changes(monitor.changed)
     gone, _ = monitor.fleet.popitem()
     stored += [*store.changes([gone]), (MANIFEST_KEY, b'{"format":1,"resume":{"frames":7}}')]
@@ -83,6 +83,65 @@ def test_what_does_not_fit_in_memory_is_restored_from_disk(cues, monkeypatch, ro
     assert StateStore(restored).load(stored).resume == {"frames": 7}
     assert restored.fleet.keys() == monitor.fleet.keys() != set()
     assert all(restored.snapshot(tail) == monitor.snapshot(tail) for tail in monitor.fleet)
+
+
+class PlainMonitor:
+    """State that is never decoded, as much of the fleet monitors' is not until it is needed."""
+
+    state_version, volatile_parts = 1, frozenset({"live"})
+
+    def __init__(self):
+        self.state = {}
+
+    def update(self, key):
+        return self.state.get(key, {}), True
+
+    def restore(self, key, parts, version):
+        self.state[key] = parts
+
+
+PARTS = st.dictionaries(st.sampled_from(["live", "past"]), st.binary(max_size=9))
+
+
+@given(st.lists(st.tuples(st.sampled_from(["a", "a b", "a/1", "é"]), PARTS, st.booleans())))
+def test_the_checksum_fits_through_any_changes_restarts_and_spills_to_disk(steps):
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in {"_CHUNK_BYTES": 4, "_CACHED_KEYS": 1, "_LOADING_BYTES": 500}.items():
+            patch.setattr(checkpoint, name, value)
+        monitor, stored = PlainMonitor(), []
+        store = StateStore(monitor)
+        for key, parts, restarts in steps:
+            monitor.state[key] = parts
+            stored += [*store.changes([key]), manifest_of(store)]
+            if restarts:
+                expected, monitor = sorted(monitor.state.items()), PlainMonitor()
+                (store := StateStore(monitor)).load(stored)
+                assert list(monitor.state.items()) == [each for each in expected if each[1]]
+
+
+def manifest_of(store):
+    manifest = Manifest(records=store.records, checksum=store.checksum)
+    return MANIFEST_KEY, msgspec.json.encode(manifest)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        (b'["a","past",0]', b"\0\1old"),
+        (b'["a","past",0]', b"text"),
+        (b'["b","past",0]', b"\0\1new"),
+        (b"\xff", b"text"),
+    ],
+)
+def test_damage_is_found_even_if_the_monitor_would_take_it(damage):
+    monitor = PlainMonitor()
+    monitor.state["a"] = {"past": b"new"}
+    store = StateStore(monitor)
+    stored = [*store.changes("a"), manifest_of(store)]
+    with pytest.raises(LostCheckpointError, match="damaged"):
+        StateStore(PlainMonitor()).load([*stored, damage])
+    StateStore(restored := PlainMonitor()).load([damage, (damage[0], None), *stored])
+    assert restored.state == monitor.state
 
 
 def test_a_key_stays_ahead_until_a_full_checkpoint_passes_it():
@@ -118,12 +177,14 @@ def test_without_transactions_a_half_saved_key_costs_only_itself():
 
 
 @pytest.mark.parametrize("every", [7, 60])
-def test_filing_papers_away_changes_no_record_no_status_and_no_saved_state(cues, every):
+def test_moving_histories_to_disk_changes_no_record_no_status_and_no_saved_state(records, every):
     filing, keeping = FlightMonitor(None), FlightMonitor(None)
     filing.pager.archive = DiskDict()
     store, stored, was_filed = StateStore(filing), [], False
-    for start in range(0, len(cues), every):
-        assert run(filing, cues[start : start + every]) == run(keeping, cues[start : start + every])
+    for start in range(0, len(records), every):
+        assert run(filing, records[start : start + every]) == run(
+            keeping, records[start : start + every]
+        )
         for aircraft in keeping.fleet.values():
             aircraft.reporter.cached_identity = None
         assert filing.take_statuses() == keeping.take_statuses()

@@ -77,8 +77,8 @@ def test_an_erased_index_is_forgotten_and_a_newer_one_is_refused():
 
 
 def test_a_result_too_large_for_kafka_is_rejected_with_the_cause():
-    letter = output_record(replace(ALERT, message="x" * 2_000_000))
-    rejected = read_output(letter.value)
-    assert (letter.topic, rejected.source) == (names.REJECTED, ALERT.id)
+    message = output_record(replace(ALERT, message="x" * 2_000_000))
+    rejected = read_output(message.value)
+    assert (message.topic, rejected.source) == (names.REJECTED, ALERT.id)
     assert "too large to publish" in rejected.reason
-    assert len(letter.value) < 100_000
+    assert len(message.value) < 100_000

@@ -10,13 +10,14 @@ from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.demo.embedded import embedded_broker
 from flarewatch.records.inputs import Feed
 from flarewatch.settings import Settings
+from flarewatch.topics import names
 from flarewatch.topics.admin import prepare_topics
 from flarewatch.topics.clients import new_consumer
 from flarewatch.topics.reading import new_reader, read_to_end
 from flarewatch.topics.sending import Sender
 from flarewatch.topics.statistics import ConsumerStatistics
-from flarewatch.worker import backlog_buffer, flights
-from flarewatch.worker.flight_stage import FlightMonitorStage, StageSpec
+from flarewatch.worker import backlog_buffer
+from flarewatch.worker.flight_stage import FlightMonitorStage
 from flarewatch.worker.shard import FeedPartition, Shard
 from tests.support.cluster import eventually
 
@@ -27,7 +28,7 @@ PARTITIONS = range(4)
 def settings(tmp_path):
     with embedded_broker(tmp_path) as broker:
         settings = Settings(broker, delivery="at-least-once")
-        assert prepare_topics(settings, [flights.NAME]) == len(PARTITIONS)
+        assert prepare_topics(settings, [names.FLIGHT_STAGE]) == len(PARTITIONS)
         yield settings
 
 
@@ -57,32 +58,26 @@ def test_a_backlog_elsewhere_does_not_stop_the_clock_of_a_live_partition(setting
     monkeypatch.setattr(FlightMonitorStage, "_is_backlog", lambda *_: True)
     monkeypatch.setattr(backlog_buffer, "_LONGEST_S", inf)
     send(settings, 1)
-    spec = StageSpec(
-        flights.NAME,
-        lambda: FlightMonitor(None),
-        Feed.EVENTS,
-        (Feed.FRAMES,),
-        report=lambda _: [],
-        observe=lambda *_: None,
+    ticked = []
+    stage = FlightMonitorStage(
+        lambda: FlightMonitor(None), settings, len(PARTITIONS), ticked.append
     )
-    vouched = []
-    stage = FlightMonitorStage(spec, settings, len(PARTITIONS), vouched.append)
 
     def has_ticked():
         stage.apply(stage.poll())
-        return vouched.count(0) >= 3
+        return ticked.count(0) >= 3
 
     try:
         eventually(has_ticked, "the partition with a held record has ticked")
     finally:
-        stage.close(is_sound=True)
+        stage.close(is_clean=True)
 
 
 def test_a_bug_is_logged_with_its_traceback(settings, monkeypatch, caplog):
     monkeypatch.setattr(FlightMonitor, "feed", lambda *_: 1 / 0)
     send(settings, 1)
     source = FeedPartition(Feed.FRAMES, 0)
-    shard = Shard(flights.NAME, FlightMonitor(None), settings, [source])
+    shard = Shard(names.FLIGHT_STAGE, FlightMonitor(None), settings, [source])
     with closing(shard), closing(new_reader(settings)) as reader:
         shard.feed(source, list(read_to_end(reader, Feed.FRAMES, 0)))
     assert "Traceback" in caplog.text

@@ -51,9 +51,9 @@ def _serve_broker(address: Path) -> None:
 
     host = Producer({"test.mock.num.brokers": 1})
     (broker,) = host.list_topics(timeout=10).brokers.values()
-    draft = address.with_suffix(".draft")
-    draft.write_text(f"{broker.host}:{broker.port}")
-    draft.rename(address)
+    temporary = address.with_suffix(".draft")
+    temporary.write_text(f"{broker.host}:{broker.port}")
+    temporary.rename(address)
     sys.stdin.read()
 
 

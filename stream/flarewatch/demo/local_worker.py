@@ -21,6 +21,8 @@ COMMAND = (sys.executable, "-m", "flarewatch", "worker")
 
 @dataclass(frozen=True)
 class LocalWorker:
+    """A worker's process, and a client of its HTTP endpoints."""
+
     process: Process
     port: int
     log: Path
@@ -53,11 +55,11 @@ class LocalWorker:
         ]
 
     def checkpoint_ages(self) -> list[float]:
-        """One for each partition of flights that it owns."""
+        """The checkpoint's age for each partition of the flight stage that it owns."""
         return self.samples("flarewatch_checkpoint_age_seconds", stage="flights")
 
     def wait_for_gauges(self) -> None:
-        """They are set after a commit, so then all that it had read is published and counted."""
+        """Wait for new gauges. They follow a commit, so all that it had read is then published."""
         stale = set(self.checkpoint_ages())
         self.wait_until("reporting", lambda: stale.isdisjoint(self.checkpoint_ages()))
 

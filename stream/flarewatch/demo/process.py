@@ -17,7 +17,7 @@ Process = subprocess.Popen[bytes]
 
 
 def free_port() -> int:
-    """Left in TIME_WAIT: for a minute the system gives it to nobody who does not ask for it."""
+    """A free port. It is left in TIME_WAIT, so for a minute the system hands it to nobody else."""
     with socket.create_server((LOOPBACK, 0)) as probe:
         with socket.create_connection(probe.getsockname()):
             probe.accept()[0].close()
@@ -60,8 +60,8 @@ def stop(process: Process) -> None:
 
 def check_alive(process: Process, name: str, log: Path) -> None:
     if process.poll() is not None:
-        last_words = log.read_text(errors="replace").strip().rpartition("\n")[2]
-        raise FlarewatchError(f"{name} stopped unexpectedly: {last_words}")
+        last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
+        raise FlarewatchError(f"{name} stopped unexpectedly: {last_line}")
 
 
 def wait_for_port(process: Process, port: int, name: str, log: Path) -> None:

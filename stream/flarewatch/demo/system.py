@@ -30,64 +30,64 @@ _SETTLING_TICKS = 5
 # fakeredis can be many seconds behind a flood. A worker that dies ends the demo in any case.
 _WORKER_TIMEOUT_S = 60
 
-OnNews = Callable[[int, list[Record]], None]
+OnProgress = Callable[[int, list[Record]], None]
 """Called now and then with the number of records sent, and the outputs read back since."""
 
 
 class Demo:
-    """Plays records to a worker, never further ahead of it than the embedded broker can hold."""
+    """A running demo. It sends no further ahead of the worker than the broker can hold."""
 
     def __init__(
         self, settings: Settings, redis_name: str, worker: LocalWorker, follower: OutputFollower
     ) -> None:
         self.settings, self.redis_name = settings, redis_name
-        self.on_progress: OnNews = lambda sent, records: None
+        self.on_progress: OnProgress = lambda sent, records: None
         self._worker, self._follower, self._sender = worker, follower, Sender(settings)
         self._sent: Counter[str] = Counter()
         self._reported_at = 0.0
 
-    def play(self, cues: Iterable[ReplayRecord], speed: float) -> None:
-        """Returns when the worker has read them."""
-        play(self._paced(cues), self._sender, speed, lambda _: self._report())
-        self._let_worker_read()
+    def play(self, records: Iterable[ReplayRecord], speed: float) -> None:
+        """Send records, and wait until the worker has read them."""
+        play(self._paced(records), self._sender, speed, lambda _: self._report())
+        self._wait_until_read()
 
     def open_with(self, frames: Iterable[ReplayRecord]) -> None:
-        """Returns when the views show a live feed, so that no page opens on an outage."""
+        """Send frames, and wait until the views are live, so that no page opens on an outage."""
         self.play(frames, 0)
         with closing(open_views(self.settings)) as views:
 
             def is_live() -> bool:
-                pulse = read_live_status(views)
-                return pulse.is_filled and pulse.times.keys() == set(HEARTBEATS)
+                status = read_live_status(views)
+                return status.is_filled and status.times.keys() == set(HEARTBEATS)
 
             self._wait("live", is_live)
 
     def catch_up(self) -> None:
-        """Returns when the fleet stage has read all that was played, and has been heard."""
+        """Wait until the fleet stage has read all that was played, and its outputs are reported."""
         self._worker.wait_for_gauges()
-        self._hear_fleet(_READING_TICKS)
+        self._wait_for_fleet_ticks(_READING_TICKS)
 
     def settle(self) -> None:
-        """Returns when the worker has said all that it will, and that has been reported."""
+        """Wait until the worker has published all that it will, and that has been reported."""
         self._worker.wait_for_gauges()
         # A recording that ends during a landing is published only after some silence.
         self._wait("finished", lambda: not self._is_busy())
-        self._hear_fleet(_SETTLING_TICKS)
+        self._wait_for_fleet_ticks(_SETTLING_TICKS)
 
-    def _hear_fleet(self, ticks: int) -> None:
+    def _wait_for_fleet_ticks(self, ticks: int) -> None:
         goal = self._count_ticks() + ticks
         self._wait("finished", lambda: self._count_ticks() >= goal)
         self.on_progress(self._sent.total(), self._follower.catch_up())
 
-    def _paced(self, cues: Iterable[ReplayRecord]) -> Iterator[ReplayRecord]:
+    def _paced(self, records: Iterable[ReplayRecord]) -> Iterator[ReplayRecord]:
         unread_bytes = 0
-        for cue in cues:
-            yield cue
-            self._sent[cue.feed] += 1
-            unread_bytes += len(cue.data) + _OVERHEAD_BYTES
+        for record in records:
+            yield record
+            self._sent[record.feed] += 1
+            unread_bytes += len(record.data) + _OVERHEAD_BYTES
             if unread_bytes > BROKER_KEEPS_BYTES * 0.6:
                 self._sender.flush()
-                self._let_worker_read()
+                self._wait_until_read()
                 self._reported_at = unread_bytes = 0
                 self._report()
 
@@ -103,7 +103,7 @@ class Demo:
 
         self._worker.wait_until(what, check)
 
-    def _let_worker_read(self) -> None:
+    def _wait_until_read(self) -> None:
         sent = self._sent.items()
         self._wait("up to date", lambda: all(self._count_read(f) >= count for f, count in sent))
 

@@ -23,7 +23,9 @@ _TABLE_NAMES = {table: name for name, table in SETTINGS_TABLES.items()}
 
 if TYPE_CHECKING:
 
-    class _FeatureTables(msgspec.Struct, frozen=True): ...
+    class _FeatureTables(msgspec.Struct, frozen=True):
+        """A field for each table that a feature declares."""
+
 else:
     _FeatureTables = msgspec.defstruct(
         "_FeatureTables",
@@ -94,8 +96,8 @@ class Settings(_FeatureTables, frozen=True, forbid_unknown_fields=True):
     def as_variables(self) -> dict[str, str]:
         """The variables that give another process these settings, tables apart."""
         defaults, variables = Settings(), {}
-        for name, place in _PLACES.items():
-            value, default = (reduce(getattr, place, each) for each in (self, defaults))
+        for name, path in _FIELD_PATHS.items():
+            value, default = (reduce(getattr, path, each) for each in (self, defaults))
             if value != default and not isinstance(value, dict):
                 text = os.pathsep.join(value) if isinstance(value, list) else str(value)
                 variables[f"FLAREWATCH_{name.upper()}"] = text
@@ -120,7 +122,7 @@ def load_settings(file: Path | None = None, **flags: object) -> Settings:
     given = {name: value for name, value in flags.items() if value not in (None, [])}
     given = msgspec.to_builtins(given, enc_hook=os.fspath)
     fields = _read_file(file)
-    for name, (*section, field) in _PLACES.items():
+    for name, (*section, field) in _FIELD_PATHS.items():
         value = given.get(name, os.environ.get(f"FLAREWATCH_{name.upper()}") or None)
         table = fields.setdefault(section[0], {}) if section else fields
         if value is not None and isinstance(table, dict):
@@ -131,12 +133,14 @@ def load_settings(file: Path | None = None, **flags: object) -> Settings:
         raise FlarewatchError(f"bad setting: {error}") from None
 
 
-def _places(fields: msgspec.Struct, *section: str) -> Iterator[tuple[str, ...]]:
+def _field_paths(fields: msgspec.Struct, *section: str) -> Iterator[tuple[str, ...]]:
     for name, value in msgspec.structs.asdict(fields).items():
-        yield from _places(value, name) if isinstance(value, msgspec.Struct) else [(*section, name)]
+        yield from (
+            _field_paths(value, name) if isinstance(value, msgspec.Struct) else [(*section, name)]
+        )
 
 
-_PLACES = {"_".join(place): place for place in _places(Settings())}
+_FIELD_PATHS = {"_".join(path): path for path in _field_paths(Settings())}
 
 
 def _read_file(file: Path | None) -> dict[str, object]:

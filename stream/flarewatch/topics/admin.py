@@ -42,7 +42,7 @@ def prepare_topics(settings: Settings, stages: Iterable[str] = ()) -> int:
 
 
 def is_embedded(cluster: ClusterMetadata) -> bool:
-    """librdkafka's in-memory cluster cannot create topics, and shows aborted records."""
+    """Whether it is librdkafka's mock cluster, which has no admin API and no isolation."""
     return (cluster.cluster_id or "").startswith("mockCluster")
 
 
@@ -59,7 +59,7 @@ def watermarks(admin: AdminClient, topic: TopicMetadata) -> list[tuple[int, int]
 
 
 def with_retries(request: Callable[[], _Answer]) -> _Answer:
-    """A new leader or coordinator is in the metadata before it will answer."""
+    """Retry a request, as a new leader or coordinator is in the metadata before it will answer."""
     deadline = time.monotonic() + 3 * TIMEOUT_S
     while True:
         try:
@@ -76,7 +76,7 @@ def _set_up(
     settings: Settings,
     wanted: Mapping[str, names.TopicConfig],
 ) -> None:
-    partitions = _settle_partitions(admin, cluster, settings)
+    partitions = _choose_partition_count(admin, cluster, settings)
     replicas = settings.replication_factor or min(len(cluster.brokers), _USUAL_REPLICAS)
     existing = [name for name in wanted if name in cluster.topics]
     missing = {name: config for name, config in wanted.items() if name not in existing}
@@ -90,7 +90,9 @@ def _set_up(
         log.warning("fewer than %d replicas of %s: %s", replicas, ", ".join(few), advice)
 
 
-def _settle_partitions(admin: AdminClient, cluster: ClusterMetadata, settings: Settings) -> int:
+def _choose_partition_count(
+    admin: AdminClient, cluster: ClusterMetadata, settings: Settings
+) -> int:
     """The number of partitions for the topics keyed by tail. Those never written to grow to it.
 
     A broker that creates topics on first use gives them its own default, usually one partition.
@@ -141,7 +143,7 @@ def _count_replicas(topic: TopicMetadata) -> int:
 def _count_partitions(
     admin: AdminClient, name: str, create_by_asking: bool = False, at_least: int = 1
 ) -> int:
-    """A new topic or partition takes a moment to reach every broker's metadata."""
+    """Count a topic's partitions, waiting for new ones to reach the broker's metadata."""
     deadline, count = time.monotonic() + TIMEOUT_S, 0
     while count < at_least and time.monotonic() < deadline:
         topic = admin.list_topics(name if create_by_asking else None, TIMEOUT_S).topics.get(name)

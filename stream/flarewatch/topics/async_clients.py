@@ -1,6 +1,6 @@
 """The aiokafka clients, for code that runs on asyncio.
 
-Their connection options are translated from librdkafka's, so both libraries have one security.
+Their connection options are translated from librdkafka's, so both have the same security settings.
 """
 
 import asyncio
@@ -157,7 +157,7 @@ async def _stop(client: AIOKafkaConsumer | AIOKafkaProducer) -> None:
 
 
 def _tls_context(ca: str | None, certificate: str | None, key: str | None) -> ssl.SSLContext:
-    """As in librdkafka, `ca` is a file, a folder, or `probe` for the system's."""
+    """The TLS context. As in librdkafka, `ca` is a file, a folder, or `probe` for the system's."""
     setting = "`kafka_ca_file`"
     try:
         if ca and Path(ca).is_dir():

@@ -20,7 +20,7 @@ log.addHandler(logging.NullHandler())
 
 
 def connect(settings: Settings) -> tuple[AdminClient, ClusterMetadata]:
-    """Reach the cluster, or say in one line why not."""
+    """Connect to the cluster, or raise an error that gives the cause in one line."""
     problems: list[KafkaError] = []
     config = connection_config(settings)
     config["error_cb"] = problems.append

@@ -64,7 +64,7 @@ def read_history(settings: Settings, topics: Iterable[str]) -> Iterator[Message]
 
 
 class OutputFollower:
-    """Follows output topics from their beginning."""
+    """A reader that follows output topics from their beginning."""
 
     def __init__(self, settings: Settings, topics: Iterable[str]) -> None:
         places = [(t, p) for t, ps in find_partitions(settings, topics).items() for p in ps]

@@ -45,26 +45,26 @@ class ReplayTemplate(NamedTuple):
 
 def as_recorded(lines: Iterable[InputRecord]) -> Iterator[ReplayRecord]:
     for line in lines:
-        t, key = _address(line.feed, line.data)
+        t, key = _read_time_and_key(line.feed, line.data)
         yield ReplayRecord(t, line.feed, key, line.data)
 
 
-def shifted(cues: Iterable[ReplayRecord], by_s: int) -> Iterator[ReplayRecord]:
-    for cue in cues:
-        t = (cue.t or 0) + by_s
-        yield cue._replace(t=t, data=msgspec.json.encode(read_object(cue.data) | {"t": t}))
+def shifted(records: Iterable[ReplayRecord], by_s: int) -> Iterator[ReplayRecord]:
+    for record in records:
+        t = (record.t or 0) + by_s
+        yield record._replace(t=t, data=msgspec.json.encode(read_object(record.data) | {"t": t}))
 
 
-def as_upload(cues: Iterable[ReplayRecord], upload: str) -> Iterator[ReplayRecord]:
+def as_upload(records: Iterable[ReplayRecord], upload: str) -> Iterator[ReplayRecord]:
     """Mark each frame as part of a post-flight recording."""
     mark = b',"upload":%b}' % msgspec.json.encode(upload)
-    for cue in cues:
-        is_frame = cue.feed == Feed.FRAMES and cue.key is not None
-        yield cue._replace(data=cue.data.rstrip()[:-1] + mark) if is_frame else cue
+    for record in records:
+        is_frame = record.feed == Feed.FRAMES and record.key is not None
+        yield record._replace(data=record.data.rstrip()[:-1] + mark) if is_frame else record
 
 
 def templates_of(lines: Iterable[InputRecord]) -> list[list[ReplayTemplate]]:
-    """One flight plan for each aircraft in a file. Unreadable records have no place in them."""
+    """Each aircraft's records in a file, as templates in time order, without the unreadable."""
     by_tail: dict[bytes, list[tuple[float, str, bytes]]] = defaultdict(list)
     for t, feed, tail, data in as_recorded(lines):
         if t is not None and tail is not None:
@@ -83,26 +83,29 @@ def templates_of(lines: Iterable[InputRecord]) -> list[list[ReplayTemplate]]:
 
 
 def as_fleet(plans: list[list[ReplayTemplate]], size: int, start_t: int) -> Iterator[ReplayRecord]:
-    """`size` aircraft that each fly one whole plan, setting off within ten minutes."""
+    """The records of `size` aircraft that each fly one whole plan, starting within ten minutes."""
     if not plans:
         raise FlarewatchError("the files hold no frames to make a fleet from")
     # Named after the start, so that a second fleet is not taken for duplicates of the first.
     tails = [b"FW%04X-%05d" % (start_t % 0x10000, number + 1) for number in range(size)]
     spread_s = min(_STAGGER_S, size * 10)
     flights = [
-        _fly(plan, tail, start_t + number * spread_s // size)
+        _fill_plan(plan, tail, start_t + number * spread_s // size)
         for number, (tail, plan) in enumerate(zip(tails, cycle(plans)))
     ]
-    return heapq.merge(*flights, key=lambda cue: cue.t or 0)
+    return heapq.merge(*flights, key=lambda record: record.t or 0)
 
 
 def play(
-    cues: Iterable[ReplayRecord], sender: Sender, speed: float, on_progress: Callable[[int], None]
+    records: Iterable[ReplayRecord],
+    sender: Sender,
+    speed: float,
+    on_progress: Callable[[int], None],
 ) -> int:
     """Send records at `speed` times real time, or flat out at 0. Returns how many were sent."""
     sent = reported = 0
     due, clock_t = time.monotonic(), None
-    for t, feed, key, data in cues:
+    for t, feed, key, data in records:
         pause_s = 0.0
         if speed and t is not None and feed == Feed.FRAMES:
             step_s = t - (clock_t or t)
@@ -122,19 +125,19 @@ def play(
     return sent
 
 
-def _fly(plan: list[ReplayTemplate], tail: bytes, start_t: int) -> Iterator[ReplayRecord]:
+def _fill_plan(plan: list[ReplayTemplate], tail: bytes, start_t: int) -> Iterator[ReplayRecord]:
     return (template.fill(tail, start_t) for template in plan)
 
 
-def _address(feed: str, data: bytes) -> tuple[float, bytes] | tuple[None, None]:
-    """Unlike `read_header`, this keys a record that is too large, so that its owner rejects it."""
+def _read_time_and_key(feed: str, data: bytes) -> tuple[float, bytes] | tuple[None, None]:
+    """Unlike `read_header`, this reads a record that is too large, so that its owner rejects it."""
     try:
         try:
             header = _decode_header(data)
         except (ValueError, RecursionError):
             fields = read_object(data)
-            address = {"tail": fields.get(_KEYS.get(feed, "tail")), "t": fields.get("t")}
-            header = msgspec.convert(address, FrameHeader)
+            header_fields = {"tail": fields.get(_KEYS.get(feed, "tail")), "t": fields.get("t")}
+            header = msgspec.convert(header_fields, FrameHeader)
         return header.t, header.tail.encode()
     except (BadRecordError, ValueError):
         return None, None

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 class UnreadableBatch(Message):
-    """Stands in for a whole batch, as one empty record at the batch's last offset."""
+    """The placeholder for a whole batch: one empty record at the batch's last offset."""
 
     reason: str
 

@@ -23,16 +23,18 @@ from flarewatch.records.status import AircraftStatus
 _REJECTED_BYTES = 256
 
 
-class Reviewed(msgspec.Struct, frozen=True, gc=False):
+class Reviewed(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """The reviews of one alert or landing, in time order. `t` is that of the last."""
 
     id: str
     t: float
     reviews: list[Review]
+    has_older: bool = False
+    """Whether there were too many of one action to keep, so that the oldest are only in Kafka."""
 
 
 def alert_states(alert: Alert, reviews: Reviews) -> Iterator[str]:
-    """An inspection stays open after it is acknowledged, until it is closed."""
+    """The states under which an alert is indexed. An inspection stays open until it is closed."""
     yield "acknowledged" if alert.acknowledged or reviews else "open"
     if _awaits_inspection(alert, reviews):
         yield "inspection"
@@ -51,7 +53,7 @@ def _verdict(_: Any, reviews: Reviews) -> list[str]:
     return [verdict_of(reviews)]
 
 
-def _beginning(rejected: Rejected) -> Rejected:
+def _truncated(rejected: Rejected) -> Rejected:
     return replace(rejected, data=rejected.data[:_REJECTED_BYTES])
 
 
@@ -69,7 +71,7 @@ ALERTS = View(
 TAKEOFFS = View("takeoffs", Takeoff, MOVEMENT_FIELDS, share=UNSHOWN_SHARE)
 GO_AROUNDS = View("go_arounds", GoAround, MOVEMENT_FIELDS, share=UNSHOWN_SHARE)
 FLIGHTS = View("flights", FlightSummary, FLIGHT_FIELDS, share=UNSHOWN_SHARE)
-REJECTED = View("rejected", Rejected, share=0.01, abridged=_beginning)
+REJECTED = View("rejected", Rejected, share=0.01, abridged=_truncated)
 REVIEWS = View("reviews", Reviewed, is_listed=False)
 FLEET = View(
     "fleet",

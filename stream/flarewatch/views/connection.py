@@ -11,7 +11,7 @@ from flarewatch.settings import Settings
 
 
 class Connection:
-    """Threads may share it. Every key begins with `root`."""
+    """A Redis client that threads may share, and the `root` with which every key begins."""
 
     def __init__(self, settings: Settings) -> None:
         # redis-py types each reply as "this, or a promise of it", which no caller can use.

@@ -26,7 +26,7 @@ _SOURCES = (FLIGHTS, TAKEOFFS, GO_AROUNDS, LANDINGS, ALERTS)
 
 
 class FactPart(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
-    """What one record says of its flight."""
+    """What one record contributes to its flight's facts."""
 
     groups: dict[str, str] | None = None
     """From the summary of an assessed flight: its month and type."""
@@ -36,12 +36,14 @@ class FactPart(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class FlightFacts(msgspec.Struct, frozen=True, gc=False):
+    """The parts of one flight by record id, and the time of its latest record."""
+
     t: float
     parts: dict[str, FactPart]
 
 
 def _tallies(facts: FlightFacts) -> Tallies:
-    """An airport counts only the movements and events that were there."""
+    """What a flight adds to the counters. An airport counts only what happened there."""
     parts = facts.parts.values()
     groups = next((part.groups for part in parts if part.groups), None)
     if groups is None:
@@ -77,30 +79,30 @@ def _cells(
 FACTS = View("flight_facts", FlightFacts, is_listed=False, tallies=_tallies)
 
 
-def follow(draft: WriteBatch) -> None:
-    """Bring the facts into line with the drafted records."""
-    changes = [(view, *change) for view in _SOURCES for change in draft.changes(view)]
+def update_facts(batch: WriteBatch) -> None:
+    """Bring the facts into line with the pending records."""
+    changes = [(view, *change) for view in _SOURCES for change in batch.changes(view)]
     flight_ids = {_flight_of(record) for _, _, *pair in changes for record in pair} - {""}
     if not flight_ids:
         return
-    draft.load(FACTS, flight_ids)
-    known = {id_: draft.get(FACTS, id_) for id_ in flight_ids}
+    batch.load(FACTS, flight_ids)
+    known = {id_: batch.get(FACTS, id_) for id_ in flight_ids}
     times = {id_: facts.t for id_, facts in known.items() if facts}
     parts = {id_: dict(facts.parts) if facts else {} for id_, facts in known.items()}
-    bits = _Bits(draft)
+    bits = _CodeBits(batch)
     for view, id_, old, new in changes:
         # The facts outlast some of their sources, so a revision may find no old record.
         parts.get(_flight_of(old or new), {}).pop(id_, None)
-        is_invalid = view is ALERTS and verdict_of(draft.reviews(view, id_)) == "invalid"
+        is_invalid = view is ALERTS and verdict_of(batch.reviews(view, id_)) == "invalid"
         if (flight_id := _flight_of(new)) and not (new.withdrawn or is_invalid):
             parts[flight_id][id_] = _part(new, bits)
             times[flight_id] = max(new.t, times.get(flight_id, 0))
             if view is ALERTS and rates.is_of_taxi(new):
-                draft.commands.append(("SADD", draft.connection.root + TAXI_CODES, new.code))
+                batch.commands.append(("SADD", batch.connection.root + TAXI_CODES, new.code))
     for id_, facts in known.items():
         fresh = FlightFacts(times[id_], parts[id_]) if parts[id_] else None
         if fresh != facts:
-            draft.put(FACTS, id_, fresh)
+            batch.put(FACTS, id_, fresh)
 
 
 def _flight_of(record: Any) -> str:
@@ -109,18 +111,18 @@ def _flight_of(record: Any) -> str:
     return record.id if isinstance(record, FlightSummary) else record.flight_id or ""
 
 
-class _Bits:
-    """Gives each code the next free bit, for good."""
+class _CodeBits:
+    """The bit of each event code in a mask. A new code takes the next free one, for good."""
 
-    def __init__(self, draft: WriteBatch) -> None:
-        self._draft, self._bits = draft, read_bits(draft.connection)
+    def __init__(self, batch: WriteBatch) -> None:
+        self._batch, self._bits = batch, read_bits(batch.connection)
 
     def mask(self, codes: Iterable[str]) -> str:
         mask = 0
         for code in codes:
             if code not in self._bits:
                 self._bits[code] = 1 << len(self._bits)
-                self._draft.commands.append(("RPUSH", self._draft.connection.root + _CODES, code))
+                self._batch.commands.append(("RPUSH", self._batch.connection.root + _CODES, code))
             mask |= self._bits[code]
         return f"{mask:x}"
 
@@ -130,7 +132,7 @@ def read_bits(connection: Connection) -> dict[str, int]:
     return {code.decode(): 1 << number for number, code in enumerate(codes)}
 
 
-def _part(record: Any, bits: _Bits) -> FactPart:
+def _part(record: Any, bits: _CodeBits) -> FactPart:
     if isinstance(record, FlightSummary):
         month = month_label(month_of(record.t))
         return FactPart(

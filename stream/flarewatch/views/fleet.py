@@ -83,12 +83,14 @@ redis.call('HINCRBY', ARGV[1] .. 'changes', 'fleet', 1)
 )
 
 
-class _Undecoded(msgspec.Struct):
+class _RawFleetStatus(msgspec.Struct):
+    """A `fleet_status` record with each status left as JSON."""
+
     aircraft: list[msgspec.Raw]
 
 
 _decode = msgspec.json.Decoder(FleetStatus).decode
-_split = msgspec.json.Decoder(_Undecoded).decode
+_split = msgspec.json.Decoder(_RawFleetStatus).decode
 
 
 class StatusBatch(NamedTuple):
@@ -104,14 +106,14 @@ class StatusBatch(NamedTuple):
 
 
 def write_fleet(connection: Connection, reports: Iterable[StatusBatch]) -> None:
-    """The status sent last wins, so that one frame dated years ahead cannot stick."""
+    """Write statuses. The one sent last wins, so that a frame dated years ahead cannot stick."""
     pipeline, seen = connection.pipeline(), set[str]()
     for sent_t, statuses, lines in sorted(reports, key=lambda report: report.sent_t)[::-1]:
         # In a backlog, most statuses have already been replaced.
         pairs = zip(statuses, lines, strict=True)
-        if news := [line for status, line in pairs if status.tail not in seen]:
+        if latest := [line for status, line in pairs if status.tail not in seen]:
             seen.update(status.tail for status in statuses)
-            pipeline.eval(_WRITE, 0, connection.root, connection.keep, sent_t, b"\n".join(news))
+            pipeline.eval(_WRITE, 0, connection.root, connection.keep, sent_t, b"\n".join(latest))
         times = {"monitor": sent_t}
         if heard := [s.heard_t or sent_t for s in statuses if s.heard_t or not s.silent]:
             times["frames"] = max(heard)

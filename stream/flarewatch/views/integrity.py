@@ -91,13 +91,13 @@ def queue_writes(
 
 
 class KeySweep:
-    """Checks the keys of the main lists every time, and the many others in turn."""
+    """The periodic check for lost keys: the main lists' every time, and the others in turn."""
 
     def __init__(self, connection: Connection) -> None:
         self._redis, self._root, self._rank = connection.redis, connection.root, 0
 
     def finds_loss(self) -> bool:
-        """Once it has, it does so until the views are cleared."""
+        """Whether a key has been lost. It stays true until the views are cleared."""
         root, rank = self._root, self._rank
         whole = f"{root}keys:whole"
         if self._redis.pipeline().exists(whole).zscore(f"{root}keys", whole).execute() == [0, None]:
@@ -107,7 +107,7 @@ class KeySweep:
         return not size
 
     def _list_existing_keys(self) -> None:
-        """Views that are new, or were written by 0.1.0, have no list yet."""
+        """Make the list for views that have none: those that are new, or were written by 0.1.0."""
         root = self._root.encode()
         found = self._redis.scan_iter(root + b"*", _SWEPT_KEYS)
         keys = (key for key in found if not _UNLISTED.fullmatch(key, len(root)))

@@ -1,7 +1,7 @@
-"""Lets workers, and a rebuild, change the views one at a time.
+"""The lease that lets workers, and a rebuild, change the views one at a time.
 
-A writer takes the `turn` key for a few seconds, and its transaction is refused if that key has
-changed. So one that was frozen past its turn, or whose views were emptied under it, writes nothing.
+A writer holds the key `turn` for a few seconds, and its transaction is refused if that key has
+changed. So one that was frozen past its lease, or whose views were emptied, writes nothing.
 """
 
 import time
@@ -27,13 +27,15 @@ def epoch(connection: Connection) -> bytes:
 
 
 def change(connection: Connection, work: Callable[[WriteBatch], None]) -> None:
-    """Apply all that `work` drafts, or nothing. It may be run more than once."""
+    """Write all that `work` puts in a batch, or nothing. It may be run more than once."""
     lease_ms = _FIRST_LEASE_MS
-    while not _try_turn(connection, work, lease_ms):
+    while not _try_with_lease(connection, work, lease_ms):
         lease_ms = min(2 * lease_ms, _LONGEST_LEASE_MS)
 
 
-def _try_turn(connection: Connection, work: Callable[[WriteBatch], None], lease_ms: int) -> bool:
+def _try_with_lease(
+    connection: Connection, work: Callable[[WriteBatch], None], lease_ms: int
+) -> bool:
     key, token = connection.root + "turn", uuid4().hex.encode()
     while not connection.redis.set(key, token, nx=True, px=lease_ms):
         time.sleep(_WAIT_S)
@@ -43,10 +45,10 @@ def _try_turn(connection: Connection, work: Callable[[WriteBatch], None], lease_
             holder, salt = transaction.mget(key, connection.root + "epoch")
             if holder != token:
                 return False
-            draft = WriteBatch(connection, salt or epoch(connection))
-            work(draft)
+            batch = WriteBatch(connection, salt or epoch(connection))
+            work(batch)
             transaction.multi()
-            draft.write(transaction)
+            batch.write(transaction)
             transaction.delete(key).execute()
         except WatchError:
             return False

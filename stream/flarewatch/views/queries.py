@@ -95,6 +95,8 @@ return cjson.encode(reply)
 
 
 class Query(NamedTuple):
+    """The filters, range and cursor that select one page of a view."""
+
     filters: Mapping[str, object] = {}
     search: str = ""
     """The start of any searched field. A whole value hides the longer ones that begin with it."""
@@ -109,6 +111,8 @@ class Query(NamedTuple):
 
 
 class ViewPage(NamedTuple):
+    """One page of a view's records."""
+
     records: list[Any]
     next: Position | None
     """A page can be short, or empty, and still have a next: rare matches are sought in steps."""
@@ -142,7 +146,7 @@ def read_page(connection: Connection, view: View, query: Query) -> ViewPage:
 def read_records(
     connection: Connection, view: View, ids: Sequence[str], is_whole: bool = True
 ) -> list[Any]:
-    """None for each that is not there."""
+    """Records by id, with None for each that is not there."""
     found = connection.redis.hmget(connection.root + view.name, ids) if ids else []
     decode = view.decode if is_whole else view.decode_summary
     return [data and decode(data) for data in found]
@@ -180,7 +184,7 @@ def read_values(
 ) -> list[str]:
     """The values that a searched field has, in lower case."""
     key = f"{connection.root}{view.name}:{'shuffled' if is_shuffled else 'by'}"
-    terms = connection.redis.zrangebylex(key, *_beginning(f"{name}="), 0, limit)
+    terms = connection.redis.zrangebylex(key, *_prefix_range(f"{name}="), 0, limit)
     return [each.decode().partition("=")[2] for each in terms]
 
 
@@ -195,7 +199,7 @@ def _matches(connection: Connection, view: View, stem: str, query: Query) -> lis
     ]
     pipeline = connection.pipeline()
     for start in starts:
-        pipeline.zrangebylex(stem, *_beginning(start), 0, MOST_MATCHES + 1)
+        pipeline.zrangebylex(stem, *_prefix_range(start), 0, MOST_MATCHES + 1)
     terms = [each.decode() for found in pipeline.execute() for each in found]
     terms = [each for each in terms if each in starts] or terms
     if len(terms) > MOST_MATCHES:
@@ -203,14 +207,14 @@ def _matches(connection: Connection, view: View, stem: str, query: Query) -> lis
     return terms
 
 
-def _beginning(text: str) -> tuple[bytes, bytes]:
+def _prefix_range(text: str) -> tuple[bytes, bytes]:
     return b"[" + text.encode(), b"(" + text.encode() + b"\xff"
 
 
 def _merged(
     replies: list[list[Any]], is_ascending: bool, limit: int
 ) -> tuple[list[Position], Position | None]:
-    """Past the point where one walk was cut short, the others' finds must wait."""
+    """Merge scans into a page and its cursor. It ends where the first scan was cut short."""
     pairs = (pair for reply in replies for pair in zip(reply[3::2], reply[4::2], strict=True))
     found = sorted({(float(s), id_) for s, id_ in pairs}, reverse=not is_ascending)
     cuts = [(float(reply[1]), reply[2]) for reply in replies if reply[2]]

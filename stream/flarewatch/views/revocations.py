@@ -23,7 +23,7 @@ _COMPLETE_SINCE = b"complete_since"
 
 
 class Revocations:
-    """Threads may share it. Only `allows` works without Redis; the rest raise `ViewError`."""
+    """One dashboard's copy of the list, for any thread. Only `allows` works without Redis."""
 
     def __init__(self, connection: Connection) -> None:
         self._redis, self._key = connection.redis, connection.root + _KEY
@@ -32,7 +32,7 @@ class Revocations:
         self._lock = Lock()
 
     def allows(self, session_id: bytes, started_t: float) -> bool:
-        """By the list as it was last read."""
+        """Whether a session is still valid, by the list as it was last read."""
         return started_t >= self._complete_since_t and session_id not in self._expiries
 
     def revoke(self, session_id: bytes, until_t: float) -> None:

@@ -1,5 +1,6 @@
-"""The views. Writing a record twice, or an old revision after a new one, changes nothing."""
+"""The views' writer. A repeated record, or an old revision after a new one, changes nothing."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from flarewatch.records.reviews import Review
 from flarewatch.records.status import AircraftStatus
 from flarewatch.settings import Settings
 from flarewatch.views import facts
+from flarewatch.views.alert_stream import STREAM
 from flarewatch.views.catalogue import ALERTS, FLEET, OUTPUT_VIEWS, REVIEWS, VIEW_OF, Reviewed
 from flarewatch.views.connection import Connection
 from flarewatch.views.integrity import KeySweep
@@ -24,11 +26,12 @@ from flarewatch.views.write_batch import WriteBatch
 
 ViewError = RedisError
 
-STREAM = "alerts:stream"
 _FORMAT = b"%d:" % VIEW_FORMAT
 _STREAM_ENTRIES = 10_000
-_REVIEWS_OF_A_KIND = 20
+_REVIEWS_AN_ACTION = 20
 _EVERY_VIEW = (*OUTPUT_VIEWS, FLEET, REVIEWS, facts.FACTS)
+
+log = logging.getLogger(__name__)
 
 # One script, so that no write can fall between a record and its indexes. ARGV: the root.
 # It uses SCAN, as managed services often forbid KEYS.
@@ -54,18 +57,18 @@ class Views(Connection):
         self._sweep = KeySweep(self)
 
     def write(self, outputs: Sequence[tuple[Record, bytes]], reviews: Sequence[Review]) -> None:
-        """Takes each record with its JSON, which is stored as it is unless abridged."""
+        """Write outputs and reviews. Each output's JSON is stored as it is, unless abridged."""
 
-        def work(draft: WriteBatch) -> None:
-            _draft_reviews(draft, reviews)
-            news = _draft_outputs(draft, outputs)
-            facts.follow(draft)
-            draft.trim()
+        def work(batch: WriteBatch) -> None:
+            _add_reviews(batch, reviews)
+            new_alerts = _add_outputs(batch, outputs)
+            facts.update_facts(batch)
+            batch.trim()
             add = ("XADD", self.root + STREAM, "MAXLEN", min(self.keep, _STREAM_ENTRIES), "*")
-            for alert, data in news:
-                if draft.get(ALERTS, alert.id) is not None:
+            for alert, data in new_alerts:
+                if batch.get(ALERTS, alert.id) is not None:
                     fields = ("id", alert.id, "revision", alert.revision, "record", data)
-                    draft.commands.append((*add, *fields))
+                    batch.commands.append((*add, *fields))
 
         if outputs or reviews:
             change(self, work)
@@ -84,7 +87,7 @@ class Views(Connection):
 
     def is_whole(self) -> bool:
         """False if Redis has lost keys or writes since it was last filled."""
-        return not self._is_torn() and self.is_filled()
+        return not self._has_lost_keys() and self.is_filled()
 
     def is_filled(self) -> bool:
         filled, salt = self.redis.mget(self.root + "filled", self.root + "epoch")
@@ -93,12 +96,12 @@ class Views(Connection):
 
     @contextmanager
     def filling(self) -> Iterator[None]:
-        """Surrounds a complete refill. A loss in the middle of it leaves the views not whole."""
-        if self._is_torn() or not epoch(self).startswith(_FORMAT):
+        """The context of a complete refill. It marks the views as filled if no key was lost."""
+        if self._has_lost_keys() or not epoch(self).startswith(_FORMAT):
             self.clear()
         salt = epoch(self)
         yield
-        if not self._is_torn():
+        if not self._has_lost_keys():
             self.redis.set(self.root + "filled", _FORMAT + _stamp(salt))
 
     def clear(self) -> None:
@@ -107,7 +110,7 @@ class Views(Connection):
     def close(self) -> None:
         self.redis.close()
 
-    def _is_torn(self) -> bool:
+    def _has_lost_keys(self) -> bool:
         """Whether a key has been lost, or a view's records and its list of them disagree."""
         pipeline = self.redis.pipeline()
         for view in _EVERY_VIEW:
@@ -123,7 +126,7 @@ class Views(Connection):
 
 
 def open_views(settings: Settings) -> Views:
-    """Reach Redis, or say in one line why not."""
+    """Connect to Redis, or raise an error that gives the cause in one line."""
     views = Views(settings)
     try:
         views.is_filled()
@@ -136,41 +139,44 @@ def open_views(settings: Settings) -> Views:
 
 
 def _stamp(salt: bytes | None) -> bytes:
-    """Changes whenever the views are emptied."""
+    """The end of the `filled` marker, which changes whenever the views are emptied."""
     return repr(salt).encode()
 
 
-def _draft_outputs(
-    draft: WriteBatch, outputs: Iterable[tuple[Record, bytes]]
+def _add_outputs(
+    batch: WriteBatch, outputs: Iterable[tuple[Record, bytes]]
 ) -> list[tuple[Any, bytes]]:
-    """Returns the revisions of alerts that were news."""
+    """Add the records that are newer than those stored. Returns the alerts among them."""
     by_view: dict[View, list[tuple[Record, bytes]]] = defaultdict(list)
     for record, data in outputs:
         view = VIEW_OF[type(record)]
         if view.abridged:
             data = encode(record := view.abridged(record))
         by_view[view].append((record, data))
-    news = []
+    new_alerts = []
     for view, pairs in by_view.items():
-        draft.load(view, (getattr(record, view.key) for record, _ in pairs))
+        batch.load(view, (getattr(record, view.key) for record, _ in pairs))
         for record, data in pairs:
             id_ = getattr(record, view.key)
-            if (old := draft.get(view, id_)) is None or record.revision > old.revision:
-                draft.put(view, id_, record, data)
-                news += [(record, data)] * (view is ALERTS)
-    return news
+            if (old := batch.get(view, id_)) is None or record.revision > old.revision:
+                batch.put(view, id_, record, data)
+                new_alerts += [(record, data)] * (view is ALERTS)
+    return new_alerts
 
 
-def _draft_reviews(draft: WriteBatch, reviews: Sequence[Review]) -> None:
-    """A review may come before what it answers. That is then indexed with it."""
+def _add_reviews(batch: WriteBatch, reviews: Sequence[Review]) -> None:
+    """Add reviews, and index their alerts or landings afresh. A review may come before either."""
     for view in (ALERTS, LANDINGS):
-        draft.load(view, (review.alert_id for review in reviews))
+        batch.load(view, (review.alert_id for review in reviews))
     for review in reviews:
-        id_, known = review.alert_id, draft.reviews(ALERTS, review.alert_id)
+        id_, known = review.alert_id, batch.reviews(ALERTS, review.alert_id)
         if review not in known:
             kept = sorted([*known, review], key=lambda each: (each.t, encode(each)))
-            alike = [each for each in kept if each.action == review.action]
-            kept = [each for each in kept if each not in alike[:-_REVIEWS_OF_A_KIND]]
-            draft.put(REVIEWS, id_, Reviewed(id_, kept[-1].t, kept))
-            draft.touch(ALERTS, id_)
-            draft.touch(LANDINGS, id_)
+            older = [each for each in kept if each.action == review.action][:-_REVIEWS_AN_ACTION]
+            had_older = bool(known) and batch.get(REVIEWS, id_).has_older
+            if older and not had_older:
+                log.warning("%r has too many reviews to show: its oldest are only in Kafka", id_)
+            kept = [each for each in kept if each not in older]
+            batch.put(REVIEWS, id_, Reviewed(id_, kept[-1].t, kept, had_older or bool(older)))
+            batch.touch(ALERTS, id_)
+            batch.touch(LANDINGS, id_)

@@ -33,14 +33,14 @@ end
 
 
 class WriteBatch:
-    """It must be the only writer from its first read until it is written."""
+    """Pending changes. No other writer may run between its first read and its `write`."""
 
     def __init__(self, connection: Connection, salt: bytes) -> None:
         self.connection, self._salt = connection, salt
         self.commands: list[Command] = []
         """Further commands for the same transaction."""
         self._stored: dict[View, dict[str, Any]] = defaultdict(dict)
-        self._drafted: dict[View, dict[str, Any]] = defaultdict(dict)
+        self._pending: dict[View, dict[str, Any]] = defaultdict(dict)
         self._data: dict[View, dict[str, bytes]] = defaultdict(dict)
 
     def load(self, view: View, ids: Iterable[str]) -> None:
@@ -53,11 +53,11 @@ class WriteBatch:
                 self.load(REVIEWS, wanted)
 
     def get(self, view: View, id_: str) -> Any:
-        return self._drafted[view].get(id_, self._stored[view][id_])
+        return self._pending[view].get(id_, self._stored[view][id_])
 
     def put(self, view: View, id_: str, record: Any, data: bytes | None = None) -> None:
         """A record of None is dropped. `data` saves encoding it again."""
-        self._drafted[view][id_] = record
+        self._pending[view][id_] = record
         if record is None:
             self._data[view].pop(id_, None)
         else:
@@ -66,11 +66,11 @@ class WriteBatch:
     def touch(self, view: View, id_: str) -> None:
         """Index a record afresh, as its reviews have changed."""
         if (record := self.get(view, id_)) is not None:
-            self._drafted[view][id_] = record
+            self._pending[view][id_] = record
 
     def changes(self, view: View) -> Iterator[tuple[str, Any, Any]]:
-        """The id, the stored record and the drafted one."""
-        return ((id_, self._stored[view][id_], new) for id_, new in self._drafted[view].items())
+        """The id, the stored record and the pending one."""
+        return ((id_, self._stored[view][id_], new) for id_, new in self._pending[view].items())
 
     def reviews(self, view: View, id_: str) -> Reviews:
         reviewed = view.is_reviewed and self.get(REVIEWS, id_)
@@ -78,7 +78,7 @@ class WriteBatch:
 
     def trim(self) -> None:
         """Drop the oldest records of any view that would be over its limit."""
-        views = [view for view, drafted in self._drafted.items() if drafted]
+        views = [view for view, pending in self._pending.items() if pending]
         pipeline = self.connection.pipeline()
         for view in views:
             pipeline.hlen(self.connection.root + view.name)
@@ -92,10 +92,12 @@ class WriteBatch:
         root = self.connection.root
         tallies = Counter[tuple[str, str]]()
         commands: list[Command] = []
-        views = [view for view, drafted in self._drafted.items() if drafted]
+        views = [view for view, pending in self._pending.items() if pending]
         for view in views:
-            if news := self._data[view].items():
-                stored = ((id_, view.stored_form(self.get(view, id_), data)) for id_, data in news)
+            if written := self._data[view].items():
+                stored = (
+                    (id_, view.stored_form(self.get(view, id_), data)) for id_, data in written
+                )
                 commands.append(("HSET", root + view.name, *chain.from_iterable(stored)))
             if dropped := [id_ for id_, _, new in self.changes(view) if new is None]:
                 commands.append(("HDEL", root + view.name, *dropped))
@@ -113,14 +115,14 @@ class WriteBatch:
         queue_writes(transaction, root, keys, commands)
 
     def _oldest(self, view: View, count: int) -> list[str]:
-        drafted = self._drafted[view]
+        pending = self._pending[view]
         key = f"{self.connection.root}{view.name}:by_age"
         stored = [each.decode() for each in self.connection.redis.zrange(key, 0, count - 1)]
-        if not drafted.keys().isdisjoint(stored):
-            more = self.connection.redis.zrange(key, count, count + len(drafted))
+        if not pending.keys().isdisjoint(stored):
+            more = self.connection.redis.zrange(key, count, count + len(pending))
             stored += [each.decode() for each in more]
         self.load(view, stored)
-        records = {id_: self.get(view, id_) for id_ in (*stored, *drafted)}
+        records = {id_: self.get(view, id_) for id_ in (*stored, *pending)}
         ages = [(view.age(r, self.reviews(view, id_)), id_) for id_, r in records.items() if r]
         return [id_ for _, id_ in sorted(ages)[:count]]
 

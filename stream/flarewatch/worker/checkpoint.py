@@ -1,6 +1,6 @@
 """The stored form of a monitor's state: records on a compacted topic, one partition for each input.
 
-Saving every key with every alert would be too slow, so a commit saves only the keys that spoke.
+Saving every key with every alert would be too slow, so a commit saves only the keys that emitted.
 The manifest then says how to get back to a consistent whole:
 
     resume    where to read the inputs from; every key's saved state covers what comes before
@@ -12,22 +12,26 @@ nothing. A full checkpoint saves all changed keys and moves `resume` up.
 """
 
 import logging
-from collections import ChainMap, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, MutableMapping
-from typing import cast
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from zlib import crc32
 
 import msgspec
+from msgspec.structs import replace
 
 from flarewatch.engine.monitor import Monitor
+from flarewatch.engine.spill import SpillingDict
 from flarewatch.errors import FlarewatchError, LostCheckpointError
 from flarewatch.worker.disk_dict import DiskDict
 
 FORMAT = 1
-_MANIFEST = "manifest"
-MANIFEST_KEY = _MANIFEST.encode()
+MANIFEST_KEY = b"manifest"
 # Well under a broker's default limit of 1 MB a record.
 _CHUNK_BYTES = 512 * 1024
-_LOADING_BYTES = 16 * 1024 * 1024
+_LOADING_BYTES = 32 * 1024 * 1024
+_DICT_ENTRY_BYTES = 200
+_CACHED_KEYS = 20_000
 
 Offsets = dict[str, int]
 """The next offset to read, by source."""
@@ -38,43 +42,50 @@ log = logging.getLogger(__name__)
 
 
 class Manifest(msgspec.Struct):
+    """The record that completes a checkpoint, and ties its state to offsets of the inputs."""
+
     format: int = FORMAT
     resume: Offsets = {}
     reached: Offsets = {}
     ahead: dict[str, Offsets] = {}
     records: int = 0
     """How many records of state go with it. Finding fewer shows that the topic has lost some."""
+    checksum: int | None = None
+    """The sum of their CRC-32s. Monitors decode much of their state only when they need it."""
 
     def restarted(self, sources: Iterable[str]) -> "Manifest":
         """The manifest with some sources to be read from their start."""
         start = dict.fromkeys(sources, 0)
         ahead = {key: at | start for key, at in self.ahead.items()}
-        return Manifest(FORMAT, self.resume | start, self.reached | start, ahead, self.records)
+        return replace(self, resume=self.resume | start, reached=self.reached | start, ahead=ahead)
 
     def advanced(self, position: Offsets, saved: Iterable[str], is_full: bool) -> "Manifest":
         """The manifest after saving some keys at `position`."""
+        ahead = self.ahead
         if is_full:
-            ahead = {
-                key: at for key, at in self.ahead.items() if _furthest(position, at) != position
-            }
+            ahead = {key: at for key, at in ahead.items() if _furthest(position, at) != position}
             saved = ahead.keys() & saved
-        else:
-            ahead = self.ahead
         ahead = ahead | {key: _furthest(position, ahead.get(key, {})) for key in saved}
         resume = dict(position) if is_full else self.resume
         return Manifest(FORMAT, resume, _furthest(position, self.reached), ahead)
 
 
-class _Format(msgspec.Struct):
+class _FormatOnly(msgspec.Struct):
+    """The one field that a manifest of any format has."""
+
     format: int
 
 
-class _Saved(msgspec.Struct, frozen=True, gc=False):
-    digest: int | None
-    chunks: int
+class _StoredPart(msgspec.Struct, array_like=True, gc=False):
+    """What is on the topic for one part of a key's state."""
+
+    digest: int | None = None
+    """None if the part is to be written again even if its bytes are the same."""
+    chunks: int = 0
+    checksum: int = 0
 
 
-_ABSENT = _Saved(None, 0)
+_ABSENT = _StoredPart()
 _encode = msgspec.json.Encoder().encode
 _decode_name = msgspec.json.Decoder(tuple[str, str, int]).decode
 
@@ -83,40 +94,34 @@ class StateStore:
     """Turns a monitor's snapshots into records and back, writing only the parts that changed.
 
     A record's key is the JSON array [key, part, chunk]. Its value is the monitor's state version
-    in two bytes, big-endian, and then that chunk of the part.
+    in two bytes, big-endian, and then that chunk of the part. The fuel ledger alone has a key for
+    each tail and day, so nothing here holds all the keys in memory.
     """
 
     def __init__(self, monitor: Monitor, may_be_torn: bool = False) -> None:
         """Without transactions, a crash can leave a key half saved. It then starts anew."""
-        self._torn = (ValueError, KeyError) if may_be_torn else ()
-        self._monitor = monitor
-        self.records = 0
-        """How many records hold the state."""
-        self._stored: dict[str, dict[str, _Saved]] = {}
+        self._monitor, self._may_be_torn = monitor, may_be_torn
+        self.records = self.checksum = 0
+        """These two describe all the stored state, for the manifest."""
+        self._stored = SpillingDict(dict[str, _StoredPart], DiskDict(), _CACHED_KEYS)
         self._version = monitor.state_version.to_bytes(2)
 
-    def load(self, entries: Iterable[CheckpointRecord]) -> Manifest:
+    def load(self, records: Iterable[CheckpointRecord]) -> Manifest:
         """Restore the monitor from all the records of a partition, oldest first."""
         try:
-            latest = self._latest(entries)
-            manifest = _read_manifest(latest.get(_MANIFEST))
-            names: dict[str, dict[tuple[str, int], str]] = defaultdict(dict)
-            for name in latest.keys() - {_MANIFEST}:
-                key, part, index = _decode_name(name)
-                names[key][part, index] = name
-            for key, of_key in sorted(names.items()):
-                values = {at: value for at, name in of_key.items() if (value := latest[name])}
-                if not values:
-                    continue
+            latest = _compact(records)
+            manifest = _read_manifest(latest.pop(MANIFEST_KEY.decode(), b""))
+            self._verify(latest, manifest)
+            named = ((_decode_name(name), value) for name, value in latest.scan(_state_key))
+            for key, chunks in groupby(named, lambda each: each[0][0]):
                 try:
-                    self._restore(key, values)
-                except self._torn:
+                    self._restore(key, sorted(chunks))
+                except (ValueError, KeyError):
+                    if not self._may_be_torn:
+                        raise
                     log.error("the checkpoint of %s was cut short, so its state is lost", key)
         except (ValueError, KeyError) as error:
             raise LostCheckpointError(f"a checkpoint is damaged ({error})") from error
-        if self.records < manifest.records and not self._torn:
-            lost = manifest.records - self.records
-            raise LostCheckpointError(f"a checkpoint has lost {lost} of its records")
         return manifest
 
     def changes(self, keys: Iterable[str]) -> Iterator[CheckpointRecord]:
@@ -124,61 +129,54 @@ class StateStore:
         volatile = self._monitor.volatile_parts
         for key in keys:
             parts, is_whole = self._monitor.update(key)
-            stored = self._stored.setdefault(key, {})
+            stored = self._stored.get(key, {})
             for part, data in parts.items():
                 before, digest = stored.get(part, _ABSENT), None if part in volatile else hash(data)
                 if digest is None or digest != before.digest:
-                    saved = stored[part] = _Saved(digest, -(-len(data) // _CHUNK_BYTES) or 1)
-                    self.records += saved.chunks - before.chunks
-                    for index in range(saved.chunks):
-                        chunk = data[index * _CHUNK_BYTES : (index + 1) * _CHUNK_BYTES]
-                        yield _encode((key, part, index)), self._version + chunk
-                    if before.chunks > saved.chunks:
-                        yield from _deletions(key, part, saved.chunks, before.chunks)
+                    after = stored[part] = _StoredPart(digest)
+                    for start in range(0, len(data) or 1, _CHUNK_BYTES):
+                        value = self._version + data[start : start + _CHUNK_BYTES]
+                        yield _encode((key, part, after.chunks)), value
+                        after.chunks += 1
+                        after.checksum += crc32(value)
+                    yield from self._supersede(key, part, before, after)
             for part in stored.keys() - parts.keys() if is_whole else ():
-                self.records -= stored[part].chunks
-                yield from _deletions(key, part, 0, stored.pop(part).chunks)
+                yield from self._supersede(key, part, stored.pop(part), _ABSENT)
+            self._stored[key] = stored
             if not stored:
                 del self._stored[key]
 
-    def _latest(self, entries: Iterable[CheckpointRecord]) -> Mapping[str, bytes | None]:
-        """A week of finished flights may not fit in memory, so what is over waits on disk."""
-        volatile = [f',"{part}",' for part in self._monitor.volatile_parts]
-        at_hand: dict[str, bytes | None] = {}
-        on_disk, room_bytes = DiskDict(), _LOADING_BYTES
-        for key, value in entries:
-            name = key.decode(errors="replace")
-            if value and name not in at_hand and not any(part in name for part in volatile):
-                room_bytes -= len(value)
-                if room_bytes < 0:
-                    on_disk[name] = value
-                    continue
-            at_hand[name] = value
-        return ChainMap(at_hand, cast("MutableMapping[str, bytes | None]", on_disk))
+    def _supersede(
+        self, key: str, part: str, before: _StoredPart, after: _StoredPart
+    ) -> list[CheckpointRecord]:
+        """Update the totals, and return tombstones for the chunks that are left over."""
+        self.records += after.chunks - before.chunks
+        self.checksum += after.checksum - before.checksum
+        return [(_encode((key, part, n)), None) for n in range(after.chunks, before.chunks)]
 
-    def _restore(self, key: str, chunks: dict[tuple[str, int], bytes]) -> None:
-        version = max(int.from_bytes(value[:2]) for value in chunks.values())
+    def _verify(self, latest: DiskDict, manifest: Manifest) -> None:
+        for _, value in latest.scan():
+            self.records += 1
+            self.checksum += crc32(value)
+        if self._may_be_torn:
+            return
+        if (lost := manifest.records - self.records) > 0:
+            raise LostCheckpointError(f"a checkpoint has lost {lost} of its records")
+        if manifest.checksum not in (None, self.checksum):
+            raise ValueError("its records do not match their checksum")
+
+    def _restore(self, key: str, chunks: list[tuple[tuple[str, str, int], bytes]]) -> None:
+        version = max(int.from_bytes(value[:2]) for _, value in chunks)
         check_version("state", version, self._monitor.state_version)
         parts: dict[str, bytes] = defaultdict(bytes)
-        stored = self._stored[key] = {}
-        for (part, index), value in sorted(chunks.items()):
+        stored: dict[str, _StoredPart] = {}
+        for (_, part, index), value in chunks:
             parts[part] += value[2:]
-            # A part from an older version is written again, even if its bytes are the same.
-            is_current = value[:2] == self._version
-            stored[part] = _Saved(hash(parts[part]) if is_current else None, index + 1)
-        self.records += len(chunks)
+            digest = hash(parts[part]) if value[:2] == self._version else None
+            checksum = stored.get(part, _ABSENT).checksum + crc32(value)
+            stored[part] = _StoredPart(digest, index + 1, checksum)
+        self._stored[key] = stored
         self._monitor.restore(key, dict(parts), version)
-
-
-def _deletions(key: str, part: str, first: int, end: int) -> list[CheckpointRecord]:
-    return [(_encode((key, part, index)), None) for index in range(first, end)]
-
-
-def _read_manifest(data: bytes | None) -> Manifest:
-    if data is None:
-        return Manifest()
-    check_version("format", msgspec.json.decode(data, type=_Format).format, FORMAT)
-    return msgspec.json.decode(data, type=Manifest)
 
 
 def check_version(what: str, found: int, known: int) -> None:
@@ -187,6 +185,45 @@ def check_version(what: str, found: int, known: int) -> None:
             f"a checkpoint has {what} version {found}, but this release reads up to {known}: "
             "upgrade this worker"
         )
+
+
+def _compact(records: Iterable[CheckpointRecord]) -> DiskDict:
+    """The last value of each key. Most records are soon superseded, and never reach the disk."""
+    latest, size_bytes = DiskDict(), 0
+    pending: dict[bytes, bytes] = {}
+
+    def flush() -> None:
+        for key, value in pending.items():
+            if value:
+                latest[key.decode(errors="replace")] = value
+            else:
+                latest.pop(key.decode(errors="replace"), None)
+        pending.clear()
+
+    for key, value in records:
+        size_bytes -= len(pending[key]) if key in pending else -_DICT_ENTRY_BYTES
+        pending[key] = value or b""
+        size_bytes += len(pending[key])
+        if size_bytes > _LOADING_BYTES:
+            flush()
+            size_bytes = 0
+    flush()
+    return latest
+
+
+def _state_key(name: str) -> str:
+    """The monitor's key in a record's name. A bad name sorts first, and `load` reports it."""
+    try:
+        return _decode_name(name)[0]
+    except ValueError:
+        return ""
+
+
+def _read_manifest(data: bytes) -> Manifest:
+    if not data:
+        return Manifest()
+    check_version("format", msgspec.json.decode(data, type=_FormatOnly).format, FORMAT)
+    return msgspec.json.decode(data, type=Manifest)
 
 
 def _furthest(one: Offsets, other: Offsets) -> Offsets:

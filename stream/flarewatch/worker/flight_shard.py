@@ -1,4 +1,4 @@
-"""A shard that has some of a stage's keys, which share nothing with each other."""
+"""One partition of the flight stage."""
 
 import logging
 import time
@@ -6,16 +6,23 @@ from collections.abc import Sequence
 
 from confluent_kafka import Consumer, Message
 
+from flarewatch.aircraft.monitor import FlightMonitor
 from flarewatch.records.base import Record
-from flarewatch.records.outputs import Alert
+from flarewatch.records.inputs import Feed
+from flarewatch.records.outputs import Alert, encode
+from flarewatch.records.status import FleetStatus
 from flarewatch.settings import Settings
+from flarewatch.topics import names
 from flarewatch.topics.clients import partition_for
 from flarewatch.topics.reading import read_to_end
 from flarewatch.topics.sending import ProducerRecord
 from flarewatch.worker import metrics
 from flarewatch.worker.published import PublishedIndex
-from flarewatch.worker.shard import FeedPartition, M, Shard
+from flarewatch.worker.shard import FeedPartition, Shard
 
+FEEDS = (Feed.EVENTS, Feed.FRAMES, Feed.REVIEWS)
+"""In the order in which a batch is fed. They have the same partitions and the same keys."""
+_STATUSES_A_RECORD = 500
 # Each key that is ahead takes a line in every manifest.
 _MAX_AHEAD = 1000
 
@@ -26,25 +33,25 @@ class _MisplacedError(Exception):
     """A record came on another partition than its key's."""
 
 
-class FlightShard(Shard[M]):
-    """The keys are shared over `count` partitions. The first source is the lead feed's."""
+class FlightShard(Shard[FlightMonitor]):
+    """The aircraft of one of `count` partitions. They share nothing, so each can be saved alone."""
 
     def __init__(
         self,
-        stage: str,
-        monitor: M,
+        monitor: FlightMonitor,
         settings: Settings,
-        sources: list[FeedPartition],
+        partition: int,
         count: int,
         published: PublishedIndex | None = None,
     ) -> None:
-        self.reported_at = time.monotonic()
+        self.statuses_at = time.monotonic()
         self._count = count
         self._forwards: list[ProducerRecord] = []
         self._has_forwarded = False
         self._fed_since: float | None = None
         monitor.claim = self._claim
-        super().__init__(stage, monitor, settings, sources, published)
+        sources = [FeedPartition(feed, partition) for feed in FEEDS]
+        super().__init__(names.FLIGHT_STAGE, monitor, settings, sources, published)
 
     def commit(self, is_full: bool = False, others: Sequence[ProducerRecord] = ()) -> list[Record]:
         outputs = super().commit(is_full, [*self.take_forwards(), *others])
@@ -53,6 +60,16 @@ class FlightShard(Shard[M]):
                 metrics.ALERT_LATENCY.observe(max(time.time() - self._fed_since, 0))
         self._fed_since = None
         return outputs
+
+    def publish_statuses(self) -> None:
+        """Even an empty list is sent, so that no traffic can be told from a stopped worker."""
+        self.statuses_at = time.monotonic()
+        statuses, messages = self.monitor.take_statuses(time.time()), []
+        for start in range(0, len(statuses) or 1, _STATUSES_A_RECORD):
+            group = statuses[start : start + _STATUSES_A_RECORD]
+            key = group[0].tail.encode() if group else None
+            messages.append(ProducerRecord(names.STATUS, key, encode(FleetStatus(group))))
+        self.commit(others=messages)
 
     def take_forwards(self) -> list[ProducerRecord]:
         forwards, self._forwards = self._forwards, []
@@ -63,14 +80,14 @@ class FlightShard(Shard[M]):
         # The monitor refers back to this shard. Parting them frees both without the collector.
         del self.monitor.claim
 
-    def _prime(self, reader: Consumer) -> None:
-        """With the lead feed read first, a backlog's landings need no revision to name them."""
-        lead = self.sources[0]
-        topic, offset = self._settings.prefix + lead.feed, self.position[lead.name]
+    def _read_ahead(self, reader: Consumer) -> None:
+        """With the flight events read first, a backlog's landings need no revision to name them."""
+        events = self.sources[0]
+        topic, offset = self._settings.prefix + events.feed, self.position[events.name]
         for message in read_to_end(reader, topic, self.partition, offset):
-            self.feed(lead, [message])
+            self.feed(events, [message])
 
-    def _may_save_some(self) -> bool:
+    def _may_save_partly(self) -> bool:
         return len(self._manifest.ahead) + len(self.monitor.emitting_keys) <= _MAX_AHEAD
 
     def _feed_new(self, feed: str, messages: Sequence[Message]) -> None:
@@ -81,11 +98,11 @@ class FlightShard(Shard[M]):
         if partition_for(key, self._count) != self.partition:
             raise _MisplacedError(key)
 
-    def _refuse(self, feed: str, message: Message, error: Exception) -> None:
+    def _reject(self, feed: str, message: Message, error: Exception) -> None:
         if isinstance(error, _MisplacedError):
             self._forward(feed, error.args[0], message.value() or b"")
         else:
-            super()._refuse(feed, message, error)
+            super()._reject(feed, message, error)
 
     def _forward(self, feed: str, key: str, data: bytes) -> None:
         """Pass a record on to its key's partition, so that a key never has two owners."""

@@ -1,7 +1,7 @@
-"""When this worker's stages were last seen at work, for the dashboard's banner.
+"""The times at which this worker's stages last ticked, for the dashboard's banner.
 
 Being up is not enough: a stage can hang, and a worker that owns nothing is up too. So a worker
-vouches only for rounds that it has made, and Redis keeps the latest word on each share of the work.
+reports only the ticks that it has made, and Redis keeps the latest for each partition and stage.
 """
 
 import time
@@ -11,7 +11,7 @@ from flarewatch.worker import metrics
 
 
 class StageHeartbeats:
-    """The flight stage's thread writes it, and the viewer's reads it."""
+    """The last ticks. The flight stage's thread writes them, and the view writer's reads them."""
 
     def __init__(self, partitions: int) -> None:
         self.partitions = partitions

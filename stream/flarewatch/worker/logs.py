@@ -15,6 +15,8 @@ FAUST_LOG = logging.getLogger("faust")
 
 
 class RedactingFormatter(logging.Formatter):
+    """Formats a log line, and blanks out the passwords in it."""
+
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self._redact = settings.redact
@@ -32,8 +34,8 @@ class RedactingFormatter(logging.Formatter):
         return json.dumps({"time": time, "level": level, "logger": record.name, "message": message})
 
 
-class _ClientFilter(logging.Filter):
-    """In an outage, each of a dozen Kafka clients reports every retry. One line will do."""
+class _RepeatFilter(logging.Filter):
+    """Drops repeats, as in an outage each of a dozen Kafka clients logs every retry."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -55,5 +57,5 @@ def start_logging(settings: Settings) -> None:
     handler.setFormatter(RedactingFormatter(settings))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("flarewatch").setLevel(logging.INFO)
-    clients.log.addFilter(_ClientFilter())
+    clients.log.addFilter(_RepeatFilter())
     logging.captureWarnings(True)

@@ -1,4 +1,4 @@
-"""Tells a lost checkpoint from a first start, which has no checkpoint either."""
+"""Distinguishes a lost checkpoint from a first start, which has no checkpoint either."""
 
 from collections.abc import Collection, Iterator
 from contextlib import closing
@@ -80,9 +80,9 @@ def find_publisher(settings: Settings, stage: str, shards: Collection[ShardId]) 
 def committed_offsets(settings: Settings, stage: str) -> dict[tuple[str, int], int]:
     """The offsets of the stage's consumer group, by topic and partition: its last checkpoint's."""
     found = find_partitions(settings, ALL_FEEDS)
-    places = [TopicPartition(topic, n) for topic, numbers in found.items() for n in numbers]
+    inputs = [TopicPartition(topic, n) for topic, numbers in found.items() for n in numbers]
     with closing(new_consumer(settings, stage)) as consumer:
-        committed = with_retries(lambda: consumer.committed(places, TIMEOUT_S))
+        committed = with_retries(lambda: consumer.committed(inputs, TIMEOUT_S))
     return {(at.topic, at.partition): at.offset for at in committed if at.offset >= 0}
 
 

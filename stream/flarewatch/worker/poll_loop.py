@@ -42,26 +42,26 @@ class Poller(Protocol[Batch]):
 
     def apply(self, batch: Batch) -> None: ...
 
-    def close(self, is_sound: bool) -> None: ...
+    def close(self, is_clean: bool) -> None: ...
 
 
 class PollLoop(faust.Service, Generic[Batch]):
-    """Runs a part on a thread of its own, through any outage, until it is asked to finish."""
+    """Runs a poller on a thread of its own, through any outage, until it is asked to finish."""
 
     logger = FAUST_LOG
-    is_vital = True
+    is_critical = True
     """Whether any other failure ends the worker. Landings are watched whatever else is wrong."""
 
-    def __init__(self, name: str, open_part: Callable[[], Poller[Batch]]) -> None:
+    def __init__(self, name: str, open_poller: Callable[[], Poller[Batch]]) -> None:
         super().__init__()
         self.name = name
         self.is_up = False
         self.stepped_at = time.monotonic()
-        self._open_part = open_part
+        self._open_poller = open_poller
         self._thread = ThreadPoolExecutor(1, name)
         self._is_finishing = False
         self._problem: str | None = None
-        self._set_up(False)
+        self._set_is_up(False)
 
     async def on_started(self) -> None:
         self.running = asyncio.create_task(self._run())
@@ -70,16 +70,16 @@ class PollLoop(faust.Service, Generic[Batch]):
         await self.finish()
 
     async def finish(self) -> None:
-        """Complete the batch in hand, and close the part."""
+        """Complete the batch in hand, and close the poller."""
         self._is_finishing = True
         await asyncio.wait([self.running])
 
-    async def _step(self, part: Poller[Batch]) -> None:
+    async def _step(self, poller: Poller[Batch]) -> None:
         def work() -> None:
             # Going back to the event loop after every batch would cost a twentieth of the time.
             until = time.monotonic() + _STEP_S
             while time.monotonic() < until:
-                part.apply(part.poll())
+                poller.apply(poller.poll())
 
         await self._call(work)
 
@@ -87,7 +87,7 @@ class PollLoop(faust.Service, Generic[Batch]):
         while not self._is_finishing:
             self.stepped_at = time.monotonic()
             try:
-                await self._run_part(await self._call(self._open_part))
+                await self._run_poller(await self._call(self._open_poller))
             except _OUTAGES as error:
                 problem = explain(error) if isinstance(error, KafkaException) else str(error)
                 if problem != self._problem:
@@ -96,28 +96,28 @@ class PollLoop(faust.Service, Generic[Batch]):
                 metrics.RESTARTS.labels(self.name).inc()
                 await asyncio.sleep(_RETRY_S)
             except Exception:
-                if self.is_vital:
+                if self.is_critical:
                     raise
                 log.exception("%s has failed, and starts afresh in %d s", self.name, _FAILED_S)
                 metrics.RESTARTS.labels(self.name).inc()
                 while not self._is_finishing and time.monotonic() < self.stepped_at + _FAILED_S:
                     await asyncio.sleep(_STEP_S)
 
-    async def _run_part(self, part: Poller[Batch]) -> None:
+    async def _run_poller(self, poller: Poller[Batch]) -> None:
         try:
             while not self._is_finishing:
-                await self._step(part)
+                await self._step(poller)
                 self.stepped_at = time.monotonic()
-                self._set_up(part.is_up)
+                self._set_is_up(poller.is_up)
         except Exception:
-            self._set_up(False)
+            self._set_is_up(False)
             with suppress(*_OUTAGES):
-                await self._call(part.close, False)
+                await self._call(poller.close, False)
             raise
-        self._set_up(False)
-        await self._call(part.close, True)
+        self._set_is_up(False)
+        await self._call(poller.close, True)
 
-    def _set_up(self, is_up: bool) -> None:
+    def _set_is_up(self, is_up: bool) -> None:
         if is_up and not self.is_up:
             log.info("%s is up", self.name)
             self._problem = None
@@ -131,22 +131,22 @@ class PollLoop(faust.Service, Generic[Batch]):
 class AgentPollLoop(PollLoop[Batch]):
     """Hands each batch to a Faust agent, and polls again only when the agent is done with it."""
 
-    is_vital = False
+    is_critical = False
 
-    def __init__(self, app: faust.App, name: str, open_part: Callable[[], Poller[Batch]]) -> None:
-        super().__init__(name, open_part)
+    def __init__(self, app: faust.App, name: str, open_poller: Callable[[], Poller[Batch]]) -> None:
+        super().__init__(name, open_poller)
         self._channel = app.channel()
         app.agent(self._channel, name=name)(self._agent)
 
-    async def _step(self, part: Poller[Batch]) -> None:
-        batch, done = await self._call(part.poll), self.loop.create_future()
-        await self._channel.put((part, batch, done))  # type: ignore[arg-type]
+    async def _step(self, poller: Poller[Batch]) -> None:
+        batch, done = await self._call(poller.poll), self.loop.create_future()
+        await self._channel.put((poller, batch, done))  # type: ignore[arg-type]
         await done
 
     async def _agent(self, stream: faust.StreamT[Any]) -> None:
-        async for part, batch, done in stream:
-            # Faust would log an error and go on to the next batch, so the pump gets it instead.
+        async for poller, batch, done in stream:
+            # Faust would log an error and go on to the next batch, so the loop gets it instead.
             try:
-                done.set_result(await self._call(part.apply, batch))
+                done.set_result(await self._call(poller.apply, batch))
             except Exception as error:
                 done.set_exception(error)

@@ -21,13 +21,13 @@ log = logging.getLogger(__name__)
 
 
 class Probes(faust.Service):
-    """Ready means that the first pump is up: alerts flow, whatever Redis is doing."""
+    """The HTTP server. Ready means that the first loop is up: alerts flow even without Redis."""
 
     logger = FAUST_LOG
 
-    def __init__(self, address: str | None, pumps: Sequence[PollLoop[Any]]) -> None:
+    def __init__(self, address: str | None, loops: Sequence[PollLoop[Any]]) -> None:
         super().__init__()
-        self._address, self._pumps = address, pumps
+        self._address, self._loops = address, loops
         app = web.Application()
         app.router.add_get("/metrics", make_aiohttp_handler())
         app.router.add_get("/healthz", self._health)
@@ -51,11 +51,11 @@ class Probes(faust.Service):
         await self._runner.cleanup()
 
     async def _health(self, _: web.Request) -> web.Response:
-        return self._answer(all(time.monotonic() - p.stepped_at < _STUCK_S for p in self._pumps))
+        return self._answer(all(time.monotonic() - p.stepped_at < _STUCK_S for p in self._loops))
 
     async def _readiness(self, _: web.Request) -> web.Response:
-        return self._answer(self._pumps[0].is_up)
+        return self._answer(self._loops[0].is_up)
 
     def _answer(self, is_good: bool) -> web.Response:
-        parts = {pump.name: "up" if pump.is_up else "down" for pump in self._pumps}
+        parts = {loop.name: "up" if loop.is_up else "down" for loop in self._loops}
         return web.json_response(parts, status=200 if is_good else 503)

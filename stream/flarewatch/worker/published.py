@@ -1,11 +1,10 @@
-"""What a shard published before it lost its checkpoint, and its rebuilt monitor does not know.
+"""The index of what a shard published before it lost its checkpoint, and its monitor lacks.
 
 `flarewatch recover` fills this index, and it is saved in the checkpoint from then on. It stands
 between the monitor and Kafka and looks only at records, so a monitor needs no code for recovery.
 A shard that has never been recovered has an empty one.
 """
 
-import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from hashlib import blake2b
@@ -14,6 +13,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from flarewatch.engine.publisher import next_revision, with_revision
 from flarewatch.engine.registry import read_output
 from flarewatch.errors import BadRecordError
 from flarewatch.records.base import Record
@@ -22,6 +22,7 @@ from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import INSPECTION_CODES, Alert, Landing, Takeoff, encode
 from flarewatch.records.reviews import read_review
 from flarewatch.worker.checkpoint import CheckpointRecord, check_version
+from flarewatch.worker.disk_dict import TemporaryDatabase
 
 _FORMAT = 1
 _KEY = b"published/"
@@ -31,8 +32,7 @@ _ROWS_A_RECORD = 500
 _LONGEST_TAXI_S = 3 * 3600
 _CLOCK_SLACK_S = 120
 _ENDS_TAXI_AFTER_S = {"off_block": _CLOCK_SLACK_S, "take_off": _CLOCK_SLACK_S, "on_block": 20 * 60}
-_SETUP = """
-    PRAGMA journal_mode = OFF;
+_SCHEMA = """
     CREATE TABLE rows (id PRIMARY KEY, revision, digest, inspection, tail, t, until_t, key);
     CREATE INDEX by_tail ON rows (tail) WHERE tail IS NOT NULL;
     CREATE INDEX by_key ON rows (key) WHERE key IS NOT NULL;
@@ -57,12 +57,10 @@ class PublishedRevision(NamedTuple):
 
 
 class PublishedIndex:
-    """Rows by id, in a temporary file."""
+    """The last published revisions by id, kept on disk."""
 
     def __init__(self) -> None:
-        # A shard opens on one thread and then runs on another, never on both at once.
-        self._store = sqlite3.connect("", check_same_thread=False)
-        self._store.executescript(_SETUP)
+        self._db = TemporaryDatabase(_SCHEMA)
         self._changed: set[str] = set()
         self._acknowledged: list[Record] = []
         self.is_empty = True
@@ -72,11 +70,11 @@ class PublishedIndex:
 
     def put(self, row: PublishedRevision, key: bytes | None = None) -> None:
         """`key` is that of the checkpoint record which holds it."""
-        self._store.execute("REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*row, key))
+        self._db.execute("REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*row, key))
         self.is_empty = False
 
     def remove(self, id_: str) -> None:
-        self._store.execute("DELETE FROM rows WHERE id = ?", (id_,))
+        self._db.execute("DELETE FROM rows WHERE id = ?", (id_,))
 
     def add(self, record: Record) -> None:
         """Note a record read from an output topic."""
@@ -113,7 +111,7 @@ class PublishedIndex:
     def renumber(self, records: list[Record]) -> list[Record]:
         """Give the ids that it knows their next revision, unless nothing about them is new.
 
-        Only the last form of each counts: a monitor that relearns a record repeats its drafts.
+        Only the last form of each counts: a rebuilt monitor repeats the earlier ones.
         """
         if self.is_empty:
             return records
@@ -124,8 +122,8 @@ class PublishedIndex:
                 continue
             is_relevant = record is last[record.id] and (row.revision or not record.withdrawn)
             if is_relevant and (digest := digest_of(record)) != row.digest:
-                self._change(PublishedRevision(record.id, row.revision + 1, digest))
-                renumbered.append(replace(record, revision=row.revision + 1))
+                renumbered.append(revised := next_revision(record, row.revision))
+                self._change(PublishedRevision(record.id, revised.revision, digest))
         return renumbered
 
     def load(self, entries: Iterable[CheckpointRecord]) -> Iterator[CheckpointRecord]:
@@ -134,7 +132,7 @@ class PublishedIndex:
             if not key.startswith(_KEY):
                 yield key, value
                 continue
-            self._store.execute("DELETE FROM rows WHERE key = ?", (key,))
+            self._db.execute("DELETE FROM rows WHERE key = ?", (key,))
             if value:
                 check_version("index", int.from_bytes(value[:2]), _FORMAT)
                 for row in msgspec.msgpack.decode(value[2:], type=list[PublishedRevision]):
@@ -143,7 +141,7 @@ class PublishedIndex:
     def snapshot(self) -> Iterator[CheckpointRecord]:
         """Checkpoint records for all the rows."""
         self._changed.clear()
-        cursor = self._store.execute(f"SELECT {_COLUMNS} FROM rows")
+        cursor = self._db.execute(f"SELECT {_COLUMNS} FROM rows")
         for number, rows in enumerate(iter(lambda: cursor.fetchmany(_ROWS_A_RECORD), [])):
             yield _KEY + b"%d" % number, _pack(rows)
 
@@ -152,12 +150,9 @@ class PublishedIndex:
         ids, self._changed = self._changed, set()
         return [(_KEY + b"id/" + id_.encode(), _pack([self.get(id_)])) for id_ in sorted(ids)]
 
-    def __del__(self) -> None:
-        self._store.close()
-
     def _select(self, condition: str, *values: object) -> Iterator[PublishedRevision]:
         query = f"SELECT {_COLUMNS} FROM rows WHERE {condition}"
-        return map(PublishedRevision._make, self._store.execute(query, values))
+        return map(PublishedRevision._make, self._db.execute(query, values))
 
     def _change(self, row: PublishedRevision) -> None:
         self.put(row)
@@ -184,7 +179,7 @@ def digest_of(record: Record) -> bytes:
     """A hash of a record's content, the same before and after its trip through Kafka."""
     with suppress(ValueError):
         record = read_output(encode(record))
-    data = msgspec.json.encode(replace(record, revision=0), order="deterministic")
+    data = msgspec.json.encode(with_revision(record, 0), order="deterministic")
     return blake2b(data, digest_size=8).digest()
 
 

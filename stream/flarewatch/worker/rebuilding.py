@@ -25,7 +25,8 @@ from typing import Any, NamedTuple
 import msgspec
 from confluent_kafka import Message, TopicPartition
 
-from flarewatch.engine.registry import FLEET_CODES, read_output
+from flarewatch.engine.publisher import next_revision
+from flarewatch.engine.registry import read_output
 from flarewatch.records.base import Record
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import Alert, Rejected, encode
@@ -50,11 +51,13 @@ class WorkerProgress(NamedTuple):
     """Its consumer group's offsets, by topic and partition, unless they have expired."""
     published_s: float
     """The Kafka timestamp of its last output."""
-    open_codes: set[str]
-    """Of standing alerts that all of a worker's shards raise as one, such as a feed outage."""
+    outages: dict[str, Alert]
+    """The open `feed_outage` alerts by id. Every shard's rebuild shares and updates them."""
 
 
 class _Produced(msgspec.Struct, array_like=True):
+    """The last form of a record that the new monitor has emitted."""
+
     record: bytes
     is_new: bool
     """From after the old worker had stopped."""
@@ -63,7 +66,7 @@ class _Produced(msgspec.Struct, array_like=True):
 
 
 class Rebuild:
-    """`shard` is new and empty, and its index holds all that it has published."""
+    """The rebuild of one shard, which is new and empty but for its index of published records."""
 
     def __init__(self, shard: Shard[Any], settings: Settings, progress: WorkerProgress) -> None:
         self._shard, self._prefix, self._progress = shard, settings.prefix, progress
@@ -75,13 +78,13 @@ class Rebuild:
         self._recent_from_s = time.time() - settings.horizon_days * _DAY_S
 
     def run(self, on_read: Callable[[int], None]) -> int:
-        """Returns how many records it published. The manifest comes last, so it can be redone."""
+        """Rebuild, and return how many records were published. It can be redone after a crash."""
         shard, saved_at = self._shard, time.monotonic()
         with ExitStack() as stack:
             streams = [self._read(source, stack) for source in shard.sources]
-            for second, placed in groupby(heapq.merge(*streams, key=itemgetter(0)), itemgetter(0)):
+            for second, timed in groupby(heapq.merge(*streams, key=itemgetter(0)), itemgetter(0)):
                 self._tick_until(second)
-                on_read(self._feed(placed))
+                on_read(self._feed(timed))
                 if time.monotonic() - saved_at >= _SAVE_S:
                     shard.save_state()  # Only what is saved can leave the monitor's memory.
                     saved_at = time.monotonic()
@@ -102,11 +105,11 @@ class Rebuild:
         first, now = next(messages, None), time.time()
         if source.feed == Feed.FRAMES:
             # Deleting a topic deletes the group's offsets for it.
-            is_cut = low > 0 or (
+            is_truncated = low > 0 or (
                 bool(self._progress.offsets) and place not in self._progress.offsets
             )
             first_s = first.timestamp()[1] / 1000 if first else now
-            self._reliable_from_s = first_s + _LONGEST_FLIGHT_S if is_cut else -inf
+            self._reliable_from_s = first_s + _LONGEST_FLIGHT_S if is_truncated else -inf
             self._recent_from_s = min(self._recent_from_s, first_s)
 
         def timed() -> Iterator[tuple[int, FeedPartition, Message]]:
@@ -119,14 +122,14 @@ class Rebuild:
 
         return timed()
 
-    def _feed(self, placed: Iterator[tuple[int, FeedPartition, Message]]) -> int:
+    def _feed(self, timed: Iterator[tuple[int, FeedPartition, Message]]) -> int:
         runs: dict[FeedPartition, list[Message]] = defaultdict(list)
         count = 0
-        for count, (_, source, message) in enumerate(placed, 1):
-            turns_new = not self._is_new and self._is_unread(source, message)
-            if turns_new or count % _BATCH_RECORDS == 0:
+        for count, (_, source, message) in enumerate(timed, 1):
+            is_first_unread = not self._is_new and self._is_unread(source, message)
+            if is_first_unread or count % _BATCH_RECORDS == 0:
                 self._feed_runs(runs)
-                self._is_new |= turns_new
+                self._is_new |= is_first_unread
             runs[source].append(message)
         self._feed_runs(runs)
         return count
@@ -168,16 +171,18 @@ class Rebuild:
             # A record that is forwarded twice is only a duplicate.
             self._shard.write(forwards if self._is_new or is_reliable else ())
 
-    def _is_raised_elsewhere(self, record: Record) -> bool:
-        """Shards are rebuilt one by one, so each would raise its own alert for a shared cause."""
-        if not isinstance(record, Alert) or record.tail or record.code in FLEET_CODES:
+    def _repeats_outage(self, record: Record) -> bool:
+        """Whether another alert is open for this outage, as each rebuilt shard raises its own."""
+        outages = self._progress.outages
+        if not (isinstance(record, Alert) and is_feed_outage(record)):
             return False
         if record.withdrawn:
-            self._progress.open_codes.discard(record.code)
-            return False
-        is_raised = record.code in self._progress.open_codes
-        self._progress.open_codes.add(record.code)
-        return is_raised
+            outages.pop(record.id, None)
+        elif outages:
+            return True
+        else:
+            outages[record.id] = record
+        return False
 
     def _find_unpublished(self) -> Iterator[Record]:
         """The index is left with only those ids on which the monitor and Kafka disagree."""
@@ -194,10 +199,14 @@ class Rebuild:
                 is_due = not record.withdrawn and (
                     produced.is_new or (produced.is_reliable and is_open)
                 )
-            if is_due and not self._is_raised_elsewhere(record):
-                row = PublishedRevision(id_, row.revision + 1, digest)
-                yield msgspec.structs.replace(record, revision=row.revision)
+            if is_due and not self._repeats_outage(record):
+                yield (revised := next_revision(record, row.revision))
+                row = PublishedRevision(id_, revised.revision, digest)
             if row == PublishedRevision(id_, record.revision, digest):
                 index.remove(id_)
             else:
                 index.put(row)
+
+
+def is_feed_outage(record: Record) -> bool:
+    return isinstance(record, Alert) and record.code == "feed_outage"

@@ -53,7 +53,7 @@ class FeedPartition(NamedTuple):
 
 
 class RecreatedInputError(LostCheckpointError):
-    """Some sources are shorter than the checkpoint says. The state itself is sound."""
+    """The error for sources that end before their checkpointed offsets. The state is sound."""
 
     def __init__(self, sources: tuple[str, ...], manifest: Manifest) -> None:
         super().__init__(f"{sources[0]} is shorter than its checkpoint says, as if re-created")
@@ -63,9 +63,9 @@ class RecreatedInputError(LostCheckpointError):
 
 
 class Shard(Generic[M]):
-    """After any exception, throw it away and open another: that starts from the checkpoint.
+    """A monitor with its checkpoint and offsets. After any exception, open a new one instead.
 
-    The monitor's keys may depend on each other, so they are all saved whenever it says anything.
+    The monitor's keys may depend on each other, so they are all saved whenever it emits anything.
     """
 
     def __init__(
@@ -85,15 +85,15 @@ class Shard(Generic[M]):
         self._topic = names.checkpoints(stage)
         self._rejected: list[Record] = []
         self._store = StateStore(monitor, may_be_torn=settings.delivery != "exactly-once")
-        self._journal = TransactionalWriter(settings, stage, partition)
+        self._writer = TransactionalWriter(settings, stage, partition)
         with closing(new_reader(settings)) as reader:
             self._manifest = Manifest() if published else self._load(reader)
             self.position = self._find_start(reader)
             if not published:
-                self._prime(reader)
+                self._read_ahead(reader)
 
-    def places(self, *feeds: str) -> list[TopicPartition]:
-        """Where it has got to in some of its feeds."""
+    def offsets(self, *feeds: str) -> list[TopicPartition]:
+        """The next offsets to read in some of its feeds."""
         return [
             TopicPartition(self._settings.prefix + s.feed, s.partition, self.position[s.name])
             for s in self.sources
@@ -111,7 +111,7 @@ class Shard(Generic[M]):
         unread = bisect_left(messages, self.position[name], key=_offset)
         new = max(unread, bisect_left(messages, self._manifest.reached.get(name, 0), key=_offset))
         for message in messages[unread:new]:
-            self._feed_again(source, _offset(message), message.value() or b"")
+            self._replay(source, _offset(message), message.value() or b"")
         if new < len(messages):
             self._feed_new(feed, messages[new:])
         if unread < len(messages):
@@ -121,20 +121,20 @@ class Shard(Generic[M]):
             self.monitor.arrived_t[feed] = stamp_ms / 1000 if is_brokers else time.time()
 
     def commit(self, is_full: bool = False, others: Sequence[ProducerRecord] = ()) -> list[Record]:
-        """Publish what there is to say, with the checkpoint that makes it safe to."""
+        """Publish the monitor's outputs and `others`, in one transaction with their checkpoint."""
         monitor = self.monitor
         outputs = self.published.renumber(self.drain())
-        letters = [*map(output_record, outputs), *others]
-        is_full = is_full or (bool(letters) and not self._may_save_some())
-        if letters or (is_full and (monitor.changed or self.position != self._manifest.resume)):
+        messages = [*map(output_record, outputs), *others]
+        is_full = is_full or (bool(messages) and not self._may_save_partly())
+        if messages or (is_full and (monitor.changed or self.position != self._manifest.resume)):
             keys = (
                 monitor.changed | monitor.emitting_keys if is_full else set(monitor.emitting_keys)
             )
             manifest = self._manifest.advanced(self.position, keys, is_full)
             entries = [*self._store.changes(keys), *self.published.changes()]
-            manifest.records = self._store.records
+            manifest.records, manifest.checksum = self._store.records, self._store.checksum
             entries.append((MANIFEST_KEY, msgspec.json.encode(manifest)))
-            self._journal.commit(letters, map(self._checkpoint_letter, entries))
+            self._writer.commit(messages, map(self._checkpoint_record, entries))
             self._manifest = manifest
             monitor.changed -= keys
             monitor.emitting_keys.clear()
@@ -153,28 +153,28 @@ class Shard(Generic[M]):
         """The input since the last call that belongs to other shards."""
         return []
 
-    def write(self, letters: Iterable[ProducerRecord]) -> int:
+    def write(self, messages: Iterable[ProducerRecord]) -> int:
         """While it is being rebuilt, publish with no checkpoint. Returns how many records."""
-        return self._journal.write(letters)
+        return self._writer.write(messages)
 
     def save_state(self, with_index: bool = False) -> None:
         """While it is being rebuilt, save its state with no manifest, so no worker will use it."""
         monitor = self.monitor
         self.write(
             map(
-                self._checkpoint_letter,
+                self._checkpoint_record,
                 self._store.changes(monitor.changed | monitor.emitting_keys),
             )
         )
         monitor.changed.clear()
         monitor.emitting_keys.clear()
         if with_index:
-            self.write(map(self._checkpoint_letter, self.published.snapshot()))
+            self.write(map(self._checkpoint_record, self.published.snapshot()))
 
     def close(self) -> None:
-        self._journal.close()
+        self._writer.close()
 
-    def _checkpoint_letter(self, entry: CheckpointRecord) -> ProducerRecord:
+    def _checkpoint_record(self, entry: CheckpointRecord) -> ProducerRecord:
         return ProducerRecord(self._topic, *entry, self.partition)
 
     def _load(self, reader: Consumer) -> Manifest:
@@ -190,11 +190,11 @@ class Shard(Generic[M]):
             raise UnreachableError(f"there is no topic {topic}: restart this worker to create it")
         return manifest
 
-    def _prime(self, reader: Consumer) -> None:
+    def _read_ahead(self, reader: Consumer) -> None:
         """Read whatever should come before the stage's first batch."""
 
-    def _may_save_some(self) -> bool:
-        """Whether it is enough to save only the keys that have spoken."""
+    def _may_save_partly(self) -> bool:
+        """Whether it is enough to save only the keys that have emitted."""
         return False
 
     def _feed_new(self, feed: str, messages: Sequence[Message]) -> None:
@@ -202,11 +202,11 @@ class Shard(Generic[M]):
         if feed != Feed.FRAMES and not self.published.is_empty:
             records = [self.published.reconcile_input(feed, data) for data in records]
         for place, error in self.monitor.feed_all(feed, map(Message.key, messages), records):
-            self._refuse(feed, messages[place], error)
+            self._reject(feed, messages[place], error)
         if feed in names.OUTPUTS:
             # A monitor passes over what it cannot read here, and no other stage reads these.
             for batch in (each for each in messages if isinstance(each, UnreadableBatch)):
-                self._refuse(feed, batch, BadRecordError(batch.reason))
+                self._reject(feed, batch, BadRecordError(batch.reason))
         metrics.RECORDS.labels(self._stage, feed).inc(len(messages))
 
     def _find_start(self, reader: Consumer) -> Offsets:
@@ -234,14 +234,14 @@ class Shard(Generic[M]):
             topic = self._settings.prefix + source.feed
             self._rejected.append(reject(reason, topic, source.partition, first, b"", time.time()))
 
-    def _feed_again(self, source: FeedPartition, offset: int, data: bytes) -> None:
+    def _replay(self, source: FeedPartition, offset: int, data: bytes) -> None:
         """Redo the last owner's unsaved work. Its rejections and forwards are already out."""
         with suppress(Exception):
             saved_at = self._manifest.ahead.get(self.monitor.key_of(source.feed, data), {})
             if offset >= saved_at.get(source.name, 0):
                 self.monitor.feed(source.feed, self.published.reconcile_input(source.feed, data))
 
-    def _refuse(self, feed: str, message: Message, error: Exception) -> None:
+    def _reject(self, feed: str, message: Message, error: Exception) -> None:
         source, t = self._settings.prefix + feed, max(message.timestamp()[1], 0) / 1000
         partition, offset, data = message.partition(), _offset(message), message.value() or b""
         reason, cause = str(error), "late" if isinstance(error, LateFrameError) else "bad"

@@ -1,4 +1,4 @@
-"""What both stages are: the owner of the shards that a consumer group has given this worker."""
+"""The base of both stages: it opens and closes shards as the consumer group rebalances."""
 
 import logging
 import time
@@ -19,10 +19,11 @@ log = logging.getLogger(__name__)
 
 
 class ShardOwner(ABC, Generic[S]):
-    """One consumer is a member of the group. The other reads what follows from its assignment.
+    """The owner of the shards that a consumer group has assigned to this worker.
 
+    One consumer is a member of the group, and the other reads what follows from its assignment.
     So partitions move only while the member is polled, between batches. The group decides who
-    *should* own a partition. Safety does not rest on it, but on each shard's journal.
+    *should* own a partition. Safety does not rest on it, but on the fencing of each shard's writer.
     """
 
     def __init__(
@@ -37,9 +38,9 @@ class ShardOwner(ABC, Generic[S]):
             [topic], on_assign=self._on_assign, on_revoke=self._on_revoke, on_lost=self._on_lost
         )
 
-    def close(self, is_sound: bool) -> None:
+    def close(self, is_clean: bool) -> None:
         """Leave the group, with a last checkpoint unless something has gone wrong."""
-        self._is_abandoned = not is_sound
+        self._is_abandoned = not is_clean
         try:
             self._release(list(self._shards))
         finally:
@@ -48,7 +49,7 @@ class ShardOwner(ABC, Generic[S]):
             self._reader.close()
 
     @abstractmethod
-    def _take(self, places: list[TopicPartition]) -> None:
+    def _open_shards(self, assigned: list[TopicPartition]) -> None:
         """Open the shards that come with these partitions, and assign the member."""
 
     def _hand_over(self, shard: S) -> None:
@@ -58,26 +59,26 @@ class ShardOwner(ABC, Generic[S]):
         shard.commit(is_full=True)
         # Group offsets are only for Kafka's lag tools: a worker resumes from the checkpoint.
         with suppress(KafkaException):
-            self._member.commit(offsets=shard.places(*ALL_FEEDS))
+            self._member.commit(offsets=shard.offsets(*ALL_FEEDS))
 
     def _elapsed_s(self, now: float) -> float:
-        """Since the last tick. Time that this process spent frozen is no silence of its input."""
+        """The time since the last tick, capped, as a frozen process is no silence of its input."""
         return min(now - self._ticked_at, 2 * TICK_S)
 
-    def _on_assign(self, _: Consumer, places: list[TopicPartition]) -> None:
+    def _on_assign(self, _: Consumer, assigned: list[TopicPartition]) -> None:
         if self._is_abandoned:
             return
         before = set(self._shards)
-        self._take(places)
+        self._open_shards(assigned)
         if taken := sorted(self._shards.keys() - before):
-            self._reader.incremental_assign(self._places([self._shards[each] for each in taken]))
+            self._reader.incremental_assign(self._offsets([self._shards[each] for each in taken]))
             log.info("took partitions %s of %s", taken, self._name)
         self._has_joined = True
 
-    def _on_revoke(self, _: Consumer, places: list[TopicPartition]) -> None:
-        self._release([place.partition for place in places])
+    def _on_revoke(self, _: Consumer, revoked: list[TopicPartition]) -> None:
+        self._release([each.partition for each in revoked])
 
-    def _on_lost(self, _: Consumer, places: list[TopicPartition]) -> None:
+    def _on_lost(self, _: Consumer, lost: list[TopicPartition]) -> None:
         if not self._is_abandoned:
             raise KafkaException(KafkaError(KafkaError._ASSIGNMENT_LOST, "the group timed out"))
 
@@ -86,7 +87,7 @@ class ShardOwner(ABC, Generic[S]):
         shards = [self._shards.pop(each) for each in owned]
         try:
             if shards and not self._is_abandoned:
-                self._reader.incremental_unassign(self._places(shards))
+                self._reader.incremental_unassign(self._offsets(shards))
                 for shard in shards:
                     self._hand_over(shard)
                 log.info("gave up partitions %s of %s", owned, self._name)
@@ -96,12 +97,12 @@ class ShardOwner(ABC, Generic[S]):
             for shard in shards:
                 shard.close()
 
-    def _places(self, shards: list[S]) -> list[TopicPartition]:
-        return [place for shard in shards for place in shard.places(*self._feeds)]
+    def _offsets(self, shards: list[S]) -> list[TopicPartition]:
+        return [each for shard in shards for each in shard.offsets(*self._feeds)]
 
 
-def checked(messages: list[Message]) -> list[Message]:
-    """A consumer returns its errors among its records."""
+def raise_errors(messages: list[Message]) -> list[Message]:
+    """Return the messages, or raise the first error that the consumer put among them."""
     if (error := next(filter(None, map(Message.error, messages)), None)) is not None:
         raise KafkaException(error)
     return messages

@@ -17,7 +17,7 @@ _TRANSACTION_RECORDS = 500
 class TransactionalWriter:
     """The writer for one partition of one stage. After any exception it must be thrown away.
 
-    Every owner of the partition uses the same transactional id. Opening a journal therefore
+    Every owner of the partition uses the same transactional id. Opening a writer therefore
     settles the last owner's unfinished transaction and makes the broker refuse its next one, even
     if it is only frozen. Open it *before* reading the checkpoint, and the checkpoint is final.
     """
@@ -34,7 +34,7 @@ class TransactionalWriter:
         )
         # With no connection yet, the search for the coordinator waits out a half-second timer.
         self._sender.producer.list_topics(timeout=TIMEOUT_S)
-        _persist(self._sender.producer.init_transactions)
+        _call_with_retries(self._sender.producer.init_transactions)
 
     def commit(
         self, outputs: Iterable[ProducerRecord], checkpoint: Iterable[ProducerRecord]
@@ -48,17 +48,17 @@ class TransactionalWriter:
         sender = self._sender
         if self._is_exact:
             sender.producer.begin_transaction()
-        for letters in (outputs, checkpoint):
-            for letter in letters:
-                sender.send(*letter)
+        for messages in (outputs, checkpoint):
+            for message in messages:
+                sender.send(*message)
             if not self._is_exact:
                 sender.flush()
         if self._is_exact:
-            _persist(sender.producer.commit_transaction)
+            _call_with_retries(sender.producer.commit_transaction)
 
-    def write(self, letters: Iterable[ProducerRecord]) -> int:
+    def write(self, messages: Iterable[ProducerRecord]) -> int:
         """Write more records than one transaction could hold, in order. Returns how many."""
-        remaining, count = iter(letters), 0
+        remaining, count = iter(messages), 0
         while batch := list(islice(remaining, _TRANSACTION_RECORDS)):
             self.commit(batch, ())
             count += len(batch)
@@ -75,7 +75,7 @@ def transactional_id(settings: Settings, stage: str, partition: int) -> str:
     return f"{settings.prefix}flarewatch.{stage}.{partition}"
 
 
-def _persist(call: Callable[[float], object]) -> None:
+def _call_with_retries(call: Callable[[float], object]) -> None:
     """Make a transactional call, resuming it for as long as librdkafka says that is safe."""
     deadline = monotonic() + DELIVERY_TIMEOUT_S / 2
     while True:

@@ -17,21 +17,21 @@ from flarewatch.views.store import open_views
 from flarewatch.worker.heartbeats import StageHeartbeats
 
 _CHECK_S = 2.0
-_BEAT_S = 0.5
+_HEARTBEAT_S = 0.5
 
 log = logging.getLogger(__name__)
 
 
 class ViewWriter:
-    """Offsets are committed after the writes, and the writes are idempotent."""
+    """The poll loop of the views. It commits offsets after its writes, which are idempotent."""
 
-    def __init__(self, settings: Settings, signs: StageHeartbeats) -> None:
-        self._settings, self._signs = settings, signs
+    def __init__(self, settings: Settings, heartbeats: StageHeartbeats) -> None:
+        self._settings, self._heartbeats = settings, heartbeats
         self._views = open_views(settings)
         warn_of_eviction(self._views)
         self._committed: dict[tuple[str, int], int] = {}
         self._refill: Iterator[int] | None = None
-        self._checked_at = self._beaten_at = 0.0
+        self._checked_at = self._heartbeat_at = 0.0
         self._has_refilled_some = False
         self._statistics = ConsumerStatistics()
         self._consumer = new_consumer(settings, "views", **self._statistics.config)
@@ -42,11 +42,13 @@ class ViewWriter:
         return self._refill is None and self._statistics.is_connected
 
     def poll(self) -> list[Message]:
-        if time.monotonic() - self._beaten_at >= _BEAT_S:
-            self._beaten_at = time.monotonic()
+        if time.monotonic() - self._heartbeat_at >= _HEARTBEAT_S:
+            self._heartbeat_at = time.monotonic()
             # The statistics stand still during a refill, which shows Kafka by its own progress.
             has_kafka = self._has_refilled_some or self.is_up
-            write_heartbeats(self._views, has_kafka, self._signs.read(), self._signs.partitions)
+            write_heartbeats(
+                self._views, has_kafka, self._heartbeats.read(), self._heartbeats.partitions
+            )
         if self._refill is None and time.monotonic() - self._checked_at >= _CHECK_S:
             self._checked_at = time.monotonic()
             if not self._views.is_whole():
@@ -87,7 +89,7 @@ class ViewWriter:
         note_offsets(self._views, {f"{at[0]}/{at[1]}": (known[at], after[at]) for at in after})
         self._committed = after
 
-    def close(self, is_sound: bool) -> None:
+    def close(self, is_clean: bool) -> None:
         self._refill = None
         self._consumer.close()
         self._views.close()
