@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flarewatch.features.delay.alerts import alerts_for
+from flarewatch.features.delay.alerts import DepartureAlerts
 from flarewatch.features.delay.departure_store import DepartureStore
 from flarewatch.features.delay.entries import TrackedDeparture
 from flarewatch.features.delay.features import MEMORY_S, features
@@ -80,13 +80,15 @@ class Forecaster:
                 reasons=[*why, _PROVISIONAL] if ended_t else why,
                 model_version=self._model.manifest.version,
             )
-            bucket = store.bucket_to_change(entry.origin, entry.scheduled_t)
-            alerts = [] if ended_t else alerts_for(outlook, entry, bucket, self._settings)
             entry.first = entry.first or outlook
-            # One that is cancelled already goes out only with that outcome.
-            if (row in changed_rows or alerts) and not entry.is_cancelled:
-                yield entry.numbered(outlook)
-                yield from alerts
+            # One that is cancelled already is published only with that outcome.
+            if entry.is_cancelled:
+                continue
+            bucket = store.bucket_to_change(entry.origin, entry.scheduled_t)
+            own_alerts = DepartureAlerts(entry, bucket, self._settings)
+            alerts = [] if ended_t else own_alerts.update(outlook)
+            if row in changed_rows or alerts:
+                yield from (entry.numbered(outlook), *alerts)
 
     def _inputs(
         self, requests: Sequence[PredictionRequest], store: DepartureStore, ended_t: float

@@ -15,8 +15,9 @@ from msgspec.structs import replace
 from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
 from flarewatch.engine.spill import NewStore
 from flarewatch.errors import BadRecordError
-from flarewatch.features.delay import alerts, unmatched
+from flarewatch.features.delay import unmatched
 from flarewatch.features.delay.airports import find_airport
+from flarewatch.features.delay.alerts import DepartureAlerts
 from flarewatch.features.delay.clock import EventClock, Timeline
 from flarewatch.features.delay.departure_store import CONFIRMING_DEPARTURES, DepartureStore
 from flarewatch.features.delay.entries import TrackedDeparture
@@ -99,24 +100,17 @@ class DelayMonitor(FleetMonitor):
         end_t = inf
         if watermark := self._time.clock.watermark:
             # Departures confirm their own times, as they lie near their schedules.
-            ends = [
-                left[0] for each in self._store.entries() if (left := each.left(self._settings))
-            ]
-            end_t = max(
-                [
-                    watermark.t,
-                    *heapq.nlargest(CONFIRMING_DEPARTURES, ends)[CONFIRMING_DEPARTURES - 1 :],
-                ]
-            )
+            lefts = (entry.left(self._settings) for entry in self._store.entries())
+            ends = sorted((left[0] for left in lefts if left), reverse=True)
+            end_t = max([watermark.t, *ends[CONFIRMING_DEPARTURES - 1 :]])
             end_t = max([end_t, *(t for t in ends if t < end_t + _DAY_S)])
             self._undo_early_predictions(end_t)
             while self._predict_until(end_t):
                 pass
         # No more will be learnt, so the departures still to come get their first prediction now.
         unseen = {id_: entry for id_, entry in self._pending.items() if not entry.predictions_made}
-        requests = [
-            PredictionRequest(t, unseen[id_]) for t, id_ in sorted(self._due) if id_ in unseen
-        ]
+        due = sorted(self._due)
+        requests = [PredictionRequest(t, unseen[id_]) for t, id_ in due if id_ in unseen]
         for _, entry in requests:
             entry.predictions_made += 1
         self._predict(requests, ended_t=end_t + 1)
@@ -179,12 +173,8 @@ class DelayMonitor(FleetMonitor):
         before = clock.watermark
         clock.observe_source(source, t, self._store.has_departures)
         self.changed.add(_TIME_KEY)
-        if (
-            before
-            and clock.watermark
-            and clock.watermark.t - before.t > _DAY_S
-            and clock.readings_t
-        ):
+        step_s = clock.watermark.t - before.t if before and clock.watermark else 0
+        if step_s > _DAY_S and clock.readings_t:
             # Timelines that never stop being provisional must not fill the store.
             self._forget(clock.readings_t[0])
 
@@ -199,28 +189,24 @@ class DelayMonitor(FleetMonitor):
             due = bisect_right(self._offsets_s, now_t - entry.scheduled_t)
             if entry.predictions_made > due and (first := entry.first):
                 entry.predictions_made, entry.last_published, entry.first = 0, None, None
-                bucket = self._store.bucket_to_change(entry.origin, entry.scheduled_t)
                 if not due:
                     self.emit([entry.numbered(replace(first, withdrawn=True))])
-                self.emit(alerts.withdraw_early(first, entry, bucket, self._settings, now_t))
+                self.emit(self._alerts(entry).withdraw_early(first, now_t))
             self._enqueue(entry)
 
     def _start_clock(self, is_over: bool) -> None:
         """Start the clock from a lone source, if a schedule of the same day confirms it."""
         for seen in self._time.clock.unconfirmed(is_over):
-            if any(
-                bucket.entries for bucket in self._store.between(seen.t - _DAY_S, seen.t + _DAY_S)
-            ):
+            near = self._store.between(seen.t - _DAY_S, seen.t + _DAY_S)
+            if any(bucket.entries for bucket in near):
                 self._time.clock.advance_to(seen)
                 self.changed.add(_TIME_KEY)
 
     def _next_prediction_t(self, entry: TrackedDeparture) -> int | None:
         if entry.is_closed or entry.predictions_made >= len(self._offsets_s):
             return None
-        t, left = (
-            entry.scheduled_t + self._offsets_s[entry.predictions_made],
-            entry.left(self._settings),
-        )
+        t = entry.scheduled_t + self._offsets_s[entry.predictions_made]
+        left = entry.left(self._settings)
         is_gone = entry.is_cancelled or (left is not None and left[0] < t)
         return None if entry.predictions_made and is_gone else t
 
@@ -254,8 +240,11 @@ class DelayMonitor(FleetMonitor):
         if is_over and entry.first and self._next_prediction_t(entry) is None:
             with self._store.changing(entry):
                 last = entry.close(entry.first, self._settings)
-            bucket = self._store.bucket_to_change(entry.origin, entry.scheduled_t)
-            self.emit([last, *alerts.close(last, entry, bucket, self._settings)])
+            self.emit([last, *self._alerts(entry).close(last)])
+
+    def _alerts(self, entry: TrackedDeparture) -> DepartureAlerts:
+        bucket = self._store.bucket_to_change(entry.origin, entry.scheduled_t)
+        return DepartureAlerts(entry, bucket, self._settings)
 
     def _forget(self, now_t: float) -> None:
         before_t = min(now_t, self._due[0][0] if self._due else inf) - MEMORY_S

@@ -99,17 +99,7 @@ def next_point(before: OperatingPoint, t: int, data: bytes, leg: int) -> Operati
         gradient += (before.gradient - gradient) * exp((before.t - t) / _SMOOTHING_S)
     weight_kg = latest(frame.gross_weight_kg, _WEIGHT)
     return OperatingPoint(
-        n1_pct,
-        altitude_ft,
-        mach,
-        isa_c,
-        gradient,
-        leg,
-        t,
-        n1_t,
-        groundspeed_kt,
-        weight_kg,
-        has_sat,
+        n1_pct, altitude_ft, mach, isa_c, gradient, leg, t, n1_t, groundspeed_kt, weight_kg, has_sat
     )
 
 
