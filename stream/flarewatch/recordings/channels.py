@@ -66,11 +66,7 @@ def _discretes(column: Column, decimal: str, channel: ParameterSource) -> Floats
     states: dict[cells.Cell, float] = {_comparable(cell, "."): math.nan for cell in channel.no_data}
     states |= {_comparable(cell, "."): 1.0 for cell in channel.true}
     states |= {_comparable(cell, "."): 0.0 for cell in channel.false}
-    if column.words is None:
-        codes, indices = np.unique(column.values, return_inverse=True)
-        places = np.where(np.isnan(column.values), np.nan, indices.reshape(column.values.shape))
-        words = [f"{each:.15g}".replace(".", decimal) for each in codes]
-        column = Column(column.name, places, words, column.row_numbers)
+    column = column.as_text(decimal)
     blank = states.get("", math.nan)
     meanings = [
         states.get(_comparable(word, decimal), blank if cells.is_empty(word) else None)

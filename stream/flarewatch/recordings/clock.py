@@ -145,9 +145,9 @@ def _date_column(column: Column, date_format: str | None) -> Floats:
         return values // DAY_S * DAY_S
     if _is_serial(np.fmax.reduce(values)) and not date_format:
         return _from_serial(values // 1)
-    codes, indices = np.unique(values, return_inverse=True)
-    spelt = Column(column.name, indices[:, None].astype(float), [f"{c:.0f}" for c in codes])
-    return dates.midnights(spelt, date_format)[:, 0]
+    return dates.midnights(Column(column.name, values[:, None].round()).as_text(), date_format)[
+        :, 0
+    ]
 
 
 def _is_serial(value: float) -> bool:

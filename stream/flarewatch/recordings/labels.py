@@ -52,9 +52,8 @@ def _as_words(column: Column) -> Column:
     values = column.values[:, :1]
     if column.words is None:
         # A recorder writes 0 for a number that it has not been given.
-        codes = np.unique(values[np.isfinite(values) & (values != 0)])
-        indices = np.where(np.isin(values, codes), np.searchsorted(codes, values), np.nan)
-        return Column(column.name, indices, [f"{code:.15g}" for code in codes])
+        given = np.isfinite(values) & (values != 0)
+        return Column(column.name, np.where(given, values, np.nan)).as_text()
     places: dict[str, int] = {}
     meanings = [
         np.nan if cells.is_empty(word) else places.setdefault(word.strip().upper(), len(places))

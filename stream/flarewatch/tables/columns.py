@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Annotated, Literal, Protocol
 from unicodedata import normalize
@@ -65,6 +65,15 @@ class Column:
         indices = np.where(np.isnan(self.values), len(meanings), self.values).astype(np.intp)
         return np.array([*meanings, np.nan])[indices]
 
+    def as_text(self, decimal: str = ".") -> "Column":
+        """The column with any numbers written out as words."""
+        if self.words is not None:
+            return self
+        codes = np.unique(self.values[~np.isnan(self.values)])
+        indices = np.where(np.isnan(self.values), np.nan, codes.searchsorted(self.values))
+        words = [f"{code:.15g}".replace(".", decimal) for code in codes]
+        return replace(self, values=indices, words=words)
+
     def select(self, rows: Ints) -> "Column":
         return replace(self, values=self.values[rows], row_numbers=rows + 1)
 
@@ -112,23 +121,18 @@ class HeaderRow:
         return [row[place].strip() for row in rows for place in places if place < len(row)]
 
 
-@dataclass(frozen=True)
 class Table:
-    """The columns that were read. A repeated name has several."""
+    """The columns that were read, by name. A repeated name has several."""
 
-    columns: dict[str, list[Column]] = field(default_factory=dict)
-    decimal: str = "."
-    rows_per_second: int | None = None
-    """Set when the file itself states it, which overrules the layout."""
-
-    @classmethod
-    def of(
-        cls, columns: Iterable[Column], decimal: str = ".", rows_per_second: int | None = None
-    ) -> "Table":
-        table = cls({}, decimal, rows_per_second)
+    def __init__(
+        self, columns: Iterable[Column] = (), decimal: str = ".", rows_per_second: int | None = None
+    ) -> None:
+        self.decimal = decimal
+        self.rows_per_second = rows_per_second
+        """Set when the file itself states it, which overrules the layout."""
+        self.columns: dict[str, list[Column]] = {}
         for column in columns:
-            table.columns.setdefault(key(column.name), []).append(column)
-        return table
+            self.columns.setdefault(key(column.name), []).append(column)
 
     def __len__(self) -> int:
         return len(self.all_columns()[0].values) if self.columns else 0
@@ -141,7 +145,7 @@ class Table:
 
     def select(self, rows: Ints) -> "Table":
         columns = (column.select(rows) for column in self.all_columns())
-        return Table.of(columns, self.decimal, self.rows_per_second)
+        return Table(columns, self.decimal, self.rows_per_second)
 
 
 class TableFile(Protocol):

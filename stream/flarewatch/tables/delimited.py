@@ -48,11 +48,8 @@ class DelimitedText:
         if dialect.encoding not in self._headers:
             head = self._head.removeprefix(BOM_UTF8).decode(dialect.encoding, "replace")
             lines = [line[0] for line in _first_lines(head)]
-            self._headers[dialect.encoding] = [
-                header
-                for delimiter in _DELIMITERS
-                for header in _header_candidates(lines, delimiter)
-            ]
+            found = (header for each in _DELIMITERS for header in _header_candidates(lines, each))
+            self._headers[dialect.encoding] = list(found)
         return self._headers[dialect.encoding]
 
     def load(self, header: HeaderRow, positions: Sequence[int], dialect: Dialect) -> Table:
@@ -75,7 +72,7 @@ class DelimitedText:
         if cut_rows:
             warn(f"its last row is cut short, and is left out: {cut_rows[0][:40]!r}")
         decimal = dialect.decimal or decimal_mark(columns)
-        return Table.of(read(decimal) if decimal != (dialect.decimal or ".") else columns, decimal)
+        return Table(read(decimal) if decimal != (dialect.decimal or ".") else columns, decimal)
 
     def load_text(self, header: HeaderRow) -> "pa.Table":
         """Every row under the header that is not empty, with each cell as its UTF-8 text."""

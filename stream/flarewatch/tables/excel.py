@@ -46,7 +46,7 @@ class Workbook:
         del rows[len(rows) - count_footer_rows(header.names, last) :]
         columns = [_column(header.names[at], [row[at] for row in rows]) for at in positions]
         text = [column for column in columns if column.words is not None]
-        return Table.of(columns, dialect.decimal or decimal_mark(text))
+        return Table(columns, dialect.decimal or decimal_mark(text))
 
 
 def _check_unpacked_size(path: Path) -> None:

@@ -25,6 +25,7 @@ _MEAN = rf"(?:{_MEAN_WORD})(?: ?[:(].*)?|[^,]* average"
 _STATISTIC = r"all|min|minimum|max|maximum|median|count|std|std?\.? ?dev"
 _SUM_OF_A_GROUP = rf"(?:{_SUM_WORD}|{_MEAN_WORD}) .*"
 _LABEL = f"{_SUM}|{_MEAN}|{_STATISTIC}|{_SUM_OF_A_GROUP}"
+_NEVER_A_NAME = "(?:grand |sub.?)total"
 _BESIDE_A_LABEL = rf"all .*|\d+ \w+|{_LABEL}"
 _NOTE = (
     r"[*#].*|[-=]{3,}|(?:notes?|source|exported|generated|printed|end of|\w+ed by|page \d+)\b.*"
@@ -143,9 +144,7 @@ class _RowSample:
         elif all(self._has_figures[n] or _matches(_BESIDE_A_LABEL, word) for n, word in others):
             is_total = self._is_labelled_total(place, at)
         else:
-            is_total = _matches(
-                _SUM_WORD if self._has_figures[at] else "(?:grand |sub.?)total", label
-            )
+            is_total = _matches(_SUM_WORD if self._has_figures[at] else _NEVER_A_NAME, label)
         return RowKind.TOTALS if is_total else None
 
     def _is_note(self, place: int) -> bool:
@@ -166,24 +165,20 @@ class _RowSample:
         row = self._rows[place]
         label, lacks_key = row[at], not all(row[column] for column in self._keys)
         ends_table = place >= self._footer and self._uses[at, label] == 1
+        # Such as "JFK Total" or "Total JFK", in a column that has JFK.
+        rests = {label.partition(" ")[2], label.rpartition(" ")[0]} - {""}
+        names_group = any(self._uses[at, rest] for rest in rests)
         if _matches(_SUM, label):
-            return ends_table or lacks_key or self._has_figures[at] or self._names_group(at, label)
+            return ends_table or lacks_key or self._has_figures[at] or names_group
         if _matches(_MEAN, label):
-            return ends_table or (lacks_key and at == 0) or self._names_group(at, label)
+            return ends_table or (lacks_key and at == 0) or names_group
         if _matches(_STATISTIC, label):
             is_apart = lacks_key or self._footer < self._last_before_notes
             return ends_table and is_apart and not self._continues_clock(place)
         if lacks_key and _matches(rf"(?:{_SUM_WORD}) \w+(?: \(.*)?", label):
             return True
         is_out_of_place = ends_table and self._has_figures[at] and not all(row)
-        return _matches(_SUM_OF_A_GROUP, label) and (
-            is_out_of_place or self._names_group(at, label)
-        )
-
-    def _names_group(self, at: int, label: str) -> bool:
-        """Whether it is like "JFK Total" or "Total JFK", in a column that has JFK."""
-        rests = {label.partition(" ")[2], label.rpartition(" ")[0]} - {""}
-        return any(self._uses[at, rest] for rest in rests)
+        return (is_out_of_place or names_group) and _matches(_SUM_OF_A_GROUP, label)
 
 
 def _tidy(row: Sequence[str], width: int) -> list[str]:

@@ -33,4 +33,4 @@ class ParquetFile:
             table = file.read(names, use_threads=False)
             columns = list(map(to_column, table.column_names, table.columns))
         text = [column for column in columns if column.words is not None]
-        return Table.of(columns, dialect.decimal or decimal_mark(text))
+        return Table(columns, dialect.decimal or decimal_mark(text))

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from flarewatch.errors import FlarewatchError
-from flarewatch.tables import cells, messages
-from flarewatch.tables.columns import Floats, key
-from flarewatch.tables.csv_sheet import CsvSheet, open_sheet
-from flarewatch.training.columns import MOST_WORDS, feature_table, features_of
+from flarewatch.tables import messages
+from flarewatch.tables.columns import key
+from flarewatch.tables.csv_sheet import open_sheet
+from flarewatch.training.columns import MOST_WORDS, feature_table, features_of, read_labels
 from flarewatch.training.training_data import TrainingData
-from flarewatch_models.arrays import Indices
 from flarewatch_models.pipeline.dataset import Dataset
 
 _GROUPS = ("tail", "registration", "flight", "flight id")
+_LABEL_CHOICES = "1 or 0, true or false, yes or no, or abnormal or normal"
 _LABEL_WORDS = {"true": 1, "yes": 1, "abnormal": 1, "false": 0, "no": 0, "normal": 0}
 
 
@@ -23,7 +23,7 @@ def read_table(
 ) -> TrainingData:
     """Read a CSV file, whose other columns are features. Rows with no label are left out."""
     with open_sheet(path, [label, *ignored], decimal) as sheet:
-        labels = _labels(sheet, label)
+        labels = read_labels(sheet, label, _LABEL_WORDS, _LABEL_CHOICES)
         group = group or sheet.first_of(*_GROUPS)
         unused = {key(sheet.column(name).name) for name in (label, group, *ignored) if name}
         features = {n: features_of(sheet, n) for n in sheet.names if key(n) not in unused}
@@ -31,7 +31,9 @@ def read_table(
         if not names:
             raise FlarewatchError("it has no column to learn from")
         rows = np.arange(len(labels))
-        groups = _groups(sheet, group) if group else rows
+        groups = np.unique([*map(key, sheet.texts(group))] if group else rows, return_inverse=True)[
+            1
+        ]
         data = Dataset(feature_table(sheet, names), names, labels == 1, groups, rows)
         notes = []
         if text := [name for name, each in features.items() if not each]:
@@ -42,19 +44,3 @@ def read_table(
             messages.warn(note)
     origin = f"{path.name}, labelled by {label}"
     return TrainingData(data.rows(~np.isnan(labels)), origin, group or "row", notes)
-
-
-def _labels(sheet: CsvSheet, name: str) -> Floats:
-    column = sheet.column(name)
-    meanings: list[float] = []
-    for index, word in enumerate(column.words or ()):
-        value = _LABEL_WORDS.get(key(word), cells.number(word, sheet.decimal))
-        if value not in (0, 1) and not cells.is_empty(word):
-            advice = "a label is 1 or 0, true or false, yes or no, or abnormal or normal"
-            raise FlarewatchError(f"{column.describe_cell(index)}; {advice}")
-        meanings.append(np.nan if value is None else value)
-    return column.translate(meanings)[:, 0]
-
-
-def _groups(sheet: CsvSheet, name: str) -> Indices:
-    return np.unique([key(text) for text in sheet.texts(name)], return_inverse=True)[1]

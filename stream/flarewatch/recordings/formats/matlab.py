@@ -57,7 +57,7 @@ class MatlabFile:
         _check_lengths(signals, used)
         columns = (Column(name, _by_row(name, *signals[name], rows)) for name in signals)
         has_rates = any(variables[name].dtype.names for name in signals)
-        return Table.of(columns, rows_per_second=1 if has_rates else None)
+        return Table(columns, rows_per_second=1 if has_rates else None)
 
 
 def _signal(variable: Any) -> tuple[Floats, float] | None:

@@ -11,7 +11,7 @@ from flarewatch.errors import FlarewatchError
 from flarewatch.tables import cells, messages
 from flarewatch.tables.columns import Floats, key
 from flarewatch.tables.csv_sheet import CsvSheet, open_sheet, replacing_advice
-from flarewatch.training.columns import MOST_WORDS
+from flarewatch.training.columns import MOST_WORDS, parse_flags, read_labels
 from flarewatch_models.arrays import Flags, Indices
 from flarewatch_models.spares.columns import FLAGS, StockColumn, cleaned, describe, place_of
 from flarewatch_models.spares.model import SparesModel
@@ -32,7 +32,7 @@ def read_examples(
     named = [name for name in (label, id_, *ignored) if name]
     with open_sheet(path, named, decimal) as sheet:
         unused = {key(sheet.column(name).name) for name in named}
-        labels = _labels(sheet, label)
+        labels = read_labels(sheet, label, FLAGS, "yes or no, true or false, or 1 or 0")
         known = ~np.isnan(labels)
         if not known.all():
             messages.warn(f"rows left out for having no {label}: {(~known).sum():,}")
@@ -117,24 +117,10 @@ def _values(sheet: CsvSheet, name: str, words: Sequence[str]) -> Floats:
         return column.translate(places)[:, 0]
     if any(key(entry) in FLAGS for entry in entries[:200]):
         with replacing_advice("write yes or no, or empty the cell"):
-            return cells.translate(column, _flags(sheet, entries), "is not yes or no")[:, 0]
+            return cells.translate(column, parse_flags(sheet, name, FLAGS), "is not yes or no")[
+                :, 0
+            ]
     return sheet.numbers(name)
-
-
-def _flags(sheet: CsvSheet, entries: Sequence[str]) -> list[float | None]:
-    return [
-        np.nan if cells.is_empty(word) else FLAGS.get(key(word), cells.number(word, sheet.decimal))
-        for word in entries
-    ]
-
-
-def _labels(sheet: CsvSheet, name: str) -> Floats:
-    column = sheet.column(name)
-    meanings = np.array([-1 if m is None else m for m in _flags(sheet, column.words or ())])
-    if (wrong := ~(np.isin(meanings, (0, 1)) | np.isnan(meanings))).any():
-        advice = "a label is yes or no, true or false, or 1 or 0"
-        raise FlarewatchError(f"{column.describe_cell(int(wrong.argmax()))}; {advice}")
-    return column.translate(meanings.tolist())[:, 0]
 
 
 def _groups(sheet: CsvSheet, name: str | None) -> Indices:
