@@ -85,7 +85,7 @@ def test_a_429_pauses_every_alert_and_then_spaces_them_out():
     async def send(receiver):
         settings = EndpointSettings(url=receiver.url, secret=receiver.secret)
         async with Endpoint("ops", settings) as endpoint:
-            assert (await endpoint.post(alert(0))).is_rate_limit
+            assert (await endpoint.post(alert(0))).status == 429
             return await asyncio.gather(*(endpoint.post(alert(n)) for n in range(1, 21)))
 
     def answer(message):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from flarewatch.flight.measurements import measured_in
 from flarewatch.records.base import Record
@@ -16,8 +16,6 @@ _MAX_GAP_MONTHS = 12
 
 _EVENTS_WITHOUT_RULES = ("abnormal_landing", "hard_landing_reported")
 _TAXI_MEASUREMENTS = {row.name for row in measured_in("taxi")}
-
-_Group = TypeVar("_Group")
 
 
 class Rate(NamedTuple):
@@ -38,10 +36,14 @@ class Rates:
 
     def __init__(self, records: Iterable[Record]) -> None:
         self.flights = 0
-        self._months: dict[str, int | None] = {}
-        self._types: dict[str, str] = {}
+        self._assessed: set[str] = set()
+        # The ids of the assessed flights, by month, by type, and by each event that they can show.
+        self._months: dict[int | None, list[str]] = defaultdict(list)
+        self._types: dict[str, list[str]] = defaultdict(list)
         self._assessed_for: dict[str, set[str]] = defaultdict(set)
+        # The worst level of each flight, by event and over all events.
         self._levels: dict[str, dict[str, int]] = defaultdict(dict)
+        self._worst: dict[str, int] = {}
         self._taxi_codes: set[str] = set()
         for record in records:
             if isinstance(record, FlightSummary):
@@ -52,44 +54,37 @@ class Rates:
             elif isinstance(record, Alert) and record.flight_id and is_event(record):
                 if is_of_taxi(record):
                     self._taxi_codes.add(record.code)
-                levels = self._levels[record.code]
-                levels[record.flight_id] = max(record.level, levels.get(record.flight_id, 0))
+                for levels in (self._levels[record.code], self._worst):
+                    levels[record.flight_id] = max(record.level, levels.get(record.flight_id, 0))
 
     @property
     def assessed(self) -> int:
-        return len(self._months)
+        return len(self._assessed)
 
     def by_event(self) -> list[Rate]:
         """Each event's rate, commonest first, over the flights that had the data for its rule."""
         rates = []
         for code, levels in self._levels.items():
-            flights = self._months.keys() if code in self._taxi_codes else self._assessed_for[code]
+            flights = self._assessed if code in self._taxi_codes else self._assessed_for[code]
             rates.append(_rate(code, flights | levels.keys(), levels))
         return commonest_first(rates)
 
     def by_month(self) -> list[Rate]:
         """The rate of any event, by month. A month with no event, or no flight, keeps its row."""
-        groups, worst = _grouped(self._months.items()), self._worst_levels()
+        groups, worst = self._months, self._worst
         months = fill_month_gaps(sorted(month for month in groups if month is not None))
         rates = [_rate(month_label(month), groups.get(month, ()), worst) for month in months]
         return rates + ([_rate(UNDATED, groups[None], worst)] if None in groups else [])
 
     def by_type(self) -> list[Rate]:
-        groups, worst = _grouped(self._types.items()), self._worst_levels()
-        return [_rate(name, groups[name], worst) for name in sorted(groups)]
+        return [_rate(name, self._types[name], self._worst) for name in sorted(self._types)]
 
     def _add_flight(self, flight: FlightSummary) -> None:
         self.flights += 1
         if flight.assessed:
-            self._months[flight.id] = None if is_undated(flight.t) else month_of(flight.t)
-            self._types[flight.id] = flight.type or "unknown"
-
-    def _worst_levels(self) -> dict[str, int]:
-        worst: dict[str, int] = {}
-        for levels in self._levels.values():
-            for flight, level in levels.items():
-                worst[flight] = max(level, worst.get(flight, 0))
-        return worst
+            self._assessed.add(flight.id)
+            self._months[None if is_undated(flight.t) else month_of(flight.t)].append(flight.id)
+            self._types[flight.type or "unknown"].append(flight.id)
 
 
 def is_event(alert: Alert) -> bool:
@@ -124,13 +119,6 @@ def assessed_codes(movement: Movement) -> set[str]:
 def _rate(label: str, flights: Iterable[str], levels: dict[str, int]) -> Rate:
     reached = [levels.get(flight, 0) for flight in flights]
     return Rate(label, len(reached), (reached.count(1), reached.count(2), reached.count(3)))
-
-
-def _grouped(pairs: Iterable[tuple[str, _Group]]) -> dict[_Group, list[str]]:
-    groups = defaultdict(list)
-    for flight, group in pairs:
-        groups[group].append(flight)
-    return groups
 
 
 def fill_month_gaps(months: list[int]) -> Iterator[int]:

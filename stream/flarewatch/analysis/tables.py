@@ -11,6 +11,7 @@ from flarewatch.analysis.results import ResultStore
 from flarewatch.engine.registry import RECORD_TYPES
 from flarewatch.errors import FlarewatchError
 from flarewatch.records.base import Record
+from flarewatch.records.outputs import flatten_cell
 from flarewatch.records.undated import is_undated
 from flarewatch.tables.formulas import escape_formula
 
@@ -41,18 +42,12 @@ def export_tables(results: ResultStore, path: Path) -> None:
         # A table left by an earlier export would pass for this one's.
         if not (records or kind in _ALWAYS_EXPORTED or file.exists()):
             continue
-        table = to_dataframe(records, kind).map(_flattened)
+        table = to_dataframe(records, kind).map(flatten_cell)
         if path.suffix.lower() == ".parquet":
             table.to_parquet(file, index=False)
         else:
             # The byte-order mark is how Excel knows UTF-8.
             table.map(escape_formula).to_csv(file, index=False, encoding="utf-8-sig")
-
-
-def _flattened(cell: object) -> object:
-    if isinstance(cell, list):
-        return "; ".join(str(_flattened(each)) for each in cell)
-    return msgspec.json.encode(cell).decode() if isinstance(cell, dict | msgspec.Struct) else cell
 
 
 def _row(record: Record) -> dict[str, Any]:

@@ -1,17 +1,13 @@
 """The `flarewatch webhook` and `flarewatch schemas` commands."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Option
 
 from flarewatch.cli.options import Broker, Config, Prefix, UnusedRedis
 from flarewatch.cli.terminal import print_json
-
-if TYPE_CHECKING:
-    from flarewatch.consumers.endpoint import Endpoint
-    from flarewatch.settings import Settings
 
 commands_app = typer.Typer()
 
@@ -41,8 +37,7 @@ def webhook(
     """Post each alert, signed, to your own endpoints."""
     import asyncio
 
-    from flarewatch.consumers import signing
-    from flarewatch.consumers.dead_letters import read_dead_letters
+    from flarewatch.consumers import dead_letters, signing
     from flarewatch.consumers.endpoint import load_endpoints
     from flarewatch.consumers.webhook import serve
     from flarewatch.records.outputs import encode
@@ -55,11 +50,18 @@ def webhook(
         return typer.echo(signing.new_secret())
     settings = load_settings(config, broker=broker, prefix=prefix, webhook_url=url)
     if undelivered:
-        letters = (x for x in read_dead_letters(settings) if not endpoint or x.endpoint in endpoint)
-        return print_json(map(encode, letters))
+        letters = dead_letters.read_dead_letters(settings)
+        return print_json(encode(x) for x in letters if not endpoint or x.endpoint in endpoint)
     endpoints = load_endpoints(settings.webhook, endpoint)
     if resend:
-        return _resend(settings, endpoints)
+        letters, has_failed = dead_letters.read_dead_letters(settings), False
+        for each in endpoints:
+            own = [letter for letter in letters if letter.endpoint == each.name]
+            delivered, failure = asyncio.run(dead_letters.resend(settings, each, own))
+            why = f"; the last failure: {failure.reason}" if failure else ""
+            typer.echo(f"{each.name} took {delivered:,} of {len(own):,} dead letters{why}")
+            has_failed |= failure is not None
+        raise typer.Exit(int(has_failed))
     find_partitions(settings, [names.ALERTS, names.UNDELIVERED])
     start_logging(settings)
     return asyncio.run(serve(settings, endpoints))
@@ -80,19 +82,3 @@ def schemas(
     for name, content in files.items():
         (out / name).write_bytes(content)
     typer.echo(f"Wrote asyncapi.json and {len(files) - 1} schemas to {out}")
-
-
-def _resend(settings: "Settings", endpoints: list["Endpoint"]) -> None:
-    import asyncio
-
-    from flarewatch.consumers.dead_letters import read_dead_letters, resend
-
-    letters, is_complete = read_dead_letters(settings), True
-    for endpoint in endpoints:
-        own = [letter for letter in letters if letter.endpoint == endpoint.name]
-        delivered, failure = asyncio.run(resend(settings, endpoint, own))
-        why = f"; the last failure: {failure.reason}" if failure else ""
-        typer.echo(f"{endpoint.name} took {delivered:,} of {len(own):,} dead letters{why}")
-        is_complete &= failure is None
-    if not is_complete:
-        raise typer.Exit(1)

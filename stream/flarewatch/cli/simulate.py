@@ -25,8 +25,7 @@ def simulate(
         Path | None, Option(help="Also write what really happened, one line a flight.")
     ] = None,
     fault_share: Annotated[
-        float,
-        Option(min=0, max=1, help="The share flown with a fault; some stay within limits."),
+        float, Option(min=0, max=1, help="The share flown with a fault; some stay within limits.")
     ] = 0.1,
     kind: Annotated[Kind | None, Option(help="Fly them all this way.")] = None,
     ending: Annotated[Ending, Option(help="How they all end.")] = Ending.FULL_STOP,

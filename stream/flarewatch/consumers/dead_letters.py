@@ -11,7 +11,7 @@ from typing import Literal
 
 import msgspec
 
-from flarewatch.consumers.endpoint import Endpoint, Failure
+from flarewatch.consumers.endpoint import GONE, RATE_LIMITED, Endpoint, Failure
 from flarewatch.consumers.signing import message_id
 from flarewatch.consumers.throttle import LONGEST_BACKOFF_S
 from flarewatch.records.outputs import Alert
@@ -75,8 +75,6 @@ async def resend(
 
 def _should_stop(failure: Failure, in_a_row: int) -> bool:
     """Whether the endpoint as a whole is failing, and not only refusing some alerts."""
-    if failure.is_gone or (failure.is_rate_limit and failure.retry_after_s > LONGEST_BACKOFF_S):
-        return True
-    return in_a_row >= _MAX_CONSECUTIVE_FAILURES and (
-        failure.is_rate_limit or failure.status is None
-    )
+    is_long_pause = failure.status == RATE_LIMITED and failure.retry_after_s > LONGEST_BACKOFF_S
+    is_down = failure.status in (RATE_LIMITED, None) and in_a_row >= _MAX_CONSECUTIVE_FAILURES
+    return failure.status == GONE or is_long_pause or is_down

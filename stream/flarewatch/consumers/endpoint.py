@@ -21,6 +21,7 @@ from flarewatch.records.outputs import Alert, encode
 from flarewatch.settings.webhook import EndpointSettings, WebhookSettings
 
 DEFAULT = "default"
+GONE, RATE_LIMITED = HTTPStatus.GONE, HTTPStatus.TOO_MANY_REQUESTS
 _MAX_OPEN_REQUESTS = 8
 
 
@@ -32,14 +33,6 @@ class Failure(NamedTuple):
     """None if no answer came."""
     retry_after_s: float = 0.0
     """From the response's `Retry-After` header."""
-
-    @property
-    def is_gone(self) -> bool:
-        return self.status == HTTPStatus.GONE
-
-    @property
-    def is_rate_limit(self) -> bool:
-        return self.status == HTTPStatus.TOO_MANY_REQUESTS
 
 
 class Endpoint:
@@ -83,7 +76,7 @@ class Endpoint:
             failure = await self._request(alert)
             if failure is None:
                 self._throttle.speed_up(started_at)
-            elif failure.is_rate_limit:
+            elif failure.status == RATE_LIMITED:
                 self._throttle.slow_down(started_at, failure.retry_after_s)
             return failure
 
@@ -95,7 +88,7 @@ class Endpoint:
             async with self._session.post(
                 self._url, data=body, headers=headers, allow_redirects=False
             ) as response:
-                return _failure_of(response.status, response.headers.get("retry-after", ""))
+                status, retry_after = response.status, response.headers.get("retry-after", "")
         except TimeoutError:
             return Failure(f"no answer within {self.settings.timeout_s:g} s")
         except aiohttp.ClientSSLError:
@@ -106,6 +99,10 @@ class Endpoint:
             return Failure("cannot connect" + (" through the proxy" if self._proxy else ""))
         except aiohttp.ClientError as error:
             return Failure(f"no valid response ({type(error).__name__})")
+        if 200 <= status < 300:
+            return None
+        hint = ", and redirects are not followed" if 300 <= status < 400 else ""
+        return Failure(f"status {status}{hint}", status, _parse_retry_after(retry_after))
 
     def _check_url(self) -> URL:
         url = URL()
@@ -130,13 +127,6 @@ def load_endpoints(settings: WebhookSettings, only: list[str] | None = None) -> 
     if unknown := set(only or ()) - named.keys():
         raise FlarewatchError(f"no endpoint {min(unknown)!a}: there is {', '.join(named)}")
     return [Endpoint(name, each) for name, each in named.items() if not only or name in only]
-
-
-def _failure_of(status: int, retry_after: str) -> Failure | None:
-    if 200 <= status < 300:
-        return None
-    hint = ", and redirects are not followed" if 300 <= status < 400 else ""
-    return Failure(f"status {status}{hint}", status, _parse_retry_after(retry_after))
 
 
 def _parse_retry_after(retry_after: str) -> float:

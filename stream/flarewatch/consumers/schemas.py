@@ -27,7 +27,7 @@ Json = dict[str, Any]
 Shapes = dict[str, type[msgspec.Struct]]
 
 
-class AsyncApiChannel(NamedTuple):
+class _Channel(NamedTuple):
     """One topic, as the AsyncAPI document describes it."""
 
     action: str
@@ -42,27 +42,21 @@ def _by_kind(*shapes: type[msgspec.Struct]) -> Shapes:
 
 _RESULTS = _by_kind(*(shape for shape in RECORD_TYPES if shape not in (Alert, Rejected)))
 _BY_TAIL = "Key it by tail, with the Java client's partitioner (murmur2)."
-CHANNELS: dict[str, AsyncApiChannel] = {
-    Feed.FRAMES: AsyncApiChannel("receive", f"Recorder frames. {_BY_TAIL}", {"frame": Frame}),
-    Feed.EVENTS: AsyncApiChannel(
-        "receive", f"Flight events. {_BY_TAIL}", {"flight_event": FlightEvent}
-    ),
-    Feed.REVIEWS: AsyncApiChannel("receive", f"Answers to alerts. {_BY_TAIL}", {"review": Review}),
+CHANNELS: dict[str, _Channel] = {
+    Feed.FRAMES: _Channel("receive", f"Recorder frames. {_BY_TAIL}", {"frame": Frame}),
+    Feed.EVENTS: _Channel("receive", f"Flight events. {_BY_TAIL}", {"flight_event": FlightEvent}),
+    Feed.REVIEWS: _Channel("receive", f"Answers to alerts. {_BY_TAIL}", {"review": Review}),
     **{
-        name: AsyncApiChannel(
+        name: _Channel(
             "receive", each.description, {each.record_type.__name__.lower(): each.record_type}
         )
         for name, each in INPUT_TOPICS.items()
     },
-    names.RESULTS: AsyncApiChannel(
-        "send", "Results. The highest revision of an id wins.", _RESULTS
-    ),
-    names.ALERTS: AsyncApiChannel("send", "What needs a person.", _by_kind(Alert)),
-    names.REJECTED: AsyncApiChannel(
-        "send", "Input that was not used, and why.", _by_kind(Rejected)
-    ),
-    names.STATUS: AsyncApiChannel("send", "Where each aircraft is.", _by_kind(FleetStatus)),
-    names.UNDELIVERED: AsyncApiChannel("send", "The webhook's dead letters.", _by_kind(DeadLetter)),
+    names.RESULTS: _Channel("send", "Results. The highest revision of an id wins.", _RESULTS),
+    names.ALERTS: _Channel("send", "What needs a person.", _by_kind(Alert)),
+    names.REJECTED: _Channel("send", "Input that was not used, and why.", _by_kind(Rejected)),
+    names.STATUS: _Channel("send", "Where each aircraft is.", _by_kind(FleetStatus)),
+    names.UNDELIVERED: _Channel("send", "The webhook's dead letters.", _by_kind(DeadLetter)),
 }
 
 

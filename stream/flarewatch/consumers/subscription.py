@@ -31,7 +31,7 @@ from flarewatch.topics.async_clients import CLIENT_ERRORS, describe, new_async_c
 from flarewatch.topics.clients import TIMEOUT_S
 from flarewatch.topics.reading import find_partitions
 
-_BATCH_RECORDS = 200
+_BATCH_SIZE = 200
 _POLL_MS = 100
 _COMMIT_S = 0.5
 # An older backup only repeats a few more records, and only once Kafka has forgotten the group.
@@ -65,6 +65,7 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
             raise FlarewatchError(f"bad group {group!a}: use up to 100 letters, digits and _.-")
         self._settings, self._topic, self._start = settings, topic, start
         self._group = group and f"consumers.{group}"
+        self._name = f"the group {group}" if group else "a reader"
         self._backup = OffsetBackup(settings, group) if group else None
         self._outage_timeout_s = 2 * TIMEOUT_S + settings.group_timeout_s
         self._consumer: AIOKafkaConsumer | None = None
@@ -202,9 +203,7 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
             # During a rebalance, `getmany` ignores its own timeout.
             with suppress(TimeoutError):
                 async with asyncio.timeout(_RETRY_S):
-                    batches = await consumer.getmany(
-                        timeout_ms=_POLL_MS, max_records=_BATCH_RECORDS
-                    )
+                    batches = await consumer.getmany(timeout_ms=_POLL_MS, max_records=_BATCH_SIZE)
         except NoOffsetForPartitionError as error:
             (partition,) = error.args
             consumer.seek(partition, self._initial.get(partition, 0))
@@ -275,10 +274,6 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
         if problem != self._problem:
             log.warning("%s is waiting for Kafka: %s", self._name, problem)
         self._problem = problem
-
-    @property
-    def _name(self) -> str:
-        return f"the group {self._backup.group}" if self._backup else "a reader"
 
 
 def _decode(message: ConsumerRecord) -> list[Message]:

@@ -13,7 +13,7 @@ from contextlib import AsyncExitStack, suppress
 from weakref import WeakValueDictionary
 
 from flarewatch.consumers.dead_letters import DeadLetter
-from flarewatch.consumers.endpoint import Endpoint
+from flarewatch.consumers.endpoint import GONE, Endpoint
 from flarewatch.consumers.filters import RecordFilter
 from flarewatch.consumers.subscription import Message, Subscription
 from flarewatch.consumers.throttle import backoff_delays
@@ -92,7 +92,7 @@ class WebhookSender:
         attempts, delays_s = 0, backoff_delays()
         while failure := await self._endpoint.post(alert):
             attempts += 1
-            if failure.is_gone:
+            if failure.status == GONE:
                 raise _GoneError
             if (left_s := deadline - time.monotonic()) <= 0:
                 return DeadLetter(self._name, time.time(), attempts, failure.reason, alert)
@@ -104,7 +104,7 @@ class WebhookSender:
 
 async def serve(settings: Settings, endpoints: Sequence[Endpoint]) -> None:
     """Run the webhook until SIGTERM or SIGINT."""
-    # A subscription reports an outage once, where aiokafka would report every retry.
+    # A subscription logs an outage once, where aiokafka would log every retry.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     senders = [asyncio.create_task(WebhookSender(settings, each).run()) for each in endpoints]
     running = asyncio.gather(*senders)

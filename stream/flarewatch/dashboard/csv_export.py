@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from flarewatch.records.outputs import flatten_cell
 from flarewatch.records.undated import event_time_text
 from flarewatch.tables.formulas import escape_formula
 
@@ -34,7 +35,7 @@ class CsvExport:
             writer.writerow(map(escape_formula, self._columns))
         for row in flat:
             row["other"] = {name: row[name] for name in row.keys() - self._columns} or None
-            writer.writerow(escape_formula(_cell(row.get(name))) for name in self._columns)
+            writer.writerow(escape_formula(flatten_cell(row.get(name))) for name in self._columns)
         return text.getvalue().encode()
 
 
@@ -42,9 +43,3 @@ def _flattened(row: Mapping[str, Any]) -> dict[str, Any]:
     flat = {"time_utc": event_time_text(row["t"])} if "t" in row else {}
     flat |= {name: cell for name, cell in row.items() if name not in (*_FOR_PLOTS, "measurements")}
     return flat | {n: value for n, value in row.get("measurements", {}).items() if n not in flat}
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, list | tuple):
-        return "; ".join(str(_cell(each)) for each in value)
-    return msgspec.json.encode(value).decode() if isinstance(value, dict) else value

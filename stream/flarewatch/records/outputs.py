@@ -155,6 +155,13 @@ CORE_ALERT_CODES = TIMED_CODES | {"data_gap", "clock_fault", "analysis_failed"}
 encode = msgspec.json.Encoder().encode
 
 
+def flatten_cell(value: object) -> object:
+    """A field as one cell of a table: a list is joined by semicolons, and a mapping is JSON."""
+    if isinstance(value, list | tuple):
+        return "; ".join(str(flatten_cell(each)) for each in value)
+    return encode(value).decode() if isinstance(value, dict | msgspec.Struct) else value
+
+
 def record_id(kind: str, *parts: object) -> str:
     """An id that is the same on every run, and does not spell out the tail."""
     return f"{kind}-{blake2b(encode(parts), digest_size=10).hexdigest()}"

@@ -58,8 +58,8 @@ def read_route(read: Callable[[web.Request, RoleView], object]) -> Handler:
     return handle
 
 
-def require_identified(role_view: RoleView) -> None:
-    if not role_view.is_identified:
+def require_identified(role: RoleView) -> None:
+    if not role.is_identified:
         raise ApiError(403, "your role may not see that")
 
 

@@ -18,51 +18,49 @@ from flarewatch.views.queries import Query, read_page, read_records
 from flarewatch.views.schedules import read_departures
 
 
-def read_record(request: web.Request, role_view: RoleView) -> Row:
-    view = role_view.view(request.match_info["view"])
-    if (record := role_view.find(view, request.match_info["id"])) is None:
+def read_record(request: web.Request, role: RoleView) -> Row:
+    view = role.view(request.match_info["view"])
+    if (record := role.find(view, request.match_info["id"])) is None:
         raise ApiError(404, "there is no such record, or it is no longer kept")
-    (row,) = role_view.rows(view, [record])
+    (row,) = role.rows(view, [record])
     columns = 1 if request.query.get("columns") == "1" else 2
     if isinstance(record, Landing):
         compare = request.app[SERVICES].comparisons.compare
-        row["fleet"] = compare(record.type, row["measurements"], role_view.held_back_from_t())
-        return row | _landing_details(role_view, record, columns)
+        row["fleet"] = compare(record.type, row["measurements"], role.held_back_from_t())
+        return row | _landing_details(role, record, columns)
     if isinstance(record, Drift):
-        return row | _drift_details(role_view, record, columns)
+        return row | _drift_details(role, record, columns)
     if isinstance(record, Alert) and "inspection" in row.get("states", ()):
-        return row | {"departure": departures_of(role_view, [record])[0]}
+        return row | {"departure": departures_of(role, [record])[0]}
     return row
 
 
-def departures_of(role_view: RoleView, alerts: list[Alert]) -> list[Row | None]:
+def departures_of(role: RoleView, alerts: list[Alert]) -> list[Row | None]:
     return [
         {"t": each.t, "flight": each.flight, "destination": each.destination} if each else None
-        for each in read_departures(role_view.connection, alerts)
+        for each in read_departures(role.connection, alerts)
     ]
 
 
-def _landing_details(role_view: RoleView, landing: Landing, columns: int) -> dict[str, Any]:
-    (trace,) = read_records(role_view.connection, TRACES, [landing.id])
+def _landing_details(role: RoleView, landing: Landing, columns: int) -> dict[str, Any]:
+    (trace,) = read_records(role.connection, TRACES, [landing.id])
     figure = trace and landing_figure(landing, trace, columns)
-    details = {"figure": figure, "alerts": _alerts_of(role_view, landing.id)}
-    (flight,) = read_records(role_view.connection, FLIGHTS, [landing.flight_id or ""])
+    details = {"figure": figure, "alerts": _alerts_of(role, landing.id)}
+    (flight,) = read_records(role.connection, FLIGHTS, [landing.flight_id or ""])
     details["missing_ends"] = flight.missing_ends if flight else None
-    if role_view.is_identified:
-        (novelty,) = read_records(role_view.connection, NOVELTIES, [landing.id])
+    if role.is_identified:
+        (novelty,) = read_records(role.connection, NOVELTIES, [landing.id])
         details["novelty"] = novelty if novelty and not novelty.withdrawn else None
     return details
 
 
-def _drift_details(role_view: RoleView, drift: Drift, columns: int) -> dict[str, Any]:
-    (series,) = read_records(role_view.connection, SERIES, [drift.series_id])
+def _drift_details(role: RoleView, drift: Drift, columns: int) -> dict[str, Any]:
+    (series,) = read_records(role.connection, SERIES, [drift.series_id])
     figure = series and drift_figure(drift, series, columns)
-    return {"figure": figure, "alerts": _alerts_of(role_view, drift.id)}
+    return {"figure": figure, "alerts": _alerts_of(role, drift.id)}
 
 
-def _alerts_of(role_view: RoleView, result_id: str) -> list[Row]:
-    alerts = read_page(
-        role_view.connection, ALERTS, Query({"result_id": result_id}, limit=100)
-    ).records
-    shown = [alert for alert in alerts if role_view.shows(ALERTS, alert)]
-    return role_view.rows(ALERTS, sorted(shown, key=lambda alert: (-alert.level, alert.code)))
+def _alerts_of(role: RoleView, result_id: str) -> list[Row]:
+    alerts = read_page(role.connection, ALERTS, Query({"result_id": result_id}, limit=100)).records
+    shown = [alert for alert in alerts if role.shows(ALERTS, alert)]
+    return role.rows(ALERTS, sorted(shown, key=lambda alert: (-alert.level, alert.code)))

@@ -15,45 +15,45 @@ from flarewatch.views.queries import Query, read_limit_reached, read_page, read_
 _MAX_VALUES = 200
 
 
-def page_of(role_view: RoleView, view: View, query: Query) -> dict[str, Any]:
-    page = read_page(role_view.connection, view, query)
+def page_of(role: RoleView, view: View, query: Query) -> dict[str, Any]:
+    page = read_page(role.connection, view, query)
     # A record may have been revised since its index was read.
-    records = [record for record in page.records if role_view.shows(view, record)]
-    cursor = page.next and role_view.cursor(page.next)
-    return {"items": role_view.rows(view, records), "next": cursor, "total": page.total}
+    records = [record for record in page.records if role.shows(view, record)]
+    cursor = page.next and role.cursor(page.next)
+    return {"items": role.rows(view, records), "next": cursor, "total": page.total}
 
 
-def read_list(request: web.Request, role_view: RoleView) -> dict[str, Any]:
-    view = role_view.view(request.match_info["view"])
+def read_list(request: web.Request, role: RoleView) -> dict[str, Any]:
+    view = role.view(request.match_info["view"])
     given = dict(request.query)
     if (whole := given.pop("whole", "false").lower()) not in ("true", "false"):
         raise ApiError(400, "`whole` is true or false")
-    page = page_of(role_view, view, role_view.query(view, given)._replace(is_whole=whole == "true"))
-    return page | {"kept": read_limit_reached(role_view.connection, view)}
+    page = page_of(role, view, role.query(view, given)._replace(is_whole=whole == "true"))
+    return page | {"kept": read_limit_reached(role.connection, view)}
 
 
-def read_choices(request: web.Request, role_view: RoleView) -> list[str]:
-    view, name = role_view.view(request.match_info["view"]), request.match_info["field"]
-    choices = [each for each in role_view.filters(view) if each in SEARCHED]
+def read_choices(request: web.Request, role: RoleView) -> list[str]:
+    view, name = role.view(request.match_info["view"]), request.match_info["field"]
+    choices = [each for each in role.filters(view) if each in SEARCHED]
     if name not in choices:
         raise ApiError(404, f"choose from {', '.join(choices)}")
-    values = read_values(role_view.connection, view, name, not role_view.is_identified, _MAX_VALUES)
-    if role_view.is_identified:
+    values = read_values(role.connection, view, name, not role.is_identified, _MAX_VALUES)
+    if role.is_identified:
         return values
     # A value that only today's flights have would tell when one of them landed.
-    queries = (role_view.query(view, {name: value, "limit": "1"}) for value in values)
-    pages = (read_page(role_view.connection, view, query) for query in queries)
+    queries = (role.query(view, {name: value, "limit": "1"}) for value in values)
+    pages = (read_page(role.connection, view, query) for query in queries)
     return [value for value, page in zip(values, pages, strict=True) if page.records]
 
 
 async def export(request: web.Request) -> web.StreamResponse:
     """Stream every match as CSV, a page at a time, so that its size costs no memory."""
-    role_view, csv = role_view_of(request), CsvExport()
-    view = role_view.view(request.match_info["view"])
-    query = (await asyncio.to_thread(role_view.query, view, request.query))._replace(limit=MAX_ROWS)
+    role, csv = role_view_of(request), CsvExport()
+    view = role.view(request.match_info["view"])
+    query = (await asyncio.to_thread(role.query, view, request.query))._replace(limit=MAX_ROWS)
 
     def read(query: Query) -> tuple[bytes, str | None]:
-        page = page_of(role_view, view, query)
+        page = page_of(role, view, query)
         return csv.lines(page["items"]), page["next"]
 
     lines, cursor = await asyncio.to_thread(read, query)
@@ -61,8 +61,6 @@ async def export(request: web.Request) -> web.StreamResponse:
     await response.prepare(request)
     await response.write(lines)
     while cursor:
-        lines, cursor = await asyncio.to_thread(
-            read, query._replace(after=role_view.position(cursor))
-        )
+        lines, cursor = await asyncio.to_thread(read, query._replace(after=role.position(cursor)))
         await response.write(lines)
     return response

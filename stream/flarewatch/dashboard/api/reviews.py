@@ -31,18 +31,15 @@ class _ReviewRequest(msgspec.Struct, forbid_unknown_fields=True):
 
 
 async def post_review(request: web.Request) -> web.Response:
-    caller, role_view = caller_of(request), role_view_of(request)
+    caller, role = caller_of(request), role_view_of(request)
     requested = await body_of(request, _ReviewRequest)
     record = await asyncio.to_thread(
-        lambda: (
-            role_view.find(ALERTS, requested.alert_id)
-            or role_view.find(LANDINGS, requested.alert_id)
-        )
+        lambda: role.find(ALERTS, requested.alert_id) or role.find(LANDINGS, requested.alert_id)
     )
     if record is None:
         raise ApiError(404, "there is no such alert or landing")
     alert = record if isinstance(record, Alert) else None
-    if not role_view.may(requested.action, alert):
+    if not role.may(requested.action, alert):
         raise ApiError(403, "your role may only mark events valid or invalid, not inspections")
     _check_action(requested.action, alert)
     review = Review(

@@ -27,17 +27,17 @@ async def get_health(request: web.Request) -> web.Response:
 
 async def stream(request: web.Request) -> web.StreamResponse:
     """Serve the event stream. An analyst gets only health, as an alert's arrival would date it."""
-    services, caller, role_view = request.app[SERVICES], caller_of(request), role_view_of(request)
+    services, caller, role = request.app[SERVICES], caller_of(request), role_view_of(request)
     broadcaster = services.broadcaster
     if broadcaster.listeners >= _MAX_STREAMS:
         raise ApiError(503, f"{_MAX_STREAMS} streams are open, which is the limit")
     requested = _requested_position(request)
     response = web.StreamResponse(headers=_HEADERS)
-    writer = _EventWriter(response, role_view, requested or broadcaster.position)
+    writer = _EventWriter(response, role, requested or broadcaster.position)
     with broadcaster.listening() as queue, suppress(ConnectionError, TimeoutError):
         await response.prepare(request)
-        await writer.begin(_health(broadcaster, role_view))
-        is_behind = bool(requested) and role_view.is_identified
+        await writer.begin(_health(broadcaster, role))
+        is_behind = bool(requested) and role.is_identified
         entries: list[StreamEntry] | None = []
         while entries is not None and services.authenticator.caller(request) == caller:
             if is_behind and broadcaster.live_status is not None:
@@ -47,24 +47,24 @@ async def stream(request: web.Request) -> web.StreamResponse:
             if not is_behind:
                 await writer.alerts(entries)
             if (entries := await queue.get()) == []:
-                await writer.event("health", _health(broadcaster, role_view))
+                await writer.event("health", _health(broadcaster, role))
     return response
 
 
 class _EventWriter:
     """The writer of one event stream, which tracks the last alert sent."""
 
-    def __init__(self, response: web.StreamResponse, role_view: RoleView, position: str) -> None:
-        self._response, self._role_view, self._position = response, role_view, position
+    def __init__(self, response: web.StreamResponse, role: RoleView, position: str) -> None:
+        self._response, self._role, self._position = response, role, position
 
     async def begin(self, health: object) -> None:
         """Send the first event, with an id so that a caller that drops at once misses no alert."""
-        position = f"id: {self._position}\n" if self._role_view.is_identified else ""
+        position = f"id: {self._position}\n" if self._role.is_identified else ""
         await self._write(f"retry: 1000\n{position}".encode())
         await self.event("health", health)
 
     async def catch_up(self) -> None:
-        views = self._role_view.connection
+        views = self._role.connection
         if not await asyncio.to_thread(has_position, views, self._position):
             self._position = START
             await self.event("reset", {})
@@ -74,7 +74,7 @@ class _EventWriter:
     async def alerts(self, entries: list[StreamEntry]) -> None:
         after = _order(self._position)
         unsent = [entry for entry in entries if _order(entry.position) > after]
-        if unsent and self._role_view.is_identified:
+        if unsent and self._role.is_identified:
             self._position = unsent[-1].position
             form = b"event: alert\nid: %b\ndata: %b\n\n"
             lines = ((at.encode(), data.translate(None, b"\r\n")) for at, data in unsent)
@@ -99,10 +99,10 @@ def _order(position: str) -> tuple[int, ...]:
     return tuple(map(int, position.split("-")))
 
 
-def _health(broadcaster: Broadcaster, role_view: RoleView) -> dict[str, Any]:
+def _health(broadcaster: Broadcaster, role: RoleView) -> dict[str, Any]:
     health = broadcaster.health
     common = {"state": health.state, "now_t": round(time.time(), 3)}
-    if not role_view.is_identified:
+    if not role.is_identified:
         return common
     return common | {
         "since_t": health.since_t,

@@ -28,22 +28,22 @@ _LEVELS = (3, 2, 1)
 _GAP_LIMIT_PCT = 5
 
 
-def read_now(_: web.Request, role_view: RoleView) -> dict[str, Any]:
-    require_identified(role_view)
-    views = role_view.connection
+def read_now(_: web.Request, role: RoleView) -> dict[str, Any]:
+    require_identified(role)
+    views = role.connection
     alerts: list[Any] = []
     for level in _LEVELS:
         if room := _OPEN_ALERTS - len(alerts):
             alerts += read_page(views, ALERTS, Query({"open_level": level}, limit=room)).records
     waiting = read_page(views, ALERTS, Query({"state": "inspection"}, limit=_INSPECTIONS))
-    inspections = role_view.rows(ALERTS, waiting.records)
-    for row, departure in zip(inspections, departures_of(role_view, waiting.records), strict=True):
+    inspections = role.rows(ALERTS, waiting.records)
+    for row, departure in zip(inspections, departures_of(role, waiting.records), strict=True):
         row["departure"] = departure
     inspections.sort(key=lambda row: row["departure"]["t"] if row["departure"] else inf)
     phases = get_args(Phase)
     return {
         "open": dict(zip(_LEVELS, read_counts(views, ALERTS, "open_level", *_LEVELS), strict=True)),
-        "alerts": role_view.rows(ALERTS, alerts),
+        "alerts": role.rows(ALERTS, alerts),
         "open_inspections": waiting.total,
         "inspections": inspections,
         "phases": dict(zip(phases, read_counts(views, FLEET, "phase", *phases), strict=True)),
@@ -52,20 +52,18 @@ def read_now(_: web.Request, role_view: RoleView) -> dict[str, Any]:
     }
 
 
-def read_rates(request: web.Request, role_view: RoleView) -> dict[str, list[Row]]:
+def read_rates(request: web.Request, role: RoleView) -> dict[str, list[Row]]:
     given = {name: value for name, value in request.query.items() if value}
     code, excluded_month = given.pop("code", None), None
     if len(given) > 1 or given.keys() - GROUPS:
         raise ApiError(400, f"give `code`, and at most one of {', '.join(GROUPS)}")
-    if (from_t := role_view.held_back_from_t()) is not None:
+    if (from_t := role.held_back_from_t()) is not None:
         # A counter that could be watched as it rose would tell when a flight landed.
         excluded_month = month_label(month_of(from_t))
         if given and given.get("month", excluded_month) >= excluded_month:
             raise ApiError(403, "your role may narrow the trends only to a month that is over")
     within = term(*given.popitem()) if given else ALL
-    trends = read_trends(
-        role_view.connection, within, code, excluded_month if within == ALL else None
-    )
+    trends = read_trends(role.connection, within, code, excluded_month if within == ALL else None)
     return {
         group: [
             {"label": rate.label, "assessed": rate.assessed, "per_thousand": rate.per_thousand}
@@ -83,21 +81,21 @@ async def export_rates(request: web.Request) -> web.Response:
     return web.Response(body=lines, headers=CsvExport.headers("trends"))
 
 
-def read_fuel(_: web.Request, role_view: RoleView) -> dict[str, Any]:
-    require_identified(role_view)
-    months = read_fuel_totals(role_view.connection)
+def read_fuel(_: web.Request, role: RoleView) -> dict[str, Any]:
+    require_identified(role)
+    months = read_fuel_totals(role.connection)
     years: dict[str, Counter[str]] = defaultdict(Counter)
     for month, totals in months.items():
         years[month[:4]].update(totals)
     return {"limit_pct": _GAP_LIMIT_PCT, "years": _periods(years), "months": _periods(months)}
 
 
-def read_pseudonym(request: web.Request, role_view: RoleView) -> Row:
-    if not isinstance(role_view, GatekeeperView):
+def read_pseudonym(request: web.Request, role: RoleView) -> Row:
+    if not isinstance(role, GatekeeperView):
         raise ApiError(403, "only a gatekeeper may link a pseudonym to a tail")
-    if (tail := role_view.pseudonyms.tail(request.match_info["name"])) is None:
+    if (tail := role.pseudonyms.tail(request.match_info["name"])) is None:
         raise ApiError(404, "no aircraft in the views has that pseudonym")
-    return {"aircraft": role_view.pseudonyms.of(tail), "tail": tail}
+    return {"aircraft": role.pseudonyms.of(tail), "tail": tail}
 
 
 def _periods(totals: dict[str, Any]) -> list[Row]:
