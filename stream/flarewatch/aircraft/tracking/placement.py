@@ -70,8 +70,8 @@ class FramePlacer:
 
     def settle(self, next_t: int | None = None) -> None:
         """Place the suspects, as the clock has not stepped. It goes on with `next_t`, if known."""
-        suspects = self.track.clock.take_suspects()
-        self._put_back(suspects, 0 if next_t is None else next_t - self.track.newest()[0] - 1)
+        if suspects := self.track.clock.take_suspects():
+            self._put_back(suspects, 0 if next_t is None else next_t - self.track.newest()[0] - 1)
 
     def review_offset(self, clock_t: int) -> None:
         """Go back to the aircraft's clock as soon as that loses nothing."""

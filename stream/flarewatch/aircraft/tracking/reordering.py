@@ -35,7 +35,11 @@ class ReorderBuffer(msgspec.Struct, omit_defaults=True, gc=False):
     @property
     def newest_t(self) -> int | None:
         """The latest second that waits, apart from any that is ahead of the feed."""
-        reach_t = self._watermark_t + DISORDER_S
+        if not self.waiting:
+            return None
+        last_t, reach_t = max(self.waiting), self._watermark_t + DISORDER_S
+        if last_t <= reach_t:
+            return last_t
         return max((t for t in self.waiting if t <= reach_t), default=None)
 
     def add(self, t: int, data: bytes) -> None:
