@@ -76,11 +76,8 @@ def warn_early(segments: Sequence[Segment], scorer: Scorer) -> list[SegmentFindi
         heights_ft.append(signals["radio_alt_ft"].at(end_t))
     for index, result in enumerate(scorer.assess_approaches(approaches)):
         if result.score >= threshold:
-            t, height_ft, reasons = (
-                float(segments[index].lowest_t),
-                heights_ft[index],
-                [*result.reasons],
-            )
+            t, height_ft = float(segments[index].lowest_t), heights_ft[index]
+            reasons = [*result.reasons]
             warning = EarlyWarning(t, height_ft, result.score, threshold, scorer.version, reasons)
             found[index] = SegmentFindings({"warning": Section(t, warning=warning)})
     return found

@@ -306,9 +306,8 @@ class EpisodeHistory(msgspec.Struct, rename={"alerts": "notices"}):
             outputs += self.publish_alert(report_alert(report, landing))
         summaries = [each for leg in flights if (each := legs.summarise(self.tail, leg))]
         outputs += [new for summary in summaries for new in revise(self.flights, summary)]
-        outputs += withdraw(
-            self.flights, (before - {s.id for s in summaries}) & self.flights.keys()
-        )
+        gone = before - {summary.id for summary in summaries}
+        outputs += withdraw(self.flights, gone & self.flights.keys())
         return outputs + self._plan_escalations()
 
     def _with_previous_flight(
@@ -361,10 +360,8 @@ class EpisodeHistory(msgspec.Struct, rename={"alerts": "notices"}):
         return is_old and report_alert(report, None).id in self.alerts.published
 
     def _is_forgotten(self, on_block_t: float) -> bool:
-        return (
-            self.forgotten_t >= 0
-            and 0 <= self.forgotten_t + arrivals.TAXI_S - on_block_t < 90 * _DAY_S
-        )
+        before_s = self.forgotten_t + arrivals.TAXI_S - on_block_t
+        return self.forgotten_t >= 0 and 0 <= before_s < 90 * _DAY_S
 
     def _plan_escalations(self) -> list[Record]:
         causes: list[Alert] = [alert for e in self.entries for alert in e.open_inspections]

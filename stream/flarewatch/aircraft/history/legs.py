@@ -32,17 +32,17 @@ def summarise(tail: str, leg: list[EpisodeEntry]) -> FlightSummary | None:
     reported = [entry for entry in leg if entry.result_id or entry.alert_ids]
     flown = [entry for entry in leg if _is_airborne(entry)]
     reported = reported or _episodes_of(flown)
-    named = ([entry for entry in reported if entry.result_id] or reported)[-1:]
-    if not named or named[0].context is None:
+    labelled = ([entry for entry in reported if entry.result_id] or reported)[-1:]
+    if not labelled or labelled[0].context is None:
         return None
     takeoff_t = next((entry.t for entry in reported if entry.outcome == "airborne"), None)
     landing_t = next((entry.t for entry in reported if entry.outcome == "full_stop"), None)
     return FlightSummary(
-        id=named[0].flight_id or "",
-        flight_id=named[0].flight_id,
+        id=labelled[0].flight_id or "",
+        flight_id=labelled[0].flight_id,
         t=reported[0].t,
         tail=tail,
-        **named[0].context.identity,
+        **labelled[0].context.identity,
         assessed=any(entry.is_assessed for entry in reported),
         takeoff_t=takeoff_t,
         landing_t=landing_t,
@@ -79,11 +79,8 @@ def _starts_new_leg(leg: list[EpisodeEntry], entry: EpisodeEntry) -> bool:
     if has_flown and entry.episode not in _IN_FLIGHT:
         return True
     first, last = leg[0], leg[-1]
-    if (
-        first.episode == last.episode == "en_route"
-        and last.flight
-        and entry.flight not in (None, last.flight)
-    ):
+    is_relabelled = last.flight and entry.flight not in (None, last.flight)
+    if is_relabelled and first.episode == last.episode == "en_route":
         return True
     is_en_route = last.outcome == "airborne" or last.episode == "en_route"
     is_en_route |= entry.episode in _IN_FLIGHT and not has_flown

@@ -182,17 +182,14 @@ class ResultBuilder:
         if anomaly := _anomaly(touchdown):
             basis = {"value": touchdown.score, "limit": touchdown.threshold, "unit": "score"}
             basis["model_version"] = touchdown.model_version
-            kind = (
-                f", likely {touchdown.likely_kind.replace('_', ' ')}"
-                if touchdown.likely_kind
-                else ""
-            )
-            message = f"Abnormal landing{kind}: {_listed(touchdown.reasons) or anomaly}"
+            likely = touchdown.likely_kind
+            kind = f", likely {likely.replace('_', ' ')}" if likely else ""
+            message = f"Abnormal landing{kind}: {' | '.join(touchdown.reasons) or anomaly}"
             alerts.append(self._alert("abnormal_landing", 2, message, **basis))
         return alerts
 
     def _early_warning(self, warning: EarlyWarning) -> Alert:
-        cause = _listed(warning.reasons) or f"the model scores it {warning.score:.2f}"
+        cause = " | ".join(warning.reasons) or f"the model scores it {warning.score:.2f}"
         return self._alert(
             EARLY_WARNING,
             1,
@@ -246,18 +243,11 @@ class ResultBuilder:
         )
 
 
-def _listed(reasons: list[str]) -> str:
-    return " | ".join(reasons)
-
-
 def _anomaly(touchdown: TouchdownDetails) -> str | None:
-    if (
-        touchdown.score is None
-        or touchdown.threshold is None
-        or touchdown.score < touchdown.threshold
-    ):
+    score, threshold = touchdown.score, touchdown.threshold
+    if score is None or threshold is None or score < threshold:
         return None
-    return f"the model scores it {touchdown.score:.2f}, over {touchdown.threshold:.2f}"
+    return f"the model scores it {score:.2f}, over {threshold:.2f}"
 
 
 def _named_amount(name: str, value: float) -> str:

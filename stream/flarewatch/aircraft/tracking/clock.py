@@ -5,7 +5,14 @@ from math import cos, radians
 import msgspec
 
 from flarewatch.aircraft.tracking.reordering import DISORDER_S
-from flarewatch.flight.air_ground import CLEAR_FT, ROLLING_KT, WHEELS_FT, latest, latest_readings
+from flarewatch.flight.air_ground import (
+    CLEAR_FT,
+    ROLLING_KT,
+    WHEELS_FT,
+    PhaseReadings,
+    latest,
+    latest_readings,
+)
 from flarewatch.records.frames import read_phase_inputs, read_position
 
 LONG_JUMP_S = 1_800
@@ -52,12 +59,13 @@ class TrackClock(msgspec.Struct, omit_defaults=True, gc=False):
         return suspects
 
 
+def readings_of(data: bytes) -> PhaseReadings:
+    return latest_readings(read_phase_inputs(data))
+
+
 def may_follow(previous: bytes, data: bytes) -> bool:
     """Whether nothing rules out that one frame was recorded just after another."""
-    before, now = (
-        latest_readings(read_phase_inputs(previous)),
-        latest_readings(read_phase_inputs(data)),
-    )
+    before, now = readings_of(previous), readings_of(data)
     return not (
         abs(now.altitude_ft - before.altitude_ft) > _NEAR_ALTITUDE_FT
         or abs(now.speed_kt - before.speed_kt) > _NEAR_SPEED_KT
@@ -66,10 +74,7 @@ def may_follow(previous: bytes, data: bytes) -> bool:
 
 def is_next_second(previous: bytes, data: bytes) -> bool:
     """Whether nothing shows that frames were lost between two."""
-    before, now = (
-        latest_readings(read_phase_inputs(previous)),
-        latest_readings(read_phase_inputs(data)),
-    )
+    before, now = readings_of(previous), readings_of(data)
     return not (
         abs(now.altitude_ft - before.altitude_ft) > _SAME_LOW_ALTITUDE_FT
         or abs(now.speed_kt - before.speed_kt) > _SAME_SPEED_KT
@@ -79,10 +84,7 @@ def is_next_second(previous: bytes, data: bytes) -> bool:
 
 def is_further_down(previous: bytes, data: bytes) -> bool:
     """Whether a frame is from later in the same landing, as when a recorder restarts on final."""
-    before, now = (
-        latest_readings(read_phase_inputs(previous)),
-        latest_readings(read_phase_inputs(data)),
-    )
+    before, now = readings_of(previous), readings_of(data)
     descended_ft, slowed_kt = before.altitude_ft - now.altitude_ft, before.speed_kt - now.speed_kt
     has_touched = now.height_ft < CLEAR_FT and slowed_kt > _SAME_SPEED_KT / 2
     return (
@@ -97,20 +99,16 @@ def is_further_down(previous: bytes, data: bytes) -> bool:
 
 
 def has_jumped(previous: bytes, data: bytes, jump_s: int, may_be_copy: bool = False) -> bool:
-    """Whether a moving aircraft is just where it was, although its clock says it cannot be.
+    """Whether a moving aircraft is just where it was, although its clock puts it elsewhere.
 
     A frame that `may_be_copy` of an earlier one needs more than the same level and speed in cruise.
     """
     if abs(jump_s) < SHORTEST_JUMP_S:
         return False
-    before, now = (
-        latest_readings(read_phase_inputs(previous)),
-        latest_readings(read_phase_inputs(data)),
-    )
+    before, now = readings_of(previous), readings_of(data)
     climbed_ft = abs(now.altitude_ft - before.altitude_ft)
-    if not (
-        climbed_ft < _SAME_ALTITUDE_FT and abs(now.speed_kt - before.speed_kt) < _SAME_SPEED_KT
-    ):
+    is_same_speed = abs(now.speed_kt - before.speed_kt) < _SAME_SPEED_KT
+    if not (climbed_ft < _SAME_ALTITUDE_FT and is_same_speed):
         return False
     moved_deg = _distance_deg(previous, data)
     if now.height_ft < _LOW_FT and now.speed_kt > ROLLING_KT and climbed_ft < _SAME_LOW_ALTITUDE_FT:

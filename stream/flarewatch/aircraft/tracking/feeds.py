@@ -114,10 +114,8 @@ class AircraftFeeds(msgspec.Struct, gc=False):
 
     def has_rival_landings(self, start_t: int, end_t: int) -> bool:
         """Whether the live feed has given landings with different peaks for the same seconds."""
-        fingerprints = [
-            self.coverage.fingerprint,
-            *(t.fingerprint for t in self.tracks if t.upload is None),
-        ]
+        fingerprints = [t.fingerprint for t in self.tracks if t.upload is None]
+        fingerprints.append(self.coverage.fingerprint)
         seconds = range(start_t, end_t + 1, DISORDER_S // 2)
         return any(len({g for each in fingerprints for g in each.peaks_at(t)}) > 1 for t in seconds)
 
@@ -196,22 +194,17 @@ class AircraftFeeds(msgspec.Struct, gc=False):
             placer.add(clock_t, data)
             return True
         if added := new_parameters(track.latest or track.newest()[1], data):
-            return self._take_late_source(track, t, header, data, added, events)
+            return self._take_late_source(placer, t, header, data, added)
         if track.fingerprint.is_new_peak(t, data):
             raise _late_peak_error(DoubtfulFrames(track.tail, track.upload, t, t), events)
         placer.suspect(clock_t, data, track.fingerprint.agrees_with(clock_t, data) is False)
         return not clock.suspects or clock.is_faulty
 
     def _take_late_source(
-        self,
-        track: Track,
-        t: int,
-        header: FrameHeader,
-        data: bytes,
-        added: set[str],
-        events: list[TrackEvent],
+        self, placer: FramePlacer, t: int, header: FrameHeader, data: bytes, added: set[str]
     ) -> bool:
         """Take another source's frame for a second that has gone."""
+        track, events = placer.track, placer.events
         lag_s = track.newest()[0] - t
         if not 0 <= lag_s <= LONGEST_LAG_S:
             if "normal_g" in added and track.upload is None:
@@ -325,7 +318,7 @@ def _clock_fault(live: Track | None, t: int, header: FrameHeader, data: bytes) -
     if live is not None and live.is_flying and header.upload is None:
         jump_s = t - live.latest_t
         if abs(jump_s) >= LONG_JUMP_S and has_jumped(live.latest, data, jump_s):
-            # Named by the run that it broke, so that many stray frames make one alert.
+            # Dated by the run that it broke, so that many stray frames make one alert.
             return live.report("clock", live.run_t or 0, float(jump_s))
     if t >= _LATEST_T:
         known_t = live.run_t if live and live.run_t else t - t % _YEAR_S
@@ -339,7 +332,7 @@ def _late_peak_error(doubt: DoubtfulFrames, events: list[TrackEvent]) -> LateFra
 
 
 def _preview_after_s(track: Track, pause_s: float, touchdown_s: float) -> float:
-    """The silence before a preview. A burst that ends in a gentle touchdown must not page."""
+    """The silence before a preview. A burst that ends in a gentle touchdown must not alert."""
     if track.upload is not None:
         return QUIET_S
     phases = track.segmenter.phases

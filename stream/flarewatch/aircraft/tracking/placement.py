@@ -13,6 +13,7 @@ from flarewatch.aircraft.tracking.clock import (
     LONGEST_FLIGHT_S,
     is_next_second,
     may_follow,
+    readings_of,
 )
 from flarewatch.aircraft.tracking.coverage import FeedCoverage, FeedSpan
 from flarewatch.aircraft.tracking.events import DoubtfulFrames, TrackEvent
@@ -21,8 +22,7 @@ from flarewatch.aircraft.tracking.merging import merge, with_time
 from flarewatch.aircraft.tracking.reordering import DISORDER_S
 from flarewatch.aircraft.tracking.track import Track
 from flarewatch.errors import BadRecordError
-from flarewatch.flight.air_ground import latest_readings
-from flarewatch.records.frames import read_header, read_phase_inputs
+from flarewatch.records.frames import read_header
 
 _STEP_FRAMES = 3
 # The hole that is left where frames were also lost at a step. Its true length cannot be known.
@@ -44,7 +44,7 @@ class FramePlacer:
         track = self.track
         if offset_s := track.clock.offset_s:
             if not clock_t % SAMPLE_S:
-                track.fingerprint.add_sample(clock_t, latest_readings(read_phase_inputs(data)))
+                track.fingerprint.add_sample(clock_t, readings_of(data))
             data = with_time(data, clock_t + offset_s)
         self._put(clock_t + offset_s, data)
 
@@ -141,7 +141,7 @@ class FramePlacer:
         for index, (clock_t, data) in enumerate(suspects):
             t = first_t + index if len(suspects) <= hole_s else clock_t + offset_s
             if len(suspects) <= hole_s or self.track.frame_at(t) is not None:
-                # Its turn to be rejected has passed. The doubt and the alert stand for that.
+                # It is too late to reject the frame. The doubt and the alert cover its loss.
                 with suppress(BadRecordError):
                     self._put(t, with_time(data, t))
 

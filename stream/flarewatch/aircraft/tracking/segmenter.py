@@ -7,6 +7,7 @@ gate is passed.
 from math import inf
 
 import msgspec
+from msgspec.structs import replace
 
 from flarewatch.flight.air_ground import (
     MISSING,
@@ -67,25 +68,23 @@ class Segmenter(msgspec.Struct, gc=False, rename={"unsegmented": "uncut"}):
 
     def take(self, t: int, inputs: PhaseInputs, data: bytes, segments: list[Segment]) -> int:
         """Take the next frame. Returns how often, in seconds, the phase now needs checking."""
-        readings, phases = latest_readings(inputs), self.phases
+        now, phases = latest_readings(inputs), self.phases
         stage, stage_t, height_ft = phases.stage, phases.stage_t, phases.height_ft
-        phases.advance(t, readings)
+        phases.advance(t, now)
         self.keep(data)
         if was_in_run := self.run_t is not None:
-            self._follow_run(t, readings, segments)
+            self._follow_run(t, now, segments)
         if stage == "contact" or phases.stage == "contact":
-            self._follow_contact(
-                t, inputs, readings, stage_t if stage == "contact" else t, segments
-            )
+            self._follow_contact(t, inputs, now, stage_t if stage == "contact" else t, segments)
         elif self.run_t is not None:
             pass
         elif phases.stage == "ground":
-            return self._follow_ground(t, inputs, readings, segments)
+            return self._follow_ground(t, inputs, now, segments)
         elif stage == "ground" and not was_in_run:
             # The speeds showed no run, but the aircraft has flown.
-            self._start_run(t, readings, len(self.frames), segments)
+            self._start_run(t, now, len(self.frames), segments)
         else:
-            return self._follow_air(t, inputs, readings, height_ft, segments)
+            return self._follow_air(t, inputs, now, height_ft, segments)
         return 1
 
     def keep(self, data: bytes) -> None:
@@ -118,43 +117,41 @@ class Segmenter(msgspec.Struct, gc=False, rename={"unsegmented": "uncut"}):
         return Segmenter()
 
     def _follow_ground(
-        self, t: int, inputs: PhaseInputs, readings: PhaseReadings, segments: list[Segment]
+        self, t: int, inputs: PhaseInputs, now: PhaseReadings, segments: list[Segment]
     ) -> int:
         is_down, ground = self.phases.air_ground == "ground", self.ground
-        starts_run = ground.starts_run(t, inputs, readings)
+        starts_run = ground.starts_run(t, inputs, now)
         # A run may be recognised late: when a sensor has failed, as late as lift-off.
-        may_be_run = not is_down or (readings.speed_kt >= RUN_KT and ground.is_accelerating)
+        may_be_run = not is_down or (now.speed_kt >= RUN_KT and ground.is_accelerating)
         self.run_frames = min(self.run_frames + 1, _WINDOW_FRAMES) if may_be_run else 0
         del self.frames[: -max(self.run_frames, 1)]
         if starts_run:
-            self._start_run(t, readings, max(self.run_frames, 1), segments)
-        elif taxi := ground.follow(t, inputs, readings.groundspeed_kt):
+            self._start_run(t, now, max(self.run_frames, 1), segments)
+        elif taxi := ground.follow(t, inputs, now.groundspeed_kt):
             segments.append(taxi)
-        is_slow = not readings.groundspeed_kt >= TAXI_KT / 2 and not readings.cas_kt >= RUN_OVER_KT
+        is_slow = not now.groundspeed_kt >= TAXI_KT / 2 and not now.cas_kt >= RUN_OVER_KT
         return _PARKED_INTERVAL_S if is_slow and is_down else 1
 
-    def _start_run(
-        self, t: int, readings: PhaseReadings, frames: int, segments: list[Segment]
-    ) -> None:
+    def _start_run(self, t: int, now: PhaseReadings, frames: int, segments: list[Segment]) -> None:
         if taxi := self.ground.end_taxi(t - frames + 1):
             segments.append(taxi)
         self.run_t, self.run_frames, self.ground = t, frames, GroundTracker()
         self.run_top_kt = self.run_top_cas_kt = 0.0
-        self.run_alt_ft = readings.altitude_ft
+        self.run_alt_ft = now.altitude_ft
 
-    def _follow_run(self, t: int, readings: PhaseReadings, segments: list[Segment]) -> None:
+    def _follow_run(self, t: int, now: PhaseReadings, segments: list[Segment]) -> None:
         self.run_frames += 1
         stage = self.phases.stage
         if self.run_alt_ft != self.run_alt_ft and stage == "ground":
-            self.run_alt_ft = readings.altitude_ft
-        speed_kt = ground_speed_kt(readings)
+            self.run_alt_ft = now.altitude_ft
+        speed_kt = ground_speed_kt(now)
         self.run_top_kt = max(self.run_top_kt, speed_kt)
         # Into a strong wind, a run begins slower over the ground than another ends.
         slow_kt = min(RUN_OVER_KT, self.run_top_kt - _STOPPING_KT)
-        has_stopped = stage == "ground" and (speed_kt < slow_kt or readings.speed_kt < RUN_OVER_KT)
-        has_stopped &= not readings.cas_kt > min(self.run_top_cas_kt, 2 * RUN_OVER_KT)
-        self.run_top_cas_kt = max(self.run_top_cas_kt, readings.cas_kt)
-        heights_ft = (readings.height_ft, readings.altitude_ft - self.run_alt_ft)
+        has_stopped = stage == "ground" and (speed_kt < slow_kt or now.speed_kt < RUN_OVER_KT)
+        has_stopped &= not now.cas_kt > min(self.run_top_cas_kt, 2 * RUN_OVER_KT)
+        self.run_top_cas_kt = max(self.run_top_cas_kt, now.cas_kt)
+        heights_ft = (now.height_ft, now.altitude_ft - self.run_alt_ft)
         lowest_ft = min((each for each in heights_ft if each == each), default=0)
         is_up = stage == "air" and lowest_ft > _CLIMB_OUT_FT
         if has_stopped or is_up or self.run_frames >= _LONGEST_RUN_FRAMES:
@@ -172,47 +169,36 @@ class Segmenter(msgspec.Struct, gc=False, rename={"unsegmented": "uncut"}):
         self,
         t: int,
         inputs: PhaseInputs,
-        readings: PhaseReadings,
+        now: PhaseReadings,
         previous_ft: float,
         segments: list[Segment],
     ) -> int:
         approach = self.approach
         if self.ground.since_t is not None:
             self.ground = GroundTracker()
-        if self._follow_approach(t, inputs, readings, segments) == "go_around":
+        if self._follow_approach(t, inputs, now, segments) == "go_around":
             if approach.has_descended:
                 segments.append(self._approach_segment(t, (*approach.bands_left, "go_around")))
             self.approach, self.unsegmented = ApproachTracker(), 0
-        if (
-            self.phases.is_away
-            and approach.opened_t is None
-            and not readings.height_ft < APPROACH_FT
-        ):
+        if self.phases.is_away and approach.opened_t is None and not now.height_ft < APPROACH_FT:
             self.frames.clear()
             return _CRUISE_INTERVAL_S
-        if (
-            readings.height_ft > _HIGH_FT
-            and previous_ft > _HIGH_FT
-            and readings.height_ft != previous_ft
-        ):
+        is_high = now.height_ft > _HIGH_FT
+        if is_high and previous_ft > _HIGH_FT and now.height_ft != previous_ft:
             kept = _OVERLAP_FRAMES
         elif approach.opened_t is None and self.phases.is_climbing:
             kept = _WINDOW_FRAMES
         else:
             kept = min(max(self.unsegmented + _OVERLAP_FRAMES, _WINDOW_FRAMES), _MAX_FRAMES)
         del self.frames[:-kept]
-        return (
-            _HIGH_INTERVAL_S
-            if readings.height_ft > _HIGH_FT and self.phases.air_ground != "doubtful"
-            else 1
-        )
+        return _HIGH_INTERVAL_S if is_high and self.phases.air_ground != "doubtful" else 1
 
     def _follow_approach(
-        self, t: int, inputs: PhaseInputs, readings: PhaseReadings, segments: list[Segment]
+        self, t: int, inputs: PhaseInputs, now: PhaseReadings, segments: list[Segment]
     ) -> str | None:
         """Emit a segment as each gate is passed. Returns what the frame completed."""
         approach = self.approach
-        part = approach.follow(t, inputs, readings, self.phases.sensors)
+        part = approach.follow(t, inputs, now, self.phases.sensors)
         if part == "false_gates":
             # A segment with no frames withdraws whatever was measured in its parts.
             parts: tuple[FlightPart, ...] = ("upper", "middle", "final", "warning")
@@ -230,7 +216,7 @@ class Segmenter(msgspec.Struct, gc=False, rename={"unsegmented": "uncut"}):
         self,
         t: int,
         inputs: PhaseInputs,
-        readings: PhaseReadings,
+        now: PhaseReadings,
         contact_t: int,
         segments: list[Segment],
     ) -> None:
@@ -242,17 +228,17 @@ class Segmenter(msgspec.Struct, gc=False, rename={"unsegmented": "uncut"}):
         approach = self.approach
         part: str | None
         if phases.is_contact_confirmed:
-            part = approach.follow(t, inputs, readings, phases.sensors)
+            part = approach.follow(t, inputs, now, phases.sensors)
         else:
-            part = self._follow_approach(t, inputs, readings, segments)
+            part = self._follow_approach(t, inputs, now, segments)
         if part == "go_around" and phases.air_ground != "ground" and t > contact_t:
-            phases.enter("air", t, readings)
+            phases.enter("air", t, now)
         if t == contact_t:
             approach.unconfirmed_ft = approach.level_ft
-        is_departing = self.ground.starts_run(t, inputs, readings) and phases.air_ground == "ground"
-        is_departing &= self.is_after_gap or readings.speed_kt < ROLLING_KT
+        is_departing = self.ground.starts_run(t, inputs, now) and phases.air_ground == "ground"
+        is_departing &= self.is_after_gap or now.speed_kt < ROLLING_KT
         if is_departing:
-            phases.enter("ground", t, readings)
+            phases.enter("ground", t, now)
         if phases.stage == "contact":
             if self._is_after_impact(t, contact_t):
                 segments.append(self._contact_segment(t, contact_t, is_early=True))
@@ -266,7 +252,7 @@ class Segmenter(msgspec.Struct, gc=False, rename={"unsegmented": "uncut"}):
         else:
             self.approach = ApproachTracker()
         if is_departing and self.run_t is None:
-            self._start_run(t, readings, 1, segments)
+            self._start_run(t, now, 1, segments)
 
     def _is_after_impact(self, t: int, contact_t: int) -> bool:
         """True just after each harder impact, so that its alert need not wait for the roll-out."""
@@ -281,16 +267,12 @@ class Segmenter(msgspec.Struct, gc=False, rename={"unsegmented": "uncut"}):
     def _contact_segment(self, t: int, contact_t: int, is_early: bool = False) -> Segment:
         # One sensor's glitch in a climb must not have that measured as an approach.
         is_approach = self.approach.has_descended or self.phases.is_contact_confirmed
-        bands = (
-            self.approach.bands_left if is_approach or self.phases.air_ground == "ground" else ()
-        )
-        segment = self._approach_segment(t, (*bands, "landing"), is_early)
         is_down = self.phases.air_ground == "ground"
-        frames = self.frames[
-            -(max(self.unsegmented + _OVERLAP_FRAMES, t - contact_t + _WINDOW_FRAMES)) :
-        ]
-        return msgspec.structs.replace(
-            segment, frames=frames, contact_t=contact_t, ends_on_ground=is_down
+        bands = self.approach.bands_left if is_approach or is_down else ()
+        segment = self._approach_segment(t, (*bands, "landing"), is_early)
+        count = max(self.unsegmented + _OVERLAP_FRAMES, t - contact_t + _WINDOW_FRAMES)
+        return replace(
+            segment, frames=self.frames[-count:], contact_t=contact_t, ends_on_ground=is_down
         )
 
     def _approach_segment(

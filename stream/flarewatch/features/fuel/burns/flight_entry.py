@@ -82,7 +82,7 @@ class FlightFuelEntry(msgspec.Struct, array_like=True):
         return {record.id: record for record in self._records(tail)}
 
     def changes(self, tail: str, before: dict[str, FuelRecord]) -> list[FuelRecord]:
-        """The revisions that take a reader from `before` to what now stands."""
+        """The revisions that take a reader from `before` to the present records."""
         now = self.records(tail)
         gone = [replace(old, withdrawn=True) for id_, old in before.items() if id_ not in now]
         changed = [new for id_, new in now.items() if new != before.get(id_)]

@@ -70,9 +70,8 @@ class FuelHistory(msgspec.Struct, gc=False, rename={"entries": "sheets"}):
             index = next((each for each in reversed(near) if near[each].adjoins(summary)), None)
         if index is None:
             self.entries = (*self.entries, _HEADER.pack(0, 0, age_s))
-            return self._edit(
-                len(self.entries) - 1, FlightFuelEntry(summary.first.t), summary, context
-            )
+            index = len(self.entries) - 1
+            near[index] = FlightFuelEntry(summary.first.t)
         return self._edit(index, near[index], summary, context)
 
     def relabel(self, t: float, reach_s: float, context: FuelContext) -> list[Record]:
@@ -145,9 +144,5 @@ def _labels_of(entry: FlightFuelEntry, context: FuelContext) -> FlightLabels:
             return FlightLabels(each.flight, each.type, each.origin, each.destination, each.id)
     if entry.labels.flight_id and entry.labels.flight_id not in context.aircraft.flights:
         return entry.labels
-    part = entry.parts[0]
-    return FlightLabels(
-        **context.aircraft.identity_at(
-            (up_t + down_t) / 2, part.flight, part.type, context.profiles
-        )
-    )
+    part, t = entry.parts[0], (up_t + down_t) / 2
+    return FlightLabels(**context.aircraft.identity_at(t, part.flight, part.type, context.profiles))
