@@ -17,13 +17,13 @@ from flarewatch.settings import Settings
 from flarewatch.simulation.operations import departures, fuel, history, stock
 from tests.support.samples import T, alert
 
-STEPS = st.lists(st.tuples(st.sampled_from(["say", "review"]), st.integers(0, 2)), max_size=14)
+STEPS = st.lists(st.tuples(st.sampled_from(["emit", "review"]), st.integers(0, 2)), max_size=14)
 
 
-class Mouthpiece(FleetMonitor):
-    """Says what a test gives it."""
+class ScriptedMonitor(FleetMonitor):
+    """Emits what a test gives it."""
 
-    name, reads = "mouthpiece", ()
+    name, reads = "scripted", ()
     take = snapshot = restore = None
 
 
@@ -33,10 +33,10 @@ def review(number):
 
 def play(steps, is_restarted):
     """A restart follows every step, and gets only the keys that were marked as changed."""
-    monitor, saved, counts, outputs = Mouthpiece(Settings()), {}, [0, 0, 0], []
+    monitor, saved, counts, outputs = ScriptedMonitor(Settings()), {}, [0, 0, 0], []
     fleet_monitors = FleetMonitors([monitor])
     for step, number in steps:
-        if step == "say":
+        if step == "emit":
             counts[number] += 1
             monitor.emit([alert(number, revision=counts[number], value=float(counts[number]))])
         else:
@@ -54,20 +54,20 @@ def play(steps, is_restarted):
 
 
 @given(STEPS)
-def test_in_any_order_revisions_count_up_and_the_last_has_both_the_news_and_the_answer(steps):
+def test_in_any_order_revisions_count_up_and_the_last_has_both_the_value_and_the_answer(steps):
     outputs = play(steps, is_restarted=False)
     assert play(steps, is_restarted=True) == outputs
     for number in range(3):
         own = [each for each in outputs if each.id == f"alert-{number}"]
-        said = steps.count(("say", number))
+        emitted = steps.count(("emit", number))
         assert [each.revision for each in own] == list(range(1, len(own) + 1))
-        assert len(own) - said in (0, 1)
+        assert len(own) - emitted in (0, 1)
         assert sorted(own, key=lambda each: each.acknowledged) == own
-        if said:
-            assert (own[-1].value, own[-1].acknowledged) == (said, ("review", number) in steps)
+        if emitted:
+            assert (own[-1].value, own[-1].acknowledged) == (emitted, ("review", number) in steps)
 
 
-def small_keeper():
+def small_acknowledgements():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(acknowledgements, "OPEN", Retention(1, 8))
         patch.setattr(acknowledgements, "ANSWERED", Retention(1, 32))
@@ -75,30 +75,30 @@ def small_keeper():
 
 
 def test_a_review_of_an_expired_alert_is_rejected():
-    keeper = small_keeper()
-    keeper.stamp(alert(number) for number in range(9))
-    assert keeper.answer(review(1))[0].acknowledged
+    kept = small_acknowledgements()
+    kept.stamp(alert(number) for number in range(9))
+    assert kept.answer(review(1))[0].acknowledged
     with pytest.raises(BadRecordError, match="expired"):
-        keeper.answer(review(0))
+        kept.answer(review(0))
 
 
-@given(st.lists(st.sampled_from(["say", "review", "flood"]), max_size=14))
-def test_what_a_full_shelf_forgets_never_repeats_a_revision(steps):
-    keeper, outputs, said = small_keeper(), [], 0
+@given(st.lists(st.sampled_from(["emit", "review", "flood"]), max_size=14))
+def test_what_a_full_store_forgets_never_repeats_a_revision(steps):
+    kept, outputs, emitted = small_acknowledgements(), [], 0
     for at, step in enumerate(steps, 1):
-        if step == "say":
-            said += 1
-            outputs += keeper.stamp([alert(0, revision=said)])
+        if step == "emit":
+            emitted += 1
+            outputs += kept.stamp([alert(0, revision=emitted)])
         elif step == "review":
             with suppress(BadRecordError):
-                outputs += keeper.answer(review(0))
+                outputs += kept.answer(review(0))
         else:
             for number in range(100 * at, 100 * at + 32):
-                keeper.stamp([alert(number)] * (number % 100 < 8))
-                keeper.answer(review(-number))
+                kept.stamp([alert(number)] * (number % 100 < 8))
+                kept.answer(review(-number))
     revisions = [each.revision for each in outputs]
     assert revisions == sorted(set(revisions))
-    assert sum(len(keeper.snapshot(key) or b"") for key in keeper.changed) < 7000
+    assert sum(len(kept.snapshot(key) or b"") for key in kept.changed) < 7000
 
 
 def test_a_review_revises_the_alerts_of_every_monitor():

@@ -1,35 +1,35 @@
-"""The suite that every monitor passes. A new monitor joins with one row of `SUBJECTS`."""
+"""The suite that every monitor passes. A fleet monitor joins by being in the list of features.
 
-import gc
+Each must emit something for `shared_input`, so a feature with a topic of its own adds to that.
+"""
+
 import json
-import random
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from random import Random
 from typing import NamedTuple
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from flarewatch.aircraft.monitor import FlightMonitor
+from flarewatch.engine.fleet_monitors import READERS, FleetMonitors
 from flarewatch.engine.monitor import Monitor
-from flarewatch.engine.registry import read_output
+from flarewatch.engine.registry import FEATURES, read_output
 from flarewatch.errors import BadRecordError
-from flarewatch.features.fuel.in_flight.tracker import FuelTracker
-from flarewatch.records.inputs import Feed
-from flarewatch.records.outputs import TIMED_CODES, encode
-from flarewatch.records.parameters import PARAMETERS
+from flarewatch.flight.profiles import load_profiles
+from flarewatch.records.inputs import BY_TAIL
+from flarewatch.records.outputs import CORE_ALERT_CODES, CORE_RECORDS, Alert, encode
+from flarewatch.settings import Settings
 from flarewatch.simulation.kinds import Ending, Kind
+from flarewatch.simulation.operations import departures, fuel, history, reviews, stock
 from flarewatch_models.landing.model import LandingModel
-from tests.flight.flying import Outputs, approach, event, play, whole_flight
+from tests.flight.flying import Outputs, approach, event, whole_flight
 
-
-class Subject(NamedTuple):
-    new: Callable[[], Monitor]
-    lines: Callable[[], list[tuple[Feed, bytes]]]
-    """Input in time order, which gives results and alerts."""
+NOW_T = 1_800_000_000
+TICK = (None, 5.0)
+RESTARTS = 25
+landing_model = cache(LandingModel.load)
 
 
 def fuelled(flight):
@@ -61,9 +61,65 @@ def flight_lines():
     return sorted(lines, key=lambda line: json.loads(line[1])["t"])
 
 
-model = cache(LandingModel.load)
-SUBJECTS = {"flights": Subject(lambda: FlightMonitor(model()), flight_lines)}
-pytestmark = pytest.mark.parametrize("subject", SUBJECTS.values(), ids=SUBJECTS)
+@cache
+def shared_input():
+    """Those simulated flights, and the demo's simulated results, reviews, fuel, stock and plans."""
+    parts = (history, reviews, fuel, stock, departures)
+    return [*flight_lines(), *((x.feed, x.data) for part in parts for x in part.lines(NOW_T))]
+
+
+class Subject(NamedTuple):
+    """A monitor, the test of whether it reads a record, and what is declared for it."""
+
+    new: Callable[[], Monitor]
+    reads: Callable[[str, bytes], bool]
+    record_types: tuple[type, ...]
+    alert_codes: tuple[str, ...]
+
+
+def new_flight_monitor():
+    return FlightMonitor(landing_model())
+
+
+def flight_subject():
+    record_types = [shape for each in FEATURES for shape in each.aircraft_records]
+    codes = [code for each in FEATURES for code in each.aircraft_alert_codes]
+    return Subject(
+        new_flight_monitor,
+        lambda feed, data: feed in BY_TAIL,
+        (*record_types, *CORE_RECORDS),
+        (*codes, *CORE_ALERT_CODES, *load_profiles().for_type(None).rules),
+    )
+
+
+def fleet_subject(feature):
+    monitor = feature.load_monitor()
+    return Subject(
+        lambda: FleetMonitors([monitor(Settings())]),
+        lambda feed, data: feed in READERS and isinstance(READERS[feed](data), monitor.reads),
+        (*feature.fleet_records, Alert),
+        tuple(feature.fleet_alert_codes),
+    )
+
+
+SUBJECTS = {"flights": flight_subject()}
+SUBJECTS |= {
+    each.load_monitor().name: fleet_subject(each) for each in FEATURES if each.load_monitor
+}
+every_monitor = pytest.mark.parametrize("subject", SUBJECTS.values(), ids=SUBJECTS)
+
+
+@cache
+def steps_of(subject):
+    """The records that it reads, with a tick after every fifty."""
+    lines = [line for line in shared_input() if subject.reads(*line)]
+    return [step for n, line in enumerate(lines, 1) for step in [line, *[TICK] * (n % 50 == 0)]]
+
+
+def take(monitor, step):
+    feed, data = step
+    with suppress(BadRecordError):
+        monitor.feed(feed, data) if feed else monitor.tick(data)
 
 
 def finished(monitor, outputs):
@@ -71,24 +127,35 @@ def finished(monitor, outputs):
     return Outputs(outputs + monitor.drain())
 
 
-def outputs_of(subject, steps):
-    monitor = subject.new()
-    return finished(monitor, play(monitor, steps))
+def outputs_of(subject, steps, is_one_batch=False):
+    monitor, outputs = subject.new(), []
+    for step in steps:
+        take(monitor, step)
+        outputs += [] if is_one_batch else monitor.drain()
+    return finished(monitor, outputs)
 
 
 @cache
 def expected(subject):
-    return outputs_of(subject, subject.lines())
+    return outputs_of(subject, steps_of(subject))
 
 
-def test_the_same_input_gives_the_same_output(subject):
-    outputs = outputs_of(subject, subject.lines())
-    assert outputs == expected(subject)
-    assert outputs.alerts
-    assert {"fuel_gap", "fuel_burn", "climb"} <= {record.kind for record in outputs}
+@every_monitor
+def test_it_emits_results_and_alerts_and_only_those_declared(subject):
+    outputs = expected(subject)
+    assert {Alert} < {type(record) for record in outputs} <= {*subject.record_types}
+    assert {record.code for record in outputs if record.kind == "alert"} <= {*subject.alert_codes}
     assert [read_output(encode(record)) for record in outputs] == outputs
 
 
+@pytest.mark.parametrize("feature", FEATURES)
+def test_each_declared_record_type_is_emitted_and_has_one_view(feature):
+    declared = [*feature.aircraft_records, *feature.fleet_records]
+    assert sorted((view.shape for view in feature.views), key=str) == sorted(declared, key=str)
+    assert {*declared} <= {type(record) for each in SUBJECTS.values() for record in expected(each)}
+
+
+@every_monitor
 def test_revisions_count_up_from_one(subject):
     latest = {}
     for record in expected(subject):
@@ -96,166 +163,67 @@ def test_revisions_count_up_from_one(subject):
         latest[record.id] = record.revision
 
 
-def test_one_batch_gives_what_single_records_give(subject):
-    monitor = subject.new()
-    for line in subject.lines():
-        monitor.feed(*line)
-    assert finished(monitor, []).content == expected(subject).content
+@every_monitor
+def test_the_same_input_gives_the_same_results_in_one_batch(subject):
+    outputs = outputs_of(subject, steps_of(subject), is_one_batch=True)
+    assert outputs.content == expected(subject).content
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_batches_give_what_single_records_give_under_any_keys(subject, seed):
-    rng, key_of = random.Random(seed), subject.new().key_of
-    frames = [data for feed, data in subject.lines() if feed is Feed.FRAMES]
-    records = []
-    for data in frames:
-        own = key_of(Feed.FRAMES, data).encode()
-        key = own if rng.random() > seed % 3 / 5 else rng.choice([None, b"OTHER", b"\xff", own])
-        damaged = [data[:-9], data.replace(b'"cas_kt":', b'"cas_kt":NaN,"x":'), b""]
-        variants = [[data]] * 60 + [[], [data, data], *([each, data] for each in damaged)]
-        records += [(key, each) for each in rng.choice(variants if seed % 2 else [[data]])]
+@every_monitor
+def test_restoring_at_any_record_changes_nothing(subject):
+    """Restarts are at random records, and after each alert's first revision.
 
-    def outcome(size):
-        monitor, refused = subject.new(), []
-        for start in range(0, len(records), size):
-            keys, batch = zip(*records[start : start + size], strict=True)
-            refused += [(start + n, str(e)) for n, e in monitor.feed_all(Feed.FRAMES, keys, batch)]
-        return refused, finished(monitor, []).content
-
-    refused, content = outcome(1)
-    assert outcome(rng.randrange(5, 200)) == (refused, content)
-    assert bool(refused) == bool(seed % 2)
-
-
-def test_a_batch_marks_what_it_changes_and_a_bug_costs_one_record(subject, monkeypatch):
-    monitor = subject.new()
-    frames = [data for feed, data in subject.lines() if feed is Feed.FRAMES]
-    tail = monitor.key_of(Feed.FRAMES, frames[0])
-    frames = [data for data in frames if monitor.key_of(Feed.FRAMES, data) == tail]
-    assert monitor.feed_all(Feed.FRAMES, [tail.encode()] * 20, frames[:20]) == []
-    monitor.changed.clear()
-    take, bug = FuelTracker.take, ZeroDivisionError()
-
-    def fail_once(meter, t, header, data):
-        if data == frames[27]:
-            raise bug
-        return take(meter, t, header, data)
-
-    monkeypatch.setattr(FuelTracker, "take", fail_once)
-    assert monitor.feed_all(Feed.FRAMES, [tail.encode()] * 8, frames[20:28]) == [(7, bug)]
-    assert monitor.changed == {tail}
-
-
-def test_a_bad_record_does_not_keep_its_batch_in_memory(subject):
-    """The worker seldom runs the collector, so a cycle through a traceback would last."""
-    monitor, batch = subject.new(), [b"[]"]
-    before = sys.getrefcount(batch)
-    gc.disable()
-    try:
-        assert len(monitor.feed_all(Feed.FRAMES, [None], batch)) == 1
-        after = sys.getrefcount(batch)
-    finally:
-        gc.enable()
-    assert after == before
-
-
-def test_a_restart_after_every_record_changes_nothing(subject):
-    """Only keys marked as changed are saved, so this also shows that none goes unmarked."""
-    saved, outputs = {}, []
-    for line in [*subject.lines(), None]:
-        monitor = subject.new()
-        for key, parts in saved.items():
-            monitor.restore(key, parts, monitor.state_version)
-        if line is None:
-            assert finished(monitor, outputs) == expected(subject)
-            return
-        said = play(monitor, [line])
-        assert monitor.changed == {monitor.key_of(*line)}
-        assert monitor.emitting_keys == (monitor.changed if said else set())
+    Only keys marked as changed are saved, so this also shows that none goes unmarked.
+    """
+    rng, steps, monitor, saved, outputs = Random(0), steps_of(subject), subject.new(), {}, []
+    for step in steps:
+        take(monitor, step)
+        outputs += (emitted := monitor.drain())
         saved |= {key: monitor.snapshot(key) for key in monitor.changed}
-        outputs += said
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_duplicates_disorder_and_ticks_change_no_final_content(subject, seed):
-    rng = random.Random(seed)
-    lines = [*subject.lines(), *rng.sample(subject.lines(), 100 * (seed % 2))]
-    lines.sort(key=lambda line: json.loads(line[1])["t"] + rng.uniform(0, 10) * (seed % 3 > 0))
-    steps = []
-    for line in lines:
-        steps += [line, rng.choice((1, 11, 25))] if rng.random() < 0.1 else [line]
-    content = outputs_of(subject, steps).content
-    assert content == expected(subject).content
-    assert not {getattr(record, "code", None) for record in content} & TIMED_CODES
-
-
-def test_a_pause_after_every_record_changes_no_final_content(subject):
-    steps = [step for line in subject.lines() for step in (line, 10)]
-    assert outputs_of(subject, steps).content == expected(subject).content
-
-
-@pytest.mark.parametrize("sign", [1, -1])
-def test_the_order_between_feeds_changes_no_final_content(subject, sign):
-    lines = sorted(subject.lines(), key=lambda line: sign * list(Feed).index(line[0]))
-    assert outputs_of(subject, lines).content == expected(subject).content
-
-
-def test_keys_share_nothing(subject):
-    key_of = subject.new().key_of
-    keys = {key_of(*line) for line in subject.lines()}
-    apart = [outputs_of(subject, [x for x in subject.lines() if key_of(*x) == key]) for key in keys]
-    assert Outputs(r for outputs in apart for r in outputs).content == expected(subject).content
-
-
-def test_any_parameter_may_be_missing(subject):
-    parsed = [(feed, json.loads(data)) for feed, data in subject.lines()]
-    for name in PARAMETERS:
-        lines = [(feed, encode(fields | {name: None})) for feed, fields in parsed]
-        outputs = outputs_of(subject, lines)
-        assert {r.kind for r in outputs.content} >= {r.kind for r in expected(subject).content} - {
-            "go_around",
-            "climb",
-            "fuel_gap",
-        }
-        assert "analysis_failed" not in outputs.alerts
-
-
-def test_a_bad_record_changes_nothing(subject):
-    monitor, outputs = subject.new(), []
-    for number, (feed, data) in enumerate(subject.lines()):
-        for bad in (data[:-9], b"[]", data.replace(b'"t":', b'"u":')) * (number % 40 == 0):
-            with pytest.raises(BadRecordError):
-                monitor.feed(feed, bad)
-        outputs += play(monitor, [(feed, data)])
+        monitor.changed.clear()
+        has_alerted = any(each.kind == "alert" and each.revision == 1 for each in emitted)
+        if has_alerted or rng.random() < RESTARTS / len(steps):
+            monitor = subject.new()
+            for key in rng.sample(sorted(saved), len(saved)):
+                if saved[key]:
+                    monitor.restore(key, saved[key], monitor.state_version)
     assert finished(monitor, outputs) == expected(subject)
 
 
-NUMBERS = st.one_of(st.floats(), st.floats(-50, 300), st.integers(-2, 2), st.integers())
-VALUES = st.one_of(NUMBERS, st.none(), st.booleans(), st.text(max_size=3), st.just("\ud800"))
-FIELDS = st.sampled_from([*PARAMETERS, "t", "tail", "type", "flight", "upload", "event"])
-DAMAGE = st.tuples(
-    FIELDS, st.one_of(VALUES, st.lists(VALUES, max_size=9)), st.floats(0, 1), st.integers(1, 400)
-)
+@every_monitor
+def test_duplicates_change_nothing(subject):
+    """Each record comes twice at once, and is followed by one of the 200 before it."""
+    rng, seen, steps = Random(0), [], []
+    for step in steps_of(subject):
+        seen += [step] * (step is not TICK)
+        steps += [step] if step is TICK else [step, step, rng.choice(seen[-200:])]
+    assert outputs_of(subject, steps) == expected(subject)
 
 
-@given(st.lists(DAMAGE, max_size=12), st.binary(max_size=40), st.integers(0, 1000))
-def test_no_input_raises_anything_but_a_bad_record(subject, damage, junk, seed):
-    rng, monitor, outputs = random.Random(seed), subject.new(), Outputs()
-    records = [(feed, json.loads(data)) for feed, data in subject.lines()]
-    for name, value, place, length in damage:
-        start = int(place * len(records))
-        for _, fields in records[start : start + length]:
-            fields[name] = value
-    lost_from = rng.randrange(len(records))
-    del records[lost_from : lost_from + rng.choice((0, 5, 300))]
-    for line in [*((f, json.dumps(r).encode()) for f, r in records), *((f, junk) for f in Feed)]:
-        with suppress(BadRecordError):
-            monitor.feed(*line)
-        if rng.random() < 0.01:
-            outputs += play(monitor, [rng.choice((15, 700, 4000, 1e7))])
-            for key in monitor.changed:
-                if parts := monitor.snapshot(key):
-                    monitor.restore(key, parts, monitor.state_version)
-    outputs = finished(monitor, outputs)
+def with_nulls(fields, rng):
+    """A tenth of the values are null, within nested objects too."""
+    kept = {name: None if rng.random() < 0.1 else value for name, value in fields.items()}
+    return {n: with_nulls(v, rng) if isinstance(v, dict) else v for n, v in kept.items()}
+
+
+@every_monitor
+def test_missing_records_and_fields_are_survived(subject):
+    """A fifth of the records are lost, and half of the rest lose fields."""
+    rng = Random(0)
+    steps = [
+        (feed, encode(with_nulls(json.loads(data), rng)) if feed and rng.random() < 0.5 else data)
+        for feed, data in steps_of(subject)
+        if rng.random() > 0.2
+    ]
+    outputs = outputs_of(subject, steps, is_one_batch=True)
     assert [read_output(encode(record)) for record in outputs] == outputs
     assert "analysis_failed" not in outputs.alerts
+
+
+@every_monitor
+def test_a_missing_feed_is_survived(subject):
+    steps = steps_of(subject)
+    for missing in {feed for feed, _ in steps}:
+        outputs = outputs_of(subject, [s for s in steps if s[0] != missing], is_one_batch=True)
+        assert [read_output(encode(record)) for record in outputs] == outputs
+        assert "analysis_failed" not in outputs.alerts

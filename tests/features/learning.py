@@ -29,7 +29,7 @@ def verdict(record, is_confirmed, days=1):
 
 
 def told(kind, records, settings=None):
-    """Every revision of what a new monitor says."""
+    """Every revision of what a new monitor emits."""
     monitor = kind(settings or Settings())
     for record in records:
         monitor.take(record)

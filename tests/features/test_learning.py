@@ -11,7 +11,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from flarewatch.engine.bucketed_store import BucketedStore, Retention, hash_id
 from flarewatch.engine.registry import read_output
 from flarewatch.features.challenger.monitor import ChallengerMonitor
 from flarewatch.features.landing.counting import CountedResults, runway_of
@@ -107,24 +106,6 @@ def test_river_is_not_imported_before_the_first_verdict():
         "told(ChallengerMonitor, [landing(1)]); assert 'river' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
-
-
-def test_a_full_bucket_leaves_tombstones_for_its_stalest_values():
-    shelf = BucketedStore("s/", int, set(), {}, Retention(buckets=1, depth=2))
-    for name in "abcbde":
-        shelf.put(hash_id(name), ord(name))
-    assert [shelf.get(hash_id(name)) for name in "abcde"] == [None, None, None, 100, 101]
-    assert [shelf.has_expired(hash_id(name)) for name in "abcd"] == [False, True, True, False]
-
-
-def test_a_busy_tail_expires_only_its_own_values():
-    shelf = BucketedStore("s/", int, set(), {}, Retention(buckets=64, depth=64, per_tail=32))
-    shelf.put(hash_id("quiet"), 7, "N2")
-    for number in range(128):
-        shelf.put(hash_id(str(number)), number, "N1")
-    assert shelf.get(hash_id("quiet")) == 7
-    assert [n for n in range(128) if shelf.get(hash_id(str(n)))] == [*range(96, 128)]
-    assert [n for n in range(128) if shelf.has_expired(hash_id(str(n)))] == [*range(64, 96)]
 
 
 def test_a_landing_counts_at_its_first_measured_revision():

@@ -103,7 +103,7 @@ class Fleet:
 
 
 def run(records, monitor=None):
-    """Every revision of all that the monitor says."""
+    """Every revision of all that the monitor emits."""
     monitor = monitor or DriftMonitor(Settings())
     for record in records:
         monitor.take(record)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 
 from flarewatch.engine.acknowledgements import Acknowledgements
 from flarewatch.engine.fleet_monitor import FleetInput, FleetMonitor
@@ -16,14 +15,15 @@ from flarewatch.records.inputs import Feed
 from flarewatch.records.reviews import Review, read_review
 from flarewatch.settings import Settings
 
-# The flight monitor has rejected whatever is unreadable on the first two.
-_SHARED_READERS: dict[str, Callable[[bytes], FleetInput]] = {
+READERS: dict[str, Callable[[bytes], FleetInput]] = {
+    **{name: topic.read for name, topic in INPUT_TOPICS.items()},
     Feed.EVENTS: read_event,
     Feed.REVIEWS: read_review,
     Feed.RESULTS: read_output,
     Feed.ALERTS: read_output,
 }
-FEEDS = (*INPUT_TOPICS, *_SHARED_READERS)
+"""The decoder of each feed that fleet monitors read."""
+FEEDS = tuple(READERS)
 
 
 class FleetMonitors(Monitor):
@@ -42,16 +42,19 @@ class FleetMonitors(Monitor):
         self._state_owners: dict[str, FleetMonitor | Acknowledgements] = dict(self.monitors)
         self._state_owners[Acknowledgements.name] = self._acknowledgements
         self._outputs: list[Record] = []
-        self._readers: dict[type, list[FleetMonitor]] = defaultdict(list)
+        self._monitors_of: dict[type, list[FleetMonitor]] = defaultdict(list)
         for monitor in self.monitors.values():
             for kind in monitor.reads:
-                self._readers[kind].append(monitor)
+                self._monitors_of[kind].append(monitor)
 
     def feed(self, feed: str, data: bytes) -> None:
-        record = INPUT_TOPICS[feed].read(data) if feed in INPUT_TOPICS else None
-        with suppress(BadRecordError, ValueError, RecursionError):
-            record = record or _SHARED_READERS[feed](data)
-        if record is not None:
+        try:
+            record = READERS[feed](data)
+        except (BadRecordError, ValueError, RecursionError):
+            # The flight monitor has already rejected an unreadable event or review.
+            if feed in INPUT_TOPICS:
+                raise
+        else:
             self.take(record)
 
     def take(self, record: FleetInput) -> None:
@@ -64,7 +67,7 @@ class FleetMonitors(Monitor):
                 self._outputs += self._acknowledgements.answer(record)
             except BadRecordError as error:
                 failures.append(error)
-        for monitor in self._readers[type(record)]:
+        for monitor in self._monitors_of[type(record)]:
             try:
                 monitor.take(record)
             except Exception as error:

@@ -2,38 +2,32 @@
 
 from collections.abc import Callable
 from functools import reduce
+from importlib import import_module
 from operator import or_
 
 import msgspec
 
-from flarewatch.features import (
-    challenger,
-    climb,
-    delay,
-    drift,
-    fuel,
-    landing,
-    novelty,
-    runways,
-    spares,
-)
+from flarewatch.engine.feature import Feature
 from flarewatch.records.base import Record
 from flarewatch.records.inputs import Feed
 from flarewatch.records.outputs import CORE_ALERT_CODES, CORE_RECORDS
 
-FEATURES = (
-    landing.FEATURE,
-    drift.FEATURE,
-    spares.FEATURE,
-    delay.FEATURE,
-    fuel.FEATURE,
-    climb.FEATURE,
-    novelty.FEATURE,
-    challenger.FEATURE,
-    runways.FEATURE,
+_FOLDERS = (
+    "landing",
+    "drift",
+    "spares",
+    "delay",
+    "fuel",
+    "climb",
+    "novelty",
+    "challenger",
+    "runways",
 )
-"""Fleet monitors get each record in this order."""
+"""Each is in `features`, and declares a `FEATURE`. Fleet monitors get each record in this order."""
 
+FEATURES: tuple[Feature, ...] = tuple(
+    import_module(f"flarewatch.features.{folder}").FEATURE for folder in _FOLDERS
+)
 INPUT_TOPICS = dict(sorted((topic.name, topic) for each in FEATURES for topic in each.inputs))
 ALL_FEEDS: tuple[str, ...] = (*Feed, *INPUT_TOPICS)
 SETTINGS_TABLES = {name: table for each in FEATURES for name, table in each.settings.items()}

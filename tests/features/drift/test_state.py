@@ -23,8 +23,8 @@ from tests.support.fleets import Fleet, finals, run
 
 
 @pytest.fixture(scope="module")
-def story():
-    """Landings in which an incident opens and closes, and all that is said of them."""
+def incident_run():
+    """Landings in which an incident opens and closes, and the outputs for them."""
     fleet = Fleet.draw(11, tails=3, each=70)
     fleet.shift("peak_g", 4, fleet.since(105) & ~fleet.since(165) & (fleet.tails == 0))
     outputs = run(fleet.landings())
@@ -38,8 +38,8 @@ def checkpoint(monitor, saved):
     return {key: data for key, data in saved.items() if data is not None}
 
 
-def test_a_restart_after_every_landing_changes_nothing(story):
-    landings, expected = story
+def test_a_restart_after_every_landing_changes_nothing(incident_run):
+    landings, expected = incident_run
     saved, outputs = {}, []
     for landing in landings:
         monitor = DriftMonitor(Settings())
@@ -50,8 +50,8 @@ def test_a_restart_after_every_landing_changes_nothing(story):
     assert outputs == expected
 
 
-def test_a_landing_counts_once_at_its_first_revision_with_measurements(story):
-    landings, expected = story
+def test_a_landing_counts_once_at_its_first_revision_with_measurements(incident_run):
+    landings, expected = incident_run
     records = []
     for number, landing in enumerate(landings):
         blank = replace(landing, measurements={}, score=None, peak_g=None)
@@ -60,8 +60,8 @@ def test_a_landing_counts_once_at_its_first_revision_with_measurements(story):
     assert run(records) == expected
 
 
-def test_a_handful_of_flights_say_nothing(story):
-    assert run(story[0][:20]) == []
+def test_a_handful_of_flights_emit_nothing(incident_run):
+    assert run(incident_run[0][:20]) == []
 
 
 @settings(max_examples=8)
