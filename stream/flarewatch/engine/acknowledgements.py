@@ -34,10 +34,8 @@ class Acknowledgements:
     def __init__(self, store: Store) -> None:
         self.changed: set[str] = set()
         self._store = store
-        self._open = BucketedStore[_Open]("open/", _Open, self.changed, store, OPEN)
-        self._answered = BucketedStore[_Answered](
-            "answered/", _Answered, self.changed, store, ANSWERED
-        )
+        self._open = BucketedStore("open/", _Open, self.changed, store, OPEN)
+        self._answered = BucketedStore("answered/", _Answered, self.changed, store, ANSWERED)
 
     def stamp(self, records: Iterable[Record]) -> list[Record]:
         """The monitors' outputs, with each alert's revision shifted and `acknowledged` set."""

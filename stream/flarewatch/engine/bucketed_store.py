@@ -1,7 +1,7 @@
 """A bounded map for a million small values, kept as the bytes that a checkpoint saves."""
 
 from hashlib import blake2b
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 
@@ -41,7 +41,7 @@ class BucketedStore(Generic[V]):
     """
 
     def __init__(
-        self, prefix: str, shape: Any, changed: set[str], store: Store, retention: Retention
+        self, prefix: str, shape: type[V], changed: set[str], store: Store, retention: Retention
     ) -> None:
         self._prefix = prefix
         self._changed, self._store, self._retention = changed, store, retention

@@ -1,17 +1,12 @@
 """The challenger: a landing model that learns from analysts' verdicts. See docs/learning.md."""
 
-from typing import TYPE_CHECKING
-
 from flarewatch.engine.feature import Feature
 from flarewatch.engine.view import View
 from flarewatch.features.learning_settings import LearningSettings
 from flarewatch.records.learning import ModelReport
 
-if TYPE_CHECKING:
-    from flarewatch.engine.fleet_monitor import FleetMonitor
 
-
-def _load_monitor() -> "type[FleetMonitor]":
+def _load_monitor() -> type:
     from flarewatch.features.challenger.monitor import ChallengerMonitor
 
     return ChallengerMonitor

@@ -70,12 +70,8 @@ class ChallengerMonitor(FleetMonitor):
         super().__init__(settings, new_store)
         self._store = store = new_store()
         self._window = settings.table(LearningSettings).report_window
-        self._landings = BucketedStore[_LandingState](
-            "landing/", _LandingState, self.changed, store, _RETENTION
-        )
-        self._links = BucketedStore[_AlertLink](
-            "alert/", _AlertLink, self.changed, store, _RETENTION
-        )
+        self._landings = BucketedStore("landing/", _LandingState, self.changed, store, _RETENTION)
+        self._links = BucketedStore("alert/", _AlertLink, self.changed, store, _RETENTION)
         self._comparisons: dict[str, ChampionChallenger] = {}
         self._learners: dict[str, Learner] = {}
 

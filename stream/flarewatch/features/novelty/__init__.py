@@ -1,17 +1,12 @@
 """Novelty: landings unlike the others of their type. See docs/learning.md."""
 
-from typing import TYPE_CHECKING
-
 from flarewatch.engine.feature import Feature
 from flarewatch.engine.view import FLIGHT_FIELDS, View
 from flarewatch.features.learning_settings import LearningSettings
 from flarewatch.records.learning import Novelty
 
-if TYPE_CHECKING:
-    from flarewatch.engine.fleet_monitor import FleetMonitor
 
-
-def _load_monitor() -> "type[FleetMonitor]":
+def _load_monitor() -> type:
     from flarewatch.features.novelty.monitor import NoveltyMonitor
 
     return NoveltyMonitor

@@ -64,9 +64,7 @@ class NoveltyMonitor(FleetMonitor):
         self._budget = settings.table(LearningSettings).novelty_alerts_per_1000 / 1000
         self._store = store = new_store()
         self._counted = CountedResults(self.changed, store)
-        self._novel = BucketedStore[_NovelLanding](
-            "told/", _NovelLanding, self.changed, store, _RETENTION
-        )
+        self._novel = BucketedStore("told/", _NovelLanding, self.changed, store, _RETENTION)
         self._recent: dict[str, RecentLandings] = defaultdict(RecentLandings)
         self._credit: dict[str, float] = {}
         """The alerts that each type may still raise. Each of its landings earns a fraction."""

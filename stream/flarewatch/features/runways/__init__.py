@@ -1,17 +1,12 @@
 """Runway notices: several aircraft in succession meet the same trouble. See docs/learning.md."""
 
-from typing import TYPE_CHECKING
-
 from flarewatch.engine.feature import Feature
 from flarewatch.engine.view import View
 from flarewatch.features.learning_settings import LearningSettings
 from flarewatch.records.drift import RunwayNotice
 
-if TYPE_CHECKING:
-    from flarewatch.engine.fleet_monitor import FleetMonitor
 
-
-def _load_monitor() -> "type[FleetMonitor]":
+def _load_monitor() -> type:
     from flarewatch.features.runways.monitor import RunwayMonitor
 
     return RunwayMonitor

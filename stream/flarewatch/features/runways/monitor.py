@@ -101,10 +101,10 @@ class RunwayMonitor(FleetMonitor):
         self._gap_s = settings.table(LearningSettings).runway_gap_min * 60
         self._store = store = new_store()
         self._counted = CountedResults(self.changed, store)
-        self._slots = BucketedStore[_Landings]("slot/", _Landings, self.changed, store, _SLOTS)
-        self._open = BucketedStore[_Episodes]("spells/", _Episodes, self.changed, store, _RUNWAYS)
-        self._ended = BucketedStore[_Episodes]("ended/", _Episodes, self.changed, store, _RUNWAYS)
-        self._tallies = BucketedStore[_Tallies]("tallies/", _Tallies, self.changed, store, _RUNWAYS)
+        self._slots = BucketedStore("slot/", _Landings, self.changed, store, _SLOTS)
+        self._open = BucketedStore("spells/", _Episodes, self.changed, store, _RUNWAYS)
+        self._ended = BucketedStore("ended/", _Episodes, self.changed, store, _RUNWAYS)
+        self._tallies = BucketedStore("tallies/", _Tallies, self.changed, store, _RUNWAYS)
 
     def take(self, record: FleetInput) -> None:
         if not isinstance(record, Landing) or record.airport is None:

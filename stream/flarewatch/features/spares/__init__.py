@@ -1,17 +1,12 @@
 """Spares: the risk that a station runs out of a part. See docs/spares.md."""
 
-from typing import TYPE_CHECKING
-
 from flarewatch.engine.feature import Feature, InputTopic
 from flarewatch.engine.view import View
 from flarewatch.features.spares.settings import SparesSettings
 from flarewatch.records.spares import STOCK_TOPIC, Shortage, Stock, read_stock
 
-if TYPE_CHECKING:
-    from flarewatch.engine.fleet_monitor import FleetMonitor
 
-
-def _load_monitor() -> "type[FleetMonitor]":
+def _load_monitor() -> type:
     from flarewatch.features.spares.monitor import SparesMonitor
 
     return SparesMonitor
