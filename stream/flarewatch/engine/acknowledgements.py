@@ -5,6 +5,7 @@ added. The acknowledgement takes the next number and raises the shift by one.
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -19,10 +20,18 @@ from flarewatch.records.reviews import Review
 OPEN = Retention(buckets=16_384, depth=32, per_tail=256)
 ANSWERED = Retention(buckets=32_768, depth=32, per_tail=256)
 
-_Open = tuple[int, Alert]
-"""The shift, and the alert as it was last published."""
-_Answered = tuple[int | None]
-"""The shift, or None if the alert has not been seen. Most are flight alerts, and never will be."""
+
+class _Open(NamedTuple):
+    """An unanswered alert as it was last published, and its shift."""
+
+    shift: int
+    alert: Alert
+
+
+class _Answered(NamedTuple):
+    """An answered alert's shift. None if it has not been seen, as no flight alert ever is."""
+
+    shift: int | None
 
 
 class Acknowledgements:
@@ -48,10 +57,10 @@ class Acknowledgements:
             raise BadRecordError("too late: this alert has expired, so it cannot be acknowledged")
         if (known := self._open.take(id_hash)) is None:
             if self._answered.get(id_hash) is None:
-                self._answered.put(id_hash, (None,), review.tail)
+                self._answered.put(id_hash, _Answered(None), review.tail)
             return []
         shift, alert = known
-        self._answered.put(id_hash, (shift + 1,), alert.tail)
+        self._answered.put(id_hash, _Answered(shift + 1), alert.tail)
         return [next_revision(replace(alert, acknowledged=True), alert.revision)]
 
     def snapshot(self, key: str) -> bytes | None:
@@ -66,9 +75,9 @@ class Acknowledgements:
         alert = replace(alert, acknowledged=bool(answered))
         alert, shift = shift_revision(alert, (answered or known or (None,))[0])
         if answered:
-            self._answered.put(id_hash, (shift,))
-        elif known is None or alert.revision > known[1].revision:
-            self._open.put(id_hash, (shift, alert), alert.tail)
+            self._answered.put(id_hash, _Answered(shift))
+        elif known is None or alert.revision > known.alert.revision:
+            self._open.put(id_hash, _Open(shift, alert), alert.tail)
         return alert
 
 
