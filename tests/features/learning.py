@@ -28,7 +28,7 @@ def verdict(record, is_confirmed, days=1):
     return Review(tail=record.tail, t=record.t + days * 86_400, alert_id=record.id, action=action)
 
 
-def told(kind, records, settings=None):
+def outputs_of(kind, records, settings=None):
     """Every revision of what a new monitor emits."""
     monitor = kind(settings or Settings())
     for record in records:
@@ -36,5 +36,5 @@ def told(kind, records, settings=None):
     return monitor.drain()
 
 
-def standing(outputs, kind):
+def final_records(outputs, kind):
     return [record for record in final_revisions(outputs) if record.kind == kind]

@@ -21,7 +21,7 @@ from flarewatch.records.outputs import Landing, encode
 from flarewatch.records.reviews import Review, read_review
 from flarewatch.settings import Settings
 from flarewatch.simulation.operations import reviews
-from tests.features.learning import landing, standing, told
+from tests.features.learning import final_records, landing, outputs_of
 
 CODES = {
     RunwayMonitor: "runway_tailwind",
@@ -39,12 +39,12 @@ def demo():
 
 @cache
 def expected(kind):
-    return told(kind, demo())
+    return outputs_of(kind, demo())
 
 
 @each_monitor
 def test_the_demo_raises_one_alert_of_each(kind):
-    assert [alert.code for alert in standing(expected(kind), "alert")] == [CODES[kind]]
+    assert [alert.code for alert in final_records(expected(kind), "alert")] == [CODES[kind]]
 
 
 @each_monitor
@@ -66,7 +66,7 @@ def test_a_restart_at_any_record_changes_nothing(kind):
             for key in rng.sample(sorted(saved), len(saved)):
                 if saved[key] is not None:
                     monitor.restore(key, saved[key], kind.state_version)
-    assert outputs == told(kind, records)
+    assert outputs == outputs_of(kind, records)
 
 
 @each_monitor
@@ -78,7 +78,7 @@ def test_duplicates_and_revisions_change_nothing(kind):
             record = replace(record, revision=2)
             records += [record, replace(record, revision=3)]
         records += [record, demo()[place // 2]]
-    assert told(kind, records) == expected(kind)
+    assert outputs_of(kind, records) == expected(kind)
 
 
 VALUES = st.one_of(st.none(), st.sampled_from([nan, inf, -inf, 1e300, 0.0]), st.floats(-1e4, 1e4))
@@ -95,15 +95,15 @@ def test_missing_wild_and_new_values_give_no_nan(kind, values, since, every):
         else record
         for place, record in enumerate(demo())
     ]
-    outputs = told(kind, records)
+    outputs = outputs_of(kind, records)
     assert [read_output(encode(record)) for record in outputs] == outputs
 
 
 def test_river_is_not_imported_before_the_first_verdict():
     program = (
-        "import sys; from tests.features.learning import landing, told;"
+        "import sys; from tests.features.learning import landing, outputs_of;"
         "from flarewatch.features.challenger.monitor import ChallengerMonitor;"
-        "told(ChallengerMonitor, [landing(1)]); assert 'river' not in sys.modules"
+        "outputs_of(ChallengerMonitor, [landing(1)]); assert 'river' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
 

@@ -11,7 +11,7 @@ from benchmarks.runways import marked, notices
 from flarewatch.features.novelty.baseline import NoveltyBaseline
 from flarewatch.features.novelty.monitor import NoveltyMonitor
 from flarewatch.features.novelty.recent_landings import row_of
-from tests.features.learning import standing, told
+from tests.features.learning import final_records, outputs_of
 
 pytestmark = pytest.mark.models
 
@@ -32,7 +32,11 @@ def test_chance_seldom_gives_a_runway_notice(rows, long_s):
 
 def test_novelty_keeps_its_budget_and_finds_moved_measurements(rows):
     landings = shuffled(as_landings(rows), Random(200))
-    assert 0 < len(standing(told(NoveltyMonitor, landings), "alert")) <= 1 + 0.002 * len(rows)
+    assert (
+        0
+        < len(final_records(outputs_of(NoveltyMonitor, landings), "alert"))
+        <= 1 + 0.002 * len(rows)
+    )
     table = np.array([row_of(each.measurements) for each in landings])
     table = table[:, np.isfinite(table).any(axis=0)]
     distance = NoveltyBaseline(table[:1000]).distance

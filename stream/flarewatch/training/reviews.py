@@ -11,10 +11,10 @@ from flarewatch.engine.registry import read_output
 from flarewatch.errors import BadRecordError, FlarewatchError
 from flarewatch.features.challenger.verdicts import (
     AnalystVerdict,
+    analyst_verdict,
     is_abnormal,
     is_landing_id,
     judges_landing,
-    verdict_of,
 )
 from flarewatch.recordings.formats.json_lines import read_json_lines
 from flarewatch.records.inputs import Feed, InputRecord, read_object
@@ -48,7 +48,7 @@ class Reviews:
     """None for an alert that is no judgement of a landing."""
 
     def add(self, record: object) -> None:
-        if isinstance(record, Review) and (verdict := verdict_of(record)):
+        if isinstance(record, Review) and (verdict := analyst_verdict(record)):
             id_ = record.alert_id
             self.verdicts[id_] = max(verdict, self.verdicts.get(id_, verdict))
         elif isinstance(record, Landing):

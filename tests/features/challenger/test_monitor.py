@@ -11,13 +11,13 @@ from flarewatch.features.challenger import monitor as challenger
 from flarewatch.features.challenger.learner import FIRST_WEIGHTS, Learner, features_of, quantise
 from flarewatch.features.challenger.monitor import ChallengerMonitor
 from flarewatch.settings import Settings
-from tests.features.learning import alert_on, landing, standing, told, verdict
+from tests.features.learning import alert_on, final_records, landing, outputs_of, verdict
 
 HARD = landing(1, fields={"score": 0.9}, peak_g=1.7)
 
 
 def report(records):
-    (only,) = standing(told(ChallengerMonitor, records), "model_report")
+    (only,) = final_records(outputs_of(ChallengerMonitor, records), "model_report")
     return only
 
 
@@ -63,7 +63,7 @@ def test_a_verdict_dated_ahead_can_still_be_reversed():
 def test_a_verdict_on_an_expired_landing_is_rejected(monkeypatch):
     monkeypatch.setattr(challenger, "_RETENTION", Retention(buckets=1, depth=2))
     with pytest.raises(BadRecordError, match="landing has expired"):
-        told(ChallengerMonitor, [HARD, landing(2), landing(3), verdict(HARD, True)])
+        outputs_of(ChallengerMonitor, [HARD, landing(2), landing(3), verdict(HARD, True)])
 
 
 def test_a_reversed_verdict_is_unlearned():
@@ -84,19 +84,19 @@ def test_one_confirmed_alert_is_enough_unless_the_landing_itself_is_dismissed():
 def test_other_reviews_teach_nothing():
     doubt, seen = alert_on(HARD, "inspection_undecided"), verdict(HARD, True)
     records = [HARD, doubt, verdict(doubt, True), replace(seen, action="acknowledged")]
-    assert not told(ChallengerMonitor, records)
+    assert not outputs_of(ChallengerMonitor, records)
 
 
 def test_a_change_in_what_is_abnormal_brings_one_recommendation():
     records = reviewed(range(300), lambda each: each.anomalous) + reviewed(range(300, 800), is_firm)
-    outputs = told(ChallengerMonitor, records)
+    outputs = outputs_of(ChallengerMonitor, records)
     alert, *_, last = alerts = [record for record in outputs if record.kind == "alert"]
     assert {(each.id, each.t, each.withdrawn) for each in alerts} == {(alert.id, alert.t, False)}
     assert last.value > alert.value
     assert len(alerts) < 10
     assert alert.t > records[600].t
     assert {record.kind for record in outputs} == {"alert", "model_report"}
-    (final,) = standing(outputs, "model_report")
+    (final,) = final_records(outputs, "model_report")
     assert final.recommends_retraining
     assert final.challenger["recall"] > final.frozen["recall"] + 0.3
 
@@ -104,14 +104,16 @@ def test_a_change_in_what_is_abnormal_brings_one_recommendation():
 def test_careless_verdicts_bring_none():
     rng = Random(0)
     records = reviewed(range(1000), lambda each: each.anomalous != (rng.random() < 0.1))
-    assert not [record for record in told(ChallengerMonitor, records) if record.kind == "alert"]
+    assert not [
+        record for record in outputs_of(ChallengerMonitor, records) if record.kind == "alert"
+    ]
 
 
 def test_the_recommendation_is_withdrawn_if_its_verdicts_are():
     records = reviewed(range(300), is_firm)
     assert report(records).recommends_retraining
     records += [verdict(each, each.anomalous, days=9) for each in records[::2]]
-    assert not standing(told(ChallengerMonitor, records), "alert")
+    assert not final_records(outputs_of(ChallengerMonitor, records), "alert")
     assert not report(records).recommends_retraining
 
 
@@ -120,7 +122,7 @@ def test_a_new_model_starts_afresh_and_few_are_kept():
     for version in range(9):
         for record in reviewed([version], is_firm, model_version=f"v{version}"):
             monitor.take(record)
-    assert [each.reviews for each in standing(monitor.drain(), "model_report")] == [1] * 9
+    assert [each.reviews for each in final_records(monitor.drain(), "model_report")] == [1] * 9
     saved = [monitor.snapshot(key) for key in monitor.changed if key.startswith("model/")]
     versions = {msgspec.msgpack.decode(data)["version"] for data in saved if data}
     assert versions == {"v5", "v6", "v7", "v8"}

@@ -9,7 +9,7 @@ from flarewatch.errors import BadRecordError
 from flarewatch.features.novelty.monitor import NoveltyMonitor
 from flarewatch.features.novelty.recent_landings import NAMES, LandingPage, RecentLandings, row_of
 from flarewatch.settings import load_settings
-from tests.features.learning import landing, standing, told
+from tests.features.learning import final_records, landing, outputs_of
 
 ODD = landing(5000, n1_at_50_pct=80.0, peak_g=1.3, flare_distance_m=560.0)
 
@@ -25,7 +25,7 @@ def usual():
 
 
 def novelties(*records):
-    return standing(told(NoveltyMonitor, [*usual(), *records]), "novelty")
+    return final_records(outputs_of(NoveltyMonitor, [*usual(), *records]), "novelty")
 
 
 def test_a_wild_measurement_is_named_with_its_usual_value():
@@ -53,27 +53,29 @@ def test_a_landing_with_an_alert_or_a_flag_is_left_to_those():
 
 def test_a_later_revision_that_explains_it_withdraws_it():
     for change in ({"alerts": {"tailwind": 1}}, {"measurements": {}}, {"withdrawn": True}):
-        outputs = told(NoveltyMonitor, [*usual(), ODD, replace(ODD, revision=2, **change), ODD])
+        outputs = outputs_of(
+            NoveltyMonitor, [*usual(), ODD, replace(ODD, revision=2, **change), ODD]
+        )
         assert [record.withdrawn for record in outputs] == [False, False, True, True]
 
 
 def test_each_type_has_a_warm_up_of_its_own():
-    assert not told(NoveltyMonitor, [*usual()[:290], ODD])
+    assert not outputs_of(NoveltyMonitor, [*usual()[:290], ODD])
     assert not novelties(replace(ODD, type="A320"))
 
 
 def test_a_type_past_the_limit_is_rejected(monkeypatch):
     monkeypatch.setattr("flarewatch.features.novelty.monitor.MAX_TYPES", 1)
     with pytest.raises(BadRecordError, match="too many aircraft types"):
-        told(NoveltyMonitor, [ODD, landing(1, fields={"type": "A388"})])
+        outputs_of(NoveltyMonitor, [ODD, landing(1, fields={"type": "A388"})])
 
 
 def test_past_the_budget_there_are_records_but_no_alerts():
     records = [*usual(), *(replace(ODD, id=f"landing-{number}") for number in range(8))]
-    outputs = told(NoveltyMonitor, records)
-    assert (len(standing(outputs, "novelty")), len(standing(outputs, "alert"))) == (8, 1)
+    outputs = outputs_of(NoveltyMonitor, records)
+    assert (len(final_records(outputs, "novelty")), len(final_records(outputs, "alert"))) == (8, 1)
     silent = load_settings(learning_novelty_alerts_per_1000=0)
-    assert not standing(told(NoveltyMonitor, records, silent), "alert")
+    assert not final_records(outputs_of(NoveltyMonitor, records, silent), "alert")
 
 
 def test_the_window_is_bounded():

@@ -8,7 +8,7 @@ from flarewatch.engine.bucketed_store import Retention
 from flarewatch.errors import BadRecordError
 from flarewatch.features.runways.monitor import RunwayMonitor
 from flarewatch.records.outputs import encode
-from tests.features.learning import landing, standing, told
+from tests.features.learning import final_records, landing, outputs_of
 
 WINDS_KT = {"T": 10.0, ".": -3.0, "?": None}
 
@@ -21,7 +21,7 @@ def winds(pattern, first=0, **fields):
 
 
 def notices(records):
-    return standing(told(RunwayMonitor, records), "runway_notice")
+    return final_records(outputs_of(RunwayMonitor, records), "runway_notice")
 
 
 @pytest.mark.parametrize(
@@ -29,8 +29,12 @@ def notices(records):
     [("TT.TT.TT", 0), ("TTT", 1), ("T?T?T", 1), ("TTT.T..TTTT", 1), (f"TTT{'.' * 14}TTT", 2)],
 )
 def test_an_episode_gives_one_notice_and_one_alert(pattern, count):
-    outputs = told(RunwayMonitor, winds(pattern))
-    assert len(standing(outputs, "runway_notice")) == len(standing(outputs, "alert")) == count
+    outputs = outputs_of(RunwayMonitor, winds(pattern))
+    assert (
+        len(final_records(outputs, "runway_notice"))
+        == len(final_records(outputs, "alert"))
+        == count
+    )
 
 
 def test_a_run_needs_different_aircraft_close_together_on_one_direction():
@@ -41,7 +45,7 @@ def test_a_run_needs_different_aircraft_close_together_on_one_direction():
 
 
 def test_a_notice_is_extended_and_then_ended():
-    outputs = told(RunwayMonitor, winds("T" * 16 + "..."))
+    outputs = outputs_of(RunwayMonitor, winds("T" * 16 + "..."))
     first, *_, extended, ended = [record for record in outputs if record.kind == "runway_notice"]
     assert first.id == ended.id
     assert first.until_t < extended.until_t
@@ -56,9 +60,9 @@ def test_a_notice_is_extended_and_then_ended():
 def test_a_late_clear_landing_lowers_the_count_or_withdraws_the_notice(pattern, counts):
     records = winds(f"{pattern}...")
     records.append(records.pop(pattern.index(".")))
-    outputs = told(RunwayMonitor, records)
-    assert [alert.value for alert in standing(outputs, "alert")] == counts
-    assert len(standing(outputs, "runway_notice")) == len(counts)
+    outputs = outputs_of(RunwayMonitor, records)
+    assert [alert.value for alert in final_records(outputs, "alert")] == counts
+    assert len(final_records(outputs, "runway_notice")) == len(counts)
 
 
 @given(st.text("TTT.?", min_size=3, max_size=11), st.randoms())
@@ -66,13 +70,13 @@ def test_the_count_is_that_of_the_longest_run_in_any_order(pattern, rng):
     records = winds(pattern)
     rng.shuffle(records)
     longest = max(map(len, pattern.replace("?", "").split(".")))
-    counts = [alert.value for alert in standing(told(RunwayMonitor, records), "alert")]
+    counts = [alert.value for alert in final_records(outputs_of(RunwayMonitor, records), "alert")]
     assert counts == [longest] * (longest >= 3)
 
 
 def test_a_late_landing_finds_its_episode_after_any_number_of_later_ones():
     records = [each for day in range(50) for each in winds("TTT...", first=288 * day)]
-    *_, notice, alert = told(RunwayMonitor, [*records, *winds("T", first=-1)])
+    *_, notice, alert = outputs_of(RunwayMonitor, [*records, *winds("T", first=-1)])
     assert (notice.id, notice.revision, alert.value) == (notices(records[:6])[0].id, 3, 4)
 
 
@@ -88,7 +92,7 @@ def test_a_landing_in_a_full_slot_is_rejected(monkeypatch):
 
 
 def test_a_notice_identifies_no_crew():
-    outputs = told(RunwayMonitor, winds("TTTT...", flight="XA12", flight_id="flight-1"))
+    outputs = outputs_of(RunwayMonitor, winds("TTTT...", flight="XA12", flight_id="flight-1"))
     assert not any(name in encode(outputs) for name in (b"SIM", b"XA12", b"flight-1", b"landing-"))
     assert {record.t % 1800 for record in outputs} == {0}
     assert {getattr(record, "until_t", 0) % 1800 for record in outputs} == {0}

@@ -15,10 +15,10 @@ from flarewatch.features.challenger.champion_challenger import ChampionChallenge
 from flarewatch.features.challenger.learner import Learner, features_of, quantise
 from flarewatch.features.challenger.verdicts import (
     AnalystVerdict,
+    analyst_verdict,
     is_abnormal,
     is_landing_id,
     judges_landing,
-    verdict_of,
 )
 from flarewatch.features.learning_settings import LearningSettings
 from flarewatch.records.outputs import Alert, Landing
@@ -80,7 +80,7 @@ class ChallengerMonitor(FleetMonitor):
             self._take_landing(record)
         elif isinstance(record, Alert) and judges_landing(record):
             self._take_alert(hash_id(record.id), hash_id(record.result_id), record.tail)
-        elif isinstance(record, Review) and (verdict := verdict_of(record)):
+        elif isinstance(record, Review) and (verdict := analyst_verdict(record)):
             self._take_verdict(record.alert_id, verdict, record.tail)
 
     def snapshot(self, key: str) -> bytes | None:

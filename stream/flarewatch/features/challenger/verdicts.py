@@ -18,7 +18,7 @@ class AnalystVerdict(NamedTuple):
     is_confirmed: bool
 
 
-def verdict_of(review: Review) -> AnalystVerdict | None:
+def analyst_verdict(review: Review) -> AnalystVerdict | None:
     if review.action not in ("confirmed", "dismissed"):
         return None
     return AnalystVerdict(review.t, review.action == "confirmed")
