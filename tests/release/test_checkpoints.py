@@ -77,7 +77,8 @@ def test_a_flight_in_progress_keeps_its_fuel_whole(outcome, tail):
         ("fuel_gap", "duration_s fuel_kg", {"rel_tol": 0.05}),
         ("flight_fuel", "source fuel_kg", {"rel_tol": 0.05}),
         ("drift", "signal status before after", {"rel_tol": 0.05}),
-        ("runway_notice", "condition message until_t", {"abs_tol": 1}),
+        # The release let the count of aircraft in a notice's message go stale.
+        ("runway_notice", "airport runway condition until_t", {"abs_tol": 1}),
         ("novelty", "result_id", {}),
         ("model_report", "reviews recommends_retraining", {}),
         ("delay", "p_on_time outcome delay_min", {"abs_tol": 0.05}),
