@@ -43,10 +43,11 @@ class ModelChoices(NamedTuple):
 
 
 class FittedClassifier(NamedTuple):
-    """Calibrated trees with their threshold."""
+    """Calibrated trees with their threshold, and the linear terms' share of the margin."""
 
     trees: BoostedTrees
     threshold: float
+    linear_share: float
 
 
 def choose(data: Dataset, options: TrainingOptions, progress: Progress) -> ModelChoices:
@@ -89,7 +90,7 @@ def fit(
         for each in calibration.describe_inputs(normal, data.names, units)
     ]
     booster = choices.config.grow(data.table, data.labels, seed)
-    return FittedClassifier(BoostedTrees.of(booster, inputs, [head]), threshold)
+    return FittedClassifier(BoostedTrees.of(booster, inputs, [head]), threshold, _LINEAR_SHARES[best])
 
 
 def _weight(share: float, by_trees: Array, by_terms: Array) -> float:
