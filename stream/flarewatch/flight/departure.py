@@ -12,7 +12,7 @@ from flarewatch.flight.measurements import KeyMoment, KeyMoments
 from flarewatch.flight.measuring import NormalRanges, TimedPart, measure
 from flarewatch.flight.sections import Section
 from flarewatch.flight.segments import Segment
-from flarewatch.flight.series import Series
+from flarewatch.flight.series import Series, spread, steps_of
 from flarewatch.flight.signals import Signals
 
 CLIMB_OUT = ("climb_bank_deg", "climb_sink_rate_fpm")
@@ -138,7 +138,7 @@ def _gap_at_lift_off(signals: Signals) -> tuple[float, float] | None:
     """The last gap in the frames before a climb through 400 ft, if there was one."""
     clear_t = _climbing_through(signals["height_ft"], 400)
     seconds = signals.seconds[signals.seconds <= (clear_t or -inf)]
-    gaps = (np.diff(seconds) > _LONGEST_STEP_S).nonzero()[0]
+    gaps = (steps_of(seconds) > _LONGEST_STEP_S).nonzero()[0]
     return (float(seconds[gaps[-1]]), float(seconds[gaps[-1] + 1])) if len(gaps) else None
 
 
@@ -166,6 +166,6 @@ def _fastest(signals: Signals) -> float | None:
     """When a run peaked, unless it was a wild sample."""
     speed = signals["speed_kt"]
     fast_t = speed.t[speed.values >= RUN_KT - 10]
-    if not len(fast_t) or np.ptp(fast_t) < _LEAST_RUN_S:
+    if not len(fast_t) or spread(fast_t) < _LEAST_RUN_S:
         return None
     return float(speed.t[speed.values.argmax()])

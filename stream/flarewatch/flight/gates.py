@@ -6,7 +6,7 @@ import numpy as np
 
 from flarewatch.flight.measurements import FlightPart, KeyMoment, KeyMoments
 from flarewatch.flight.measuring import TimedPart
-from flarewatch.flight.series import Series
+from flarewatch.flight.series import Series, median
 from flarewatch.flight.signals import Signals
 
 _BANDS_FT: dict[FlightPart, tuple[int, int, KeyMoment]] = {
@@ -29,7 +29,7 @@ def fill_heights(signals: Signals, start_t: float, end_t: float) -> None:
     if not len(runway) or not missing.any():
         return
     t = np.concatenate((radio.t, altitude.t[missing]))
-    values = np.concatenate((radio.values, altitude.values[missing] - np.median(runway)))
+    values = np.concatenate((radio.values, altitude.values[missing] - median(runway)))
     order = t.argsort()
     signals["height_ft"] = Series(t[order], values[order])
 

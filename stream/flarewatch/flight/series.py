@@ -30,24 +30,25 @@ class Series(NamedTuple):
         return None if near.is_empty else float(near.values[np.abs(near.t - t).argmin()])
 
     def highest(self) -> float | None:
-        return None if self.is_empty else float(self.values.max())
+        return None if self.is_empty else float(self.values[self.values.argmax()])
 
     def lowest(self) -> float | None:
-        return None if self.is_empty else float(self.values.min())
+        return None if self.is_empty else float(self.values[self.values.argmin()])
 
     def largest(self) -> float | None:
         """The greatest magnitude, whatever its sign."""
-        return None if self.is_empty else float(np.abs(self.values).max())
+        return Series(self.t, np.abs(self.values)).highest()
 
     def rate_hz(self) -> float | None:
         if len(self.t) < 2:
             return None
-        steps = np.sort(self.t[1:] - self.t[:-1])
+        steps = np.sort(steps_of(self.t))
         return 1 / float(steps[len(steps) // 2])
 
     def longest_gap_s(self, start_t: float, end_t: float) -> float:
         edges = np.concatenate(([start_t], self.between(start_t, end_t).t, [end_t]))
-        return float((edges[1:] - edges[:-1]).max())
+        gaps_s = steps_of(edges)
+        return float(gaps_s[gaps_s.argmax()])
 
     def where(self, mask: Mask) -> "Series":
         return Series(self.t[mask], self.values[mask])
@@ -72,6 +73,16 @@ def median(values: Floats) -> float:
     """The same as `np.median` of values with no NaN, in a tenth of the time on short arrays."""
     ordered = np.sort(values)
     return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
+
+
+def steps_of(values: Floats) -> Floats:
+    """The change from each value to the next: `np.diff`, without its cost on short arrays."""
+    return values[1:] - values[:-1]
+
+
+def spread(values: Floats) -> float:
+    """The highest value less the lowest, or 0 if there are none."""
+    return float(values[values.argmax()] - values[values.argmin()]) if len(values) else 0.0
 
 
 def running_median(values: Floats, reach: int) -> Floats:

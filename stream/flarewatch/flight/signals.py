@@ -99,10 +99,10 @@ class Signals:
         if cells.count(None) == len(cells):
             return EMPTY
         if list not in map(type, cells):
-            return Series(self.seconds, np.array(cells, float))
+            return Series(self.seconds, np.fromiter(cells, float, len(cells)))
         rows = [cell if type(cell) is list else (cell,) for cell in cells]
-        counts = list(map(len, rows))
-        return Series(self._sample_times(counts), np.array([*chain.from_iterable(rows)], float))
+        t = self._sample_times(list(map(len, rows)))
+        return Series(t, np.fromiter(chain.from_iterable(rows), float, len(t)))
 
     def _sample_times(self, counts: list[int]) -> Floats:
         rate = counts[0]

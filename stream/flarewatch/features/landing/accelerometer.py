@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flarewatch.flight.series import Floats, Series, runs_of
+from flarewatch.flight.series import Floats, Series, median, runs_of, spread, steps_of
 from flarewatch.flight.signals import Signals
 
 FULL_RATE_HZ = 7.9
@@ -79,7 +79,7 @@ def implied_peak_g(g: Series) -> float:
 
 def is_noisy(g: Series) -> bool:
     """Whether it differs from sample to sample, as a computed one may not."""
-    return bool(2 * np.count_nonzero(np.diff(g.values)) > len(g.t))
+    return bool(2 * np.count_nonzero(steps_of(g.values)) > len(g.t))
 
 
 def remove_spikes(signals: Signals) -> Series:
@@ -88,7 +88,7 @@ def remove_spikes(signals: Signals) -> Series:
     is_spike = np.zeros(len(t), bool)
     rate_hz = g.rate_hz() or 0
     if (g.highest() or 0) >= 1 + _SPIKE_G and rate_hz >= FULL_RATE_HZ and is_noisy(g):
-        load_g = values - np.median(values)
+        load_g = values - median(values)
         is_alone = np.maximum(load_g[:-2], load_g[2:]) < _SPIKE_SHOULDER * load_g[1:-1]
         is_spike[1:-1] = is_alone & (load_g[1:-1] >= _SPIKE_G) & (t[2:] - t[:-2] < 2.5 / rate_hz)
         signals["normal_g"] = g.where(~is_spike)
@@ -100,10 +100,10 @@ def mask_stuck(signals: Signals, start_t: float, end_t: float) -> None:
     t, values = g = signals["normal_g"]
     during = (t >= start_t) & (t <= end_t)
     stuck = np.zeros(len(t), bool)
-    if np.count_nonzero(during) >= _STILL_SAMPLES and not np.ptp(values[during]):
+    if np.count_nonzero(during) >= _STILL_SAMPLES and not spread(values[during]):
         stuck = during
     elif is_noisy(g):
-        is_same = np.diff(values) == 0
+        is_same = steps_of(values) == 0
         least = max(np.log(_CHANCE) / np.log(max(float(is_same.mean()), 0.05)), 4)
         for first, last in runs_of(is_same & during[1:]):
             stuck[first + 1 : last + 1] = last - first >= least
@@ -120,7 +120,7 @@ def remove_bias(signals: Signals, contact_t: float, roll: tuple[float, float]) -
     # A turn loads the wing, but a failed roll sensor must not pass for one.
     level = Series(t, approach_g * np.maximum(np.cos(bank), 0.96))
     stretches = (each for each in (g.between(*roll), level) if len(each.t) > _LEAST_BIAS_S)
-    found = [float(np.median(s.values)) - 1 for s in stretches if np.ptp(s.t) >= _LEAST_BIAS_S]
+    found = [median(s.values) - 1 for s in stretches if spread(s.t) >= _LEAST_BIAS_S]
     if not found:
         return Bias(None, 0.0, -_FAILED_BIAS_G)
     bias_g, worst_g = round(found[0], 3), max(found, key=abs)
@@ -128,7 +128,7 @@ def remove_bias(signals: Signals, contact_t: float, roll: tuple[float, float]) -
         signals["normal_g"] = g.between(np.inf, np.inf)
         signals.note_fault(f"normal_g has failed: it reads {1 + worst_g:.2f} g when steady")
         return Bias(None, 0.0, 0.0)
-    lowest_g = min(found) if np.ptp(found) > _BIAS_DRIFT_G else bias_g
+    lowest_g = min(found) if max(found) - min(found) > _BIAS_DRIFT_G else bias_g
     if abs(bias_g) < _TOLERATED_BIAS_G:
         return Bias(bias_g, 0.0, lowest_g)
     signals["normal_g"] = Series(g.t, (g.values - bias_g).round(4))
@@ -139,13 +139,13 @@ def remove_bias(signals: Signals, contact_t: float, roll: tuple[float, float]) -
 def true_rate_hz(g: Series) -> float | None:
     """The rate at which it was sampled, before any export repeated or interpolated its samples."""
     rate_hz = g.rate_hz()
-    if rate_hz is None or rate_hz < FULL_RATE_HZ or not np.ptp(g.values):
+    if rate_hz is None or rate_hz < FULL_RATE_HZ or not spread(g.values):
         return rate_hz
-    resolution_g = float(np.diff(np.unique(g.values.round(6))).min(initial=_COARSEST_G))
+    resolution_g = float(steps_of(np.unique(g.values.round(6))).min(initial=_COARSEST_G))
     steps, bends, t = _differences(g)
     # Rounding bends a straight line by up to two counts.
     is_bent, is_steep = np.abs(bends) > 2.01 * resolution_g, np.abs(steps) > 3 * resolution_g
-    rates_hz = [rate_hz, _rate_of_hz(g.t[1:][np.diff(g.values) != 0]), _rate_of_hz(t[is_bent])]
+    rates_hz = [rate_hz, _rate_of_hz(g.t[1:][steps_of(g.values) != 0]), _rate_of_hz(t[is_bent])]
     if min(rates_hz) >= FULL_RATE_HZ:
         # Each true sample that falls between two recorded ones bends the line at both.
         bent_share = float(is_bent[is_steep].mean()) if is_steep.sum() >= _STILL_SAMPLES else 1
@@ -158,14 +158,14 @@ def true_rate_hz(g: Series) -> float | None:
 
 def _differences(g: Series) -> tuple[Floats, Floats, Floats]:
     """The first and second differences, and the time, at each sample with both its neighbours."""
-    steps = np.diff(g.values)
+    steps = steps_of(g.values)
     is_whole = g.t[2:] - g.t[:-2] < 2.5 / (g.rate_hz() or 1)
-    return steps[1:][is_whole], np.diff(steps)[is_whole], g.t[1:-1][is_whole]
+    return steps[1:][is_whole], steps_of(steps)[is_whole], g.t[1:-1][is_whole]
 
 
 def _rate_of_hz(changes_t: Floats) -> float:
     """The sample rate that the quickest changes show. A computed pulse has too few to tell."""
-    intervals_s = np.sort(np.diff(changes_t))
+    intervals_s = np.sort(steps_of(changes_t))
     if not len(intervals_s) or (len(intervals_s) < _FEW_CHANGES and intervals_s[0] < 0.9):
         return np.inf
     return 1 / float(intervals_s[len(intervals_s) // 4])
@@ -196,7 +196,7 @@ def distortion(g: Series) -> str | None:
     if not is_noisy(g) or (g.rate_hz() or 0) < FULL_RATE_HZ:
         return None
     peak_g = float(g.values.max())
-    if peak_g - np.median(g.values) < _FELT_G:
+    if peak_g - median(g.values) < _FELT_G:
         return "normal g shows nothing of the landing but its own noise"
     if np.count_nonzero(g.values == peak_g) >= 4 - sum(peak_g >= each for each in _CLIPPED_G):
         return f"normal g is clipped at {peak_g:.2f} g"

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flarewatch.features.landing.cues import find_closing
 from flarewatch.flight.air_ground import CLEAR_FT, ROLLING_KT
-from flarewatch.flight.series import Floats, Series
+from flarewatch.flight.series import Floats, Mask, Series, median, runs_of
 from flarewatch.flight.signals import Signals
 
 _HOP_FT = 1.5
@@ -61,11 +60,11 @@ def steadied_height(signals: Signals, first_t: float) -> Series:
     for start_t, end_t in _runs(height.t, is_raised, 0):
         is_open = end_t == np.inf
         if not (_has_departed(signals, start_t) if is_open else _is_hop(signals, start_t, end_t)):
-            steady_ft[(t >= start_t) & (t < end_t)] = np.median(height.values[~is_raised])
+            steady_ft[(t >= start_t) & (t < end_t)] = median(height.values[~is_raised])
     return Series(t, steady_ft)
 
 
-def _is_raised(height: Series) -> NDArray[np.bool_]:
+def _is_raised(height: Series) -> Mask:
     """Which samples, from first contact on, have left the runway's height again."""
     wheels_ft = float(height.between(height.t[0], height.t[0] + 1).values.min())
     is_down = height.values <= wheels_ft + _HOP_FT
@@ -77,11 +76,10 @@ def _best_switch(signals: Signals) -> Series:
     return signals["on_ground"] if gear.is_empty else gear
 
 
-def _runs(t: Floats, airborne: NDArray[np.bool_], least_s: float) -> list[tuple[float, float]]:
+def _runs(t: Floats, airborne: Mask, least_s: float) -> list[tuple[float, float]]:
     """The stretches of flight. One that lasts to the end of the clip ends at infinity."""
-    edges = np.flatnonzero(np.diff(airborne, prepend=False, append=False))
-    times = np.append(t, np.inf)[edges].reshape(-1, 2)
-    return [(float(start), float(end)) for start, end in times if end - start >= least_s]
+    times = [*t.tolist(), np.inf]
+    return [(times[a], times[b]) for a, b in runs_of(airborne) if times[b] - times[a] >= least_s]
 
 
 def _is_hop(signals: Signals, start_t: float, end_t: float) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flarewatch.flight.series import Floats, Series
+from flarewatch.flight.series import Floats, Series, steps_of
 
 _SWITCH_FLOOR = -7.0
 _HEIGHT_FLOOR = -5.0
@@ -84,7 +84,7 @@ def contact_height_ft(height: Series) -> float | None:
 def find_arrival(height: Series, contact_ft: float) -> float | None:
     """When the radio height first comes down to the runway and stays for two samples."""
     down = height.values <= contact_ft + 0.5
-    arrives = ~down[:-2] & down[1:-1] & down[2:] & (np.diff(height.t)[:-1] <= _LONGEST_STEP_S)
+    arrives = ~down[:-2] & down[1:-1] & down[2:] & (steps_of(height.t)[:-1] <= _LONGEST_STEP_S)
     return float(height.t[arrives.argmax() + 1]) if arrives.any() else None
 
 
@@ -109,7 +109,7 @@ def jolt_fit(g: Series, noise_g: float, moments: Floats) -> Floats | None:
         return None
     index = np.arange(len(t))
     calm_from = t.searchsorted(t - _CALM_S)
-    shaking = np.cumsum(np.diff(values, prepend=values[0]) ** 2)
+    shaking = _energy(values)
     roughness_g = np.sqrt((shaking - shaking[calm_from]) / np.maximum(index - calm_from, 1))
     after_g = (np.interp(t + _RISE_S / 2, t, values) + np.interp(t + _RISE_S, t, values)) / 2
     before_g = (values + np.interp(t - _RISE_S / 2, t, values)) / 2
@@ -119,9 +119,14 @@ def jolt_fit(g: Series, noise_g: float, moments: Floats) -> Floats | None:
 
 def shaking_fit(g: Series, noise_g: float, moments: Floats) -> Floats:
     """A runway shakes an aircraft more than the air does: compare the seconds on either side."""
-    energy = np.cumsum(np.diff(g.values, prepend=g.values[0]) ** 2)
+    energy = _energy(g.values)
     count = _SHAKE_S * len(g.t) / (g.t[-1] - g.t[0])
     until_now = np.interp(moments, g.t, energy)
     before = (until_now - np.interp(moments - _SHAKE_S, g.t, energy)) / count + noise_g**2
     after = (np.interp(moments + _SHAKE_S, g.t, energy) - until_now) / count + noise_g**2
     return np.asarray(np.log(np.maximum(after / before, 1)))
+
+
+def _energy(values: Floats) -> Floats:
+    """The running sum of the squared changes from sample to sample."""
+    return np.concatenate(([0.0], (steps_of(values) ** 2).cumsum()))

@@ -8,7 +8,7 @@ import numpy as np
 from flarewatch.features.landing import accelerometer
 from flarewatch.features.landing.accelerometer import FULL_RATE_HZ, least_peak_g
 from flarewatch.flight.sections import Impact
-from flarewatch.flight.series import Series
+from flarewatch.flight.series import Series, spread, steps_of
 from flarewatch.flight.signals import Signals
 
 FIRM_FPM = 420.0
@@ -87,7 +87,7 @@ def impact_gap_s(g: Series, times: Sequence[float]) -> float:
         if longest_s <= 2 / FULL_RATE_HZ:
             t, values = g.between(contact_t - 1.25, contact_t + 2.25)
             is_high = values >= values.max() - _SHOULDER * abs(values.max() - 1)
-            longest_s = float(np.diff(t)[is_high[1:] | is_high[:-1]].max())
+            longest_s = float(steps_of(t)[is_high[1:] | is_high[:-1]].max())
         gaps_s.append(longest_s)
     return max(gaps_s)
 
@@ -127,7 +127,7 @@ def _gap_before_contact(signals: Signals, t: float) -> str | None:
     """If the true first contact fell in a gap, what was taken for it is a later jolt."""
     times, height = signals["normal_g"].between(-np.inf, t).t, signals["radio_alt_ft"]
     runway_ft = height.at(t)
-    for end_t in times[1:][(np.diff(times) > _IMPACT_S) & (times[1:] > t - _EARLIER_S)]:
+    for end_t in times[1:][(steps_of(times) > _IMPACT_S) & (times[1:] > t - _EARLIER_S)]:
         lowest_ft = height.between(end_t - 1, end_t + 1).lowest()
         if runway_ft is None or lowest_ft is None:
             is_low = end_t > t - _FLAG_LAG_S
@@ -196,6 +196,6 @@ def _slope_fpm(signals: Signals, t: float) -> float | None:
     if height.is_empty or t - height.t[-1] > 1:
         return None
     times, values = height.between(height.t[-1] - 1.01, t)
-    if np.ptp(times) < 0.5:
+    if spread(times) < 0.5:
         return None
-    return float(60 * (values[-1] - values[0]) / np.ptp(times))
+    return float(60 * (values[-1] - values[0]) / spread(times))

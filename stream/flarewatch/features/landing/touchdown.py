@@ -12,7 +12,7 @@ from flarewatch.features.landing import cues
 from flarewatch.features.landing.contacts import has_slowed
 from flarewatch.flight.air_ground import CLEAR_FT, WHEELS_FT
 from flarewatch.flight.phases import BOUNCE_S
-from flarewatch.flight.series import Floats, Mask, Series
+from flarewatch.flight.series import Floats, Mask, Series, median, spread
 from flarewatch.flight.signals import Signals
 
 _GROUND_SWITCHES = ("main_gear_on_ground", "on_ground")
@@ -190,10 +190,10 @@ def _is_rolling(height: Series, speed: Series, start_t: float, runway_ft: float)
     if height.longest_gap_s(start_t, end_t) > 2:
         return False
     # A touch-and-go need not slow, but only on its wheels does an aircraft read below zero.
-    is_below_zero = held_ft.max() < 0 < np.ptp(held_ft)
+    is_below_zero = held_ft.max() < 0 < spread(held_ft)
     if not is_below_zero and speeds_kt[0] - speeds_kt[-1] < _ROLL_LOSS_KT:
         return False
-    return bool(held_ft.max() <= runway_ft and np.ptp(held_ft) <= _ROLL_SPREAD_FT)
+    return bool(held_ft.max() <= runway_ft and spread(held_ft) <= _ROLL_SPREAD_FT)
 
 
 def _without_cues(
@@ -208,7 +208,7 @@ def _levelling_off(altitude: Series) -> float | None:
     """When the pressure altitude reaches the runway's: the cue of last resort."""
     if len(altitude.t) < 10:
         return None
-    above = altitude.values > np.median(altitude.values[-10:]) + 10
+    above = altitude.values > median(altitude.values[-10:]) + 10
     if not above.any() or above[-1] or altitude.values.max() < altitude.values[-1] + 100:
         return None
     last = int(np.flatnonzero(above)[-1])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flarewatch.flight.series import Series, running_median, runs_of
+from flarewatch.flight.series import Series, running_median, runs_of, spread
 
 FLAP_MOVED_DEG = 1.0
 _FLAP_BLIP_S = 3
@@ -27,7 +27,7 @@ def _validate_gear(gear: Series) -> tuple[Series, list[str]]:
 
 
 def _validate_flap(flap: Series) -> tuple[Series, list[str]]:
-    if flap.is_empty or np.ptp(flap.values) <= FLAP_MOVED_DEG:
+    if flap.is_empty or spread(flap.values) <= FLAP_MOVED_DEG:
         return flap, []
     reach = max(round(_FLAP_BLIP_S * (flap.rate_hz() or 1)), 1)
     is_sound = np.abs(flap.values - running_median(flap.values, reach)) <= FLAP_MOVED_DEG

@@ -8,7 +8,7 @@ from math import inf
 import numpy as np
 
 from flarewatch.flight.crosscheck import JUMP_FPS
-from flarewatch.flight.series import Series, runs_of
+from flarewatch.flight.series import Series, runs_of, steps_of
 from flarewatch.flight.signals import Signals
 
 # A radio height may be recorded this late, and a switch may close this long after contact.
@@ -34,7 +34,7 @@ def remove_jumped_heights(signals: Signals, runway_t: float) -> None:
     """
     t, radio_ft = radio = signals["radio_alt_ft"]
     terrain_ft = _TERRAIN_SHARE * np.minimum(radio_ft[1:], radio_ft[:-1]).clip(0)
-    is_jump = np.abs(np.diff(radio_ft)) > JUMP_FPS * np.maximum(np.diff(t), 1) + terrain_ft
+    is_jump = np.abs(steps_of(radio_ft)) > JUMP_FPS * np.maximum(steps_of(t), 1) + terrain_ft
     jumps_t = t[1:][is_jump & (t[1:] > runway_t)]
     if not len(jumps_t):
         return
@@ -68,7 +68,7 @@ def _is_flying(signals: Signals, t: float) -> bool:
         return False
     height = signals["radio_alt_ft"]
     near_ft = height.between(t - 1, t + _LAG_S).values
-    is_moving = len(near_ft) > 2 and 0 < np.abs(np.diff(near_ft)).max() < JUMP_FPS
+    is_moving = len(near_ft) > 2 and 0 < np.abs(steps_of(near_ft)).max() < JUMP_FPS
     if is_moving and near_ft[0] - near_ft[-1] > _ALOFT_FT:
         lowest_ft = height.between(t, inf).lowest() or 0
         return bool(near_ft.min() > min(lowest_ft + _ALOFT_FT, _HIGH_FT))

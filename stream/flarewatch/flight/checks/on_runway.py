@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from flarewatch.flight.series import Floats, Series
+from flarewatch.flight.series import Floats, Series, median, spread
 
 ON_RUNWAY = {
     "gear_down": (0.5, 1.0),
@@ -43,8 +43,8 @@ def runway_fault(name: str, recorded: Callable[[str], Series]) -> str | None:
     if name == "gear_down":
         is_rolling |= higher("radio_alt_ft") < _LOW_FT
     is_rolling &= higher(*_SWITCHES) == 1
-    if not is_rolling.any() or np.ptp(t[is_rolling]) < _LEAST_S:
+    if not is_rolling.any() or spread(t[is_rolling]) < _LEAST_S:
         return None
-    reading = float(np.median(values[is_rolling]))
+    reading = median(values[is_rolling])
     words = "up" if name == "gear_down" else f"{reading:.3g}"
     return None if low <= reading <= high else f"{name} has failed: it reads {words} on the runway"

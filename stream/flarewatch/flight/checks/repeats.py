@@ -1,6 +1,7 @@
 """Stale data: frames, or one parameter's samples, that a recorder or a link sends again."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from flarewatch.flight.series import Mask, Series, runs_of
 from flarewatch.records.frames import Frame
 from flarewatch.records.parameters import PARAMETERS
 
-_SENSORS = [place for place, name in enumerate(Frame.__struct_fields__) if name in PARAMETERS]
+_sensors_of = itemgetter(*map(Frame.__struct_fields__.index, PARAMETERS))
 _REPEATED_SAMPLES = 7
 _REPEATED_VALUES = 4
 
@@ -18,7 +19,7 @@ _REPEATED_VALUES = 4
 def repeated_frames(rows: Sequence[tuple[Any, ...]]) -> Mask:
     """Which decoded frames have exactly the samples of an earlier one."""
     first_places: dict[bytes, int] = {}
-    samples = (msgpack.encode([row[place] for place in _SENSORS]) for row in rows)
+    samples = map(msgpack.encode, map(_sensors_of, rows))
     return np.array([first_places.setdefault(each, i) != i for i, each in enumerate(samples)], bool)
 
 

@@ -9,7 +9,15 @@ import numpy as np
 from flarewatch.flight.checks.configuration import CONFIGURATION_CHECKS
 from flarewatch.flight.checks.on_runway import ON_RUNWAY, runway_fault
 from flarewatch.flight.checks.repeats import repeated_seconds
-from flarewatch.flight.series import EMPTY, Floats, Series, running_median, runs_of
+from flarewatch.flight.series import (
+    EMPTY,
+    Floats,
+    Series,
+    running_median,
+    runs_of,
+    spread,
+    steps_of,
+)
 
 _LONGEST_SPIKE_S = 2.01
 # Trees and roofs move a radio height by up to a tenth from one sample to the next.
@@ -63,13 +71,15 @@ CHECKS = {
 def validate(name: str, recorded: Callable[[str], Series]) -> tuple[Series, list[str]]:
     """A parameter's sound samples, and what was wrong with the rest."""
     series, check = recorded(name), CHECKS.get(name)
+    if series.is_empty:
+        return series, []
     if fault := failure_of(name, recorded):
         return EMPTY, [fault]
     if name in CONFIGURATION_CHECKS:
         return CONFIGURATION_CHECKS[name](series)
     if check is None or len(series.t) < 3:
         return series, []
-    steps = series.values[1:] - series.values[:-1]
+    steps = steps_of(series.values)
     spikes = _spikes(series, steps, check.jump, _CLUTTER_SHARE * (name == "radio_alt_ft"))
     spikes += _wild_samples(series, steps, check) if name != "radio_alt_ft" else []
     spikes += _too_slow(series, recorded("groundspeed_kt")) if name == "cas_kt" else []
@@ -135,7 +145,7 @@ def _frozen(
         if first in alive or series.t[last] - series.t[first] < check.frozen_s:
             continue
         moved = (
-            _spread(recorded(name).between(series.t[first], series.t[last])) >= amount
+            spread(recorded(name).between(series.t[first], series.t[last]).values) >= amount
             for name, amount in check.witnesses.items()
             if name not in check.bystanders or has_real_noise(recorded)
         )
@@ -160,11 +170,8 @@ def _around_pulses(series: Series, runs: list[list[int]]) -> set[int]:
 def has_real_noise(recorded: Callable[[str], Series]) -> bool:
     """Whether a recording has the noise of real air."""
     for name in _RESTLESS:
-        steps = np.diff(recorded(name).values)
-        if np.count_nonzero(np.diff(steps[steps != 0] > 0)) >= _RESTLESS_TURNS:
+        steps = steps_of(recorded(name).values)
+        is_rising = steps[steps != 0] > 0
+        if np.count_nonzero(is_rising[1:] != is_rising[:-1]) >= _RESTLESS_TURNS:
             return True
     return False
-
-
-def _spread(series: Series) -> float:
-    return 0.0 if series.is_empty else float(np.ptp(series.values))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flarewatch.flight.series import known
+from flarewatch.flight.series import known, median
 from flarewatch.flight.signals import Signals
 
 _SEA_LEVEL_K = 288.15
@@ -29,14 +29,14 @@ def speed_error_kt(signals: Signals, contact_t: float) -> float:
     density = (standard_k / _SEA_LEVEL_K) ** _PRESSURE_EXPONENT * _SEA_LEVEL_K / air_k
 
     t, cas_kt = signals["cas_kt"]
-    expected_kt = cas_kt / np.sqrt(density) + np.median(tailwind.values)
+    expected_kt = cas_kt / np.sqrt(density) + median(tailwind.values)
     error = known(t - contact_t, expected_kt - signals["groundspeed_kt"].held_at(t))
     stretches = [error.between(*stretch_s).values for stretch_s in _STRETCHES_S]
     if not all(map(len, stretches)):
         return 0.0
-    low_kt, high_kt = sorted(float(np.median(each)) for each in stretches)
+    low_kt, high_kt = sorted(median(each) for each in stretches)
     if low_kt < _TOLERATED_KT and high_kt > -_TOLERATED_KT:
         return 0.0
-    error_kt = round(abs(float(np.median(stretches[0]))), 1)
+    error_kt = round(abs(median(stretches[0])), 1)
     signals.note_fault(f"cas_kt, groundspeed_kt and the wind disagree by {error_kt:.0f} kt")
     return error_kt
