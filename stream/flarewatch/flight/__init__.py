@@ -1,1 +1,1 @@
-"""What one aircraft did, worked out from its frames."""
+"""Flight analysis: phases, sensor checks, measurements and rules, from one aircraft's frames."""

@@ -1,4 +1,4 @@
-"""Is the aircraft flying in this second? Each sensor votes, so that no single one decides."""
+"""The air/ground vote: whether the aircraft is flying in one second, by all of its sensors."""
 
 from typing import Literal
 
@@ -43,13 +43,13 @@ def latest(samples: NumericSamples | DiscreteSamples, valid: tuple[float, float]
     return MISSING
 
 
-def latest_of(glance: PhaseInputs, name: str) -> float:
+def latest_of(inputs: PhaseInputs, name: str) -> float:
     """The last valid sample of a parameter that is too seldom needed to be in a `PhaseReadings`."""
-    return latest(getattr(glance, name), PARAMETERS[name][2:4])
+    return latest(getattr(inputs, name), PARAMETERS[name][2:4])
 
 
 class PhaseReadings(msgspec.Struct, gc=False):
-    """One value of each parameter of a glance."""
+    """The last valid sample, in one frame, of each parameter that decides the phase."""
 
     height_ft: float
     altitude_ft: float
@@ -66,28 +66,28 @@ class PhaseReadings(msgspec.Struct, gc=False):
         return cas if cas > groundspeed or groundspeed != groundspeed else groundspeed
 
     @property
-    def remote_signs(self) -> int:
+    def signs_of_cruise(self) -> int:
         """How many of speed and altitude are too high for a landing."""
         is_fast = self.cas_kt > _AWAY_CAS_KT or self.groundspeed_kt > _AWAY_GROUNDSPEED_KT
         return is_fast + (self.altitude_ft > ABOVE_ANY_AIRPORT_FT)
 
 
-def latest_readings(glance: PhaseInputs) -> PhaseReadings:
+def latest_readings(inputs: PhaseInputs) -> PhaseReadings:
     return PhaseReadings(
-        latest(glance.radio_alt_ft, _HEIGHT),
-        latest(glance.pressure_alt_ft, _ALTITUDE),
-        latest(glance.cas_kt, _CAS),
-        latest(glance.groundspeed_kt, _GROUNDSPEED),
-        latest(glance.on_ground, _FLAG),
-        latest(glance.main_gear_on_ground, _FLAG),
-        latest(glance.vertical_speed_fpm, _VERTICAL_SPEED),
+        latest(inputs.radio_alt_ft, _HEIGHT),
+        latest(inputs.pressure_alt_ft, _ALTITUDE),
+        latest(inputs.cas_kt, _CAS),
+        latest(inputs.groundspeed_kt, _GROUNDSPEED),
+        latest(inputs.on_ground, _FLAG),
+        latest(inputs.main_gear_on_ground, _FLAG),
+        latest(inputs.vertical_speed_fpm, _VERTICAL_SPEED),
     )
 
 
 def vote_air_ground(
     readings: PhaseReadings, runway_alt_ft: float | None, is_changing_altitude: bool = False
 ) -> AirGroundState | None:
-    """The sensors' verdict, or None if none of them has a view.
+    """The state that most sensors show, or None if none of them votes.
 
     The two ground switches share one vote, as they often share their wiring. A speed too slow to
     fly at has two, so that a stop is never in doubt.
@@ -95,7 +95,7 @@ def vote_air_ground(
     height, speed = readings.height_ft, readings.speed_kt
     is_closed = readings.flag == 1 or readings.gear_switch == 1
     is_open = readings.flag == 0 or readings.gear_switch == 0
-    remote = readings.remote_signs
+    remote = readings.signs_of_cruise
     air = remote + (is_open and not is_closed) + (height > CLEAR_FT) + is_changing_altitude
     ground = (is_closed and not is_open) + (height <= WHEELS_FT)
     ground += 2 * (speed < ROLLING_KT)

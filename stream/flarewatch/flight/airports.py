@@ -1,4 +1,4 @@
-"""The airport at a position."""
+"""Finds the airport and the runway heading, from the recorded position and heading."""
 
 from functools import cache
 from math import cos, radians, sin
@@ -27,7 +27,7 @@ _DRIFT = 0.35
 
 
 class _Airports(NamedTuple):
-    """In order of latitude."""
+    """The table of airports, in order of latitude."""
 
     codes: NDArray[np.str_]
     lat_deg: Floats
@@ -37,7 +37,7 @@ class _Airports(NamedTuple):
 
 @cache
 def load_airports() -> _Airports:
-    """Loaded on first use, as that takes 0.1 s and many recordings have no position."""
+    """Load the table on first use, as that takes 0.1 s and many recordings have no position."""
     import airportsdata
 
     rows = sorted(

@@ -1,4 +1,4 @@
-"""Follows an aircraft in the air: the start of an approach, its gates, and a go-around.
+"""Tracks an aircraft in the air: the start of an approach, its gates, and a go-around.
 
 Climbs and descents are judged by pressure altitude, as the ground rises and falls under a radio
 altimeter, and a go-around needs a second sensor to agree. Each needs two frames in a row, so that
@@ -26,7 +26,7 @@ _DESCENT_FT = 200
 _GO_AROUND_FT = 500
 _BANDS: tuple[FlightPart, ...] = ("upper", "middle", "final")
 # A little under each gate, so that the frames on both sides of it are in.
-_CUT_FT = (975, 475)
+_BAND_END_FT = (975, 475)
 _WARNING_FT = 100
 _ABOVE_GATES_FT = 1_500
 _WRAP_FT = 400
@@ -38,14 +38,14 @@ _GEAR_DOWN_KT, _FINAL_KT = 200, 165
 
 
 class ApproachTracker(msgspec.Struct, gc=False):
-    """The approach under way, or the watch for the next one."""
+    """The state of the approach under way, or of the descent that may become one."""
 
     opened_t: int | None = None
     has_descended: bool = False
     gates_passed: int = 0
     is_short_final: bool = False
     has_touched: bool = False
-    """Its bands have been cut along with a possible contact; only a go-around can follow."""
+    """Its bands were segmented along with a possible contact; only a go-around can follow."""
     top_ft: float = -inf
     bottom_ft: float = inf
     lowest_t: int = 0
@@ -69,7 +69,7 @@ class ApproachTracker(msgspec.Struct, gc=False):
         return () if self.has_touched else _BANDS[self.gates_passed :]
 
     def follow(
-        self, t: int, glance: PhaseInputs, readings: PhaseReadings, sensors: CrossCheck
+        self, t: int, inputs: PhaseInputs, readings: PhaseReadings, sensors: CrossCheck
     ) -> FlightPart | Literal["false_gates"] | None:
         """Take the next frame. Returns the part that it completes, if any."""
         height_ft, previous_height_ft = readings.height_ft, self.height_ft
@@ -87,18 +87,18 @@ class ApproachTracker(msgspec.Struct, gc=False):
             self.top_ft = low_ft
         if self.opened_t is None:
             has_descended = high_ft < min(self.top_ft - _DESCENT_FT, ABOVE_ANY_AIRPORT_FT)
-            if not (has_descended and self._is_nearing(glance, readings, previous_height_ft)):
+            if not (has_descended and self._is_nearing(inputs, readings, previous_height_ft)):
                 return None
             self.opened_t, self.has_descended = t, True
         if high_ft < self.bottom_ft:
-            self._mark_lowest(t, high_ft, height_ft)
+            self._set_lowest(t, high_ft, height_ft)
         else:
-            self._follow_climb(climb_ft, latest_of(glance, "n1_pct"))
+            self._follow_climb(climb_ft, latest_of(inputs, "n1_pct"))
         if low_ft >= self.bottom_ft + _GO_AROUND_FT:
             if self._is_climb_confirmed(readings):
                 return "go_around"
             if low_ft >= self.bottom_ft + 2 * _GO_AROUND_FT or readings.vertical_fpm < 0:
-                self._mark_lowest(t, high_ft, height_ft)
+                self._set_lowest(t, high_ft, height_ft)
         if self.has_touched and self.bottom_ft < self.unconfirmed_ft - CLEAR_FT:
             self.has_touched, self.unconfirmed_ft = False, -inf
         if self.has_touched:
@@ -110,9 +110,9 @@ class ApproachTracker(msgspec.Struct, gc=False):
     def _gate(self, height_ft: float, previous_height_ft: float) -> FlightPart | None:
         if self.gates_passed and height_ft < self.gates_height_ft:
             self.gates_height_ft = height_ft
-        if self.gates_passed < len(_CUT_FT):
-            cut_ft = _CUT_FT[self.gates_passed]
-            if height_ft < cut_ft and previous_height_ft < cut_ft and height_ft > cut_ft / 4:
+        if self.gates_passed < len(_BAND_END_FT):
+            end_ft = _BAND_END_FT[self.gates_passed]
+            if height_ft < end_ft and previous_height_ft < end_ft and height_ft > end_ft / 4:
                 return _BANDS[self.gates_passed]
         # The frame before must be low too, so that one wild sample is not taken for the gate.
         is_at_gate = height_ft < _WARNING_FT and height_ft < previous_height_ft < 2 * _WARNING_FT
@@ -127,7 +127,7 @@ class ApproachTracker(msgspec.Struct, gc=False):
         return self.gates_passed > 0 and (has_wrapped or height_ft > _ABOVE_GATES_FT)
 
     def _is_nearing(
-        self, glance: PhaseInputs, readings: PhaseReadings, previous_height_ft: float
+        self, inputs: PhaseInputs, readings: PhaseReadings, previous_height_ft: float
     ) -> bool:
         if self.frames_without_height < _LOST_FRAMES:
             # A radio altimeter that is saturated, or stuck, does not move.
@@ -139,10 +139,10 @@ class ApproachTracker(msgspec.Struct, gc=False):
         )
         if not speed_kt < _GEAR_DOWN_KT or readings.vertical_fpm > 0:
             return False
-        gear = latest_of(glance, "gear_down")
+        gear = latest_of(inputs, "gear_down")
         return gear == 1 or (gear != gear and speed_kt < _FINAL_KT)
 
-    def _mark_lowest(self, t: int, level_ft: float, height_ft: float) -> None:
+    def _set_lowest(self, t: int, level_ft: float, height_ft: float) -> None:
         self.bottom_ft, self.lowest_t = level_ft, t
         self.climbed_ft = self.highest_n1_pct = MISSING
         if height_ft == height_ft or self.frames_without_height >= _LOST_FRAMES:
@@ -166,7 +166,7 @@ class ApproachTracker(msgspec.Struct, gc=False):
         return not self.highest_n1_pct < _GO_AROUND_N1_PCT
 
     def _level_ft(self, readings: PhaseReadings, sensors: CrossCheck, climb_ft: float) -> float:
-        """Pressure altitude; once that is lost, the sum of the vertical speed, or radio height."""
+        """The level: pressure altitude, or once that is lost, summed vertical speed or height."""
         was_lost = self.frames_without_altitude >= _LOST_FRAMES
         has_altitude = readings.altitude_ft == readings.altitude_ft
         self.frames_without_altitude = 0 if has_altitude else self.frames_without_altitude + 1
@@ -174,7 +174,7 @@ class ApproachTracker(msgspec.Struct, gc=False):
         if is_lost:
             change_ft = climb_ft if climb_ft == climb_ft else sensors.height.change
             return (self.level_ft if self.level_ft == self.level_ft else 0.0) + change_ft
-        # A step in the reading, or a change of sensor, is no climb: move the marks along with it.
+        # A step in the reading, or a change of sensor, is no climb: shift the saved levels too.
         step_ft = readings.altitude_ft - self.level_ft
         if (was_lost or sensors.altitude.has_jumped) and step_ft == step_ft:
             self.top_ft, self.bottom_ft = self.top_ft + step_ft, self.bottom_ft + step_ft

@@ -26,7 +26,7 @@ _RECOVERY_FRAMES = 3
 
 
 class SwitchCheck(msgspec.Struct, array_like=True, gc=False):
-    """Whether one ground switch can be believed."""
+    """The check of one ground switch against the aircraft's climb or descent."""
 
     climb_ft: float = 0.0
     """How far the aircraft has climbed with it closed."""
@@ -44,7 +44,7 @@ class SwitchCheck(msgspec.Struct, array_like=True, gc=False):
 
 
 class CrossCheck(msgspec.Struct, array_like=True, gc=False):
-    """Which of an aircraft's altimeters, speeds and ground switches can be believed."""
+    """The check of an aircraft's altimeters, speeds and ground switches against each other."""
 
     height: RateOfChange = msgspec.field(default_factory=RateOfChange)
     altitude: RateOfChange = msgspec.field(default_factory=RateOfChange)
@@ -110,7 +110,7 @@ class CrossCheck(msgspec.Struct, array_like=True, gc=False):
         return altitude.change if altitude.change == altitude.change else 0.0
 
     def _check_speed(self, readings: PhaseReadings, step_s: int) -> None:
-        """No aircraft stops in a second, or climbs while it is stopped."""
+        """Blank the speeds if they drop at once, or read stopped in a climb or descent."""
         speed_kt = readings.speed_kt
         if speed_kt >= ROLLING_KT:
             self.speed_kt, self.slow_climb_s, self.has_speed_failed = speed_kt, 0, False

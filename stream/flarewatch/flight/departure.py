@@ -1,4 +1,4 @@
-"""A take-off run, and the climb or the stop that follows it."""
+"""Measures a take-off run, and the climb or the stop that follows it."""
 
 from math import inf
 
@@ -34,7 +34,7 @@ _EXPECTED = ("radio_alt_ft", "cas_kt", "pitch_deg", "roll_deg")
 
 
 def measure_takeoff(segment: Segment, normal_ranges: NormalRanges) -> Section | None:
-    """None if the clip shows neither a lift-off nor a stop."""
+    """Measure a take-off. Returns None if the segment shows neither a lift-off nor a stop."""
     signals = Signals(segment.frames)
     if not len(signals.seconds):
         return None
@@ -61,7 +61,7 @@ def measure_takeoff(segment: Segment, normal_ranges: NormalRanges) -> Section | 
 
     section = measure(signals, TimedPart("takeoff", t, moments), normal_ranges)
     if (signals["speed_kt"].at(start_t) or 0) > FASTEST_TAXI_KT:
-        # The run was under way when watching began.
+        # The run is under way when the record begins.
         section.incomplete += ["takeoff_run_s", "takeoff_run_m"]
         signals.note_fault("the start of the take-off run is missing")
     section.outcome = "rejected" if lift_off_t is None else "airborne"

@@ -1,4 +1,4 @@
-"""Quantities that are not recorded, but follow from those that are."""
+"""Derived parameters: quantities that are computed from recorded ones."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -18,6 +18,8 @@ _TURNING_DPS = 5.0
 
 
 class Derived(NamedTuple):
+    """A derived parameter's unit, its recorded inputs and its formula."""
+
     unit: str
     inputs: tuple[str, ...]
     derive: Callable[[Lookup], Series]

@@ -1,7 +1,7 @@
-"""Frozen stretches that are longer than one clip.
+"""Finds sensors that are frozen across several segments, and withdraws what they measured.
 
-A gate's clip may be too short to show that a steady value is stuck. So each section notes what it
-measured on such a value, and that is taken back if another section proves the stretch frozen.
+A gate's segment may be too short to show that a steady value is stuck. So each section notes what
+it measured on such a value, and that is withdrawn if another section proves the stretch frozen.
 """
 
 from collections.abc import Iterator, Sequence
@@ -20,11 +20,11 @@ _FOLLOWED = ("cas_kt", "vertical_speed_fpm", "pressure_alt_ft", "roll_deg")
 
 
 def find_steady_intervals(signals: Signals) -> list[SteadyInterval]:
-    """The stretches that are frozen, or that may go on beyond the clip."""
-    return [still for name in _FOLLOWED for still in _stills_of(signals, name)]
+    """The stretches that are frozen, or that may go on beyond the segment."""
+    return [interval for name in _FOLLOWED for interval in _steady_intervals_of(signals, name)]
 
 
-def _stills_of(signals: Signals, name: str) -> Iterator[SteadyInterval]:
+def _steady_intervals_of(signals: Signals, name: str) -> Iterator[SteadyInterval]:
     t, values = signals.in_range(name)
     for first, last in runs_of(values[1:] == values[:-1]):
         is_long = t[last] - t[first] >= CHECKS[name].frozen_s
@@ -36,22 +36,22 @@ def _stills_of(signals: Signals, name: str) -> Iterator[SteadyInterval]:
 
 
 def with_measurements(
-    still: SteadyInterval, signals: Signals, timed: TimedPart, section: Section
+    interval: SteadyInterval, signals: Signals, timed: TimedPart, section: Section
 ) -> SteadyInterval:
     """The stretch, with the measurements of a section that rest on it."""
     within, across = [], []
     for row in (MEASUREMENTS[name] for name in section.values):
         # Later inputs are references, or stand in only when the first is missing.
-        if still.name not in row.inputs or still.name != _source(signals, row.inputs):
+        if interval.name not in row.inputs or interval.name != _source(signals, row.inputs):
             continue
         start_t, end_t = ((timed.moments[key] or 0) + by_s for key, by_s in (row.start, row.end))
         evidence = section.evidence.get(row.name)
         read_t = (evidence.t,) if evidence else (start_t, end_t)
-        if all(still.start_t <= t <= still.end_t for t in read_t):
+        if all(interval.start_t <= t <= interval.end_t for t in read_t):
             within.append(row.name)
-        elif start_t < still.end_t and still.start_t < end_t:
+        elif start_t < interval.end_t and interval.start_t < end_t:
             across.append(row.name)
-    return replace(still, within=within, across=across)
+    return replace(interval, within=within, across=across)
 
 
 def _source(signals: Signals, inputs: tuple[str, ...]) -> str | None:
@@ -60,12 +60,12 @@ def _source(signals: Signals, inputs: tuple[str, ...]) -> str | None:
 
 def without_frozen(sections: Sequence[Section]) -> list[Section]:
     """The sections, less what was measured in a stretch that any of them shows to be frozen."""
-    steady_intervals = [still for section in sections for still in section.steady_intervals]
-    frozen = [still for still in steady_intervals if still.is_frozen]
-    # The list grows as it is read, so that a stretch is followed through any number of clips.
+    intervals = [interval for section in sections for interval in section.steady_intervals]
+    frozen = [interval for interval in intervals if interval.is_frozen]
+    # The list grows as it is read, so that a stretch is followed through any number of segments.
     for known in frozen:
         frozen += [
-            still for still in steady_intervals if still not in frozen and _joins(still, known)
+            interval for interval in intervals if interval not in frozen and _joins(interval, known)
         ]
     return [
         _without(section, [s for s in section.steady_intervals if s in frozen])
@@ -81,7 +81,7 @@ def _joins(one: SteadyInterval, other: SteadyInterval) -> bool:
 def _without(section: Section, frozen: list[SteadyInterval]) -> Section:
     if not frozen:
         return section
-    lost = [name for still in frozen for name in still.within]
+    lost = [name for interval in frozen for name in interval.within]
     return replace(
         section,
         values={name: value for name, value in section.values.items() if name not in lost},

@@ -1,4 +1,4 @@
-"""The heights of an approach, and the moments at which its gates were passed."""
+"""Finds the key moments of an approach: when it passed each gate."""
 
 from math import inf
 
@@ -18,7 +18,7 @@ _LONGEST_STEP_S = 4
 _LATE_START_FT = 100
 # From the start of a go-around to its lowest point, or to a touch.
 _GO_AROUND_S = 10
-_GO_AROUND_N1_PCT = 5
+_ADDED_N1_PCT = 5
 
 
 def fill_heights(signals: Signals, start_t: float, end_t: float) -> None:
@@ -49,7 +49,7 @@ def descent_through(height: Series, gate_ft: float) -> float | None:
 def has_added_thrust(signals: Signals, t: float) -> bool:
     """Whether a go-around may have begun just before `t`. It may have, if N1 is not recorded."""
     n1_pct = signals["n1_pct"].between(t - _GO_AROUND_S, t).values
-    return not len(n1_pct) or bool(n1_pct[-1] - n1_pct.min() >= _GO_AROUND_N1_PCT)
+    return not len(n1_pct) or bool(n1_pct[-1] - n1_pct.min() >= _ADDED_N1_PCT)
 
 
 def time_approach_band(

@@ -1,4 +1,4 @@
-"""Follows an aircraft on the ground: its taxiing, and the start of a take-off run."""
+"""Tracks an aircraft on the ground: its taxiing, and the start of a take-off run."""
 
 from math import inf
 
@@ -10,7 +10,7 @@ from flarewatch.flight.segments import Segment, TaxiSample
 from flarewatch.records.frames import PhaseInputs
 
 RUN_KT = 45.0
-"""A take-off run is watched from this speed, through the air or over the ground."""
+"""A take-off run is tracked from this speed, through the air or over the ground."""
 RUN_OVER_KT = 35.0
 TAXI_KT = 10.0
 """Nothing slower is looked at."""
@@ -35,7 +35,7 @@ _WIND_KT = 25
 
 
 class GroundTracker(msgspec.Struct, gc=False):
-    """It is made anew after each roll-out, which is neither taxiing nor a take-off run."""
+    """The state of taxiing. It is made anew after each roll-out, which is not taxiing."""
 
     since_t: int | None = None
     is_clear: bool = False
@@ -49,8 +49,8 @@ class GroundTracker(msgspec.Struct, gc=False):
     turned_deg: float = 0.0
     """Since the roll-out."""
 
-    def starts_run(self, t: int, glance: PhaseInputs, readings: PhaseReadings) -> bool:
-        """Take the next frame's speeds. Only its acceleration tells a run from a fast taxi."""
+    def starts_run(self, t: int, inputs: PhaseInputs, readings: PhaseReadings) -> bool:
+        """Take a frame, and return whether it accelerates as a take-off run, not a fast taxi."""
         air, ground = self.airspeed, self.groundspeed
         before_kt = ground.reading
         air.follow(t, readings.cas_kt, _JUMP_KT_PER_S)
@@ -69,7 +69,7 @@ class GroundTracker(msgspec.Struct, gc=False):
         if readings.speed_kt >= _TAKEOFF_KT:
             is_slowing = min(air.per_s, ground.per_s) < -_TAKEOFF_GAIN_KT / 2
             return not is_slowing and max(air.per_s, ground.per_s) >= _TAKEOFF_GAIN_KT
-        n1_pct = latest_of(glance, "n1_pct")
+        n1_pct = latest_of(inputs, "n1_pct")
         if n1_pct != n1_pct:
             return gain_kt >= _GAIN_WITHOUT_N1_KT or (
                 gain_kt >= _TAKEOFF_GAIN_KT and readings.speed_kt >= FASTEST_TAXI_KT
@@ -80,10 +80,10 @@ class GroundTracker(msgspec.Struct, gc=False):
     def is_accelerating(self) -> bool:
         return max(self.airspeed.per_s, self.groundspeed.per_s) >= _TAKEOFF_GAIN_KT / 2
 
-    def follow(self, t: int, glance: PhaseInputs, speed_kt: float) -> Segment | None:
-        """Returns a stretch of taxiing when that ends."""
+    def follow(self, t: int, inputs: PhaseInputs, speed_kt: float) -> Segment | None:
+        """Take the next frame. Returns a segment of taxiing when that ends."""
         self.since_t = self.since_t or t
-        heading_deg = latest_of(glance, "heading_deg") if speed_kt >= TAXI_KT else MISSING
+        heading_deg = latest_of(inputs, "heading_deg") if speed_kt >= TAXI_KT else MISSING
         if not self.is_clear:
             del self.taxi[:-_TURN_SAMPLES]
             self._leave_runway(t - self.since_t, speed_kt, heading_deg)
@@ -104,7 +104,7 @@ class GroundTracker(msgspec.Struct, gc=False):
             self.is_clear, self.taxi = True, []
 
     def end_taxi(self, run_t: float = inf) -> Segment | None:
-        """The stretch before `run_t`, less any final acceleration, which belongs to a take-off."""
+        """The taxiing before `run_t`, less any final acceleration, which is a take-off's."""
         samples, self.taxi = [sample for sample in self.taxi if sample[0] < run_t], []
         while len(samples) > 1 and samples[-1][1] - samples[-2][1] >= _TAKEOFF_GAIN_KT:
             samples.pop()
@@ -114,7 +114,7 @@ class GroundTracker(msgspec.Struct, gc=False):
 
 
 def ground_speed_kt(readings: PhaseReadings) -> float:
-    """Airspeed counts a headwind as speed, so it serves only if there is nothing better."""
+    """The ground speed, or else an estimate from airspeed, which counts a headwind as speed."""
     if readings.groundspeed_kt == readings.groundspeed_kt:
         return readings.groundspeed_kt
     return readings.cas_kt - USUAL_HEADWIND_KT

@@ -1,4 +1,4 @@
-"""Which flight a moment belongs to, by the event time of the flight events around it."""
+"""Identifies the flight that a moment belongs to, from the flight events around it."""
 
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +11,8 @@ _LONGEST_TAXI_S = 2 * 3600
 
 
 class Identity(TypedDict):
+    """A flight's number, aircraft type and route."""
+
     flight: str | None
     type: str | None
     origin: str | None
@@ -29,7 +31,7 @@ def identify(
     anchor = _anchor(events, t, max(since_t, t - _LONGEST_FLIGHT_S))
     flight = (anchor and anchor.flight) or flight
     same_flight = [e for e in events if flight and e.flight == flight]
-    # One number can serve several legs, so the events nearest to this one's speak first.
+    # One number can serve several legs, so the events nearest to this one's come first.
     same_flight.sort(key=lambda event: abs(event.t - (anchor.t if anchor else t)))
     sources = [anchor, *same_flight] if anchor else same_flight
     return Identity(

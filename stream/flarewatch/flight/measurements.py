@@ -13,7 +13,7 @@ from flarewatch.records.parameters import PARAMETERS
 FlightPart = Literal[
     "taxi", "takeoff", "upper", "middle", "final", "warning", "landing", "go_around"
 ]
-"""A stretch of a flight that is measured in one go. An approach is cut at 1,000 and 500 ft.
+"""A stretch of a flight that is measured in one go. An approach is divided at 1,000 and 500 ft.
 
 `warning` is the approach down to 100 ft, which only the model looks at.
 """

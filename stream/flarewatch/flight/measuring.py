@@ -25,7 +25,7 @@ _BY_PART = {part: measured_in(part) for part in get_args(FlightPart)}
 
 
 class TimedPart(NamedTuple):
-    """One part of a flight, ready to be measured."""
+    """One part of a flight with its key moments, ready to be measured."""
 
     part: FlightPart
     t: float
@@ -36,7 +36,9 @@ class TimedPart(NamedTuple):
     """The recording begins below the part's top."""
 
 
-class _Reading(NamedTuple):
+class _Measured(NamedTuple):
+    """A measurement's value, its time and the samples that it was taken from."""
+
     value: float
     t: float
     samples: Series | None = None
@@ -44,18 +46,18 @@ class _Reading(NamedTuple):
 
 
 def measure(signals: Signals, timed: TimedPart, normal_ranges: NormalRanges) -> Section:
-    """A measurement whose moments or inputs are missing is left out."""
+    """Take a part's measurements. One whose key moments or inputs are missing is left out."""
     section = Section(round(timed.t, 3))
     for row in _BY_PART[timed.part]:
         start_t, end_t = timed.moments.get(row.start[0]), timed.moments.get(row.end[0])
         if start_t is None or end_t is None:
             continue
         start_t, end_t = start_t + row.start[1], end_t + row.end[1]
-        reading = _read(signals, timed, row, start_t, end_t) if start_t <= end_t else None
-        if reading is None:
+        measured = _read(signals, timed, row, start_t, end_t) if start_t <= end_t else None
+        if measured is None:
             continue
-        value = section.values[row.name] = round(reading.value, 3) + 0.0
-        section.lower_bounds += [row.name] * reading.is_lower_bound
+        value = section.values[row.name] = round(measured.value, 3) + 0.0
+        section.lower_bounds += [row.name] * measured.is_lower_bound
         if row.name not in normal_ranges:
             continue
         if end_t > start_t and timed.part not in _MAY_HAVE_HOLES:
@@ -64,18 +66,18 @@ def measure(signals: Signals, timed: TimedPart, normal_ranges: NormalRanges) -> 
                 section.incomplete.append(row.name)
         low, high = normal_ranges[row.name]
         if not low < value < high:
-            section.evidence[row.name] = _evidence(signals, reading, low, high)
+            section.evidence[row.name] = _evidence(signals, measured, low, high)
     section.sensor_errors = sensor_errors(signals, timed.part, timed.moments, section)
     return section
 
 
 def _read(
     signals: Signals, timed: TimedPart, row: Measurement, start_t: float, end_t: float
-) -> _Reading | None:
+) -> _Measured | None:
     if row.statistic == "given":
         return _point(timed.given[row.name], start_t)
     if row.statistic == "seconds":
-        return _Reading(end_t - start_t, end_t)
+        return _Measured(end_t - start_t, end_t)
     series = signals[row.signal]
     if not len(series.t):
         return None
@@ -92,14 +94,14 @@ def _read(
     if row.statistic == "set_by":
         return _set_by(signals, timed.part, row, series.between(start_t - 2, end_t))
     if row.statistic == "mean":
-        return _Reading(float(samples.values.sum()) / len(samples.t), start_t)
+        return _Measured(float(samples.values.sum()) / len(samples.t), start_t)
     values = np.abs(samples.values) if row.statistic == "largest" else samples.values
     index = values.argmin() if row.statistic == "lowest" else values.argmax()
-    return _Reading(float(values[index]), float(samples.t[index]), Series(samples.t, values))
+    return _Measured(float(values[index]), float(samples.t[index]), Series(samples.t, values))
 
 
-def _point(value: float | None, t: float) -> _Reading | None:
-    return None if value is None else _Reading(value, t)
+def _point(value: float | None, t: float) -> _Measured | None:
+    return None if value is None else _Measured(value, t)
 
 
 def _distance_m(speed: Series, start_t: float, end_t: float) -> float | None:
@@ -111,8 +113,8 @@ def _distance_m(speed: Series, start_t: float, end_t: float) -> float | None:
 
 def _set_by(
     signals: Signals, part: FlightPart, row: Measurement, setting: Series
-) -> _Reading | None:
-    """With no change to be seen, the height at which watching began is a lower bound."""
+) -> _Measured | None:
+    """The height of the last change of gear or flap; with none, a lower bound on it."""
     if row.signal == "gear_down":
         unset = setting.values == 0
     else:
@@ -126,25 +128,25 @@ def _set_by(
     highest_ft = signals["height_ft"].between(setting.t[0], setting.t[-1]).highest()
     if highest_ft is None or highest_ft <= 1000:
         return None
-    return _Reading(highest_ft, float(setting.t[0]), is_lower_bound=True)
+    return _Measured(highest_ft, float(setting.t[0]), is_lower_bound=True)
 
 
-def _evidence(signals: Signals, reading: _Reading, low: float, high: float) -> ValueEvidence:
-    height_ft = signals["height_ft"].at(reading.t)
+def _evidence(signals: Signals, measured: _Measured, low: float, high: float) -> ValueEvidence:
+    height_ft = signals["height_ft"].at(measured.t)
     evidence = ValueEvidence(
-        round(reading.t, 3), None if height_ft is None else round(height_ft, 1)
+        round(measured.t, 3), None if height_ft is None else round(height_ft, 1)
     )
-    if reading.samples is not None:
-        t, values = reading.samples
-        step_s = min(1 / (reading.samples.rate_hz() or 1), 1)
+    if measured.samples is not None:
+        t, values = measured.samples
+        step_s = min(1 / (measured.samples.rate_hz() or 1), 1)
         # One lost sample does not end an exceedance, so each stands until the next but one.
         ends = np.minimum(np.append(t[1:], t[-1] + step_s), t + 2 * step_s)
         near = ((values <= low) | (values >= high)).nonzero()[0]
-        evidence.runs = _thinned(t[near], ends[near], values[near], reading.value >= high)
+        evidence.runs = _worst_samples(t[near], ends[near], values[near], measured.value >= high)
     return evidence
 
 
-def _thinned(
+def _worst_samples(
     starts: Floats, ends: Floats, values: Floats, is_high: bool
 ) -> list[tuple[float, float, float]]:
     """The worst samples, in time order."""

@@ -41,7 +41,7 @@ _TERMINAL_FT = 2_500
 
 
 class PhaseTracker(msgspec.Struct, gc=False):
-    """Where one aircraft is in its flight."""
+    """The state machine of one aircraft's flight phase."""
 
     stage: FlightStage = "unknown"
     stage_t: int = 0
@@ -62,7 +62,7 @@ class PhaseTracker(msgspec.Struct, gc=False):
     """Whether two kinds of sensor have shown the latest contact at once."""
 
     def advance(self, t: int, readings: PhaseReadings) -> None:
-        """Take the next frame. Readings that cannot be believed are blanked in `look`."""
+        """Take the next frame. Readings that cannot be believed are blanked in `readings`."""
         self.sensors.apply(t, readings)
         air_ground = vote_air_ground(
             readings, self.runway_alt_ft, self.sensors.is_changing_altitude
@@ -107,7 +107,7 @@ class PhaseTracker(msgspec.Struct, gc=False):
         return self.climb_fpm > _LEVEL_FPM
 
     def phase(self, t: float, readings: PhaseReadings) -> Phase:
-        """The name that a person would give to the present phase."""
+        """The present phase, as the fleet status names it."""
         if self.stage == "contact":
             return "landing"
         if self.stage == "unknown":
@@ -140,7 +140,7 @@ class PhaseTracker(msgspec.Struct, gc=False):
         return "ground" if self.air_ground == "ground" else self.stage
 
     def _may_have_touched(self, t: int, readings: PhaseReadings) -> bool:
-        """One sensor is enough to start looking, as the others may have failed."""
+        """Whether any sensor suggests contact. One is enough, as the others may have failed."""
         if self.air_ground == "ground":
             return True
         if readings.height_ft > _OUT_OF_REACH_FT and self.sensors.is_height_moving:
@@ -150,7 +150,7 @@ class PhaseTracker(msgspec.Struct, gc=False):
         has_arrived = readings.height_ft <= WHEELS_FT < self.height_ft
         if self.air_ground == "doubtful":
             return has_closed or has_arrived or self.air_ground_t == t
-        return (has_closed or has_arrived) and not readings.remote_signs
+        return (has_closed or has_arrived) and not readings.signs_of_cruise
 
     def _after_contact(self, t: int, readings: PhaseReadings, flying: bool) -> FlightStage:
         held_s = t - self.air_ground_t

@@ -9,7 +9,7 @@ _LONGEST_STEP_S = 20
 
 
 class RateOfChange(msgspec.Struct, array_like=True, gc=False):
-    """The latest change of one parameter, and its smoothed rate. A jump is not a change."""
+    """One parameter's latest change and smoothed rate. A jump does not count as a change."""
 
     t: int = 0
     reading: float = MISSING

@@ -15,6 +15,8 @@ _LEVELS: tuple[Level, ...] = (3, 2, 1)
 
 
 class Exceedance(NamedTuple):
+    """A rule that was broken, with its level and the value that broke it."""
+
     code: str
     rule: Rule
     level: Level
@@ -26,6 +28,8 @@ class Exceedance(NamedTuple):
 
 
 class Judgement(NamedTuple):
+    """The result of applying all the rules to one episode."""
+
     exceedances: list[Exceedance]
     limits: dict[str, list[float]]
     unassessed: list[str]
@@ -35,34 +39,43 @@ class Judgement(NamedTuple):
 
 def merge(sections: Iterable[Section]) -> Section:
     """The parts of an episode, in flight order, as one. The worst of a measurement stands."""
-    whole = Section(0.0)
+    episode = Section(0.0)
     parts = without_frozen([*sections])
-    whole.failed = [name for section in parts for name in section.failed]
+    episode.failed = [name for section in parts for name in section.failed]
     is_bound: dict[str, bool] = {}
     for section in parts:
         for name, value in section.values.items():
             # The part that found the failure has already done without that parameter.
-            if MEASUREMENTS[name].inputs[0] in whole.failed and not section.failed:
+            if MEASUREMENTS[name].inputs[0] in episode.failed and not section.failed:
                 continue
             sign = -1 if MEASUREMENTS[name].statistic == "set_by" else 1
-            is_worst = name not in whole.values or sign * value > sign * whole.values[name]
+            is_worst = name not in episode.values or sign * value > sign * episode.values[name]
             if is_worst:
-                whole.values[name], is_bound[name] = value, name in section.lower_bounds
+                episode.values[name], is_bound[name] = value, name in section.lower_bounds
             if new := section.evidence.get(name):
-                old = whole.evidence.get(name, ValueEvidence(new.t, new.height_ft))
+                old = episode.evidence.get(name, ValueEvidence(new.t, new.height_ft))
                 worst = new if is_worst else old
-                whole.evidence[name] = ValueEvidence(worst.t, worst.height_ft, old.runs + new.runs)
-        whole.incomplete += section.incomplete
-        whole.degraded += [words for words in section.degraded if words not in whole.degraded]
-        whole.t, whole.outcome, whole.touchdown = section.t, section.outcome, section.touchdown
-        whole.heading_deg, whole.airport = section.heading_deg, section.airport or whole.airport
+                episode.evidence[name] = ValueEvidence(
+                    worst.t, worst.height_ft, old.runs + new.runs
+                )
+        episode.incomplete += section.incomplete
+        episode.degraded += [words for words in section.degraded if words not in episode.degraded]
+        episode.t, episode.outcome, episode.touchdown = (
+            section.t,
+            section.outcome,
+            section.touchdown,
+        )
+        episode.heading_deg, episode.airport = (
+            section.heading_deg,
+            section.airport or episode.airport,
+        )
         for name, error in section.sensor_errors.items():
-            whole.sensor_errors[name] = max(error, whole.sensor_errors.get(name, 0))
-    whole.lower_bounds = [name for name in is_bound if is_bound[name]]
-    return whole
+            episode.sensor_errors[name] = max(error, episode.sensor_errors.get(name, 0))
+    episode.lower_bounds = [name for name in is_bound if is_bound[name]]
+    return episode
 
 
-def judge(whole: Section, rules: Mapping[str, Rule], expected: Collection[str]) -> Judgement:
+def judge(episode: Section, rules: Mapping[str, Rule], expected: Collection[str]) -> Judgement:
     """Apply each rule whose measurements are `expected` of this episode."""
     judgement = Judgement([], {}, [], {})
     for code, rule in rules.items():
@@ -70,8 +83,14 @@ def judge(whole: Section, rules: Mapping[str, Rule], expected: Collection[str]) 
         if names[0] not in expected:
             continue
         judgement.limits[code] = list(rule.levels)
-        found = _passed(code, rule, whole) if rule.measurement else _failed(code, rule, whole)
-        lacking = [name for name in names if name not in whole.values or name in whole.incomplete]
+        found = (
+            _level_exceeded(code, rule, episode)
+            if rule.measurement
+            else _criteria_missed(code, rule, episode)
+        )
+        lacking = [
+            name for name in names if name not in episode.values or name in episode.incomplete
+        ]
         if found:
             judgement.exceedances.append(found)
         if not found and not _could_fail(rule, lacking):
@@ -90,9 +109,9 @@ def _could_fail(rule: Rule, lacking: list[str]) -> bool:
     return len(recorded) >= rule.levels[0] and any(row.statistic != "set_by" for row in recorded)
 
 
-def _passed(code: str, rule: Rule, whole: Section) -> Exceedance | None:
+def _level_exceeded(code: str, rule: Rule, episode: Section) -> Exceedance | None:
     name, sign = rule.reads[0], rule.sign
-    value, evidence = whole.values.get(name), whole.evidence.get(name)
+    value, evidence = episode.values.get(name), episode.evidence.get(name)
     if value is None or sign * value < sign * rule.levels[0]:
         return None
     held_s = [_held_s(evidence, sign, limit) for limit in rule.levels]
@@ -102,7 +121,7 @@ def _passed(code: str, rule: Rule, whole: Section) -> Exceedance | None:
         if excess < 0 or not is_held:
             continue
         # Level 3 must stand even if the sensor that was read is the one that is wrong.
-        if level < 3 or excess >= whole.sensor_errors.get(name, 0):
+        if level < 3 or excess >= episode.sensor_errors.get(name, 0):
             return Exceedance(code, rule, level, value, evidence, held_s[0])
         rule = replace(rule, title=f"{rule.title} (other sensors do not bear out level 3)")
     return None
@@ -121,15 +140,15 @@ def _held_s(evidence: ValueEvidence | None, sign: int, limit: float) -> float | 
     return round(longest_s, 2)
 
 
-def _failed(code: str, rule: Rule, whole: Section) -> Exceedance | None:
+def _criteria_missed(code: str, rule: Rule, episode: Section) -> Exceedance | None:
     failed = tuple(
         name
         for name, (low, high) in rule.criteria.items()
-        if name in whole.values and not low <= whole.values[name] <= high
+        if name in episode.values and not low <= episode.values[name] <= high
     )
     for level in _LEVELS:
         if len(failed) >= rule.levels[level - 1]:
             return Exceedance(
-                code, rule, level, len(failed), whole.evidence.get(failed[0]), None, failed
+                code, rule, level, len(failed), episode.evidence.get(failed[0]), None, failed
             )
     return None

@@ -1,4 +1,4 @@
-"""What was measured on one part of a flight. It is kept, so that it can be judged again."""
+"""The stored measurements of one part of a flight, kept so that it can be judged again."""
 
 from typing import Literal
 
@@ -8,7 +8,7 @@ EpisodeOutcome = Literal["airborne", "rejected", "go_around", "touch_and_go", "f
 
 
 class ValueEvidence(msgspec.Struct, array_like=True, gc=False):
-    """Where a value came from. Kept only for values that some rule might object to."""
+    """The time, height and samples behind a value. Kept only if a rule might object to it."""
 
     t: float
     height_ft: float | None
@@ -30,7 +30,7 @@ class Impact(msgspec.Struct, array_like=True, gc=False):
 
 
 class TouchdownDetails(msgspec.Struct, gc=False):
-    """What only a landing has."""
+    """A landing's cues, impacts and model score."""
 
     cues: dict[str, float]
     """Seconds after first contact. Empty if that fell in a gap."""
@@ -47,7 +47,7 @@ class TouchdownDetails(msgspec.Struct, gc=False):
 
 
 class EarlyWarning(msgspec.Struct, gc=False):
-    """What the model made of an approach at 100 ft. Kept only if it warned."""
+    """The model's score of an approach at 100 ft. Kept only if it warned."""
 
     t: float
     height_ft: float | None
@@ -58,14 +58,14 @@ class EarlyWarning(msgspec.Struct, gc=False):
 
 
 class SteadyInterval(msgspec.Struct, array_like=True, gc=False):
-    """A stretch of one clip in which a parameter did not change."""
+    """A stretch of one segment in which a parameter did not change."""
 
     name: str
     value: float
     start_t: float
     end_t: float
     is_frozen: bool
-    """Whether this clip alone shows it."""
+    """Whether this segment alone shows it."""
     within: list[str] = []
     """The measurements that were read inside it."""
     across: list[str] = []
@@ -73,6 +73,8 @@ class SteadyInterval(msgspec.Struct, array_like=True, gc=False):
 
 
 class Section(msgspec.Struct, omit_defaults=True, gc=False):
+    """The measurements of one part of a flight, with their evidence and faults."""
+
     t: float
     values: dict[str, float] = {}
     incomplete: list[str] = []

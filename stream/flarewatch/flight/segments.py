@@ -1,4 +1,4 @@
-"""A stretch of one episode's frames, cut out to be measured."""
+"""The segment: a stretch of one episode's frames, passed on to be measured."""
 
 from typing import Literal
 
@@ -12,11 +12,11 @@ TaxiSample = tuple[int, float, float]
 
 
 class Segment(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Some parts of one episode. An approach gives a cut at each gate, and one at its end."""
+    """The frames of some parts of an episode. An approach gives one at each gate and its end."""
 
     episode: Episode
     opened_t: int
-    """When the episode began. It is the same in all its cuts, and so names it."""
+    """When the episode began. It is the same in all its segments, and so names it."""
     end_t: int
     parts: tuple[FlightPart, ...]
     frames: list[bytes] = []

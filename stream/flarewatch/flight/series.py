@@ -1,4 +1,4 @@
-"""The samples of one quantity."""
+"""The time series of one parameter, and array helpers for it."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ Mask = NDArray[np.bool_]
 
 
 class Series(NamedTuple):
-    """Valid samples only, in time order. Nothing is smoothed or filled in."""
+    """The valid samples of one parameter, in time order. Nothing is smoothed or filled in."""
 
     t: Floats
     values: Floats

@@ -1,4 +1,4 @@
-"""A clip's frames as one series of valid samples for each parameter."""
+"""Decodes a segment's frames into one series of valid samples for each parameter."""
 
 from collections.abc import Iterable
 from itertools import chain, compress
@@ -20,7 +20,7 @@ _MOVING_FPM = 100
 
 
 class Signals:
-    """The series of a clip, recorded or derived, each built when it is first asked for."""
+    """The series of a segment, recorded or derived, each built when it is first asked for."""
 
     def __init__(self, frames: Iterable[bytes]) -> None:
         self.faults: list[str] = []
@@ -41,7 +41,7 @@ class Signals:
         self.seconds: Floats = np.floor(np.array(self._cells.get("t", ()), float) + 0.5)
 
     def _stale(self, rows: list[tuple[Any, ...]]) -> Mask:
-        """A frame repeats soundly only at rest, or in level flight that was computed."""
+        """Which frames are stale. One repeats soundly only at rest, or in computed level flight."""
         is_repeat = repeated_frames(rows)
         if not is_repeat.any():
             return is_repeat
@@ -50,8 +50,8 @@ class Signals:
             return np.abs(self.in_range(name).held_at(self.seconds)) >= least
 
         is_moving = at_least("cas_kt", _MOVING_KT) | at_least("groundspeed_kt", _MOVING_KT)
-        is_shaken = is_moving & has_real_noise(self.in_range)
-        return is_repeat & (is_shaken | at_least("vertical_speed_fpm", _MOVING_FPM))
+        is_in_real_air = is_moving & has_real_noise(self.in_range)
+        return is_repeat & (is_in_real_air | at_least("vertical_speed_fpm", _MOVING_FPM))
 
     def note_fault(self, words: str) -> None:
         if words not in self.faults:

@@ -38,7 +38,7 @@ _GRAVITY_FPS2 = 32.17
 
 
 class Bias(NamedTuple):
-    """What the accelerometer reads over 1 g when the aircraft does not accelerate vertically."""
+    """The accelerometer's bias: what it reads over 1 g with no vertical acceleration."""
 
     measured_g: float | None
     """None if too little was recorded. It may then be anything short of a failed sensor's."""

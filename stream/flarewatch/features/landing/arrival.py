@@ -1,4 +1,4 @@
-"""All that a clip shows about its landing, before anything is judged."""
+"""Measures the landing in a segment, before anything is judged."""
 
 from math import inf
 from typing import NamedTuple
@@ -37,6 +37,8 @@ _USUAL_FLARE_S = 7
 
 
 class MeasuredLanding(NamedTuple):
+    """A landing's measurements, and its samples resampled for the trace and the model."""
+
     section: Section
     window: Window
     history: Window
@@ -46,7 +48,7 @@ class MeasuredLanding(NamedTuple):
 
     @property
     def can_be_scored(self) -> bool:
-        """Pressure altitude alone times contact so loosely that any landing would look hard."""
+        """Whether the model may score it. Timed by pressure altitude alone, any looks hard."""
         cues = self.section.touchdown.cues if self.section.touchdown else {}
         return bool(cues.keys() - {"pressure_alt_ft"}) and self.frame_count >= STEPS // 4
 
@@ -54,7 +56,7 @@ class MeasuredLanding(NamedTuple):
 def measure_landing(
     signals: Signals, touchdown: Touchdown, spikes: Series, normal_ranges: NormalRanges
 ) -> MeasuredLanding:
-    """`spikes` are the lone samples that were taken out of normal g before contact was sought."""
+    """Measure a landing. `spikes` were removed from normal g before contact was sought."""
     t, seconds = touchdown.t, signals.seconds
     frame_count = int(((seconds >= int(t) - BEFORE_S) & (seconds <= int(t) + AFTER_S)).sum())
     if touchdown.cues:
@@ -74,7 +76,7 @@ def measure_landing(
 
 
 def _without_wobble(signals: Signals, t: float) -> Window:
-    """Water and snow on a runway make a radio height wander, which looks just like a bounce."""
+    """The model's radio height, without the wander on a wet runway that looks like a bounce."""
     steps = resample(steadied_height(signals, t), t, PARAMETERS["radio_alt_ft"].keep)
     return {} if steps is None else {"radio_alt_ft": steps}
 

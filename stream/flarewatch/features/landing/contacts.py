@@ -1,4 +1,4 @@
-"""What follows first contact: bounces, and perhaps a lift-off."""
+"""Finds the bounces after first contact, and any lift-off."""
 
 from typing import NamedTuple
 
@@ -21,6 +21,8 @@ _LONGEST_HOP_S = 8
 
 
 class Contacts(NamedTuple):
+    """The times of a landing's contacts, and of the lift-off if it is a touch-and-go."""
+
     times: list[float]
     """The first contact, then the end of each bounce."""
     lift_off_t: float | None
@@ -77,7 +79,7 @@ def _best_switch(signals: Signals) -> Series:
 
 
 def _runs(t: Floats, airborne: Mask, least_s: float) -> list[tuple[float, float]]:
-    """The stretches of flight. One that lasts to the end of the clip ends at infinity."""
+    """The stretches of flight. One that lasts to the end of the segment ends at infinity."""
     times = [*t.tolist(), np.inf]
     return [(times[a], times[b]) for a, b in runs_of(airborne) if times[b] - times[a] >= least_s]
 
@@ -118,7 +120,7 @@ def _has_waited(signals: Signals, start_t: float, end_t: float) -> bool:
 
 
 def has_slowed(signals: Signals) -> bool:
-    """Whether a clip ends too slow for flight, by every speed that is still sound there."""
+    """Whether a segment ends too slow for flight, by every speed that is still sound there."""
     end_t = signals.seconds[-1]
     speeds = [signals[name].between(end_t - 4, np.inf) for name in ("cas_kt", "groundspeed_kt")]
     recorded = np.concatenate([speed.values[-3:] for speed in speeds])

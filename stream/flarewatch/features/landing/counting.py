@@ -12,7 +12,7 @@ _AT_CONTACT = tuple(row.name for row in measured_in("landing"))
 
 
 def is_complete(landing: Landing) -> bool:
-    """False for one known only from a gap or an on-block event, which an upload may fill in."""
+    """Whether contact was measured. If not, an upload may yet fill the landing in."""
     if landing.withdrawn:
         return False
     values = landing.measurements
@@ -37,10 +37,10 @@ class CountedResults(BucketedStore[bool]):
         super().__init__(KEY_PREFIX, bool, changed, store, _RETENTION)
 
     def is_new(self, result: Record) -> bool:
-        """A landing counts at its first complete revision."""
+        """Whether a result is yet to be counted. A landing is at its first complete revision."""
         is_ready = not isinstance(result, Landing) or is_complete(result)
         return is_ready and hash_id(result.id) not in self
 
     def add(self, result: Record, tail: str | None) -> None:
-        """Each kind of a tail's results has a retention of its own."""
+        """Count a result. Each kind of a tail's results has a retention of its own."""
         self.put(hash_id(result.id), True, tail and f"{type(result).__name__}/{tail}")

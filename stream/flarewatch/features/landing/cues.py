@@ -1,4 +1,4 @@
-"""Signs of ground contact. Each says how well every candidate moment fits what it recorded.
+"""Touchdown cues: how well each candidate moment of contact fits what one sensor recorded.
 
 A fit is a log-likelihood with a floor, so a sensor that is wrong can be outvoted.
 """
@@ -65,7 +65,7 @@ def find_closing(switch: Series, after_t: float) -> Closing | None:
 
 
 def closing_fit(closing: Closing, lag: Lag, moments: Floats) -> Floats:
-    """A switch may be slow, but it cannot close before the wheels are down."""
+    """The fit to a switch, which may be slow but cannot close before the wheels are down."""
     early = (moments - closing.closed_t + lag.least_s) / _EARLY_S
     late_s = closing.open_t - lag.most_s - moments
     # A very light first touch may not close a switch at all, which leaves it to the second.
@@ -89,7 +89,7 @@ def find_arrival(height: Series, contact_ft: float) -> float | None:
 
 
 def height_fit(height: Series, contact_ft: float, moments: Floats) -> Floats:
-    """At contact the height is near the runway's, has not been lower, and stops falling."""
+    """The fit to radio height, which at contact is near its lowest and stops falling."""
     now_ft = np.interp(moments, *height)
     above = np.maximum(now_ft - contact_ft - 1, 0) / _ABOVE_FT
     falling = np.maximum(now_ft - np.interp(moments + 1, *height) - _STROKE_FT, 0) / _ABOVE_FT
@@ -98,12 +98,12 @@ def height_fit(height: Series, contact_ft: float, moments: Floats) -> Floats:
 
 
 def aloft_fit(height: Series, contact_ft: float, moments: Floats) -> Floats:
-    """A radio height that a switch bears out rules out the moments still well above the runway."""
+    """A penalty for the moments well above the runway, by a height that a switch bears out."""
     return np.asarray(_HEIGHT_FLOOR * (np.interp(moments, *height) > contact_ft + _ALOFT_FT))
 
 
 def jolt_fit(g: Series, noise_g: float, moments: Floats) -> Floats | None:
-    """Contact is a sharp rise after calm. A flare is slower, and a runway is never calm."""
+    """The fit to a sharp rise after calm. A flare is slower, and a runway is never calm."""
     t, values = g
     if len(t) < 12 or (g.rate_hz() or 0) < 3:
         return None
@@ -118,7 +118,7 @@ def jolt_fit(g: Series, noise_g: float, moments: Floats) -> Floats | None:
 
 
 def shaking_fit(g: Series, noise_g: float, moments: Floats) -> Floats:
-    """A runway shakes an aircraft more than the air does: compare the seconds on either side."""
+    """The fit to the start of shaking, as a runway shakes an aircraft more than the air."""
     energy = _energy(g.values)
     count = _SHAKE_S * len(g.t) / (g.t[-1] - g.t[0])
     until_now = np.interp(moments, g.t, energy)

@@ -1,4 +1,4 @@
-"""An operator's own parameters. They are decoded only for a model that reads them."""
+"""Resamples an operator's own parameters, which are decoded only for a model that reads them."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator

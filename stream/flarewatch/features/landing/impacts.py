@@ -1,4 +1,4 @@
-"""The load, the bank and the descent rate of each contact, each checked against the others."""
+"""Measures the load, bank and descent rate of each contact, each checked against the others."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -30,6 +30,8 @@ _SHOULDER = 0.3
 
 
 class Impacts(NamedTuple):
+    """A landing's impacts, and the quality of the normal g that recorded them."""
+
     each: list[Impact]
     doubt: str | None
     """The fault of the accelerometer or its feed that may have hidden the peak."""
@@ -75,7 +77,7 @@ def measure_impacts(
             impact.implied_g = bias.highest_peak_g(implied_g)
         impacts.append(impact)
     if is_sound:
-        doubt = _unfelt_descent(impacts[0]) or _gap_before_contact(signals, t)
+        doubt = _too_low_for_descent(impacts[0]) or _gap_before_contact(signals, t)
     return Impacts(impacts, doubt, rate_hz, bias.measured_g)
 
 
@@ -110,7 +112,7 @@ def _restore_impacts(signals: Signals, times: Sequence[float], spikes: Series) -
 
 
 def _recording_fault(signals: Signals, g: Series, rate_hz: float | None) -> str | None:
-    """A recorder that lacks normal g, or is plainly too slow, has no fault."""
+    """How normal g was lost or padded. A recorder that lacks it, or is slow, has no fault."""
     if rate_hz is None:
         return "normal g was lost at contact" if signals.carries("normal_g") else None
     if rate_hz < FULL_RATE_HZ <= (g.rate_hz() or 0):
@@ -124,7 +126,7 @@ def _recording_fault(signals: Signals, g: Series, rate_hz: float | None) -> str 
 
 
 def _gap_before_contact(signals: Signals, t: float) -> str | None:
-    """If the true first contact fell in a gap, what was taken for it is a later jolt."""
+    """A doubt if first contact may lie in a gap, so that the contact found is a later jolt."""
     times, height = signals["normal_g"].between(-np.inf, t).t, signals["radio_alt_ft"]
     runway_ft = height.at(t)
     for end_t in times[1:][(steps_of(times) > _IMPACT_S) & (times[1:] > t - _EARLIER_S)]:
@@ -138,7 +140,7 @@ def _gap_before_contact(signals: Signals, t: float) -> str | None:
     return None
 
 
-def _unfelt_descent(impact: Impact) -> str | None:
+def _too_low_for_descent(impact: Impact) -> str | None:
     sink_fpm, peak_g = impact.sink_fpm or impact.possible_sink_fpm or 0, impact.peak_g or 0
     if sink_fpm >= FIRM_FPM and peak_g < least_peak_g(sink_fpm):
         return f"a peak of {peak_g:.2f} g is too low for a descent at {sink_fpm / 60:.1f} ft/s"
@@ -159,7 +161,7 @@ def _impact(signals: Signals, t: float, g: Series, is_g_sound: bool) -> Impact:
     # A slope between samples a second apart may date from before the flare had its effect.
     is_rough = "radio_alt_ft" in found and (signals["radio_alt_ft"].rate_hz() or 0) < _SPARSE_HZ
     if len(found) == 1 and (is_ruled_out or is_rough) and high_fpm >= FIRM_FPM:
-        # One sensor's word makes neither a hard landing nor a pass.
+        # One sensor alone makes neither a hard landing nor a pass.
         impact.sink_fpm, impact.possible_sink_fpm = None, high_fpm
     elif high_fpm - low_fpm > _AGREEMENT_FPM:
         felt_fpm = ((impact.peak_g or 1) - 1) / _STIFF_G_PER_FPM

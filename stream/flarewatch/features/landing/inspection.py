@@ -1,4 +1,4 @@
-"""Does a landing call for a hard-landing inspection? Missing data is never a pass.
+"""Decides whether a landing calls for a hard-landing inspection. Missing data is never a pass.
 
 With weight or roll unknown, a range of limits could apply. A contact over the highest needs
 inspection, one under the lowest does not, and one in between cannot be assessed.
@@ -41,6 +41,8 @@ class Load(NamedTuple):
 
 
 class InspectionVerdict(NamedTuple):
+    """The inspection verdict, with its reason and the limit that applied."""
+
     inspection: Inspection
     reason: str | None
     limit_g: float | None = None
@@ -127,7 +129,7 @@ def without_impossible_weights(section: Section, limits: InspectionLimits) -> Se
 
 
 def _is_sink_known(impact: Impact, envelopes: tuple[Envelope, Envelope]) -> bool:
-    """Where the type may have no limit on it, a load too low for that limit will do."""
+    """Whether the descent rate is recorded, or by the load too low for a possible limit."""
     strict, lenient = envelopes
     if not strict.sink_fps or impact.sink_fpm is not None:
         return True

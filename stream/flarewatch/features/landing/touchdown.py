@@ -1,6 +1,6 @@
-"""The moment of first contact, from whichever cues were recorded.
+"""Finds the moment of first contact, from whichever cues were recorded.
 
-Levels and switches say roughly when; the accelerometers say exactly. The moment that fits them all
+Heights and switches time it roughly, and the accelerometers exactly. The moment that fits them all
 best wins, and no single false cue can outweigh the rest.
 """
 
@@ -37,13 +37,15 @@ _EARLIER_PER_S = 0.75
 
 
 class Touchdown(NamedTuple):
+    """The time of first contact, and the cues that showed it."""
+
     t: float
     cues: dict[str, float]
     """The time of each cue, by parameter. Empty if contact fell in a gap in the data."""
 
 
 def find_touchdown(signals: Signals, opened_t: int, ended_on_ground: bool) -> Touchdown | None:
-    """First contact, or None if the clip shows only a low pass or a sensor's glitch."""
+    """First contact, or None if the segment shows only a low pass or a sensor's glitch."""
     stopped = ended_on_ground and has_slowed(signals)
     closings = {
         name: closing
@@ -115,7 +117,7 @@ def _best(moments: Floats, fit: Floats) -> float:
 
 
 def _earlier_impact(signals: Signals, t: float, contact_ft: float | None) -> float | None:
-    """An aircraft can strike and bounce before any switch has closed. That strike must count."""
+    """The time of a strike that bounced the aircraft before any switch closed, if any."""
     times, g = signals["normal_g"].between(t - BOUNCE_S, t - 0.5)
     rise_g = g[2:] - g[:-2]
     is_sharp = (rise_g >= _IMPACT_G) & (g[2:] >= 1 + _IMPACT_G) & (times[2:] - times[:-2] < 0.6)
@@ -132,7 +134,7 @@ def _earlier_impact(signals: Signals, t: float, contact_ft: float | None) -> flo
 
 
 def _earlier_touch(signals: Signals, t: float) -> float | None:
-    """A jolt no larger than a gust's counts if it came at the runway, and a hop followed."""
+    """The time of an earlier light jolt, if it came at the runway and a hop followed."""
     times, g = signals["normal_g"].between(t - BOUNCE_S - 3, t - 1)
     rise = Series(times[1:-1], g[2:] - g[:-2])
     is_sharp = (rise.values >= _TOUCH_G) & (g[2:] >= 1 + _TOUCH_G) & (times[2:] - times[:-2] < 0.6)
@@ -154,7 +156,7 @@ def _has_skipped(height: Series, jolt_t: float, t: float) -> bool:
 
 
 def _is_confirmed(signals: Signals, seen: dict[str, float], t: float) -> bool:
-    """Whether the evidence is more than one sensor's passing word."""
+    """Whether contact rests on more than a brief reading of one sensor."""
     switches = [name for name in _GROUND_SWITCHES if name in seen]
     g = signals["normal_g"].between(t - 0.5, t + 1).values
     struck = bool((g[2:] - g[:-2] >= _IMPACT_G).any())

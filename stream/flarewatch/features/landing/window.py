@@ -43,8 +43,7 @@ def resample(series: Series, contact_t: float, keep: Resampling) -> Floats | Non
     position = t - start_t
     step = position.astype(np.intp)
     steps = np.full(history.STEPS, np.nan)
-    is_last = step[1:] != step[:-1]
-    if np.count_nonzero(is_last) == len(is_last):
+    if not np.count_nonzero(step[1:] == step[:-1]):
         steps[step] = values
         return steps
     match keep:
@@ -56,8 +55,9 @@ def resample(series: Series, contact_t: float, keep: Resampling) -> Floats | Non
             merit = np.abs(values)
         case "nearest":
             merit = -np.abs(position - step - 0.5)
-    by_merit = np.lexsort((merit, step))
-    steps[step[-1]] = values[by_merit[-1]]
-    best = by_merit[:-1][is_last]
-    steps[step[best]] = values[best]
+    best_merit = np.full(history.STEPS, -np.inf)
+    np.maximum.at(best_merit, step, merit)
+    is_best = merit == best_merit[step]
+    # Of equal samples, the last is assigned last, and stands.
+    steps[step[is_best]] = values[is_best]
     return steps

@@ -18,7 +18,7 @@ def _validate_gear(gear: Series) -> tuple[Series, list[str]]:
         for first, end in runs_of((gear.values == is_down) & is_sound):
             is_open = end == len(gear.t)
             lasted_s = gear.t[end - is_open] - gear.t[first]
-            # A retraction that the clip ends in is not yet known to be one.
+            # A retraction that the segment ends in is not yet known to be one.
             is_blip = first and lasted_s < shortest_s and not (is_down and is_open)
             if is_blip and is_sound[first - 1] and is_sound[end - is_open]:
                 is_sound[first:end] = False

@@ -1,4 +1,4 @@
-"""Takes out of a clip the switch closings and radio heights that the aircraft's motion rules out.
+"""Removes the switch closings and radio heights that the aircraft's motion rules out.
 
 The tests are lenient, as either sensor must still find the landing when the other has failed.
 """
@@ -28,7 +28,7 @@ _TERRAIN_SHARE = 0.25
 
 
 def remove_jumped_heights(signals: Signals, runway_t: float) -> None:
-    """After a jump, a radio height stands only where the pressure altitude bears it out.
+    """Remove the radio heights after a jump, except where pressure altitude bears them out.
 
     The aircraft is on the runway at `runway_t`, and earlier jumps do not count.
     """
@@ -48,7 +48,7 @@ def remove_jumped_heights(signals: Signals, runway_t: float) -> None:
 
 
 def remove_false_closings(signals: Signals) -> None:
-    """A switch that closed in flight says nothing until it opens again, nor one left closed."""
+    """Remove a switch's samples from a closing in flight until it opens, or after lift-off."""
     for name in ("main_gear_on_ground", "on_ground"):
         switch = signals[name]
         is_sound = np.ones(len(switch.t), bool)
@@ -76,7 +76,7 @@ def _is_flying(signals: Signals, t: float) -> bool:
         return False
     if _is_slowing(signals, t):
         return False
-    return is_moving or _is_never_down(signals, t)
+    return is_moving or _no_descent_ends(signals, t)
 
 
 def _is_slowing(signals: Signals, t: float) -> bool:
@@ -84,7 +84,7 @@ def _is_slowing(signals: Signals, t: float) -> bool:
     return any(_fall(speed) >= _BRAKING_KT or (speed.highest() or inf) < 80 for speed in speeds)
 
 
-def _is_never_down(signals: Signals, t: float) -> bool:
+def _no_descent_ends(signals: Signals, t: float) -> bool:
     """Whether no descent ends at `t`: there was none before, or it goes on afterwards."""
     altitude, vertical = signals["pressure_alt_ft"], signals["vertical_speed_fpm"]
     before = altitude.between(t - _DESCENT_S, t)

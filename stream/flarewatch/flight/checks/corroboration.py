@@ -48,10 +48,12 @@ def sensor_errors(
         if row.start != row.end and (check := _CHECKS.get(row.signal)):
             start_t, end_t = (moments[key] or 0 for key, _ in (row.start, row.end))
             errors[name] = check(signals, start_t, end_t, evidence.t)
-    if part == "takeoff" and (start_t := moments.get("start") or 0):
-        errors |= _runway_errors(signals, start_t, section.t, ("pitch_deg", "roll_deg"))
-    elif part == "landing" and (start_t := moments["contact"] or 0):
-        errors |= _runway_errors(signals, start_t, inf, tuple(_ON_RUNWAY))
+    attitudes = _ON_RUNWAY.keys() & {MEASUREMENTS[name].signal for name in section.evidence}
+    if part == "takeoff" and (start_t := moments.get("start")):
+        errors |= _runway_errors(signals, start_t, section.t, sorted(attitudes))
+    elif part == "landing" and (start_t := moments["contact"]):
+        # The localiser is read at the gates, but only the runway shows its offset.
+        errors |= _runway_errors(signals, start_t, inf, [*sorted(attitudes), "localizer_dots"])
         errors |= dict.fromkeys(_SPEEDS, speed_error_kt(signals, start_t))
         # An altimeter that reads low passes 50 ft early.
         radio_ft = signals["radio_alt_ft"].at(start_t + _LEAST_S) or 0
@@ -60,7 +62,7 @@ def sensor_errors(
 
 
 def _runway_errors(
-    signals: Signals, start_t: float, end_t: float, names: tuple[str, ...]
+    signals: Signals, start_t: float, end_t: float, names: list[str]
 ) -> dict[str, float]:
     """The offsets that show with all the wheels on the runway, and so on its centreline."""
     speed = signals["speed_kt"].between(start_t, end_t)

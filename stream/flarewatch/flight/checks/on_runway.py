@@ -31,7 +31,7 @@ def runway_fault(name: str, recorded: Callable[[str], Series]) -> str | None:
     low, high = ON_RUNWAY[name]
     if not len(t) or not any(recorded(switch).values.any() for switch in _SWITCHES):
         return None
-    # A ground roll is at the end of a landing's clip, and at the start of a take-off's.
+    # A ground roll is at the end of a landing's segment, and at the start of a take-off's.
     end = 0 if any(recorded(switch).values[:1].any() for switch in _SWITCHES) else -1
     if low <= values[end] <= high and low <= values[-1] <= high:
         return None

@@ -1,4 +1,4 @@
-"""Stale data: frames, or one parameter's samples, that a recorder or a link sends again."""
+"""Finds stale data: frames, or one parameter's samples, that a recorder or link sends again."""
 
 from collections.abc import Sequence
 from operator import itemgetter

@@ -1,4 +1,4 @@
-"""Samples that are in range and yet not data: impossible jumps and frozen channels."""
+"""Validates each parameter's samples, for impossible jumps and frozen stretches."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -24,47 +24,47 @@ _LONGEST_SPIKE_S = 2.01
 _CLUTTER_SHARE = 0.1
 _LONGEST_PULSE_S = 3
 # In real air these never settle. In a computed or heavily filtered flight they do.
-_RESTLESS = ("pitch_deg", "roll_deg", "vertical_speed_fpm", "cas_kt")
-_RESTLESS_TURNS = 8
+_NOISY = ("pitch_deg", "roll_deg", "vertical_speed_fpm", "cas_kt")
+_NOISY_REVERSALS = 8
 # Under the first, while ground speed is more than the second above it.
 _LOST_AIRSPEED_KT = (60, 70)
 
 
-class Check(NamedTuple):
-    """How one parameter can fail."""
+class SampleCheck(NamedTuple):
+    """The thresholds at which one parameter's samples count as faulty."""
 
     jump: float
     """A step this large, undone within a second, is not something that an aircraft can do."""
     frozen_s: float
-    witnesses: dict[str, float]
+    related: dict[str, float]
     """An unchanging value is frozen only if one of these moves by this much meanwhile."""
     rests_outside: tuple[float, float] = (-np.inf, np.inf)
     """A sound sensor may sit still beyond these values: at its floor, or saturated."""
-    bystanders: tuple[str, ...] = ()
-    """Witnesses that can move without it, and so count only in a restless recording."""
+    loosely_related: tuple[str, ...] = ()
+    """Those that can move without it, and so count only in a recording with real noise."""
     spike: float = np.inf
     """The same as `jump`, for a single sample among several a second."""
 
 
 CHECKS = {
-    "radio_alt_ft": Check(20, 8, {"pressure_alt_ft": 200}),
-    "pressure_alt_ft": Check(300, 12, {"radio_alt_ft": 150}),
-    "cas_kt": Check(
+    "radio_alt_ft": SampleCheck(20, 8, {"pressure_alt_ft": 200}),
+    "pressure_alt_ft": SampleCheck(300, 12, {"radio_alt_ft": 150}),
+    "cas_kt": SampleCheck(
         35, 8, {"groundspeed_kt": 12, "pressure_alt_ft": 300}, (50, np.inf), ("pressure_alt_ft",)
     ),
-    "groundspeed_kt": Check(20, 8, {"cas_kt": 20}, (1, np.inf)),
-    "vertical_speed_fpm": Check(2_000, 8, {"pitch_deg": 3}, bystanders=("pitch_deg",)),
+    "groundspeed_kt": SampleCheck(20, 8, {"cas_kt": 20}, (1, np.inf)),
+    "vertical_speed_fpm": SampleCheck(2_000, 8, {"pitch_deg": 3}, loosely_related=("pitch_deg",)),
     # An impact is a spike, so normal g is never judged by its jumps.
-    "normal_g": Check(np.inf, 3, {"vertical_speed_fpm": 150, "cas_kt": 10, "pitch_deg": 2}),
-    "pitch_deg": Check(
-        8, 10, {"vertical_speed_fpm": 400}, bystanders=("vertical_speed_fpm",), spike=2
+    "normal_g": SampleCheck(np.inf, 3, {"vertical_speed_fpm": 150, "cas_kt": 10, "pitch_deg": 2}),
+    "pitch_deg": SampleCheck(
+        8, 10, {"vertical_speed_fpm": 400}, loosely_related=("vertical_speed_fpm",), spike=2
     ),
-    "roll_deg": Check(15, 10, {"pitch_deg": 3}, bystanders=("pitch_deg",), spike=3.5),
-    "lateral_g": Check(np.inf, np.inf, {}, spike=0.4),
-    "wind_speed_kt": Check(20, np.inf, {}),
-    "gross_weight_kg": Check(2_000, np.inf, {}),
+    "roll_deg": SampleCheck(15, 10, {"pitch_deg": 3}, loosely_related=("pitch_deg",), spike=3.5),
+    "lateral_g": SampleCheck(np.inf, np.inf, {}, spike=0.4),
+    "wind_speed_kt": SampleCheck(20, np.inf, {}),
+    "gross_weight_kg": SampleCheck(2_000, np.inf, {}),
     # One engine's flow holds for 290 s in sound cruise.
-    "fuel_flow_kgh": Check(np.inf, 20, {"n1_pct": 10}, (1, np.inf)),
+    "fuel_flow_kgh": SampleCheck(np.inf, 20, {"n1_pct": 10}, (1, np.inf)),
 }
 
 
@@ -101,7 +101,7 @@ def failure_of(name: str, recorded: Callable[[str], Series]) -> str | None:
 
 
 def _too_slow(cas: Series, groundspeed: Series) -> list[slice]:
-    """An airspeed that wraps or drops out. No tailwind is so strong."""
+    """The stretches in which airspeed wraps or drops out. No tailwind is so strong."""
     if cas.values.min() >= _LOST_AIRSPEED_KT[0]:
         return []
     is_fast = groundspeed.held_at(cas.t) > cas.values + _LOST_AIRSPEED_KT[1]
@@ -119,7 +119,7 @@ def _spikes(series: Series, steps: Floats, jump: float, share: float) -> list[sl
     return spikes
 
 
-def _wild_samples(series: Series, steps: Floats, check: Check) -> list[slice]:
+def _wild_samples(series: Series, steps: Floats, check: SampleCheck) -> list[slice]:
     """Samples far from the run of their neighbours, though not undone by the very next step."""
     if np.abs(steps).max() <= min(check.jump, check.spike):
         return []
@@ -132,22 +132,22 @@ def _wild_samples(series: Series, steps: Floats, check: Check) -> list[slice]:
 
 
 def _frozen(
-    series: Series, steps: Floats, check: Check, recorded: Callable[[str], Series]
+    series: Series, steps: Floats, check: SampleCheck, recorded: Callable[[str], Series]
 ) -> list[slice]:
-    still = steps == 0
-    if np.count_nonzero(still) * (series.t[-1] - series.t[0]) < check.frozen_s * len(steps) / 2:
+    is_same = steps == 0
+    if np.count_nonzero(is_same) * (series.t[-1] - series.t[0]) < check.frozen_s * len(steps) / 2:
         return []
     low, high = check.rests_outside
     frozen = []
-    runs = [run for run in runs_of(still) if run[1] - run[0] >= 3]
+    runs = [run for run in runs_of(is_same) if run[1] - run[0] >= 3]
     alive = _around_pulses(series, runs) if check.jump == np.inf else set()
     for first, last in runs:
         if first in alive or series.t[last] - series.t[first] < check.frozen_s:
             continue
         moved = (
             spread(recorded(name).between(series.t[first], series.t[last]).values) >= amount
-            for name, amount in check.witnesses.items()
-            if name not in check.bystanders or has_real_noise(recorded)
+            for name, amount in check.related.items()
+            if name not in check.loosely_related or has_real_noise(recorded)
         )
         if low < series.values[first] < high and any(moved):
             frozen.append(slice(first, last + 1))
@@ -169,9 +169,9 @@ def _around_pulses(series: Series, runs: list[list[int]]) -> set[int]:
 
 def has_real_noise(recorded: Callable[[str], Series]) -> bool:
     """Whether a recording has the noise of real air."""
-    for name in _RESTLESS:
+    for name in _NOISY:
         steps = steps_of(recorded(name).values)
         is_rising = steps[steps != 0] > 0
-        if np.count_nonzero(is_rising[1:] != is_rising[:-1]) >= _RESTLESS_TURNS:
+        if np.count_nonzero(is_rising[1:] != is_rising[:-1]) >= _NOISY_REVERSALS:
             return True
     return False

@@ -14,7 +14,7 @@ _STRETCHES_S = ((-15, -2), (2, 10))
 
 
 def speed_error_kt(signals: Signals, contact_t: float) -> float:
-    """By how much they fail to add up, both before contact and on the runway. Zero if they do.
+    """By how much the three fail to add up, both before contact and on the runway, or zero.
 
     It cannot say which of the three is wrong.
     """

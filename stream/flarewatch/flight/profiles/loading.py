@@ -24,6 +24,8 @@ _WORDING = {"title", "enabled", "standing", "source"}
 
 
 class _Layer(msgspec.Struct, forbid_unknown_fields=True):
+    """One profile file, as read."""
+
     name: Name
     types: list[Name] = []
     """With none, the layer applies to every type."""
@@ -75,7 +77,7 @@ def _apply(path: Path, stacks: dict[str, list[_Layer]], by_type: dict[str, Profi
 
 
 def _of_type(layer: _Layer, type_: str) -> _Layer:
-    """A family's file may give the maximum landing weight as a table, by type."""
+    """The layer with one type's maximum landing weight, if it gives a table of them."""
     weights_kg = layer.inspection.get(_WEIGHT)
     if not isinstance(weights_kg, dict):
         return layer
@@ -119,7 +121,7 @@ def _overlaid(tables: dict[str, _Table], changes: dict[str, _Table]) -> dict[str
 
 
 def _changed(table: _Table, change: _Table) -> _Table:
-    """Whoever changes a limit answers for it, so the old one's standing does not carry over."""
+    """A table with a change applied. A changed limit loses the old one's standing and source."""
     dropped = {"standing", "source"} if change.keys() - _WORDING else set()
     changed = {key: value for key, value in table.items() if key not in dropped} | change
     for key, value in change.items():

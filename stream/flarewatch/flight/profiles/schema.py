@@ -1,4 +1,4 @@
-"""What a profile holds, and what makes one sound."""
+"""The schema of a profile, with its validation."""
 
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -80,7 +80,7 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
 
 
 class Envelope(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Each pair is the limit with the wings level and at the greater roll of `roll_deg`."""
+    """Inspection limits. Each pair is with the wings level and at the greater of `roll_deg`."""
 
     g: tuple[Positive, Positive]
     g_at_16_hz: tuple[Positive, Positive] | None = None
@@ -93,6 +93,8 @@ class Envelope(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class InspectionLimits(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """A type's hard-landing inspection limits, by weight and roll."""
+
     normal: Envelope
     overweight: Envelope
     severe: Envelope | None = None
@@ -111,6 +113,8 @@ class InspectionLimits(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
 
 
 class Profile(msgspec.Struct, frozen=True):
+    """The rules and inspection limits of one aircraft type."""
+
     version: str
     """Its name, and a digest of all its limits."""
     rules: dict[str, Rule]
@@ -123,7 +127,7 @@ class Profile(msgspec.Struct, frozen=True):
 
 
 class Profiles:
-    """A profile for every type."""
+    """The profiles of all types."""
 
     def __init__(self, by_type: dict[str, Profile], aircraft: str | None = None) -> None:
         self.by_type = by_type
