@@ -49,14 +49,14 @@ def sensor_errors(
             start_t, end_t = (moments[key] or 0 for key, _ in (row.start, row.end))
             errors[name] = check(signals, start_t, end_t, evidence.t)
     attitudes = _ON_RUNWAY.keys() & {MEASUREMENTS[name].signal for name in section.evidence}
-    if part == "takeoff" and (start_t := moments.get("start")):
-        errors |= _runway_errors(signals, start_t, section.t, sorted(attitudes))
-    elif part == "landing" and (start_t := moments["contact"]):
+    if part == "takeoff" and (run_t := moments.get("start")):
+        errors |= _runway_errors(signals, run_t, section.t, sorted(attitudes))
+    elif part == "landing" and (contact_t := moments["contact"]):
         # The localiser is read at the gates, but only the runway shows its offset.
-        errors |= _runway_errors(signals, start_t, inf, [*sorted(attitudes), "localizer_dots"])
-        errors |= dict.fromkeys(_SPEEDS, speed_error_kt(signals, start_t))
+        errors |= _runway_errors(signals, contact_t, inf, [*sorted(attitudes), "localizer_dots"])
+        errors |= dict.fromkeys(_SPEEDS, speed_error_kt(signals, contact_t))
         # An altimeter that reads low passes 50 ft early.
-        radio_ft = signals["radio_alt_ft"].at(start_t + _LEAST_S) or 0
+        radio_ft = signals["radio_alt_ft"].at(contact_t + _LEAST_S) or 0
         errors["flare_distance_m"] = (_LOWEST_RADIO_FT - radio_ft) * _M_PER_FT_ON_PATH
     return {name: round(error, 2) for name, error in errors.items() if error > 0}
 
