@@ -1,6 +1,7 @@
 """The checkpoints are lost, and `flarewatch recover` rebuilds them."""
 
 import json
+import sys
 import time
 from contextlib import ExitStack, closing
 
@@ -25,6 +26,7 @@ from flarewatch.worker.flights import flight_monitor_factory
 from flarewatch.worker.lost_checkpoints import check_checkpoints
 from flarewatch.worker.recovery import recover_checkpoints
 from flarewatch.worker.shard import FeedPartition
+from tests.support import hurried_worker
 from tests.support.audit import START_T, analyze_records, audit, is_of_the_fleet, simulated_arrivals
 from tests.support.cluster import PATIENCE_S, eventually
 from tests.support.commands import flarewatch
@@ -122,8 +124,9 @@ def test_a_worker_refuses_to_start_and_after_recovery_nothing_is_lost_or_repeate
     cluster.delete_topics(*CHECKPOINTS)
     send(1)
     assert sum(each.published for each in recover_checkpoints(cluster.settings)) > 0
-    cluster.start_worker()
     send(2)
+    # The gaps between the thirds look like a feed's bursts, so it waits minutes for another.
+    cluster.start_worker((sys.executable, hurried_worker.__file__))
     cluster.wait_until_done()
     after = cluster.outputs()
     tails = {record.key.decode() for record in records}
