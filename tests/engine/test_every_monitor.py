@@ -192,11 +192,11 @@ def test_restoring_at_any_record_changes_nothing(subject):
 
 @every_monitor
 def test_duplicates_change_nothing(subject):
-    """Each record comes twice at once, and is followed by one of the 200 before it."""
+    """Each record comes twice at once, and is followed by any one before it."""
     rng, seen, steps = Random(0), [], []
     for step in steps_of(subject):
         seen += [step] * (step is not TICK)
-        steps += [step] if step is TICK else [step, step, rng.choice(seen[-200:])]
+        steps += [step] if step is TICK else [step, step, rng.choice(seen)]
     assert outputs_of(subject, steps) == expected(subject)
 
 

@@ -90,7 +90,9 @@ def fit(
         for each in calibration.describe_inputs(normal, data.names, units)
     ]
     booster = choices.config.grow(data.table, data.labels, seed)
-    return FittedClassifier(BoostedTrees.of(booster, inputs, [head]), threshold, _LINEAR_SHARES[best])
+    return FittedClassifier(
+        BoostedTrees.of(booster, inputs, [head]), threshold, _LINEAR_SHARES[best]
+    )
 
 
 def _weight(share: float, by_trees: Array, by_terms: Array) -> float:

@@ -298,7 +298,8 @@ def _shows_step(track: Track, t: int, data: bytes, may_be_copy: bool) -> bool:
     is_worth_bridging = track.segmenter.is_busy or (
         track.is_flying and 0 < -jump_s < LONGEST_FLIGHT_S
     )
-    return is_worth_bridging and has_jumped(newest, data, jump_s, may_be_copy)
+    is_step = is_worth_bridging and has_jumped(newest, data, jump_s, may_be_copy)
+    return is_step and not _may_be_departure(track, t, data)
 
 
 def _has_restarted(track: Track, t: int, data: bytes) -> bool:
@@ -310,7 +311,14 @@ def _has_restarted(track: Track, t: int, data: bytes) -> bool:
         and not track.fingerprint.is_near_landing(t)
         # The newest frame may hold only one source's parameters.
         and is_further_down(track.latest if track.order.hold_s else newest, data)
+        and not _may_be_departure(track, t, data)
     )
+
+
+def _may_be_departure(track: Track, t: int, data: bytes) -> bool:
+    """Whether a frame may be a copy from the take-off, which looks like the landing under way."""
+    opened_t = track.segmenter.approach.opened_t
+    return opened_t is not None and t < opened_t and track.fingerprint.may_be_copy(t, data)
 
 
 def _clock_fault(live: Track | None, t: int, header: FrameHeader, data: bytes) -> FeedFault | None:

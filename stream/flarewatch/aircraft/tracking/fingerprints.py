@@ -48,6 +48,15 @@ class FeedFingerprint(msgspec.Struct, array_like=True, gc=False):
         ]
         return not all(differs) if differs else None
 
+    def may_be_copy(self, t: int, data: bytes) -> bool:
+        """Whether a frame is at the level of the samples on either side of its second."""
+        altitude_ft = latest_readings(read_phase_inputs(data)).altitude_ft
+        samples = _SAMPLE.iter_unpack(self.samples)
+        around_ft = [ft for number, ft, _ in samples if 0 <= number - t // SAMPLE_S <= 1]
+        return bool(around_ft) and (
+            min(around_ft) - _OTHER_ALTITUDE_FT < altitude_ft < max(around_ft) + _OTHER_ALTITUDE_FT
+        )
+
     def is_near_landing(self, t: int) -> bool:
         return any(first_t - _APPROACH_S <= t <= end_t for first_t, end_t, _ in self.landings)
 

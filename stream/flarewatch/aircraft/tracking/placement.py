@@ -70,8 +70,12 @@ class FramePlacer:
 
     def settle(self, next_t: int | None = None) -> None:
         """Place the suspects, as the clock has not stepped. It goes on with `next_t`, if known."""
-        if suspects := self.track.clock.take_suspects():
-            self._put_back(suspects, 0 if next_t is None else next_t - self.track.newest()[0] - 1)
+        track, suspects = self.track, self.track.clock.take_suspects()
+        hole_s = 0 if next_t is None else next_t - track.newest()[0] - 1
+        if next_t is not None and not hole_s:
+            # A misdated frame leaves a hole. With none, one from earlier in this run was a copy.
+            suspects = [each for each in suspects if not self._is_earlier_in_run(each[0])]
+        self._put_back(suspects, hole_s)
 
     def review_offset(self, clock_t: int) -> None:
         """Go back to the aircraft's clock as soon as that loses nothing."""
@@ -106,6 +110,12 @@ class FramePlacer:
 
     def doubt(self, start_t: int, end_t: int) -> None:
         self.events.append(DoubtfulFrames(self.track.tail, self.track.upload, start_t, end_t))
+
+    def _is_earlier_in_run(self, clock_t: int) -> bool:
+        """Whether the track had a frame for a second, and no longer holds it."""
+        track, t = self.track, clock_t + self.track.clock.offset_s
+        has_had = track.run_t is not None and track.run_t <= t < track.order.next_t
+        return has_had and track.frame_at(t) is None
 
     def _step(self) -> None:
         track, clock = self.track, self.track.clock
