@@ -123,7 +123,7 @@ def _run_methods(
         run = partial(baseline_probabilities, name, train.columns(kept), test.columns(kept))
         proba, training_s = _timed(run)
         yield name, _FoldResult(proba, _EVEN_ODDS, selection_s, training_s)
-    (trees, threshold), training_s = _timed(partial(fitting.fit, train, choices, options, {}))
+    (trees, threshold, _), training_s = _timed(partial(fitting.fit, train, choices, options, {}))
     proba = trees.predict_proba(test.columns(trees.names).table)[:, 0]
     yield FULL, _FoldResult(proba, threshold, selection_s, choices.tuning_s + training_s)
 
