@@ -10,6 +10,8 @@ import {table} from "./widgets.js";
 const TYPING_MS = 200;
 const ROWS = 50;
 const MAX_STEPS = 20;
+/** The most values that the server lists for a filter. */
+const MAX_VALUES = 200;
 
 /** A drop-down filter. `options` maps values to words; without it, the server lists the values. */
 export const choice = (name, label, options) => ({name, label, options});
@@ -134,11 +136,13 @@ function menu(view, {name, label, options}, value, hasDefault, choose) {
   const select = h("select", {"aria-label": label, onchange: () => choose({[name]: select.value})});
   const offer = (known) => {
     const all = {...(value && value !== "any" && {[value]: value}), ...known};
+    const isFull = Object.keys(known ?? {}).length >= MAX_VALUES;
     const option = ([each, text]) => h("option", {value: each, selected: each === value}, text);
     fill(
       select,
       h("option", {value: hasDefault ? "any" : ""}, label),
       Object.entries(all).map(option),
+      isFull && h("option", {disabled: true}, `Only the first ${MAX_VALUES}: search for others`),
     );
   };
   offer(options);
