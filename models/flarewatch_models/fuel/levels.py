@@ -30,9 +30,9 @@ _DEFAULT_ERROR_RATIO = 1.5
 class _LevelSeries:
     """A ledger's fuel levels, series after series. A level of -1 is unknown."""
 
-    def __init__(self, table: pd.DataFrame, fuel_kg: Array) -> None:
+    def __init__(self, table: pd.DataFrame, fuel_kg: Array, levels: int) -> None:
         known = np.isfinite(fuel_kg)
-        self.medoids_kg = fuel_kg[known][k_medoids(fuel_kg[known], LEVELS).medoids]
+        self.medoids_kg = fuel_kg[known][k_medoids(fuel_kg[known], levels).medoids]
         self.series, self.days = table["series"].to_numpy(), table["day"].to_numpy()
         self.levels = self._levels_of(fuel_kg)
         self.history = self._levels_of(_historical_kg(table, fuel_kg))
@@ -105,7 +105,7 @@ class _LevelSeries:
 
 
 def estimate_by_levels(
-    flights: Sequence[LedgerFlight], fuel_kg: Array, method: LevelMethod
+    flights: Sequence[LedgerFlight], fuel_kg: Array, method: LevelMethod, levels: int = LEVELS
 ) -> LedgerEstimates:
     """Estimate the gaps only. The interval comes from the errors on held-out figures."""
     estimates = LedgerEstimates.blank(len(flights))
@@ -113,8 +113,8 @@ def estimate_by_levels(
     if not np.isnan(figures).all():
         table = _table(flights)
         order = table.index.to_numpy()
-        estimates.fuel_kg[order] = _fill(table, figures[order], method)
-        low, high = _error_ratios(table, figures[order], method)
+        estimates.fuel_kg[order] = _fill(table, figures[order], method, levels)
+        low, high = _error_ratios(table, figures[order], method, levels)
         estimates.low_kg[:], estimates.high_kg[:] = np.outer((low, high), estimates.fuel_kg)
     for row in np.flatnonzero(np.isnan(figures) & np.isnan(estimates.fuel_kg)):
         estimates.refusals[row] = NO_HISTORY
@@ -149,8 +149,8 @@ def _historical_kg(table: pd.DataFrame, fuel_kg: Array) -> Array:
     return pd.concat(means, axis=1).bfill(axis=1).iloc[:, 0].to_numpy(float)
 
 
-def _fill(table: pd.DataFrame, fuel_kg: Array, method: LevelMethod) -> Array:
-    ledger, filled_kg = _LevelSeries(table, fuel_kg), np.full(len(fuel_kg), np.nan)
+def _fill(table: pd.DataFrame, fuel_kg: Array, method: LevelMethod, levels: int) -> Array:
+    ledger, filled_kg = _LevelSeries(table, fuel_kg, levels), np.full(len(fuel_kg), np.nan)
     for run in ledger.runs():
         warps = method == "dtw" or (method == "nb-dtw" and len(run) > 1)
         warped_kg = ledger.by_dtw(run) if warps else None
@@ -158,7 +158,9 @@ def _fill(table: pd.DataFrame, fuel_kg: Array, method: LevelMethod) -> Array:
     return filled_kg
 
 
-def _error_ratios(table: pd.DataFrame, fuel_kg: Array, method: LevelMethod) -> tuple[float, float]:
+def _error_ratios(
+    table: pd.DataFrame, fuel_kg: Array, method: LevelMethod, levels: int
+) -> tuple[float, float]:
     """Return the interval of actual over estimate, hiding figures singly and in runs of three."""
     known = np.flatnonzero(np.isfinite(fuel_kg))
     count = int(min(_TRIAL_SHARE * len(known), _MAX_TRIALS))
@@ -168,7 +170,7 @@ def _error_ratios(table: pd.DataFrame, fuel_kg: Array, method: LevelMethod) -> t
         hidden = known[np.union1d(random.choice(len(known), count // 2), runs)]
         rest_kg = fuel_kg.copy()
         rest_kg[hidden] = np.nan
-        ratios = fuel_kg[hidden] / _fill(table, rest_kg, method)[hidden]
+        ratios = fuel_kg[hidden] / _fill(table, rest_kg, method, levels)[hidden]
         if np.isfinite(ratios).sum() >= _MIN_TRIALS / 2:
             low, high = np.nanquantile(ratios, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2])
             return min(low, 1.0), max(high, 1.0)
