@@ -20,7 +20,7 @@ from tests.support.fleets import Fleet, finals, real_rows, run, simulated_rows, 
 QUIET_FLEETS = ((3, 400, 2), (8, 60, 4), (30, 100, 12), (4, 60, 1), (200, 25, 60))
 
 
-class Case(NamedTuple):
+class DriftCase(NamedTuple):
     title: str
     scope: str
     sds: float
@@ -31,15 +31,15 @@ class Case(NamedTuple):
 
 
 CASES = (
-    Case("Tail, 2 sd", "tail", 2, 15),
-    Case("Tail, 2 sd, after 30 landings", "tail", 2, 15, clean=30),
-    Case("Type, 1 sd", "type", 1, 50),
-    Case("Runway, 2 sd", "runway", 2, 15),
-    Case("Tail, creep of 2 sd in 100", "tail", 2, 100, ramp=100),
+    DriftCase("Tail, 2 sd", "tail", 2, 15),
+    DriftCase("Tail, 2 sd, after 30 landings", "tail", 2, 15, clean=30),
+    DriftCase("Type, 1 sd", "type", 1, 50),
+    DriftCase("Runway, 2 sd", "runway", 2, 15),
+    DriftCase("Tail, creep of 2 sd in 100", "tail", 2, 100, ramp=100),
 )
 
 
-class Outcome(NamedTuple):
+class Detection(NamedTuple):
     delay: float
     """In landings of the scope that have the signal."""
     is_right: bool
@@ -47,7 +47,7 @@ class Outcome(NamedTuple):
     start_error: float
 
 
-def trial(case: Case, seed: int, rows) -> Outcome:
+def trial(case: DriftCase, seed: int, rows) -> Detection:
     rng = np.random.default_rng([seed, 1])
     tails = int(rng.integers(4, 9))
     after = {"tail": case.allowed + 25, "type": 30, "runway": 35}[case.scope]
@@ -60,16 +60,16 @@ def trial(case: Case, seed: int, rows) -> Outcome:
     times = fleet.times[where & ~np.isnan(fleet.values[name])]
     drifts = [each for each in finals(run(fleet.landings())) if each.t >= times[0]]
     if not drifts:
-        return Outcome(np.inf, False, 0, np.nan)
+        return Detection(np.inf, False, 0, np.nan)
     first = drifts[0]
     wanted = {"tail": ("T0", None), "runway": (None, "AP0"), "type": (None, None)}[case.scope]
     is_right = (first.scope, first.tail, first.airport) == (case.scope, *wanted)
     counted = fleet.times[np.broadcast_to(members[case.scope], len(fleet.times))]
     start_error = abs(counted.searchsorted(first.start_t) - counted.searchsorted(times[0]))
-    return Outcome((times <= first.t).sum(), is_right, len(drifts), start_error)
+    return Detection((times <= first.t).sum(), is_right, len(drifts), start_error)
 
 
-def report(case: Case, seed: int, trials: int, rows) -> None:
+def report(case: DriftCase, seed: int, trials: int, rows) -> None:
     outcomes = [trial(case, seed + number, rows) for number in range(trials)]
     delay, is_right, incidents, start_error = np.array(outcomes).T
     found = incidents > 0

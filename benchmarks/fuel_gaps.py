@@ -76,7 +76,7 @@ class Flight(NamedTuple):
                 yield point, self.flow_kgh[second]
 
 
-class Trial(NamedTuple):
+class GapTrial(NamedTuple):
     error_pct: float
     is_covered: bool
     is_flying: bool
@@ -95,7 +95,7 @@ def load(path: Path) -> Flight:
 
 def trials(
     flight: Flight, every_s: int, lost: Sequence[str] = (), gap_s: int = GAP_S
-) -> list[Trial]:
+) -> list[GapTrial]:
     """One gap at a time: each starts from a checkpoint of the unmasked flight."""
     running = np.flatnonzero(flight.flow_kgh > _RUNNING_KGH)
     starts = range(running[0] + 60, running[-1] - gap_s - 10, every_s)
@@ -114,7 +114,7 @@ def trials(
         true_kg = flight.flow_kgh[start:end].sum() / 3600
         held_kg = flight.flow_kgh[start - 1] * gap_s / 3600
         results.append(
-            Trial(
+            GapTrial(
                 100 * abs((gap.fuel_kg or 0) / true_kg - 1),
                 (gap.fuel_low_kg or 0) <= true_kg <= (gap.fuel_high_kg or 0),
                 flight.leg(start) == flight.leg(end) == FLYING,
@@ -183,7 +183,7 @@ def _run(monitor: FlightMonitor, lines: list[bytes]) -> list[Record]:
     return final_revisions(monitor.drain())
 
 
-def _summary(results: list[Trial]) -> str:
+def _summary(results: list[GapTrial]) -> str:
     error, covered, flying, held = np.array(results, float).T
     return (
         f"{len(results):4} gaps  error {error.mean():5.2f}%  median {np.median(error):5.2f}%  "
@@ -200,7 +200,7 @@ def main() -> None:
         print(*fit(flights), sep="\n")
         return
     cases = {"flow lost": (), "flow and N1 lost": ("n1_pct",), "frames lost": ("t",)}
-    pooled: dict[str, list[Trial]] = {case: [] for case in cases}
+    pooled: dict[str, list[GapTrial]] = {case: [] for case in cases}
     for flight in flights:
         priors.ENGINE, priors.PATH = fit([other for other in flights if other is not flight])
         has_n1 = any("n1_pct" in frame for frame in flight.frames)

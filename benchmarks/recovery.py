@@ -15,17 +15,17 @@ from tests.support.cluster import Cluster, eventually
 from tests.support.fault_run import FaultRun
 
 
-def time_recovery(ordeal: FaultRun) -> float:
+def time_recovery(fault_run: FaultRun) -> float:
     """Seconds from `kill -9` until the other worker has all of both stages, and no lag."""
-    cluster, killed_at = ordeal.cluster, []
+    cluster, killed_at = fault_run.cluster, []
 
     def kill() -> None:
         killed_at.append(time.monotonic())
-        cluster.kill_worker(ordeal.rng.choice(cluster.workers))
+        cluster.kill_worker(fault_run.rng.choice(cluster.workers))
 
     cluster.start_worker()
     cluster.wait_until_shared()
-    ordeal.play(kill)
+    fault_run.play(kill)
     cluster.wait_until_shared()
     (survivor,) = cluster.workers
 
@@ -50,17 +50,17 @@ def main() -> None:
         Cluster(broker, Path(name)) as cluster,
     ):
         cluster.settings = Settings(broker.address, cluster.settings.redis)
-        ordeal = FaultRun(cluster, simulated_arrivals(options.aircraft), options.kills, seed=100)
+        fault_run = FaultRun(cluster, simulated_arrivals(options.aircraft), options.kills, seed=100)
         cluster.start_worker()
         times_s = []
         for kill in range(options.kills):
-            times_s.append(time_recovery(ordeal))
+            times_s.append(time_recovery(fault_run))
             print(f"kill {kill + 1}: recovered in {times_s[-1]:.1f} s", flush=True)
-        damage = ordeal.finish()
+        damage = fault_run.finish()
     figures = {
         "kills": len(times_s),
-        "landings": len(ordeal.expected.landings),
-        "alerts": len(ordeal.expected.alerts),
+        "landings": len(fault_run.expected.landings),
+        "alerts": len(fault_run.expected.alerts),
         "damage": {kind: len(found) for kind, found in damage.items()},
         "median_recovery_s": round(median(times_s), 1),
         "longest_recovery_s": round(max(times_s), 1),

@@ -1,1 +1,1 @@
-"""The worker against other stream frameworks. The method is in docs/performance.md."""
+"""The worker against other stream frameworks. The method is in benchmarks/README.md."""

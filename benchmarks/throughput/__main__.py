@@ -6,7 +6,7 @@ import signal
 import sys
 
 from benchmarks.throughput.cases import CASES, HEADLINE
-from benchmarks.throughput.contest import ENTRANTS
+from benchmarks.throughput.comparison import PROGRAMS
 from benchmarks.throughput.rig import open_rig
 from benchmarks.throughput.workload import load_workload
 from flarewatch.errors import FlarewatchError
@@ -20,7 +20,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--aircraft", type=int, default=10_000, help="the fleet; other sizes follow from it")
     add("--seconds", type=int, help="of frames from each aircraft; each case has its default")
     add("--rounds", type=int, help="runs of each program, or steps of the search for capacity")
-    add("--only", nargs="+", choices=ENTRANTS, help="the programs to run beside the worker")
+    add("--only", nargs="+", choices=PROGRAMS, help="the programs to run beside the worker")
     return parser.parse_args()
 
 

@@ -42,7 +42,7 @@ class Program(NamedTuple):
     is_plain: bool = False
 
 
-class Run(NamedTuple):
+class BacklogRun(NamedTuple):
     frames_per_cpu_s: float
     peak_kb: float
     landings: dict[str, bytes]
@@ -56,7 +56,7 @@ class _Sample(NamedTuple):
     memory_kb: float
 
 
-def run_worker(rig: Rig, backlog: Backlog) -> Run:
+def run_worker(rig: Rig, backlog: Backlog) -> BacklogRun:
     """`flarewatch worker` with default settings."""
     with rig.run(rig.load(backlog)) as (settings, folder):
         with local_worker(settings, folder) as worker:
@@ -67,7 +67,7 @@ def run_worker(rig: Rig, backlog: Backlog) -> Run:
         return _judge(samples, _landings(settings, backlog))
 
 
-def run_program(rig: Rig, backlog: Backlog, program: Program) -> Run:
+def run_program(rig: Rig, backlog: Backlog, program: Program) -> BacklogRun:
     framework = program.framework
     python = python_of(framework) if framework else sys.executable
     module = f"benchmarks.throughput.{f'peers.on_{framework}' if framework else 'ceiling'}"
@@ -133,10 +133,10 @@ def _sample(process: psutil.Process, frames: float) -> _Sample:
     return _Sample(frames, cpu_s(process), time.monotonic(), memory_kb(process))
 
 
-def _judge(samples: list[_Sample], landings: dict[str, bytes]) -> Run:
+def _judge(samples: list[_Sample], landings: dict[str, bytes]) -> BacklogRun:
     first, last = samples[0], samples[-1]
     rate = (last.frames - first.frames) / (last.cpu_s - first.cpu_s)
-    return Run(rate, max(each.memory_kb for each in samples), landings)
+    return BacklogRun(rate, max(each.memory_kb for each in samples), landings)
 
 
 def _landings(settings: Settings, backlog: Backlog) -> dict[str, bytes]:

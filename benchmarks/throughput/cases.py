@@ -5,7 +5,7 @@ from collections.abc import Callable
 from statistics import linear_regression, median
 
 from benchmarks.throughput.backlog import idle_kb, run_worker
-from benchmarks.throughput.contest import FASTEST, PLAIN, WORKER, hold_contest, summarise
+from benchmarks.throughput.comparison import FASTEST, PLAIN, WORKER, compare_programs, summarise
 from benchmarks.throughput.day import kb_by_hour
 from benchmarks.throughput.live import Live, run_live
 from benchmarks.throughput.rig import Backlog, Rig
@@ -18,19 +18,19 @@ _FEED_LATE_S = 0.5
 
 def backlog(rig: Rig, size: Namespace) -> Figures:
     frames = Backlog(size.aircraft, size.seconds or 120)
-    runs = hold_contest(rig, frames, size.only or FASTEST, size.rounds or 3)
+    runs = compare_programs(rig, frames, size.only or FASTEST, size.rounds or 3)
     grown_kb = median(run.peak_kb for run in runs[WORKER]) - idle_kb(rig)
     return summarise(runs) | {"kb_per_aircraft": round(grown_kb / size.aircraft, 1)}
 
 
 def one_record(rig: Rig, size: Namespace) -> Figures:
     frames = Backlog(size.aircraft, size.seconds or 80, is_one_record=True)
-    return summarise(hold_contest(rig, frames, size.only or FASTEST, size.rounds or 2))
+    return summarise(compare_programs(rig, frames, size.only or FASTEST, size.rounds or 2))
 
 
 def plain(rig: Rig, size: Namespace) -> Figures:
     frames = Backlog(size.aircraft, size.seconds or 120)
-    return summarise(hold_contest(rig, frames, size.only or PLAIN, size.rounds or 1))
+    return summarise(compare_programs(rig, frames, size.only or PLAIN, size.rounds or 1))
 
 
 def live(rig: Rig, size: Namespace, is_one_record: bool = False) -> Figures:
@@ -46,7 +46,7 @@ def live_one_record(rig: Rig, size: Namespace) -> Figures:
 
 
 def capacity(rig: Rig, size: Namespace) -> Figures:
-    """Start at three times the fleet, grow by half until it fails, then halve the doubt."""
+    """Start at three times the fleet, grow by half until it fails, then bisect."""
     print("\nThe most aircraft that one worker holds")
     held, lost, aircraft, trials = 0, None, 3 * size.aircraft, {}
     for _ in range(size.rounds or _SEARCH_STEPS):

@@ -3,7 +3,7 @@
 import msgspec
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 
-from benchmarks.throughput.job import Job, calm_collector, open_counter
+from benchmarks.throughput.job import Job, disable_gc, open_counter
 from flarewatch.records.frames import Frame
 from flarewatch.settings import Settings
 from flarewatch.topics.clients import new_consumer
@@ -16,7 +16,7 @@ def main(job: Job) -> None:
         [TopicPartition(job.frames_topic, n, OFFSET_BEGINNING) for n in range(job.partitions)]
     )
     decode, done = msgspec.json.Decoder(Frame).decode, open_counter()
-    calm_collector()
+    disable_gc()
     while True:
         batch = consumer.consume(BATCH_RECORDS, BATCH_WAIT_S)
         for message in batch:

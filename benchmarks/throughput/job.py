@@ -43,7 +43,7 @@ class Job(msgspec.Struct, frozen=True):
     def frames_topic(self) -> str:
         return self.prefix + Feed.FRAMES
 
-    def letter(self, record: Record) -> tuple[str, bytes, bytes]:
+    def producer_record(self, record: Record) -> tuple[str, bytes, bytes]:
         """The topic, key and value that the worker would publish."""
         key = getattr(record, "tail", None) or record.id
         return self.prefix + names.topic_for(record), key.encode(), encode(record)
@@ -56,7 +56,7 @@ def open_counter(folder: Path = Path()) -> memoryview:
         return memoryview(mmap.mmap(file.fileno(), 8)).cast("q")
 
 
-def calm_collector() -> None:
-    """No setting of the collector costs less than this."""
+def disable_gc() -> None:
+    """Turn the garbage collector off, which costs less than any setting of it."""
     gc.freeze()
     gc.disable()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.throughput.stand_in import whole_flights
+from benchmarks.throughput.simulated_flights import whole_flights
 from flarewatch.recordings import read
 from flarewatch.records.inputs import Feed
 from flarewatch.topics.replay import templates_of
@@ -38,7 +38,7 @@ def number_of(tail: str) -> int:
 
 
 def load_workload() -> Workload:
-    """Real recordings if the reference data is present, and otherwise a stand-in for them."""
+    """Real recordings if the reference data is present, and otherwise simulated flights."""
     if not (folder := os.environ.get("FLAREWATCH_REFERENCE_DATA")):
         return Workload("simulated flights", whole_flights())
     files = sorted(Path(folder, "recordings", "dashlink").glob("[0-9]*"))

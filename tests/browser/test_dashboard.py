@@ -26,7 +26,7 @@ from flarewatch.views.heartbeats import read_live_status
 from tests.support import hanging_worker, samples
 from tests.support.cluster import Cluster, eventually
 from tests.support.commands import flarewatch
-from tests.support.dashboard import Client, running_dashboard
+from tests.support.dashboard import ApiClient, running_dashboard
 
 pytestmark = pytest.mark.browser
 
@@ -293,7 +293,7 @@ def test_a_restart_with_the_feed_stopped_is_not_live_and_keeps_the_ages(
     system, visit, replay_hard_landing
 ):
     def heard_t():
-        (row,) = Client(system.url)("/api/fleet?tail=N5OLD").json["items"]
+        (row,) = ApiClient(system.url)("/api/fleet?tail=N5OLD").json["items"]
         return row["heard_t"]
 
     page, views = visit(system.url), system.views()
@@ -377,4 +377,4 @@ def test_each_outage_has_its_own_banner(system, visit):
     expect(banner).to_contain_text("No worker is running")
     stop(system.redis)
     expect(banner).to_contain_text("Redis is unreachable")
-    assert Client(system.url)("/healthz").status == 200
+    assert ApiClient(system.url)("/healthz").status == 200

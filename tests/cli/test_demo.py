@@ -42,8 +42,8 @@ def test_the_fleet_raises_an_alert_with_nothing_but_python_installed():
 
 def test_the_shuttles_fly_again_and_again_with_no_alert_or_gap(tmp_path):
     now_t, file = 1_800_000_000, tmp_path / "shuttles.jsonl"
-    cues = takewhile(lambda cue: cue.t < now_t + 2400, shuttles(now_t))
-    file.write_bytes(b"\n".join(cue.data for cue in cues if cue.key == b"SIMS1"))
+    records = takewhile(lambda record: record.t < now_t + 2400, shuttles(now_t))
+    file.write_bytes(b"\n".join(record.data for record in records if record.key == b"SIMS1"))
     results = analyze(file)
     assert len(results.landings) == 2
     assert not [each for each in results if isinstance(each, Alert | FuelGap)]

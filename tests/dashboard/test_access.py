@@ -19,7 +19,7 @@ from flarewatch.dashboard.server import dashboard_in_background
 from flarewatch.records.reviews import Review
 from flarewatch.views.catalogue import LISTED
 from flarewatch.views.store import open_views
-from tests.support.dashboard import Client, next_event
+from tests.support.dashboard import ApiClient, next_event
 from tests.support.samples import (
     T,
     alert,
@@ -57,7 +57,7 @@ def site(offline_settings, tmp_path_factory):
         records += [alert(31, **who, code="data_gap", standing=None), *every_kind(TAIL)]
         write_outputs(views, records, [Review(t=T, alert_id="alert-1", reviewer=TAIL, note=words)])
         write_statuses(views, [status(TAIL, flight=FLIGHT)], T)
-        clients = {role: Client(url, token) for role, token in tokens.items()}
+        clients = {role: ApiClient(url, token) for role, token in tokens.items()}
         yield SimpleNamespace(url=url, path=path, views=views, **clients)
 
 
@@ -140,7 +140,7 @@ def test_an_analyst_cannot_end_an_inspection_s_escalation(site):
 
 
 def test_nothing_is_given_without_credentials(site):
-    for api in (Client(site.url), Client(site.url, "fw_wrong")):
+    for api in (ApiClient(site.url), ApiClient(site.url, "fw_wrong")):
         paths = ("now", "alerts", "alerts.csv", "alerts/alert-1", "stream", "health", "trends.csv")
         assert {api(f"/api/{path}").status for path in paths} == {401}
         assert api("/api/reviews", {"alert_id": "alert-1"}).status == 401
@@ -152,7 +152,7 @@ def test_a_session_ends_with_log_out_or_with_its_user(site):
         assert "HttpOnly" in reply.headers["Set-Cookie"]
         return reply.headers["Set-Cookie"].partition(";")[0]
 
-    api, flags = Client(site.url), ("--users", site.path)
+    api, flags = ApiClient(site.url), ("--users", site.path)
     user("add", "sam", "--role", "operations", "--password-stdin", *flags, input=f"{PASSWORD}\n")
     assert PASSWORD not in site.path.read_text()
     assert site.path.stat().st_mode & 0o077 == 0
@@ -168,7 +168,11 @@ def test_a_session_ends_with_log_out_or_with_its_user(site):
 def test_failed_log_ins_are_limited(site, monkeypatch):
     monkeypatch.setattr(authentication, "_MAX_FAILURES_PER_NAME", 2)
     attempt = {"name": "analyst", "password": ""}
-    assert [Client(site.url)("/api/session", attempt).status for _ in range(3)] == [401, 401, 429]
+    assert [ApiClient(site.url)("/api/session", attempt).status for _ in range(3)] == [
+        401,
+        401,
+        429,
+    ]
 
 
 @given(st.binary(max_size=60), st.text("Aa0=_%\u00e9", max_size=60))

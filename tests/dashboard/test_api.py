@@ -15,7 +15,7 @@ from flarewatch.records.parameters import PARAMETERS
 from flarewatch.records.reviews import Review
 from flarewatch.reports.plots import landing_figure
 from flarewatch.views.store import open_views
-from tests.support.dashboard import Client, next_event
+from tests.support.dashboard import ApiClient, next_event
 from tests.support.samples import T, alert, every_kind, flight, fuel, landing, write_outputs
 
 FORMULA = '=HYPERLINK("x"),\n<b>'
@@ -31,7 +31,7 @@ def served(offline_settings):
         write_outputs(
             views, [landing(n, measurements={"peak_g": 1 + n / 100}) for n in range(1, 22)]
         )
-        yield views, Client(url)
+        yield views, ApiClient(url)
 
 
 @pytest.fixture
@@ -170,7 +170,7 @@ def test_a_stream_resumes_with_nothing_missed_even_across_a_rebuild(offline_sett
 
     settings = offline_settings()
     with closing(open_views(settings)) as views, dashboard_in_background(settings) as url:
-        api = Client(url)
+        api = ApiClient(url)
         with api.open("/api/stream") as stream:
             assert next_event(stream, "health")["data"]["state"] == "no_worker"
             write_outputs(views, [alert(1)])

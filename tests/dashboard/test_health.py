@@ -36,13 +36,13 @@ def test_the_first_failing_component_is_named(ages_s, is_filled, state):
 
 
 def test_a_worker_s_heartbeat_covers_only_its_completed_polls():
-    signs = StageHeartbeats(partitions=2)
-    assert signs.read() == {}
-    signs.note_partition(1)
+    heartbeats = StageHeartbeats(partitions=2)
+    assert heartbeats.read() == {}
+    heartbeats.note_partition(1)
     metrics.TICKS.inc()
-    told = signs.read()
-    assert told.keys() == {"partition=1", "fleet_stage"}
-    assert signs.read() == told
+    times = heartbeats.read()
+    assert times.keys() == {"partition=1", "fleet_stage"}
+    assert heartbeats.read() == times
 
 
 def test_the_workers_together_must_cover_every_partition_and_the_fleet(views):

@@ -11,7 +11,7 @@ from flarewatch.demo.embedded import embedded_redis
 from flarewatch.views.revocations import Revocations
 from flarewatch.views.store import open_views
 from tests.support.cluster import eventually
-from tests.support.dashboard import Client, next_event
+from tests.support.dashboard import ApiClient, next_event
 
 PASSWORD = "a long password"
 
@@ -32,7 +32,7 @@ def settings(offline_settings, users_file):
 @contextmanager
 def dashboard(settings):
     with dashboard_in_background(settings) as url:
-        yield Client(url)
+        yield ApiClient(url)
 
 
 def log_in(api):

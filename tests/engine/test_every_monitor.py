@@ -68,7 +68,7 @@ def shared_input():
     return [*flight_lines(), *((x.feed, x.data) for part in parts for x in part.lines(NOW_T))]
 
 
-class Subject(NamedTuple):
+class MonitorCase(NamedTuple):
     """A monitor, the test of whether it reads a record, and what is declared for it."""
 
     new: Callable[[], Monitor]
@@ -84,7 +84,7 @@ def new_flight_monitor():
 def flight_subject():
     record_types = [shape for each in FEATURES for shape in each.aircraft_records]
     codes = [code for each in FEATURES for code in each.aircraft_alert_codes]
-    return Subject(
+    return MonitorCase(
         new_flight_monitor,
         lambda feed, data: feed in BY_TAIL,
         (*record_types, *CORE_RECORDS),
@@ -94,7 +94,7 @@ def flight_subject():
 
 def fleet_subject(feature):
     monitor = feature.load_monitor()
-    return Subject(
+    return MonitorCase(
         lambda: FleetMonitors([monitor(Settings())]),
         lambda feed, data: feed in READERS and isinstance(READERS[feed](data), monitor.reads),
         (*feature.fleet_records, Alert),

@@ -69,10 +69,10 @@ def test_a_batch_marks_what_it_changes_and_a_bug_costs_one_record(monkeypatch):
     monitor.changed.clear()
     take, bug = FuelTracker.take, ZeroDivisionError()
 
-    def fail_once(meter, t, header, data):
+    def fail_once(tracker, t, header, data):
         if data == frames[27]:
             raise bug
-        return take(meter, t, header, data)
+        return take(tracker, t, header, data)
 
     monkeypatch.setattr(FuelTracker, "take", fail_once)
     assert monitor.feed_all(Feed.FRAMES, [tail.encode()] * 8, frames[20:28]) == [(7, bug)]

@@ -41,7 +41,7 @@ def assert_views_match(cluster):
     def has_streamed_each_once():
         with Redis(port=cluster.redis_port, host="127.0.0.1") as redis:
             stream = redis.xrange(f"{cluster.settings.prefix}flarewatch:alerts:stream")
-        # Unlike the lists, the stream tells of withdrawals.
+        # Unlike the lists, the stream carries withdrawals.
         entries = [(fields[b"id"].decode(), int(fields[b"revision"])) for _, fields in stream]
         assert len(entries) == len(set(entries))
         return dict(entries) == {r.id: r.revision for r in cluster.outputs() if r.kind == "alert"}

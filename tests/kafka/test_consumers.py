@@ -233,7 +233,7 @@ def test_a_backup_skips_nothing_on_a_topic_that_was_made_anew(cluster, publish):
     assert len(read_ids(cluster, group="g")) == 5
 
 
-def test_a_group_is_told_of_alerts_that_retention_deleted_unread(cluster, publish):
+def test_a_group_is_warned_of_alerts_that_retention_deleted_unread(cluster, publish):
     assert read_ids(cluster, group="g") == []
     publish(*(alert(number, tail="N1") for number in range(5)))
     first, admin = (

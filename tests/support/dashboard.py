@@ -37,7 +37,7 @@ class Reply(NamedTuple):
         return json.loads(self.text)
 
 
-class Client:
+class ApiClient:
     def __init__(self, url, token=None):
         self.url = url
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}

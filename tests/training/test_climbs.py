@@ -56,7 +56,7 @@ def test_an_operators_table_gives_a_model_of_its_own_type(tmp_path, monkeypatch)
     assert (found.expected_class, found.actual_class, model.simulated) == (2, 0, False)
 
 
-def test_held_out_climbs_teach_nothing(tmp_path, monkeypatch):
+def test_held_out_climbs_are_not_trained_on(tmp_path, monkeypatch):
     """Whatever their flows, each forest expects the same of them."""
     monkeypatch.setattr(fitting, "TREES", 3)
     flown = read(climb_table().drop(columns="tail"), tmp_path)

@@ -137,9 +137,9 @@ def test_a_saved_blend_scores_as_it_did_in_the_folds_whatever_the_batch(monkeypa
     )
     trial = fitting.MethodTrial("blend", Head("shortage"), None, None, None)
     fitting.fit(examples, trial, Costs(), "simulated", seed=0).save(tmp_path)
-    model, lesson = SparesModel.load(tmp_path), fitting._training_set(examples, 0)
+    model, training_set = SparesModel.load(tmp_path), fitting._training_set(examples, 0)
     risks = model.risks(examples.table)
-    grown = learners.grow("blend", lesson).margins(lesson.inputs)
+    grown = learners.grow("blend", training_set).margins(training_set.inputs)
     assert risks == pytest.approx(logistic(grown), abs=1e-5)
     assert risks[:9].tolist() == [model.risks(row[None])[0] for row in examples.table[:9]]
 

@@ -122,7 +122,7 @@ def test_writers_at_once_count_each_record_once(new_views):
         assert read_fuel_totals(views)["2026-01"]["flights"] == 20
 
 
-def test_a_writer_whose_turn_has_passed_starts_again(views):
+def test_a_writer_whose_lease_has_expired_starts_again(views):
     runs = []
 
     def work(draft):

@@ -178,21 +178,21 @@ def test_without_transactions_a_half_saved_key_costs_only_itself():
 
 @pytest.mark.parametrize("every", [7, 60])
 def test_moving_histories_to_disk_changes_no_record_no_status_and_no_saved_state(records, every):
-    filing, keeping = FlightMonitor(None), FlightMonitor(None)
-    filing.pager.archive = DiskDict()
-    store, stored, was_filed = StateStore(filing), [], False
+    paging, keeping = FlightMonitor(None), FlightMonitor(None)
+    paging.pager.archive = DiskDict()
+    store, stored, was_paged_out = StateStore(paging), [], False
     for start in range(0, len(records), every):
-        assert run(filing, records[start : start + every]) == run(
+        assert run(paging, records[start : start + every]) == run(
             keeping, records[start : start + every]
         )
         for aircraft in keeping.fleet.values():
             aircraft.reporter.cached_identity = None
-        assert filing.take_statuses() == keeping.take_statuses()
-        stored += store.changes(filing.changed)
-        was_filed |= len(filing.pager.archive) > 0
+        assert paging.take_statuses() == keeping.take_statuses()
+        stored += store.changes(paging.changed)
+        was_paged_out |= len(paging.pager.archive) > 0
     restored = FlightMonitor(None)
     StateStore(restored).load(stored)
-    assert was_filed
+    assert was_paged_out
     assert {t: restored.snapshot(t) for t in restored.fleet} == {
         tail: keeping.snapshot(tail) for tail in keeping.fleet
     }

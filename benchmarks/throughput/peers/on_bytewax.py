@@ -14,7 +14,7 @@ from bytewax.operators import StatefulBatchLogic
 from bytewax.recovery import RecoveryConfig, init_db_dir
 from bytewax.run import cli_main
 
-from benchmarks.throughput.job import COMMIT_S, FETCHING, Job, calm_collector, open_counter
+from benchmarks.throughput.job import COMMIT_S, FETCHING, Job, disable_gc, open_counter
 from benchmarks.throughput.peers.logic import FRAMES, new_monitor, restore, save
 
 # The default is 1,000. A larger batch gives longer runs of frames; the gain ends near here.
@@ -52,7 +52,7 @@ def by_partition(messages):
 
 
 def to_message(keyed_record):
-    topic, key, value = job.letter(keyed_record[1])
+    topic, key, value = job.producer_record(keyed_record[1])
     return KafkaSinkMessage(key, value, topic)
 
 
@@ -72,7 +72,7 @@ def main() -> None:
         store.mkdir()
         init_db_dir(store, 1)
         recovery = RecoveryConfig(store)
-    calm_collector()
+    disable_gc()
     cli_main(flow, epoch_interval=timedelta(seconds=COMMIT_S), recovery_config=recovery)
 
 

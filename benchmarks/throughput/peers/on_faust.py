@@ -13,7 +13,7 @@ import msgspec
 import uvloop
 from faust.serializers import codecs
 
-from benchmarks.throughput.job import COMMIT_S, Job, calm_collector, open_counter
+from benchmarks.throughput.job import COMMIT_S, Job, disable_gc, open_counter
 from benchmarks.throughput.peers.logic import FRAMES, new_monitor, restore, save
 
 _PUBLISH_S = 0.5
@@ -70,7 +70,7 @@ fleet = app.Table("fleet", key_type=str, value_type=Aircraft, use_partitioner=no
 
 async def publish() -> None:
     for record in monitor.drain():
-        topic, key, value = job.letter(record)
+        topic, key, value = job.producer_record(record)
         await app.producer.send(topic, key, value, None, None, None)
 
 
@@ -115,6 +115,6 @@ async def save_changes() -> None:
 
 
 if __name__ == "__main__":
-    calm_collector()
+    disable_gc()
     # At any higher level Faust shows a spinner, and makes every debug message to drive it.
     faust.Worker(app, loop=loop, loglevel="INFO", redirect_stdouts=False).execute_from_commandline()

@@ -13,7 +13,7 @@ from benchmarks.throughput.job import (
     DRAIN_FRAMES,
     FETCHING,
     Job,
-    calm_collector,
+    disable_gc,
     open_counter,
 )
 from benchmarks.throughput.peers.logic import FRAMES, new_monitor, restore, save
@@ -49,7 +49,7 @@ class Publisher(BaseSink):
         self._producer = app.get_producer()
 
     def add(self, value, **_) -> None:
-        topic, key, data = job.letter(value)
+        topic, key, data = job.producer_record(value)
         self._producer.produce(topic, data, key)
 
     def flush(self) -> None:
@@ -78,7 +78,7 @@ def main() -> None:
     else:
         records = frames.apply(follow, expand=True)
     records.sink(Publisher(app))
-    calm_collector()
+    disable_gc()
     app.run()
 
 

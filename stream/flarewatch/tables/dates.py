@@ -39,8 +39,8 @@ def midnights(column: Column, date_format: str | None) -> Floats:
         readings = [[_midnight(text, form) for text in spaced] for form in _DATE_FORMATS]
     readings.sort(key=lambda reading: reading.count(None))
     best = dict(zip(distinct, readings[0], strict=True))
-    for rival in (each for each in readings if each.count(None) == readings[0].count(None)):
-        if doubtful := [text for text, t in zip(distinct, rival, strict=True) if t != best[text]]:
+    for other in (each for each in readings if each.count(None) == readings[0].count(None)):
+        if doubtful := [text for text, t in zip(distinct, other, strict=True) if t != best[text]]:
             raise FlarewatchError(
                 f"{column.describe_cell(texts.index(doubtful[0]))}, where day or month may come "
                 'first; set clock.date_format in the layout, such as "%d/%m/%Y"'

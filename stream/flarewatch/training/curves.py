@@ -29,17 +29,17 @@ def roc_and_pr(outcomes: Mapping[str, MethodResult], abnormal: Flags) -> list[Fi
     ]
 
 
-def elimination(study: CrossValidation) -> Figure:
-    sizes, skills = np.array(list(study.choices.elimination.curve.items())).T
+def elimination(validation: CrossValidation) -> Figure:
+    sizes, skills = np.array(list(validation.choices.elimination.curve.items())).T
     line = _line(FULL, sizes, skills) | {"mode": "lines+markers"}
     return _figure([line], "Recursive elimination", "Features kept", "Share of log loss removed")
 
 
-def reliability(study: CrossValidation) -> Figure:
+def reliability(validation: CrossValidation) -> Figure:
     """The calibration curve, in bins of equal counts, as a few high scores alone show nothing."""
-    bins = min(max(len(study.abnormal) // 100, 3), 25)
+    bins = min(max(len(validation.abnormal) // 100, 3), 25)
     seen, scores = calibration_curve(
-        study.abnormal, study.full.scores, n_bins=bins, strategy="quantile"
+        validation.abnormal, validation.full.scores, n_bins=bins, strategy="quantile"
     )
     line = _line(FULL, scores, seen) | {"mode": "lines+markers"}
     ideal = _line("Ideal", scores, scores, dash="dot", color="#8a8f98")

@@ -17,29 +17,31 @@ FIGURES_FILE = "figures.json"
 
 
 def write_report(
-    study: CrossValidation,
+    validation: CrossValidation,
     source: TrainingData,
     options: TrainingOptions,
     manifest: TreeModelManifest,
     folder: Path,
 ) -> None:
-    ablation, rivals = (each | {FULL: study.full} for each in (study.ablation, study.baselines))
-    trees, recipe = study.fitted.trees, study.choices.config
+    ablation, baselines = (
+        each | {FULL: validation.full} for each in (validation.ablation, validation.baselines)
+    )
+    trees, config = validation.fitted.trees, validation.choices.config
     features = zip(importances(trees.booster).tolist(), trees.description.features, strict=True)
     write_page(
         "training.html",
         folder / REPORT_FILE,
-        study=study,
+        validation=validation,
         source=source,
         options=options,
         manifest=manifest,
         ablation=ablation,
-        rivals=rivals,
-        ablation_plots=curves.roc_and_pr(ablation, study.abnormal),
-        rival_plots=curves.roc_and_pr(rivals, study.abnormal),
-        model_plots=[curves.elimination(study), curves.reliability(study)],
+        baselines=baselines,
+        ablation_plots=curves.roc_and_pr(ablation, validation.abnormal),
+        baseline_plots=curves.roc_and_pr(baselines, validation.abnormal),
+        model_plots=[curves.elimination(validation), curves.reliability(validation)],
         features=sorted(features, key=lambda pair: -pair[0]),
-        settings=(recipe.loss._asdict() if recipe.loss else {}) | dict(recipe.settings),
+        settings=(config.loss._asdict() if config.loss else {}) | dict(config.settings),
     )
-    figures = {name: outcome.figures._asdict() for name, outcome in (ablation | rivals).items()}
+    figures = {name: outcome.figures._asdict() for name, outcome in (ablation | baselines).items()}
     (folder / FIGURES_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(figures)) + b"\n")

@@ -22,7 +22,7 @@ _UNLISTED = re.compile(rb"turn|filled|epoch|health|changes|offsets|keys|revoked_
 log = logging.getLogger(__name__)
 
 # The start of a script whose ARGV[1] is the root. A key's score is 0 if every sweep checks it,
-# 1 if it takes its turn, or else when it expires. `keys:whole` exists and is listed until a loss.
+# 1 if sweeps rotate to it, or else when it expires. `keys:whole` exists and is listed until a loss.
 KEY_FUNCTIONS = """
 local list, whole = ARGV[1] .. 'keys', ARGV[1] .. 'keys:whole'
 

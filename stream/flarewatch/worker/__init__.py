@@ -1,1 +1,1 @@
-"""The Faust app and its checkpoints."""
+"""The worker, which runs the monitors on Kafka: its stages, transactions and checkpoints."""

@@ -81,7 +81,7 @@ def test_one_confirmed_alert_is_enough_unless_the_landing_itself_is_dismissed():
     assert report([*records, verdict(HARD, False)]).frozen["precision"] == 0
 
 
-def test_other_reviews_teach_nothing():
+def test_other_reviews_are_not_learnt_from():
     doubt, seen = alert_on(HARD, "inspection_undecided"), verdict(HARD, True)
     records = [HARD, doubt, verdict(doubt, True), replace(seen, action="acknowledged")]
     assert not outputs_of(ChallengerMonitor, records)

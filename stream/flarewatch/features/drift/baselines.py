@@ -79,7 +79,7 @@ class Baselines:
             weights + 1, scopes[0].readings + 1
         )
         for place, scope in enumerate(scopes[1:], 1):
-            # What may be the start of one tail's step must not teach the rest to expect it.
+            # What may be the start of one tail's step must not be learnt as normal for the rest.
             is_suspect = scope.scores.is_trending()
             residuals[is_suspect] = np.nan
             updates[:place, is_suspect] = updates[place + 1 :, is_suspect] = 0

@@ -73,8 +73,8 @@ class Incidents:
             change, parts = (wider, parts) if wider else (change, [])
         self._open(change, t, parts)
 
-    def watch(self, incident: Incident, scope: Scope, scale: ScoreScale, t: float) -> bool:
-        """Look at an open incident after a reading of its scope. True if that has closed it."""
+    def recheck(self, incident: Incident, scope: Scope, scale: ScoreScale, t: float) -> bool:
+        """Check an open incident after a reading of its scope. True if that has closed it."""
         self._changed.add(KEY_PREFIX + incident.drift.id)
         if has_returned(incident, scope, scale, self._baselines):
             length = min(incident.return_length, scope.window)

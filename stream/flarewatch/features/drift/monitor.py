@@ -127,7 +127,7 @@ class DriftMonitor(FleetMonitor):
                 values[incident.columns(scope)] = np.nan
         self._baselines.learn(scopes, t, values, conditions)
         returns = [
-            self._incidents.watch(incident, scope, scale_of(scopes[0]), t)
+            self._incidents.recheck(incident, scope, scale_of(scopes[0]), t)
             for incident, scope in watched
             if incident.is_open
         ]

@@ -174,7 +174,7 @@ def _reason(outlier: OutlyingValue, value: float) -> str:
 
 
 def _alert(landing: Landing, novelty: Novelty, limit: float) -> Alert:
-    """The novelty's alert. It belongs to the landing, so its verdict teaches the challenger too."""
+    """The novelty's alert. It belongs to the landing, so the challenger learns its verdict."""
     others = f"other {landing.type} landings" if landing.type else "the fleet's other landings"
     return Alert(
         id=record_id("alert", novelty.id),

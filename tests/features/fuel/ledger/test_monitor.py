@@ -59,7 +59,7 @@ def burn(n, **fields):
     return FuelBurn(id=f"burn-{n}", t=t + 40, tail="N1", **usual | fields)
 
 
-class Run:
+class LedgerRun:
     """A step is a record, or the seconds of a tick."""
 
     def __init__(self, steps=(), **settings):
@@ -106,7 +106,9 @@ class Run:
 )
 def test_the_icao_examples_come_out_exactly(method, tonnes, opening):
     legs = [flight(n, *kg) for n, kg in enumerate(ICAO_KG)]
-    run = Run([event(opening, T - HOUR, 5500), *(e for leg in legs for e in leg)], method=method)
+    run = LedgerRun(
+        [event(opening, T - HOUR, 5500), *(e for leg in legs for e in leg)], method=method
+    )
     assert [f.fuel_kg / 1000 for f in run.fuels if f.source == "measured"] == tonnes
     assert len(run.fuels) == 5
     assert not run.ever_alerted
@@ -114,7 +116,7 @@ def test_the_icao_examples_come_out_exactly(method, tonnes, opening):
 
 
 def test_a_missing_figure_is_estimated_at_the_gate_and_replaced_later():
-    run = Run([*flights(8), *flight(0, on_kg=None)])
+    run = LedgerRun([*flights(8), *flight(0, on_kg=None)])
     estimated = run.fuels[-1]
     assert (estimated.source, estimated.is_gap, run.codes) == ("estimated", True, ["fuel_missing"])
     assert estimated.fuel_low_kg < 3000 < estimated.fuel_high_kg
@@ -136,7 +138,7 @@ def test_a_missing_figure_is_estimated_at_the_gate_and_replaced_later():
     ],
 )
 def test_litres_entered_as_kilograms_are_named(method, off_kg, code, source, fuel_kg, measured_kg):
-    run = Run([*flights(30), *flight(0, 3750, off_kg)], method=method)
+    run = LedgerRun([*flights(30), *flight(0, 3750, off_kg)], method=method)
     fuel = run.fuels[-1]
     assert (run.codes, fuel.source) == ([code], source)
     assert (fuel.fuel_kg, fuel.measured_kg) == (fuel_kg, measured_kg)
@@ -145,7 +147,7 @@ def test_litres_entered_as_kilograms_are_named(method, off_kg, code, source, fue
 
 
 def test_an_impossible_reading_is_kept_beside_its_estimate_until_it_is_corrected():
-    run = Run([*flights(8, uplift_kg=None), *flight(0, None, on_kg=30_000)])
+    run = LedgerRun([*flights(8, uplift_kg=None), *flight(0, None, on_kg=30_000)])
     fuel = run.fuels[-1]
     assert (fuel.source, fuel.measured_kg, run.codes) == ("estimated", -24_000, ["fuel_impossible"])
     fuel = run.play([event("fuel_reading", T + 1.5 * HOUR, 3000)]).fuels[-1]
@@ -153,12 +155,12 @@ def test_an_impossible_reading_is_kept_beside_its_estimate_until_it_is_corrected
 
 
 def test_the_operators_figure_never_replaces_a_sound_measurement():
-    (fuel,) = Run([*flight(0), event("fuel_figure", T, 3100)]).fuels
+    (fuel,) = LedgerRun([*flight(0), event("fuel_figure", T, 3100)]).fuels
     assert (fuel.source, fuel.fuel_kg, fuel.operator_kg) == ("measured", 3000, 3100)
 
 
 def test_a_tail_that_burns_more_is_learnt_but_stays_visible_in_its_error():
-    run = Run()
+    run = LedgerRun()
     for n in range(25):
         for tail in ("N2", "N3", "N4", "N5", "N1"):
             run.play(flight(n, None, on_kg=2850 if tail == "N1" else 3000, tail=tail, flight="XA1"))
@@ -172,24 +174,24 @@ def test_uplifts_add_up_and_litres_take_their_density():
         event("fuel_uplift", T - 900, fuel_l=1000, density_kg_l=0.78),
         event("fuel_uplift", T - 600, fuel_l=2500),
     ]
-    run = Run([*flight(-1), *uplifts, *flight(0, None, None)], method="b")
+    run = LedgerRun([*flight(-1), *uplifts, *flight(0, None, None)], method="b")
     assert run.fuels[-1].fuel_kg == 780 + 2000
 
 
 def test_a_chain_is_not_carried_over_a_flight_that_went_unreported():
     steps = [*flight(0, destination="KORD"), *flight(1, off_kg=None, origin="KDEN")]
-    assert Run(steps, method="b").fuels[-1].measured_kg is None
+    assert LedgerRun(steps, method="b").fuels[-1].measured_kg is None
 
 
 def test_a_tail_that_never_sends_fuel_is_listed_but_raises_no_alert():
     silent = flights(5, uplift_kg=None, off_kg=None, on_kg=None, tail="N2")
-    run = Run([*flights(5), *silent, 10**6])
+    run = LedgerRun([*flights(5), *silent, 10**6])
     assert [f.source for f in run.fuels if f.tail == "N2" and f.is_gap] == ["estimated"] * 5
     assert not run.ever_alerted
 
 
 def test_a_figure_that_usually_follows_the_gate_is_waited_for():
-    run = Run()
+    run = LedgerRun()
     for n in range(3):
         run.play([*flight(n, None, None, None), 600])
         run.play([event("fuel_figure", T + n * 12 * HOUR, 3000)] * (n < 2))
@@ -199,39 +201,39 @@ def test_a_figure_that_usually_follows_the_gate_is_waited_for():
 
 def test_frames_and_events_of_one_flight_make_one_record():
     for steps in ([burn(0), *flight(0, None, None, None)], [*flight(0, None, None, None), burn(0)]):
-        run = Run([*steps, 10**6])
+        run = LedgerRun([*steps, 10**6])
         assert [(f.t, f.flight, f.fuel_kg) for f in run.fuels] == [(T, "XA0", 3000)]
         assert not run.ever_alerted
 
 
 @pytest.mark.parametrize(("filled_kg", "source"), [(0, "measured"), (200, "partly_filled")])
 def test_flow_stands_in_for_tanks_that_are_not_recorded(filled_kg, source):
-    run = Run([burn(0, block_off_kg=None, block_on_kg=None, filled_kg=filled_kg), 10**6])
+    run = LedgerRun([burn(0, block_off_kg=None, block_on_kg=None, filled_kg=filled_kg), 10**6])
     assert [(f.method, f.source, f.is_gap) for f in run.fuels] == [("flow", source, True)]
     assert not run.ever_alerted
 
 
 def test_tanks_that_stop_being_recorded_raise_an_alert():
-    run = Run([burn(0), burn(1, block_on_kg=None), 10**6])
+    run = LedgerRun([burn(0), burn(1, block_on_kg=None), 10**6])
     assert ([f.fuel_kg for f in run.fuels], run.codes) == ([3000, 2980], ["fuel_missing"])
 
 
 def test_a_recording_that_starts_in_the_air_is_not_a_gate():
-    run = Run([burn(0), burn(1, takeoff_t=None, is_whole=False, block_off_kg=4000.0), 10**6])
+    run = LedgerRun([burn(0), burn(1, takeoff_t=None, is_whole=False, block_off_kg=4000.0), 10**6])
     assert [f.measured_kg for f in run.fuels] == [3000, None]
     assert not run.ever_alerted
 
 
 def test_a_burn_follows_its_highest_revision():
     first, second = burn(0), burn(0, revision=2, block_on_kg=2900.0)
-    run = Run([first, second, first])
+    run = LedgerRun([first, second, first])
     assert [f.fuel_kg for f in run.fuels] == [3100]
     assert run.play([replace(second, revision=3, withdrawn=True)]).fuels == []
 
 
 def test_a_return_to_the_stand_is_no_flight():
-    assert Run(flight(0, on_kg=5900, hours=0.1)).fuels == []
-    assert [fuel.fuel_kg for fuel in Run(flight(0, on_kg=5000, hours=0.2)).fuels] == [1000]
+    assert LedgerRun(flight(0, on_kg=5900, hours=0.1)).fuels == []
+    assert [fuel.fuel_kg for fuel in LedgerRun(flight(0, on_kg=5000, hours=0.2)).fuels] == [1000]
 
 
 @pytest.mark.parametrize(
@@ -248,21 +250,21 @@ def test_a_return_to_the_stand_is_no_flight():
 )
 def test_a_figure_is_a_flight_of_its_own_unless_it_fits_another(on_kg, hours, number, figures):
     figure = event("fuel_figure", T + hours * HOUR, 3300, flight=number)
-    assert [fuel.fuel_kg for fuel in Run([*flight(0, on_kg=on_kg), figure]).fuels] == figures
+    assert [fuel.fuel_kg for fuel in LedgerRun([*flight(0, on_kg=on_kg), figure]).fuels] == figures
 
 
 @pytest.mark.parametrize(
     "fields", [{}, {"fuel_l": 1000, "density_kg_l": 800}, {"fuel_kg": 1e300}], ids=str
 )
 def test_an_unusable_uplift_is_rejected(fields):
-    run = Run()
+    run = LedgerRun()
     with pytest.raises(BadRecordError, match="bad flight event"):
         run.play([event("fuel_uplift", T, **fields)])
     assert not run.monitor.changed
 
 
 def test_the_demo_shows_a_gap_a_correction_and_litres():
-    run = Run(read_event(line.data) for line in lines(int(T)))
+    run = LedgerRun(read_event(line.data) for line in lines(int(T)))
     assert run.codes == ["fuel_missing", "fuel_suspect"]
     assert sorted(f.source for f in run.fuels if f.source != "measured") == [
         "estimated",
@@ -291,10 +293,10 @@ def mixed():
 
 @pytest.mark.parametrize("method", ["auto", "a", "b"])
 def test_restarts_and_repeats_change_nothing(method):
-    steps, run = [*mixed(), 500, 500], Run(method=method)
+    steps, run = [*mixed(), 500, 500], LedgerRun(method=method)
     for step in steps:
         run.play([step] if isinstance(step, int) else [step, step]).restart()
-    assert run.play(mixed()).outputs == Run(steps, method=method).outputs
+    assert run.play(mixed()).outputs == LedgerRun(steps, method=method).outputs
     assert [read_output(encode(record)) for record in run.outputs] == run.outputs
 
 
@@ -302,7 +304,7 @@ def test_restarts_and_repeats_change_nothing(method):
 @pytest.mark.parametrize("seed", range(8))
 def test_what_was_measured_does_not_depend_on_the_order(seed, method):
     def measured(steps):
-        run = Run([*steps, 10**6], method=method)
+        run = LedgerRun([*steps, 10**6], method=method)
         fuels = [(f.id, f.t, f.measured_kg, f.operator_kg, f.is_gap) for f in run.fuels]
         return fuels, run.codes
 
@@ -312,7 +314,9 @@ def test_what_was_measured_does_not_depend_on_the_order(seed, method):
 def test_state_is_bounded_and_closed_flights_stay_as_they_were(monkeypatch):
     monkeypatch.setattr(tail_ledger, "MAX_RECORDS", 40)
     wild_clock = event("off_block", 9e9)
-    run = Run([event("fuel_reading", T - 970 * HOUR, 3000), wild_clock, *flights(80)], method="b")
+    run = LedgerRun(
+        [event("fuel_reading", T - 970 * HOUR, 3000), wild_clock, *flights(80)], method="b"
+    )
     assert [(f.revision, f.fuel_kg) for f in run.fuels] == [(1, 3000)] * 80
     with pytest.raises(BadRecordError, match="too late"):
         run.restart().play([event("fuel_figure", T - 79 * 12 * HOUR, 3000)])
@@ -322,24 +326,24 @@ def test_state_is_bounded_and_closed_flights_stay_as_they_were(monkeypatch):
 def test_ledgers_and_estimates_that_spill_from_memory_give_the_same(monkeypatch):
     steps = [replace(each, tail=tail) for each in mixed() for tail in ("N1", "N2", "N3")]
     steps = [*steps[:60], 500, *steps[60:], 500, 500]
-    expected = Run(steps).restart()
+    expected = LedgerRun(steps).restart()
     monkeypatch.setattr(ledger_cache, "CACHED_RECORDS", 1)
     monkeypatch.setattr(monitor, "CACHED_GROUPS", 3)
-    run = Run(steps[:70]).restart().play(steps[70:]).restart()
+    run = LedgerRun(steps[:70]).restart().play(steps[70:]).restart()
     assert (run.outputs, run.saved.keys()) == (expected.outputs, expected.saved.keys())
 
 
 def test_no_tail_is_forgotten_between_its_departure_and_its_arrival(monkeypatch):
     monkeypatch.setattr(ledger_cache, "CACHED_RECORDS", 100)
     legs = [flight(0, None, tail=f"N{n}") for n in range(300)]
-    run = Run(leg[end] for end in (0, 1) for leg in legs)
+    run = LedgerRun(leg[end] for end in (0, 1) for leg in legs)
     assert [fuel.fuel_kg for fuel in run.fuels] == [3000] * 300
 
 
 @pytest.mark.parametrize("wrong_days", [-9000, -300, 20, 9000])
 def test_a_wrong_date_in_a_full_ledger_costs_no_other_flight_its_figure(wrong_days, monkeypatch):
     monkeypatch.setattr(tail_ledger, "MAX_RECORDS", 30)
-    run = Run(flights(20))
+    run = LedgerRun(flights(20))
     for n in range(50):
         uplift, off_block, on_block = flight(n)
         wrong = [event("fuel_reading", T + wrong_days * 24 * HOUR + n, 3000)] * (n < 6)
@@ -352,7 +356,7 @@ def test_a_wrong_date_in_a_full_ledger_costs_no_other_flight_its_figure(wrong_da
 
 @pytest.mark.parametrize("wrong_days", [2, 30, 1500])
 def test_a_departure_dated_ahead_raises_no_alert_on_the_flights_before_it(wrong_days):
-    run = Run([*flights(3), event("off_block", T + wrong_days * 24 * HOUR, 6000)])
+    run = LedgerRun([*flights(3), event("off_block", T + wrong_days * 24 * HOUR, 6000)])
     for n in range(3):
         uplift, off_block, on_block = flight(n)
         run.play([uplift, off_block, 2700]).restart().play([2700, on_block])
@@ -361,7 +365,7 @@ def test_a_departure_dated_ahead_raises_no_alert_on_the_flights_before_it(wrong_
 
 
 def test_a_late_departure_whose_arrival_never_comes_is_alerted_in_the_end():
-    run = Run([*flights(3), *flight(1, None, None), *flight(0)[:2], 900])
+    run = LedgerRun([*flights(3), *flight(1, None, None), *flight(0)[:2], 900])
     assert len(run.fuels) == 4
     assert len(run.play([12 * HOUR]).fuels) == 5
     assert run.codes == ["fuel_missing"] * 2
@@ -369,7 +373,7 @@ def test_a_late_departure_whose_arrival_never_comes_is_alerted_in_the_end():
 
 def test_a_backlog_that_closes_a_day_first_raises_its_waiting_alerts(monkeypatch):
     monkeypatch.setattr(tail_ledger, "MAX_RECORDS", 30)
-    run = Run()
+    run = LedgerRun()
     for n in range(30):
         run.play(flight(n, None, None, None))
         run.play([event("fuel_figure", T + n * 12 * HOUR, 3000)] * (n != 5))
@@ -383,7 +387,7 @@ def test_the_destination_is_where_the_aircraft_landed(planned, flown, place):
     landed = landing(0, fields=fields)
     steps = flight(0, origin="KDSM", destination=planned)
     steps.insert(place, landed)
-    run = Run([*flight(-1, destination="KDSM"), *steps]).restart()
+    run = LedgerRun([*flight(-1, destination="KDSM"), *steps]).restart()
     assert [fuel.destination for fuel in run.fuels] == ["KDSM", flown]
     run.play([replace(landed, revision=2, outcome="touch_and_go"), landed])
     assert run.fuels[-1].destination == planned
@@ -407,7 +411,7 @@ EVENTS = st.builds(
 
 @given(st.lists(st.one_of(EVENTS, st.sampled_from([burn(0), 900])), max_size=25))
 def test_no_input_raises_anything_but_a_bad_record(steps):
-    run = Run(flights(3))
+    run = LedgerRun(flights(3))
     for step in steps:
         with suppress(BadRecordError):
             run.play([step])
@@ -421,7 +425,7 @@ def test_the_stream_estimates_what_fill_does_from_the_past(tmp_path):
     table.to_csv(tmp_path / "ledger.csv", index=False)
     with open_ledger(tmp_path / "ledger.csv", None, None) as ledger:
         filled = fill(ledger, past_only=True)
-    run = Run()
+    run = LedgerRun()
     for row in table.itertuples():
         t = row.date.timestamp() + row.Index % 20 * 1800
         names = {

@@ -8,7 +8,7 @@ from flarewatch.cli.fuel import train_app
 from flarewatch.errors import FlarewatchError
 from flarewatch_models.errors import ModelError
 from tests.features.fuel.ledger.ledgers import simulated_ledger
-from tests.features.fuel.ledger.test_monitor import Run, flight, flights
+from tests.features.fuel.ledger.test_monitor import LedgerRun, flight, flights
 
 HOP = {"type": "A320", "origin": "CGH", "destination": "BSB"}
 HOP_KG = 500 + 38 * 76
@@ -33,25 +33,25 @@ def hop(n, burnt_kg=None):
 
 
 def test_the_first_flight_on_the_stream_is_estimated_and_checked(model):
-    assert Run(hop(0)).fuels[0].fuel_kg is None
-    (fuel,) = Run(hop(0), model=model).fuels
+    assert LedgerRun(hop(0)).fuels[0].fuel_kg is None
+    (fuel,) = LedgerRun(hop(0), model=model).fuels
     assert fuel.fuel_kg == pytest.approx(HOP_KG, rel=0.03)
     assert fuel.fuel_high_kg / fuel.fuel_low_kg < 1.15
-    assert Run(hop(0, HOP_KG / 0.8), model=model).codes == ["fuel_suspect"]
+    assert LedgerRun(hop(0, HOP_KG / 0.8), model=model).codes == ["fuel_suspect"]
 
 
 def test_a_restart_keeps_what_was_learnt_since_with_or_without_the_model(model):
     steps = [event for n in range(8) for event in hop(n, 1.08 * HOP_KG)]
-    expected = Run(steps + hop(8), model=model).fuels
+    expected = LedgerRun(steps + hop(8), model=model).fuels
     assert expected[-1].fuel_kg > 1.02 * expected[0].estimate_kg
-    assert Run(steps, model=model).restart().play(hop(8)).fuels == expected
-    run = Run(steps, model=model)
-    run.monitor.settings = Run().monitor.settings
+    assert LedgerRun(steps, model=model).restart().play(hop(8)).fuels == expected
+    run = LedgerRun(steps, model=model)
+    run.monitor.settings = LedgerRun().monitor.settings
     assert run.restart().play(hop(8)).fuels == expected
 
 
 def test_a_new_model_replaces_what_a_running_stream_had_learnt(model):
-    run, fresh = Run(flights(5, tail="N2")), Run(hop(0) + hop(1), model=model)
+    run, fresh = LedgerRun(flights(5, tail="N2")), LedgerRun(hop(0) + hop(1), model=model)
     run.monitor.settings = fresh.monitor.settings
     run.restart().play(hop(0)).restart().play(hop(1))
     assert run.fuels[-2:] == fresh.fuels
@@ -70,4 +70,4 @@ def test_a_model_that_does_not_match_stops_the_start(tmp_path, change, message):
     folder, path = train(simulated_ledger(5), tmp_path / "model"), tmp_path / "model/manifest.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(ModelError, match=message):
-        Run(model=folder)
+        LedgerRun(model=folder)

@@ -64,10 +64,10 @@ class FlightFuelEntry(msgspec.Struct, array_like=True):
         """Add a summary, in place of its earlier state and of any with fewer sound readings."""
         source = summary.upload, summary.first.t
         others = [part for part in self.parts if (part.upload, part.first.t) != source]
-        rivals = [part for part in others if _overlap_s(part.airborne, summary.airborne) > 0]
-        if rivals and summary.sound_s <= sum(part.sound_s for part in rivals):
+        overlapping = [part for part in others if _overlap_s(part.airborne, summary.airborne) > 0]
+        if overlapping and summary.sound_s <= sum(part.sound_s for part in overlapping):
             return
-        kept = [part for part in others if part not in rivals]
+        kept = [part for part in others if part not in overlapping]
         self.parts = sorted([*kept, summary], key=lambda part: part.first.t)
         self.has_closed |= summary.is_closed
 

@@ -52,7 +52,7 @@ class FuelTracker(msgspec.Struct, gc=False):
     point: OperatingPoint = field(default_factory=OperatingPoint)
     weight_kg: NumericSamples = None
     """The last gross weight that the track has decoded."""
-    accounts: list[FuelSummary] = []
+    summaries: list[FuelSummary] = field(default_factory=list, name="accounts")
     """The summaries that the track has yet to hand on."""
 
     def take(self, t: int, header: FrameHeader, data: bytes) -> bool:
@@ -163,7 +163,7 @@ class FuelTracker(msgspec.Struct, gc=False):
         if flight.has_changed and flight.has_flown(t):
             self._summarise(t, flight, closes=False)
         self._plan(t)
-        return bool(self.accounts)
+        return bool(self.summaries)
 
     def _read(self, t: int, flow_kgh: float, tank_kg: float, flight: FlightFuelState) -> None:
         flow, tank = self.flow, self.tank
@@ -197,7 +197,7 @@ class FuelTracker(msgspec.Struct, gc=False):
     def _summarise(self, t: int, flight: FlightFuelState, closes: bool) -> None:
         summary = flight.summary(t, self.flow, self.tank, closes)
         if summary.sound_s or summary.gaps or summary.ascent:
-            self.accounts.append(summary)
+            self.summaries.append(summary)
         flight.has_changed, self.report_t = False, t + _REPORT_S
 
     def _plan(self, t: int) -> None:

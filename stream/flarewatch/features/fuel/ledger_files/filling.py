@@ -90,13 +90,13 @@ def fill(
     filling = FilledLedger(ledger, LedgerEstimates.blank(count), flags, notes)
     is_gap = ledger.is_empty | ~are_possible(ledger.fuel_kg)
     is_outside = (figures_kg[rows] < checks.low_kg) | (figures_kg[rows] > checks.high_kg)
-    experience = _experience(flights, are_possible(figures_kg[rows]), past_only)
+    training_counts = _training_counts(flights, are_possible(figures_kg[rows]), past_only)
     for at in np.flatnonzero(is_gap[rows] | is_outside).tolist():
         row = rows[at]
         if is_gap[row]:
             _note_gap(filling, row, found.at(at))
         elif is_suspect(figures_kg[row], checks.at(at)):
-            _note_suspect(filling, row, checks.at(at), experience[at] >= SETTLED_FLIGHTS)
+            _note_suspect(filling, row, checks.at(at), training_counts[at] >= SETTLED_FLIGHTS)
     for row in np.flatnonzero(~ledger.counts).tolist():
         original = ledger.originals[row]
         if original == row:
@@ -109,7 +109,7 @@ def fill(
     return filling
 
 
-def _experience(flights: list[LedgerFlight], has_figure: Flags, past_only: bool) -> Ints:
+def _training_counts(flights: list[LedgerFlight], has_figure: Flags, past_only: bool) -> Ints:
     """How many other figures of its type each flight's estimate rests on."""
     types = np.array([flight.airframe for flight in flights], object)
     order = np.argsort([flight.day for flight in flights], kind="stable")

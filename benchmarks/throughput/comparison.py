@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.throughput.backlog import Program, Run, StalledError, run_program, run_worker
+from benchmarks.throughput.backlog import BacklogRun, Program, StalledError, run_program, run_worker
 from benchmarks.throughput.rig import Backlog, Rig
 from benchmarks.throughput.workload import number_of
 from flarewatch.errors import FlarewatchError
@@ -14,44 +14,44 @@ WORKER, CEILING = "flarewatch", "ceiling"
 _SMALLEST_FLEET = 500
 
 
-class Entrant(NamedTuple):
+class ComparedProgram(NamedTuple):
     program: Program | None
     """None is the worker."""
     share: float = 1.0
     """A slow peer follows only this much of the fleet, for just as long."""
 
 
-ENTRANTS = {
-    WORKER: Entrant(None),
-    CEILING: Entrant(Program(None)),
-    "bytewax": Entrant(Program("bytewax", is_durable=True)),
-    "bytewax-stateless": Entrant(Program("bytewax")),
-    "quix": Entrant(Program("quix", is_durable=True), 0.2),
-    "quix-stateless": Entrant(Program("quix"), 0.2),
-    "faust": Entrant(Program("faust", is_durable=True), 0.05),
-    "bytewax-plain": Entrant(Program("bytewax", is_durable=True, is_plain=True)),
-    "quix-plain": Entrant(Program("quix", is_durable=True, is_plain=True), 0.1),
-    "faust-plain": Entrant(Program("faust", is_durable=True, is_plain=True), 0.05),
+PROGRAMS = {
+    WORKER: ComparedProgram(None),
+    CEILING: ComparedProgram(Program(None)),
+    "bytewax": ComparedProgram(Program("bytewax", is_durable=True)),
+    "bytewax-stateless": ComparedProgram(Program("bytewax")),
+    "quix": ComparedProgram(Program("quix", is_durable=True), 0.2),
+    "quix-stateless": ComparedProgram(Program("quix"), 0.2),
+    "faust": ComparedProgram(Program("faust", is_durable=True), 0.05),
+    "bytewax-plain": ComparedProgram(Program("bytewax", is_durable=True, is_plain=True)),
+    "quix-plain": ComparedProgram(Program("quix", is_durable=True, is_plain=True), 0.1),
+    "faust-plain": ComparedProgram(Program("faust", is_durable=True, is_plain=True), 0.05),
 }
-FASTEST = [name for name in ENTRANTS if not name.endswith("-plain")]
-PLAIN = [WORKER, *(name for name in ENTRANTS if name.endswith("-plain"))]
+FASTEST = [name for name in PROGRAMS if not name.endswith("-plain")]
+PLAIN = [WORKER, *(name for name in PROGRAMS if name.endswith("-plain"))]
 
 
-def hold_contest(
+def compare_programs(
     rig: Rig, backlog: Backlog, names: Sequence[str], rounds: int
-) -> dict[str, list[Run]]:
+) -> dict[str, list[BacklogRun]]:
     """The worker always takes part, as every peer's landings are checked against its own."""
-    runs: dict[str, list[Run]] = {name: [] for name in (WORKER, *names)}
+    runs: dict[str, list[BacklogRun]] = {name: [] for name in (WORKER, *names)}
     batches = "one-record" if backlog.is_one_record else "large"
     print(f"\nBacklog of {backlog.seconds} s in {batches} batches, in frames per CPU-second")
     for round_ in range(rounds):
         # Every other round runs backwards, so that a machine that slows down favours nobody.
         for name in reversed(runs) if round_ % 2 else runs:
-            program, share = ENTRANTS[name]
+            program, share = PROGRAMS[name]
             fleet = max(round(backlog.aircraft * share), min(backlog.aircraft, _SMALLEST_FLEET))
             own = backlog._replace(aircraft=fleet)
             started = time.monotonic()
-            run = run_worker(rig, own) if program is None else _run_patiently(rig, own, program)
+            run = run_worker(rig, own) if program is None else _run_with_retry(rig, own, program)
             runs[name].append(run)
             print(
                 f"  round {round_ + 1}  {name:18}{run.frames_per_cpu_s:9,.0f}"
@@ -64,7 +64,7 @@ def hold_contest(
     return runs
 
 
-def summarise(runs: dict[str, list[Run]]) -> dict[str, object]:
+def summarise(runs: dict[str, list[BacklogRun]]) -> dict[str, object]:
     """Medians and spreads, and each ratio whose peers took part."""
     rates = {name: [round(run.frames_per_cpu_s) for run in each] for name, each in runs.items()}
     medians = {name: median(each) for name, each in rates.items()}
@@ -73,8 +73,8 @@ def summarise(runs: dict[str, list[Run]]) -> dict[str, object]:
         ratio = medians[WORKER] / medians[name]
         print(f"  {name:18}{medians[name]:9,.0f}{min(each):9,}{max(each):9,}  {ratio:.2f} times")
 
-    peers = {name: p for name in runs if (p := ENTRANTS[name].program) and p.framework}
-    rivals = {
+    peers = {name: p for name in runs if (p := PROGRAMS[name].program) and p.framework}
+    denominators = {
         "vs_best_durable_peer": [name for name, each in peers.items() if each.is_durable],
         "vs_best_stateless_peer": [name for name, each in peers.items() if not each.is_durable],
         "vs_faust_table": [name for name, each in peers.items() if each.framework == "faust"],
@@ -82,13 +82,13 @@ def summarise(runs: dict[str, list[Run]]) -> dict[str, object]:
     }
     ratios = {
         figure: round(medians[WORKER] / max(map(medians.get, names)), 2)
-        for figure, names in rivals.items()
+        for figure, names in denominators.items()
         if names
     }
     return {"frames_per_cpu_s": round(medians[WORKER]), **ratios, "runs": rates}
 
 
-def _run_patiently(rig: Rig, backlog: Backlog, program: Program) -> Run:
+def _run_with_retry(rig: Rig, backlog: Backlog, program: Program) -> BacklogRun:
     """Faust has been seen to stop reading on a busy machine. That says nothing of its speed."""
     try:
         return run_program(rig, backlog, program)
@@ -97,7 +97,7 @@ def _run_patiently(rig: Rig, backlog: Backlog, program: Program) -> Run:
         return run_program(rig, backlog, program)
 
 
-def _check_landings(name: str, run: Run, reference: Run, aircraft: int) -> None:
+def _check_landings(name: str, run: BacklogRun, reference: BacklogRun, aircraft: int) -> None:
     wanted = {
         key: landing
         for key, landing in reference.landings.items()
