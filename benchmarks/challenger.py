@@ -30,13 +30,13 @@ AFTER = 500
 _LATE_LANDINGS = 100
 
 
-class ScoredLanding(NamedTuple):
+class KnownLanding(NamedTuple):
     landing: Landing
     truth: Truth
     true: TrueMeasurements
 
 
-Rule = Callable[[ScoredLanding], bool]
+Rule = Callable[[KnownLanding], bool]
 CHANGES: dict[str, Rule] = {
     "1.45 g is now abnormal": lambda c: c.truth.abnormal or c.true.peak_g >= 1.45,
     "750 m is now long": lambda c: c.truth.abnormal or c.true.distance_m >= 750,
@@ -67,7 +67,7 @@ def main(cache: Path = Path(".cache/flights"), flights: int = 2400, streams: int
     _print_costs(cases)
 
 
-def scored(flights: int, seed: int, cache: Path | None) -> list[ScoredLanding]:
+def scored(flights: int, seed: int, cache: Path | None) -> list[KnownLanding]:
     model, profiles, cases = LandingModel.load(), load_profiles(), []
     for flown in fly_corpus(flights, seed, cache):
         monitor = FlightMonitor(model, profiles=profiles)
@@ -78,18 +78,18 @@ def scored(flights: int, seed: int, cache: Path | None) -> list[ScoredLanding]:
         found = [each for each in final_revisions(monitor.drain()) if isinstance(each, Landing)]
         if found and found[0].score is not None and flown.truth.measures:
             landing = replace(found[0], id=f"landing-{len(cases)}")
-            cases.append(ScoredLanding(landing, flown.truth, flown.truth.measures))
+            cases.append(KnownLanding(landing, flown.truth, flown.truth.measures))
     return cases
 
 
-def reports_after_change(cases: list[ScoredLanding], rule: Rule, rng: Random) -> list[ModelReport]:
+def reports_after_change(cases: list[KnownLanding], rule: Rule, rng: Random) -> list[ModelReport]:
     """The report as it stood after each of the reviews that follow the change."""
     drawn = rng.sample(cases, BEFORE + AFTER)
     answers = [each.truth.abnormal if n < BEFORE else rule(each) for n, each in enumerate(drawn)]
     return [*_reports(drawn, answers, rng)][BEFORE:]
 
 
-def _reports(cases: list[ScoredLanding], answers: list[bool], rng: Random) -> Iterator[ModelReport]:
+def _reports(cases: list[KnownLanding], answers: list[bool], rng: Random) -> Iterator[ModelReport]:
     """Verdicts come late and twice, and one in twenty is first given wrongly."""
     monitor, reports = ChallengerMonitor(Settings()), []
     for case in cases[:_LATE_LANDINGS]:
@@ -104,11 +104,11 @@ def _reports(cases: list[ScoredLanding], answers: list[bool], rng: Random) -> It
         yield reports[-1]
 
 
-def _review(case: ScoredLanding, is_abnormal: bool, t: float) -> Review:
+def _review(case: KnownLanding, is_abnormal: bool, t: float) -> Review:
     return Review(t=t, alert_id=case.landing.id, action="confirmed" if is_abnormal else "dismissed")
 
 
-def _recommends(cases: list[ScoredLanding], careless: float, rng: Random) -> bool:
+def _recommends(cases: list[KnownLanding], careless: float, rng: Random) -> bool:
     drawn = rng.sample(cases, len(cases))
     answers = [each.truth.abnormal != (rng.random() < careless) for each in drawn]
     return any(each.recommends_retraining for each in _reports(drawn, answers, rng))
@@ -120,7 +120,7 @@ def _figures(report: ModelReport) -> list[float]:
     return [*(2 * p * r / (p + r) for p, r in rates), *(side["brier"] or 0 for side in sides)]
 
 
-def _print_costs(cases: list[ScoredLanding], rounds: int = 4) -> None:
+def _print_costs(cases: list[KnownLanding], rounds: int = 4) -> None:
     """With a snapshot after every landing, which is the worst case."""
     landings = [
         replace(each.landing, id=f"landing-{n}", t=300.0 * n)

@@ -28,7 +28,7 @@ from flarewatch.views.store import open_views
 from tests.support.audit import simulated_arrivals
 from tests.support.cluster import eventually
 from tests.support.commands import COMMAND
-from tests.support.dashboard import Client, running_dashboard
+from tests.support.dashboard import ApiClient, running_dashboard
 from tests.support.receiver import Receiver, alert
 from tests.support.samples import write_outputs
 
@@ -153,7 +153,7 @@ def test_the_webhook_and_the_dashboards_reviews_run_secured(secured, tmp_path, m
     publish(settings, alert(1))
     with closing(open_views(settings)) as views, running_dashboard(settings) as url:
         write_outputs(views, [alert(1)])
-        assert Client(url)("/api/reviews", {"alert_id": "alert-1"}).status == 202
+        assert ApiClient(url)("/api/reviews", {"alert_id": "alert-1"}).status == 202
     assert [each.key() for each in read_history(settings, ["flight.reviews"])] == [b"N1"]
     with Receiver() as receiver:
         own = {"URL": receiver.url, "SECRET": receiver.secret, "START": "beginning"}

@@ -17,7 +17,7 @@ from flarewatch.records.outputs import encode
 from tests.release.stored_data import STORED, Comparison, broken_revisions, latest, servers
 from tests.support.cluster import eventually
 from tests.support.commands import COMMAND, flarewatch, printed
-from tests.support.dashboard import Client, running_dashboard
+from tests.support.dashboard import ApiClient, running_dashboard
 from tests.support.receiver import Receiver
 
 pytestmark = pytest.mark.kafka
@@ -105,7 +105,7 @@ def test_an_upgrade_in_mid_flight_loses_and_repeats_nothing(cluster):
 
     (inspection_id,) = latest(before, code="inspection_required", tail="OPEN")
     with running_dashboard(cluster.settings, "--users", STORED / "users.json") as url:
-        api = Client(url, stored.logins["tokens"]["gatekeeper"])
+        api = ApiClient(url, stored.logins["tokens"]["gatekeeper"])
         eventually(lambda: api("/api/landings?tail=PARKED").json["items"], "the views catch up")
         for tail, states in (("OPEN", []), ("CLOSED", ["closed"])):
             (row,) = api(f"/api/alerts?code=inspection_required&tail={tail}").json["items"]
