@@ -213,7 +213,7 @@ class FlightMonitor(Monitor):
             episodes, age_s = self._episodes(tail), aircraft.age_s
             self._emit(tail, episodes.note_segment(tracked, findings, age_s, self.profiles))
         t = segment.contact_t if tracked.upload is None else None
-        if t is not None and aircraft.feeds.has_rival_landings(t, segment.end_t):
+        if t is not None and aircraft.feeds.has_conflicting_landings(t, segment.end_t):
             doubt = DoubtfulFrames(tail, None, t, segment.end_t)
             self._emit(tail, self._episodes(tail).note_doubt(doubt, self.profiles))
         if (error := analysis.failure) is not None:

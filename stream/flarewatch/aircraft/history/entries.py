@@ -189,8 +189,8 @@ class EpisodeEntry(msgspec.Struct, omit_defaults=True, gc=False, rename={"source
 def _is_better(new: _BestSection, old: _BestSection) -> bool:
     """Whether to prefer `new`. Of two landings that one feed gives one time, the harder wins."""
     new_g, old_g = (each.section.values.get("peak_g", 0) for each in (new, old))
-    is_rival = new.source[0] == old.source[0] and new_g != old_g
-    return new_g > old_g if is_rival else new.quality > old.quality
+    is_conflict = new.source[0] == old.source[0] and new_g != old_g
+    return new_g > old_g if is_conflict else new.quality > old.quality
 
 
 def _quality(

@@ -112,7 +112,7 @@ class AircraftFeeds(msgspec.Struct, gc=False):
         """The live track last heard from, strays apart."""
         return next((t for t in reversed(self.tracks) if t.upload is None and t.latest), None)
 
-    def has_rival_landings(self, start_t: int, end_t: int) -> bool:
+    def has_conflicting_landings(self, start_t: int, end_t: int) -> bool:
         """Whether the live feed has given landings with different peaks for the same seconds."""
         fingerprints = [t.fingerprint for t in self.tracks if t.upload is None]
         fingerprints.append(self.coverage.fingerprint)

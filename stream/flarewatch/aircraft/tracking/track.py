@@ -228,7 +228,7 @@ class Track(msgspec.Struct, gc=False, rename=_STORED_NAMES):
         return any(segment.opened_t <= t <= segment.end_t + _APPROACH_S for t in self.later_runs)
 
     def _emit_fuel(self, events: list[TrackEvent]) -> None:
-        summaries, self.fuel.accounts = self.fuel.accounts, []
+        summaries, self.fuel.summaries = self.fuel.summaries, []
         for summary in summaries:
             labelled = replace(summary, upload=self.upload, flight=self.flight, type=self.type)
             events.append(FuelUpdate(self.tail, labelled))
