@@ -17,7 +17,7 @@ from benchmarks.sensor_faults.flights import real_flights, simulated_flights
 from benchmarks.sensor_faults.outcomes import outcomes_of, tally
 from benchmarks.sensor_faults.trials import draw_trial, sound_trial
 
-BATCH = 1_000
+BATCH = 2_500
 
 
 def open_route(name: str, stack: ExitStack):
@@ -28,6 +28,8 @@ def open_route(name: str, stack: ExitStack):
 
     folder = Path(stack.enter_context(TemporaryDirectory()))
     cluster = stack.enter_context(Cluster(stack.enter_context(Broker(folder)), folder, 60))
+    # Frames that end at a touchdown give the same result after a shorter wait.
+    cluster.configure(touchdown_wait_s=10)
     cluster.connect()
     cluster.start_worker()
     return partial(routes.through_worker, cluster=cluster)
