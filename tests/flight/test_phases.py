@@ -151,6 +151,12 @@ def test_flap_set_late_still_counts_before_a_go_around():
     assert run(flown).alerts["late_flap"].level == 3
 
 
+def test_a_small_flap_extension_that_is_gradual_is_believed():
+    landing = descent((0, 1500), (125, 0))
+    late = landing.changed("flap_deg", lambda s, _: min(max(s - 75, 25), 30))
+    assert run(late).alerts["late_flap"].level == 3
+
+
 def test_the_climb_after_a_touch_and_go_is_judged():
     touch = approach(1, ending=Ending.TOUCH_AND_GO)
     outputs = run(touch.changed("roll_deg", lambda s, _: min(3 * (s - 20), 33 + s / 100), 20))
@@ -159,7 +165,7 @@ def test_the_climb_after_a_touch_and_go_is_judged():
     assert "bank_in_climb" not in run(touch).alerts
 
 
-@pytest.mark.parametrize("labels", [{}, {"n1_pct": 48}])
+@pytest.mark.parametrize("labels", [{}, {"n1_pct": 48}, {"n1_pct": 65}])
 @pytest.mark.parametrize("top_kt", [50, 70])
 def test_a_backtrack_is_fast_taxiing_and_no_take_off(top_kt, labels):
     backtrack = [(50, 6), (90, top_kt), (240, top_kt), (260, 5), (270, 0)]

@@ -27,7 +27,7 @@ _JUMP_DPS = 25
 _JUMP_KT_PER_S = 12
 _MAX_SAMPLES = 600
 # Taxiing needs under half of the fan's speed, and even a derated take-off over three quarters.
-_TAKEOFF_N1_PCT = 60
+_TAKEOFF_N1_PCT = 70
 # Take-off thrust gains 3 to 5 kt a second; a brisk backtrack, up to 2; idle thrust, well under 1.
 _TAKEOFF_GAIN_KT = 1.0
 _GAIN_WITHOUT_N1_KT = 2.3

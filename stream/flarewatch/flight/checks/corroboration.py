@@ -110,12 +110,14 @@ def _glideslope_error_dots(signals: Signals, start_t: float, end_t: float, _: fl
 
 
 def _flap_error_ft(signals: Signals, start_t: float, end_t: float, set_t: float) -> float:
-    """Flap that retracts, or extends only a little, must show in the pitch or the speed."""
+    """Flap that retracts, or jumps out a little, must show in the pitch or the speed."""
     flap_deg = signals["flap_deg"].between(start_t - 2, end_t).values
     moved_deg = flap_deg[-1] - flap_deg[0]
+    # A sensor's offset comes at once, but a real extension passes through the angles between.
+    is_gradual = np.count_nonzero((flap_deg > flap_deg[0] + 1) & (flap_deg < flap_deg[-1] - 1)) > 1
     stretches = ((set_t - 2 * _LEAST_S, set_t - _LEAST_S / 2), (set_t, set_t + _LEAST_S))
     samples = [signals[n].between(*each) for n in ("pitch_deg", "cas_kt") for each in stretches]
-    if moved_deg > _SMALL_FLAP_DEG or any(each.is_empty for each in samples):
+    if is_gradual or moved_deg > _SMALL_FLAP_DEG or any(each.is_empty for each in samples):
         return 0.0
     pitch_deg, new_pitch_deg, cas_kt, new_cas_kt = (median(each.values) for each in samples)
     lift_deg = pitch_deg - new_pitch_deg + _PITCH_PER_SPEED_DEG * (1 - new_cas_kt / max(cas_kt, 1))
