@@ -190,6 +190,24 @@ def test_two_samples_just_under_the_limit_imply_a_peak_between_them():
     assert_undecided(straddled, "between samples")
 
 
+def with_samples(*values):
+    def change(t, g):
+        first = np.searchsorted(t, 0.05)
+        g[first - 2 : first + len(values)] = [1.02, 1.01, *values]
+        return g
+
+    return with_g(flight(), change)
+
+
+def test_a_pulse_that_is_highest_in_its_first_sample_may_have_peaked_before_it():
+    assert_undecided(with_samples(2.07, 1.73, 1.54, 1.14), "between samples")
+    assert run(with_samples(1.8, 1.6, 1.4, 1.1)).landing.inspection == "not_indicated"
+
+
+def test_a_word_that_overflows_for_two_samples_is_not_cleared():
+    assert_undecided(with_samples(1.67, 0.6, 0.55, 1.46, 1.0), "drops to")
+
+
 @pytest.mark.parametrize(("peak_g", "inspection"), [(2.2, "required"), (2.0, "cannot_assess")])
 def test_a_recording_that_ends_at_contact_takes_its_bias_from_the_approach(peak_g, inspection):
     landing = run(with_g(flight(peak_g), lambda t, g: g - 0.2).between(-200, 3)).landing

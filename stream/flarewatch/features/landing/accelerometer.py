@@ -32,6 +32,7 @@ _CLIPPED_G = (1.25, 1.5)
 _DROPOUT_G = (0.5, 0.9)
 _IMPACT_S = 0.4
 _SHARP_IMPACT_S = 0.37
+_UNLOADED_G = 1.2
 # Gear and tyres together give far less than this, so the load to stop a descent is a lower bound.
 _LONGEST_STROKE_FT = 4.0
 _GRAVITY_FPS2 = 32.17
@@ -73,6 +74,9 @@ def implied_peak_g(g: Series) -> float:
         rise_g, fall_g = left - before, right - after
         if rise_g > 0 and fall_g > 0:
             crossings_g.append(left + rise_g * (right - left + fall_g) / (rise_g + fall_g))
+    # A pulse that is at its highest in its first sample may have begun, and peaked, before it.
+    if near_g[2] - near_g[3] < (near_g[2] - near_g[1]) / 2 and near_g[1] < _UNLOADED_G:
+        crossings_g.append(peak_g + (peak_g - near_g[3]) / 2)
     sampled_share = cos(pi / (2 * max(g.rate_hz() or 0, FULL_RATE_HZ) * _SHARP_IMPACT_S))
     return round(min(max(crossings_g), 1 + max(peak_g - 1, 0) / sampled_share), 3)
 

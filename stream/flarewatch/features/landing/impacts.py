@@ -54,6 +54,10 @@ def measure_impacts(
     g = signals["normal_g"].between(t - 2, settled_t)
     rate_hz = accelerometer.true_rate_hz(g)
     doubt = _recording_fault(signals, g, rate_hz) or accelerometer.distortion(g)
+    if doubt is None and not spikes.is_empty:
+        # The sample just before a word overflows stands alone, and so looks like a spike.
+        both = np.concatenate([g, spikes], axis=1)
+        doubt = accelerometer.distortion(Series(*both[:, both[0].argsort()]))
     is_sound = doubt is None and (rate_hz or 0) >= FULL_RATE_HZ
 
     edges = [t - 2, *(later - 0.5 for later in times[1:]), settled_t]
