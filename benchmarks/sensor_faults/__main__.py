@@ -1,7 +1,7 @@
 """Recorder and link faults, put into simulated and real flights: python -m benchmarks.sensor_faults
 
 The real flights are read from FLAREWATCH_REFERENCE_DATA, if that is set. The checks were tuned on
-seeds up to 100, so report on any other.
+seeds up to 101, so report on any other.
 """
 
 import argparse
@@ -39,7 +39,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=10_000)
     parser.add_argument("--flights", type=int, default=400, help="simulated; a quarter are hard")
-    parser.add_argument("--seed", type=int, default=101)
+    parser.add_argument("--seed", type=int, default=102)
     parser.add_argument("--route", choices=("files", "monitor", "worker"), action="append")
     parser.add_argument("--list", type=int, default=20, help="how many failures of each kind")
     parser.add_argument(

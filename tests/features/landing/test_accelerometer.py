@@ -229,3 +229,12 @@ def test_one_high_sample_at_contact_is_an_impact():
 def test_coarse_samples_of_a_sound_accelerometer_are_cleared(number):
     landing = run(with_g(flight(number=number), lambda t, g: g.round(2))).landing
     assert (landing.inspection, landing.degraded) == ("not_indicated", [])
+
+
+def test_a_repeated_second_soon_after_contact_could_hide_the_impact():
+    def repeat(t, g):
+        first = np.searchsorted(t, 2.2) // 8 * 8 + 8
+        g[first : first + 8] = g[first - 8 : first]
+        return g
+
+    assert_undecided(with_g(flight(), repeat), "missing for")

@@ -89,7 +89,8 @@ def impact_gap_s(g: Series, times: Sequence[float]) -> float:
     """The longest gap around any contact. One lost sample counts only beside a high one."""
     gaps_s = []
     for contact_t in times:
-        longest_s = g.longest_gap_s(contact_t - 1, contact_t + 2)
+        # A biased radio height can time contact seconds before the impact.
+        longest_s = g.longest_gap_s(contact_t - 1, contact_t + _FLAG_LAG_S)
         if longest_s <= 2 / FULL_RATE_HZ:
             t, values = g.between(contact_t - 1.25, contact_t + 2.25)
             is_high = values >= values.max() - _SHOULDER * abs(values.max() - 1)
