@@ -14,7 +14,7 @@ from flarewatch.records.parameters import PARAMETERS
 from flarewatch.records.status import SILENT_AFTER_S, AircraftStatus
 
 _LATITUDE, _LONGITUDE, _HEADING = (
-    PARAMETERS[n][2:4] for n in ("lat_deg", "lon_deg", "heading_deg")
+    PARAMETERS[n].valid_range for n in ("lat_deg", "lon_deg", "heading_deg")
 )
 
 LastHeard = tuple[int, float | None]

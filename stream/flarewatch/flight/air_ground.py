@@ -19,12 +19,12 @@ _AWAY_CAS_KT = 230.0
 _AWAY_GROUNDSPEED_KT = 280.0
 ABOVE_ANY_AIRPORT_FT = 16_000.0
 
-_HEIGHT = PARAMETERS["radio_alt_ft"][2:4]
-_ALTITUDE = PARAMETERS["pressure_alt_ft"][2:4]
-_CAS = PARAMETERS["cas_kt"][2:4]
-_GROUNDSPEED = PARAMETERS["groundspeed_kt"][2:4]
-_VERTICAL_SPEED = PARAMETERS["vertical_speed_fpm"][2:4]
-_FLAG = PARAMETERS["on_ground"][2:4]
+_HEIGHT = PARAMETERS["radio_alt_ft"].valid_range
+_ALTITUDE = PARAMETERS["pressure_alt_ft"].valid_range
+_CAS = PARAMETERS["cas_kt"].valid_range
+_GROUNDSPEED = PARAMETERS["groundspeed_kt"].valid_range
+_VERTICAL_SPEED = PARAMETERS["vertical_speed_fpm"].valid_range
+_FLAG = PARAMETERS["on_ground"].valid_range
 MISSING = float("nan")
 """Fails every comparison, so a sensor that is missing casts no vote."""
 
@@ -45,7 +45,7 @@ def latest(samples: NumericSamples | DiscreteSamples, valid: tuple[float, float]
 
 def latest_of(inputs: PhaseInputs, name: str) -> float:
     """The last valid sample of a parameter that is too seldom needed to be in a `PhaseReadings`."""
-    return latest(getattr(inputs, name), PARAMETERS[name][2:4])
+    return latest(getattr(inputs, name), PARAMETERS[name].valid_range)
 
 
 class PhaseReadings(msgspec.Struct, gc=False):

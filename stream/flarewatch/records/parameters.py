@@ -20,6 +20,10 @@ class Parameter(NamedTuple):
     def is_discrete(self) -> bool:
         return self.unit == "bool"
 
+    @property
+    def valid_range(self) -> tuple[float, float]:
+        return self.low, self.high
+
 
 _ROWS = (
     Parameter("radio_alt_ft", "ft", -20, 10_000, "Radio height"),

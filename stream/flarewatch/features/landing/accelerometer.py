@@ -8,6 +8,7 @@ import numpy as np
 from flarewatch.flight.series import Floats, Series, median, runs_of, spread, steps_of
 from flarewatch.flight.signals import Signals
 
+IMPACT_S = 0.4
 FULL_RATE_HZ = 7.9
 """An impact lasts under 0.4 s, so a slower recorder may miss its peak."""
 
@@ -30,7 +31,6 @@ _SPIKE_SHOULDER = 0.25
 # From each of these peaks, one equal sample fewer is too many to be chance.
 _CLIPPED_G = (1.25, 1.5)
 _DROPOUT_G = (0.5, 0.9)
-_IMPACT_S = 0.4
 _SHARP_IMPACT_S = 0.37
 _UNLOADED_G = 1.2
 # Gear and tyres together give far less than this, so the load to stop a descent is a lower bound.
@@ -207,7 +207,7 @@ def distortion(g: Series) -> str | None:
     # A word that overflows reads low just where the load is highest.
     shallow_g, deep_g = _DROPOUT_G
     for t, low_g in zip(*g.where(g.values < min(peak_g - deep_g + 1e-9, 1)), strict=True):
-        sides = (g.between(t - _IMPACT_S, t), g.between(t, t + _IMPACT_S))
+        sides = (g.between(t - IMPACT_S, t), g.between(t, t + IMPACT_S))
         lower_g, higher_g = sorted(float(side.values.max()) - low_g for side in sides)
         if lower_g >= shallow_g and higher_g >= deep_g:
             return f"normal g drops to {low_g:.2f} g for an instant"

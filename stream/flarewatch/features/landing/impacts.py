@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flarewatch.features.landing import accelerometer
-from flarewatch.features.landing.accelerometer import FULL_RATE_HZ, least_peak_g
+from flarewatch.features.landing.accelerometer import FULL_RATE_HZ, IMPACT_S, least_peak_g
 from flarewatch.flight.sections import Impact
 from flarewatch.flight.series import Series, spread, steps_of
 from flarewatch.flight.signals import Signals
@@ -22,7 +22,6 @@ _STIFF_G_PER_FPM = 0.14 / 60
 _UTMOST_G_PER_FPM = 0.6 / 60
 _GENTLE_FPM = 150
 _EARLIER_S = 10
-_IMPACT_S = 0.4
 _FLAG_LAG_S = 3.5
 _NEAR_RUNWAY_FT = 3
 # A lost sample that was the peak would lie beside one within this share of the highest left.
@@ -134,7 +133,7 @@ def _gap_before_contact(signals: Signals, t: float) -> str | None:
     """A doubt if first contact may lie in a gap, so that the contact found is a later jolt."""
     times, height = signals["normal_g"].between(-np.inf, t).t, signals["radio_alt_ft"]
     runway_ft = height.at(t)
-    for end_t in times[1:][(steps_of(times) > _IMPACT_S) & (times[1:] > t - _EARLIER_S)]:
+    for end_t in times[1:][(steps_of(times) > IMPACT_S) & (times[1:] > t - _EARLIER_S)]:
         lowest_ft = height.between(end_t - 1, end_t + 1).lowest()
         if runway_ft is None or lowest_ft is None:
             is_low = end_t > t - _FLAG_LAG_S
@@ -156,7 +155,7 @@ def _impact(signals: Signals, t: float, g: Series, is_g_sound: bool) -> Impact:
     peak_t = t if g.is_empty else float(g.t[g.values.argmax()])
     bank_deg = signals["roll_deg"].between(min(t, peak_t) - 1, max(t, peak_t) + 1).largest()
     impact = Impact(g.highest(), bank_deg, None)
-    is_felt = is_g_sound and g.longest_gap_s(t - 0.25, t + 1) <= _IMPACT_S
+    is_felt = is_g_sound and g.longest_gap_s(t - 0.25, t + 1) <= IMPACT_S
     found = {name: fpm for name, fpm in _sinks_fpm(signals, t).items() if fpm is not None}
     if not found:
         return impact

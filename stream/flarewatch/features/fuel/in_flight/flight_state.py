@@ -22,7 +22,7 @@ from flarewatch.flight.air_ground import ABOVE_ANY_AIRPORT_FT, MISSING, latest
 from flarewatch.records.frames import NumericSamples
 from flarewatch.records.parameters import PARAMETERS
 
-_WEIGHT = PARAMETERS["gross_weight_kg"][2:4]
+_WEIGHT = PARAMETERS["gross_weight_kg"].valid_range
 # Samples come faster as a flight opens, as it lifts off and after a gap, and slower in cruise.
 _FAST_SAMPLE_S, _CRUISE_SAMPLE_S = 31, 127
 _OPENING_S = 120

@@ -25,13 +25,13 @@ _SLOWEST_MACH, _RUNWAY_MACH = 0.13, 0.2
 _CLIMB_FT_S, _DESCENT_FT_S = 35.0, 14.0
 _RUN_S, _LONGEST_TAXI_S = 30, 600
 
-_N1 = PARAMETERS["n1_pct"][2:4]
-_ALTITUDE = PARAMETERS["pressure_alt_ft"][2:4]
-_MACH = PARAMETERS["mach"][2:4]
-_SAT = PARAMETERS["sat_c"][2:4]
-_CAS = PARAMETERS["cas_kt"][2:4]
-_GROUNDSPEED = PARAMETERS["groundspeed_kt"][2:4]
-_WEIGHT = PARAMETERS["gross_weight_kg"][2:4]
+_N1 = PARAMETERS["n1_pct"].valid_range
+_ALTITUDE = PARAMETERS["pressure_alt_ft"].valid_range
+_MACH = PARAMETERS["mach"].valid_range
+_SAT = PARAMETERS["sat_c"].valid_range
+_CAS = PARAMETERS["cas_kt"].valid_range
+_GROUNDSPEED = PARAMETERS["groundspeed_kt"].valid_range
+_WEIGHT = PARAMETERS["gross_weight_kg"].valid_range
 
 
 class OperatingPoint(msgspec.Struct, array_like=True, gc=False):
